@@ -1,0 +1,61 @@
+// Package bootstrap tells a rank who it is, where the others are, and who has died.
+package bootstrap
+
+import "context"
+
+// A Job is one rank's view of whatever started it.
+type Job interface {
+	// Self is known at once, before any exchange.
+	Self() Self
+	// Exchange publishes this rank's address and returns every rank's, in rank
+	// order. It is called once, and has no deadline but its context.
+	Exchange(ctx context.Context, address []byte) ([]Member, error)
+	// Watch has died called once for each rank that dies or has died, from
+	// another goroutine. It is called once, after Exchange.
+	Watch(died func(rank int))
+	// Abort ends the whole job with this status. The reason, if any, is shown
+	// to the user, unless another failure came first. Abort does not return.
+	Abort(status int, reason string)
+	// Finalize records that this rank finished well, and frees all resources.
+	Finalize() error
+	// Close frees all resources of a rank that did not finish well.
+	Close()
+}
+
+// Self is what a rank knows before it meets the others.
+type Self struct {
+	Rank, Size int
+	// Key is the job's secret, 32 bytes long.
+	Key []byte
+	// OneHost says that every rank is on this host, so nothing need listen beyond loopback.
+	OneHost bool
+	// Transports are those allowed for users' data. Empty allows all.
+	Transports []string
+	// Devices are the allowed network interfaces, by name or CIDR block. Empty allows all.
+	Devices []string
+	// Supervised says that a launcher ends the job when a rank fails, and names that rank.
+	Supervised bool
+	// Cores says how much processor this rank can count on.
+	Cores Cores
+}
+
+// Cores says how the ranks of a host share its processors.
+type Cores int
+
+const (
+	// Dedicated means that there is a core for every rank.
+	Dedicated Cores = iota
+	// Crowded means that there are more ranks than cores.
+	Crowded
+	// Throttled means that a CPU quota does not pay for a core for every rank.
+	Throttled
+	// OneProcess means that the ranks are goroutines of one process.
+	OneProcess
+)
+
+// A Member is one rank as the others see it.
+type Member struct {
+	Address []byte
+	// Host numbers the hosts from 0, in the order of their lowest ranks.
+	Host int
+}

@@ -1,0 +1,11 @@
+//go:build (amd64 || arm64) && !portable
+
+package cpu
+
+// Pause tells the processor that the caller is spinning.
+func Pause()
+
+// PrefetchForWrite starts taking ownership of the cache line at p, so that a later store does not stall.
+//
+//go:noescape
+func PrefetchForWrite(p *byte)

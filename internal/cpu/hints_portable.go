@@ -1,0 +1,9 @@
+//go:build !(amd64 || arm64) || portable
+
+package cpu
+
+// Pause tells the processor that the caller is spinning.
+func Pause() {}
+
+// PrefetchForWrite starts taking ownership of the cache line at p, so that a later store does not stall.
+func PrefetchForWrite(*byte) {}
