@@ -1,0 +1,122 @@
+package bootstrap
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// InProcess returns the ranks of a job that lives in this process. A rank's
+// Abort calls abort and then ends its goroutine. A rank that is closed without
+// Finalize has died.
+func InProcess(size int, abort func(rank, status int, reason string)) []Job {
+	world := &sharedWorld{
+		abort:    abort,
+		members:  make([]Member, size),
+		missing:  size,
+		settled:  make(chan struct{}),
+		gone:     make([]bool, size),
+		watchers: make([]func(int), size),
+	}
+	key := randomKey()
+	jobs := make([]Job, size)
+	for rank := range jobs {
+		self := newSelf(rank, size, key)
+		self.OneHost, self.Cores = true, OneProcess
+		jobs[rank] = &goroutineRank{self: self, world: world}
+	}
+	return jobs
+}
+
+// A sharedWorld is what the ranks of one process have in common.
+type sharedWorld struct {
+	abort   func(rank, status int, reason string)
+	settled chan struct{} // closed once members is whole or err is set; neither changes afterwards
+
+	mu       sync.Mutex // guards what follows
+	members  []Member
+	missing  int
+	err      error
+	gone     []bool
+	dead     []int
+	watchers []func(rank int)
+}
+
+// leave records that a rank is gone, and tells the others if it died.
+func (w *sharedWorld) leave(rank int, died bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.gone[rank] {
+		return
+	}
+	w.gone[rank], w.watchers[rank] = true, nil
+	if w.missing > 0 && w.err == nil {
+		w.err = fmt.Errorf("rank %d left before every rank had joined", rank)
+		close(w.settled)
+	}
+	if !died {
+		return
+	}
+	w.dead = append(w.dead, rank)
+	for _, watcher := range w.watchers {
+		if watcher != nil {
+			go watcher(rank)
+		}
+	}
+}
+
+type goroutineRank struct {
+	self  Self
+	world *sharedWorld
+}
+
+func (r *goroutineRank) Self() Self { return r.self }
+
+func (r *goroutineRank) Exchange(ctx context.Context, address []byte) ([]Member, error) {
+	w := r.world
+	w.mu.Lock()
+	if w.err == nil {
+		w.members[r.self.Rank].Address = slices.Clone(address)
+		if w.missing--; w.missing == 0 {
+			close(w.settled)
+		}
+	}
+	w.mu.Unlock()
+
+	select {
+	case <-w.settled:
+	case <-ctx.Done():
+		return nil, fmt.Errorf("waiting for the other ranks to join: %w", ctx.Err())
+	}
+	if w.err != nil {
+		return nil, w.err
+	}
+	return slices.Clone(w.members), nil
+}
+
+func (r *goroutineRank) Watch(died func(rank int)) {
+	w := r.world
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.gone[r.self.Rank] {
+		return
+	}
+	w.watchers[r.self.Rank] = died
+	for _, rank := range w.dead {
+		go died(rank)
+	}
+}
+
+func (r *goroutineRank) Abort(status int, reason string) {
+	r.world.abort(r.self.Rank, status, reason)
+	runtime.Goexit()
+}
+
+func (r *goroutineRank) Finalize() error {
+	r.world.leave(r.self.Rank, false)
+	return nil
+}
+
+func (r *goroutineRank) Close() { r.world.leave(r.self.Rank, true) }
