@@ -1,0 +1,24 @@
+// Package all lists the transports that this build has.
+package all
+
+import (
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/self"
+)
+
+// Transports returns every transport, nearest first. One that this host cannot
+// use says why from Devices and Open.
+func Transports() []uct.Transport {
+	return []uct.Transport{
+		self.Transport{},
+	}
+}
+
+// Names returns the names of [Transports], in the same order.
+func Names() []string {
+	var names []string
+	for _, transport := range Transports() {
+		names = append(names, transport.Name())
+	}
+	return names
+}
