@@ -4,6 +4,8 @@ package all
 import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
+	"github.com/gorun-mpi/gorun/transport/uct/shm"
+	"github.com/gorun-mpi/gorun/transport/uct/tcp"
 )
 
 // Transports returns every transport, nearest first. One that this host cannot
@@ -11,6 +13,8 @@ import (
 func Transports() []uct.Transport {
 	return []uct.Transport{
 		self.Transport{},
+		shm.Transport{},
+		tcp.Transport{},
 	}
 }
 

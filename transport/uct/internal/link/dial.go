@@ -1,0 +1,210 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
+)
+
+const (
+	headStart   = 200 * time.Millisecond // that one address has before the next is tried too
+	firstRedial = time.Millisecond
+	lastRedial  = 250 * time.Millisecond
+)
+
+// dial posts a connection or a failure for l, unless ctx ends first: that is
+// when l closes, or gets the peer's connection.
+func (h *Hub[T]) dial(ctx context.Context, l *Link[T], addresses []string, token uint64) {
+	s := l.slot
+	if h.await(ctx, s, s.beginDial) != nil {
+		return
+	}
+	fd, extra, err := h.connect(ctx, s, addresses, token)
+	h.update(s, s.endDial)
+	if err == nil {
+		h.post(letter[T]{slot: s, dialer: l, fd: fd, extra: extra})
+	} else if h.await(ctx, s, s.mayFail) == nil {
+		h.post(letter[T]{slot: s, dialer: l, err: err})
+	}
+}
+
+// connect takes a dial from nothing to the Peer's chosen connection.
+func (h *Hub[T]) connect(ctx context.Context, s *slot, addresses []string, token uint64) (fd int, extra T, err error) {
+	conn, verdict, err := h.request(ctx, addresses, frame{step: stepRequestLink, to: s.peer.Worker, link: s.peer.Link, token: token})
+	if err != nil {
+		return -1, extra, err
+	}
+	defer closeWith(ctx, conn)()
+	if err := h.await(ctx, s, s.confirm); err != nil {
+		return -1, extra, err
+	}
+	defer func() {
+		if err != nil {
+			h.update(s, s.release)
+		}
+	}()
+	if fd, err = sock.Dup(conn); err != nil {
+		return -1, extra, err
+	}
+	if extra, err = h.upgrade(conn, true); err != nil {
+		_ = unix.Close(fd)
+		return -1, extra, err
+	}
+	if err = writeFrame(conn, verdict.answer(h.config.Key, stepConfirmation, statusOK)); err != nil {
+		h.free(fd, extra)
+	}
+	return fd, extra, err
+}
+
+func (h *Hub[T]) upgrade(conn Conn, dialed bool) (extra T, err error) {
+	if h.config.Upgrade == nil {
+		return extra, nil
+	}
+	return h.config.Upgrade(conn, dialed)
+}
+
+// Call runs use on a connection to the worker's Config.Serve, once both sides
+// have proved the key. It is safe for concurrent use.
+func (h *Hub[T]) Call(ctx context.Context, worker uct.WorkerID, address string, argument uint64, use func(Conn) error) error {
+	conn, _, err := h.request(ctx, []string{address}, frame{step: stepRequestService, to: worker, token: argument})
+	if err == nil {
+		defer closeWith(ctx, conn)()
+		err = use(conn)
+	}
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// request returns a connection on which the peer has granted the request. If
+// the peer greets and then hangs up, it may have taken this side for a stranger,
+// so request dials again. That fails if the peer is gone.
+func (h *Hub[T]) request(ctx context.Context, addresses []string, request frame) (Conn, frame, error) {
+	request.from = h.config.Worker
+	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
+		found := h.find(ctx, addresses, request.to)
+		if found.err != nil {
+			return nil, frame{}, found.err
+		}
+		request.nonce = newNonce()
+		verdict, err := h.ask(ctx, found.conn, request.signed(h.config.Key, found.greeting))
+		if err == nil {
+			return found.conn, verdict, nil
+		}
+		_ = found.conn.Close()
+		if !errors.As(err, new(brokenError)) || !sleep(ctx, pause) {
+			return nil, frame{}, err
+		}
+	}
+}
+
+func (h *Hub[T]) ask(ctx context.Context, conn Conn, request frame) (frame, error) {
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := writeFrame(conn, request); err != nil {
+		return frame{}, err
+	}
+	return readAnswer(conn, h.config.Key, request, stepVerdict)
+}
+
+// An attempt is the outcome of dialing one address.
+type attempt struct {
+	conn     Conn
+	greeting frame
+	err      error
+}
+
+// find returns the first connection on which worker greets, or an error that
+// lists what each address gave.
+func (h *Hub[T]) find(ctx context.Context, addresses []string, worker uct.WorkerID) attempt {
+	if len(addresses) == 1 {
+		return h.try(ctx, addresses[0], worker)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	attempts := make(chan attempt)
+	var found attempt
+	var failures error
+	for running := 0; running > 0 || len(addresses) > 0; {
+		var impatience <-chan time.Time
+		if len(addresses) > 0 {
+			go func(address string) { attempts <- h.try(ctx, address, worker) }(addresses[0])
+			addresses, impatience = addresses[1:], time.After(headStart)
+			running++
+		}
+		select {
+		case <-impatience:
+		case a := <-attempts:
+			running--
+			switch {
+			case a.err != nil && failures == nil:
+				failures = a.err
+			case a.err != nil:
+				failures = fmt.Errorf("%w; %w", failures, a.err)
+			case found.conn == nil:
+				found, addresses = a, nil
+				cancel()
+			default:
+				_ = a.conn.Close()
+			}
+		}
+	}
+	if found.conn == nil {
+		found.err = failures
+	}
+	return found
+}
+
+func (h *Hub[T]) try(ctx context.Context, address string, worker uct.WorkerID) attempt {
+	dialed, err := h.config.Dial(ctx, address)
+	// A Unix socket says EAGAIN while its backlog is full.
+	for errors.Is(err, syscall.EAGAIN) && sleep(ctx, 10*time.Millisecond) {
+		dialed, err = h.config.Dial(ctx, address)
+	}
+	if err != nil {
+		return attempt{err: err}
+	}
+	conn := dialed.(Conn)
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	greeting, err := readFrame(conn)
+	switch {
+	case err != nil:
+	case greeting.step != stepGreeting:
+		err = errJunk
+	case greeting.from != worker:
+		err = fmt.Errorf("reached worker %016x instead", uint64(greeting.from))
+	default:
+		err = greeting.status.err()
+	}
+	if err != nil {
+		_ = conn.Close()
+		return attempt{err: fmt.Errorf("%s: %w", address, err)}
+	}
+	return attempt{conn: conn, greeting: greeting}
+}
+
+// closeWith closes conn when ctx ends, or when the result is called.
+func closeWith(ctx context.Context, conn Conn) func() {
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return func() {
+		stop()
+		_ = conn.Close()
+	}
+}
+
+// sleep says whether the pause ran out before ctx did.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-time.After(pause):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}

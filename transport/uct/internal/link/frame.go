@@ -1,0 +1,164 @@
+package link
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
+)
+
+// A frame is any of the handshake's four messages. Integers are little-endian.
+//
+//	| "gorun" | version 1 | step 1 | status 1 | from 8 | to 8 | link 8 | token 8 | nonce 16 | proof 32 |
+//
+// The proof is HMAC-SHA256, under the key, of the previous frame and this one up
+// to the proof. The chain ties each proof to both nonces and both workers. A
+// greeting has none, so that a stranger learns nothing about the key.
+type frame struct {
+	step     step
+	status   status
+	from, to uct.WorkerID
+	link     uint64
+	token    uint64 // a request's PairedEndpoint, or its argument for Config.Serve
+	nonce    [16]byte
+	proof    [sha256.Size]byte
+}
+
+const (
+	magic     = "gorun"
+	version   = 1
+	proofAt   = 56
+	frameSize = proofAt + sha256.Size
+)
+
+type step uint8
+
+const (
+	stepGreeting step = iota + 1
+	stepRequestLink
+	stepRequestService
+	stepVerdict
+	stepConfirmation
+)
+
+type status uint8
+
+const (
+	statusOK status = iota
+	statusWrongKey
+	statusNoDescriptors
+	statusRefused
+)
+
+var (
+	errJunk     = errors.New("the other side does not speak this protocol")
+	errWrongKey = errors.New("the other side has a different key; is it part of another job?")
+	errRefused  = fmt.Errorf("the peer has no such endpoint: %w", uct.ErrClosed)
+)
+
+func (s status) err() error {
+	switch s {
+	case statusOK:
+		return nil
+	case statusWrongKey:
+		return errWrongKey
+	case statusNoDescriptors:
+		return fdlimit.ErrPeer
+	case statusRefused:
+		return errRefused
+	}
+	return errJunk
+}
+
+func (f frame) encode() []byte {
+	b := append(make([]byte, 0, frameSize), magic...)
+	b = append(b, version, byte(f.step), byte(f.status))
+	for _, word := range [...]uint64{uint64(f.from), uint64(f.to), f.link, f.token} {
+		b = binary.LittleEndian.AppendUint64(b, word)
+	}
+	return append(append(b, f.nonce[:]...), f.proof[:]...)
+}
+
+func decodeFrame(b [frameSize]byte) (frame, error) {
+	if string(b[:len(magic)]) != magic {
+		return frame{}, errJunk
+	}
+	if b[5] != version {
+		return frame{}, fmt.Errorf("the other side speaks version %d of the handshake, and this side %d; build both from one release", b[5], version)
+	}
+	return frame{
+		step:   step(b[6]),
+		status: status(b[7]),
+		from:   uct.WorkerID(binary.LittleEndian.Uint64(b[8:])),
+		to:     uct.WorkerID(binary.LittleEndian.Uint64(b[16:])),
+		link:   binary.LittleEndian.Uint64(b[24:]),
+		token:  binary.LittleEndian.Uint64(b[32:]),
+		nonce:  [16]byte(b[40:]),
+		proof:  [sha256.Size]byte(b[proofAt:]),
+	}, nil
+}
+
+// A brokenError is a failure of the connection, as against something that was said on it.
+type brokenError struct{ error }
+
+func (e brokenError) Unwrap() error { return e.error }
+
+func readFrame(r io.Reader) (frame, error) {
+	var b [frameSize]byte
+	if _, err := io.ReadFull(r, b[:]); err != nil {
+		return frame{}, brokenError{fmt.Errorf("the other side hung up: %w", err)}
+	}
+	return decodeFrame(b)
+}
+
+func writeFrame(w io.Writer, f frame) error {
+	if _, err := w.Write(f.encode()); err != nil {
+		return brokenError{err}
+	}
+	return nil
+}
+
+func newNonce() (nonce [16]byte) {
+	_, _ = rand.Read(nonce[:]) // never fails
+	return nonce
+}
+
+// signed returns f with its proof.
+func (f frame) signed(key []byte, previous frame) frame {
+	mac := hmac.New(sha256.New, key)
+	mac.Write(previous.encode())
+	mac.Write(f.encode()[:proofAt])
+	mac.Sum(f.proof[:0])
+	return f
+}
+
+// proves says whether f's sender knows key, and sent f in answer to previous.
+func (f frame) proves(key []byte, previous frame) bool {
+	want := f.signed(key, previous).proof
+	return hmac.Equal(f.proof[:], want[:])
+}
+
+// answer makes the frame that follows f.
+func (f frame) answer(key []byte, step step, status status) frame {
+	return frame{step: step, status: status, from: f.to, to: f.from, link: f.link}.signed(key, f)
+}
+
+// readAnswer reads the frame that follows previous, and checks it.
+func readAnswer(r io.Reader, key []byte, previous frame, want step) (frame, error) {
+	f, err := readFrame(r)
+	switch {
+	case err != nil:
+		return f, err
+	case f.step != want:
+		return f, errJunk
+	case !f.proves(key, previous):
+		return f, errWrongKey
+	}
+	return f, f.status.err()
+}

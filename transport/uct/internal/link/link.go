@@ -1,0 +1,77 @@
+package link
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// An Endpoint is the transport's side of a Link. It gets at most one of Attach
+// and Fail, inside Hub.Progress.
+type Endpoint[T any] interface {
+	// Attach hands over a non-blocking socket, and what Upgrade made.
+	Attach(fd int, extra T)
+	// Fail reports that there will be no connection. It must close the link.
+	Fail(err error)
+	// Close must close the link.
+	Close()
+}
+
+// A Link is an endpoint's right to the one connection of its Peer.
+type Link[T any] struct {
+	Peer     uct.Peer
+	Endpoint Endpoint[T]
+
+	hub         *Hub[T]
+	slot        *slot
+	token       uint64
+	stopDialing context.CancelFunc
+	attached    bool
+	closed      bool
+}
+
+// Reserve makes this the link of a PairedEndpoint, which takes no connection
+// before its own Dial. It returns the token for the peer's Dial.
+func (l *Link[T]) Reserve() uint64 {
+	l.hub.lastToken++
+	l.token = l.hub.lastToken
+	l.hub.update(l.slot, func() { l.slot.token, l.slot.unready = l.token, true })
+	return l.token
+}
+
+// Dial starts connecting to whichever of addresses leads to the peer. The token
+// is from the peer's Reserve, or 0 to connect to its interface. Call it once.
+func (l *Link[T]) Dial(addresses []string, token uint64) {
+	h := l.hub
+	ctx, cancel := context.WithCancel(h.ctx)
+	l.stopDialing = cancel
+	s := h.hold(l.Peer)
+	h.update(s, func() { s.unready = false })
+	h.goroutines.Go(func() {
+		defer h.drop(s)
+		h.dial(ctx, l, addresses, token)
+	})
+}
+
+// Close lets the Peer have a new connection. The endpoint closes its socket itself.
+func (l *Link[T]) Close() {
+	if l.closed {
+		return
+	}
+	l.closed = true
+	l.stopDialing()
+	delete(l.hub.links, l.Peer)
+	l.hub.update(l.slot, func() {
+		l.slot.token, l.slot.unready = 0, false
+		if l.attached {
+			l.slot.release()
+		}
+	})
+	l.hub.drop(l.slot)
+}
+
+// Wrap names the transport and the peer in err.
+func (l *Link[T]) Wrap(err error) error {
+	return fmt.Errorf("%s: worker %016x: %w", l.hub.config.Name, uint64(l.Peer.Worker), err)
+}

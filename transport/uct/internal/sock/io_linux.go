@@ -1,0 +1,64 @@
+//go:build !portable
+
+package sock
+
+import (
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// These calls never block, so they are raw: the scheduler is not told. The socket
+// calls also skip the file layer's checks, which read and write go through.
+
+// Read reads into a, which is not empty, and then into b.
+func Read(fd int, a, b []byte) (int, error) {
+	if len(b) == 0 {
+		n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&a[0])), uintptr(len(a)), unix.MSG_DONTWAIT, 0, 0)
+		return readResult(int(n), asError(errno))
+	}
+	return readResult(vectored(unix.SYS_RECVMSG, fd, unix.MSG_DONTWAIT, a, b, nil))
+}
+
+// Write writes a, b and c, which are not all empty.
+func Write(fd int, a, b, c []byte) (int, error) {
+	const flags = unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL
+	if len(b)+len(c) == 0 {
+		n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&a[0])), uintptr(len(a)), flags, 0, 0)
+		return writeResult(int(n), asError(errno))
+	}
+	return writeResult(vectored(unix.SYS_SENDMSG, fd, flags, a, b, c))
+}
+
+func vectored(call uintptr, fd int, flags uintptr, a, b, c []byte) (int, error) {
+	var vector [3]unix.Iovec
+	count := 0
+	for _, part := range [...][]byte{a, b, c} {
+		if len(part) > 0 {
+			vector[count].Base = &part[0]
+			vector[count].SetLen(len(part))
+			count++
+		}
+	}
+	message := unix.Msghdr{Iov: &vector[0]}
+	message.SetIovlen(count)
+	n, _, errno := syscall.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(&message)), flags)
+	return int(n), asError(errno)
+}
+
+// epollPoll is epoll_wait with a timeout of 0.
+func epollPoll(epoll int, events []unix.EpollEvent) int {
+	n, _, errno := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epoll), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	return int(n)
+}
+
+func asError(errno syscall.Errno) error {
+	if errno == 0 {
+		return nil
+	}
+	return errno
+}

@@ -1,0 +1,16 @@
+//go:build !linux || portable
+
+package sock
+
+import "golang.org/x/sys/unix"
+
+// Read reads into a, which is not empty, and then into b.
+func Read(fd int, a, b []byte) (int, error) {
+	return readResult(unix.Readv(fd, [][]byte{a, b}))
+}
+
+// Write writes a, b and c, which are not all empty. The runtime ignores the
+// SIGPIPE that a closed socket raises.
+func Write(fd int, a, b, c []byte) (int, error) {
+	return writeResult(unix.Writev(fd, [][]byte{a, b, c}))
+}

@@ -1,0 +1,37 @@
+//go:build !portable
+
+package shm
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/gorun-mpi/gorun/transport/uct/internal/host"
+)
+
+// An address says where an interface listens. Integers are little-endian.
+//
+//	| version 1 | host 24 | name 8 |
+type address struct {
+	host host.ID
+	name uint64 // random; names the abstract socket
+}
+
+const (
+	addressVersion = 1
+	addressSize    = 1 + host.Size + 8
+)
+
+func (a address) socket() string { return fmt.Sprintf("@gorun-%016x", a.name) }
+
+func (a address) encode() []byte {
+	return binary.LittleEndian.AppendUint64(a.host.Append([]byte{addressVersion}), a.name)
+}
+
+func decodeAddress(b []byte) (address, error) {
+	if len(b) != addressSize || b[0] != addressVersion {
+		return address{}, errors.New("the address is malformed, or from another release")
+	}
+	return address{host.Decode([host.Size]byte(b[1:])), binary.LittleEndian.Uint64(b[1+host.Size:])}, nil
+}

@@ -1,0 +1,146 @@
+//go:build !portable
+
+package shm
+
+import (
+	"errors"
+	"fmt"
+	"net"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/link"
+)
+
+// After the handshake, all that crosses a socket is these single bytes.
+const (
+	signalRing          byte = iota // the doorbell
+	signalMemory                    // memfds are attached
+	signalNoDescriptors             // the sender has run out, and hangs up
+	signalNoSegment                 // the segment that was asked for is closed
+)
+
+var errNoSegment = errors.New("its owner has closed it")
+
+// mappings are the shared memory of one endpoint.
+type mappings struct {
+	pair   []byte
+	bulk   []byte // the peer's
+	dialed bool
+}
+
+func (m mappings) unmap() {
+	for _, memory := range [...][]byte{m.pair, m.bulk} {
+		if memory != nil {
+			_ = unix.Munmap(memory)
+		}
+	}
+}
+
+// exchange swaps memory on a connection whose peer has proved the key. The
+// acceptor sends its bulk area, and the dialer answers with its own and a pair.
+func (f *iface) exchange(conn link.Conn, dialed bool) (mappings, error) {
+	m := mappings{dialed: dialed}
+	side := f.exchangeAsAcceptor
+	if dialed {
+		side = f.exchangeAsDialer
+	}
+	err := side(conn, &m)
+	if err != nil {
+		m.unmap()
+		if fdlimit.Reached(err) {
+			_, _ = conn.Write([]byte{signalNoDescriptors})
+		}
+	}
+	return m, err
+}
+
+func (f *iface) exchangeAsDialer(conn link.Conn, m *mappings) error {
+	fds, err := receiveMemory(conn, 1)
+	if err != nil {
+		return err
+	}
+	m.bulk, err = mapMemory(fds[0], bulkSize, unix.PROT_READ)
+	closeAll(fds)
+	if err != nil {
+		return err
+	}
+	var fd int
+	if fd, m.pair, err = createMemory("gorun-pair", pairSize, true); err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	return sendMemory(conn, f.bulk.fd, fd)
+}
+
+func (f *iface) exchangeAsAcceptor(conn link.Conn, m *mappings) error {
+	// Holding places for the two that will come finds a shortage while the dialer
+	// still listens for one, and not after it has confirmed.
+	var places []int
+	for range 2 {
+		fd, err := unix.FcntlInt(uintptr(f.bulk.fd), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			closeAll(places)
+			return err
+		}
+		places = append(places, fd)
+	}
+	closeAll(places)
+	if err := sendMemory(conn, f.bulk.fd); err != nil {
+		return err
+	}
+	fds, err := receiveMemory(conn, 2)
+	if err != nil {
+		return err
+	}
+	defer closeAll(fds)
+	if m.bulk, err = mapMemory(fds[0], bulkSize, unix.PROT_READ); err != nil {
+		return err
+	}
+	m.pair, err = mapMemory(fds[1], pairSize, unix.PROT_READ|unix.PROT_WRITE)
+	return err
+}
+
+func sendMemory(conn link.Conn, fds ...int) error {
+	_, _, err := conn.(*net.UnixConn).WriteMsgUnix([]byte{signalMemory}, unix.UnixRights(fds...), nil)
+	return err
+}
+
+// receiveMemory returns exactly count descriptors.
+func receiveMemory(conn link.Conn, count int) ([]int, error) {
+	var signal [1]byte
+	rights := make([]byte, unix.CmsgSpace(4*count))
+	n, rightsLength, flags, _, err := conn.(*net.UnixConn).ReadMsgUnix(signal[:], rights)
+	if err != nil || n == 0 {
+		return nil, fmt.Errorf("the peer hung up: %w", uct.ErrClosed)
+	}
+	var fds []int
+	messages, _ := unix.ParseSocketControlMessage(rights[:rightsLength])
+	for _, message := range messages {
+		some, _ := unix.ParseUnixRights(&message)
+		fds = append(fds, some...)
+	}
+	switch {
+	case signal[0] == signalNoDescriptors:
+		err = fdlimit.ErrPeer
+	case signal[0] == signalNoSegment:
+		err = errNoSegment
+	case flags&unix.MSG_CTRUNC != 0 && len(fds) < count:
+		// This is all that the kernel says when it has no descriptor to give.
+		err = fmt.Errorf("receiving shared memory: %w", unix.EMFILE)
+	case signal[0] != signalMemory || len(fds) != count:
+		err = fmt.Errorf("the peer sent %d descriptors, not %d", len(fds), count)
+	default:
+		return fds, nil
+	}
+	closeAll(fds)
+	return nil, err
+}
+
+func closeAll(fds []int) {
+	for _, fd := range fds {
+		_ = unix.Close(fd)
+	}
+}

@@ -1,0 +1,94 @@
+//go:build !portable
+
+package shm
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// A pair is the memory that two endpoints share. The dialer writes ring 0.
+type pair [2]ring
+
+const pairSize = int(unsafe.Sizeof(pair{}))
+
+func asPair(memory []byte) *pair { return (*pair)(unsafe.Pointer(&memory[:pairSize][0])) }
+
+// A ring carries records one way. Positions in it count lines from the first
+// record, and never wrap.
+type ring struct {
+	// consumed is the position up to which the reader is done, with the ring and
+	// with the bulk pieces that it names. The reader stores it, in batches.
+	consumed lone
+	// A side stores 1 in its flag, looks once more, and sleeps. The other side
+	// stores its news, looks at the flag, and rings if it is the one to clear it.
+	readerAsleep, writerAsleep lone
+	// Only the writer stores to lines. A record that starts near the end runs on
+	// into the slack, so that it is contiguous; the lines that it would have
+	// wrapped into are skipped.
+	lines [ringLines + slackLines]line
+}
+
+// A lone word has two cache lines to itself, because processors fetch them in pairs.
+type lone struct {
+	atomic.Uint64
+	_ [2*lineSize - 8]byte
+}
+
+// A line is the start of a record. A longer payload runs on over the next lines.
+//
+//	| control 8 | header 32 | payload 24 ...
+type line struct {
+	control atomic.Uint64 // stored last
+	header  uct.Header
+	payload [maxShort]byte
+}
+
+const (
+	payloadAt      = 8 + 32
+	maxShort       = lineSize - payloadAt
+	maxRecordLines = (payloadAt + maxCopy + lineSize - 1) / lineSize
+	slackLines     = maxRecordLines &^ 1
+)
+
+func linesFor(length int) uint64 { return uint64(payloadAt+length+lineSize-1) / lineSize }
+
+func (r *ring) at(position uint64) *line { return &r.lines[position%ringLines] }
+
+// inline is the room for payload of the record that starts at l, which is from ring.at.
+func (l *line) inline() *[maxCopy]byte { return (*[maxCopy]byte)(unsafe.Pointer(&l.payload)) }
+
+// A control word says what a record is, and that it is there.
+//
+//	bit 0      32       40     48          64
+//	    | stamp | kind 8 | id 8 | length 16 |
+//
+// The stamp is the record's position, so last lap's word does not match, with
+// the top bit set, so zero does not either.
+type control uint64
+
+type kind uint8
+
+const (
+	kindMessage kind = iota + 1 // a whole message
+	kindBegin                   // a long message's id and header; the payload is its size, 8 bytes
+	kindInline                  // the next piece is the payload
+	kindBulk                    // the next piece is in the bulk area: header.A is where, header.B how long
+)
+
+func stampFor(position uint64) uint32 { return uint32(position) | 1<<31 }
+
+func newControl(position uint64, k kind, id uct.MessageID, length int) control {
+	return control(stampFor(position)) | control(k)<<32 | control(id)<<40 | control(length)<<48
+}
+
+func (c control) stamp() uint32     { return uint32(c) }
+func (c control) kind() kind        { return kind(c >> 32) }
+func (c control) id() uct.MessageID { return uct.MessageID(c >> 40) }
+func (c control) length() int       { return int(c >> 48) }
+
+// erase zeroes the control word with a plain store. The reader does not look at
+// it before it has seen the record in front, whose control word is stored later.
+func (l *line) erase() { *(*uint64)(unsafe.Pointer(&l.control)) = 0 }

@@ -1,0 +1,56 @@
+//go:build !portable
+
+package shm
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// sizeSeals fix a memfd's size. If it could shrink, a load from it could raise SIGBUS.
+const sizeSeals = unix.F_SEAL_SHRINK | unix.F_SEAL_GROW | unix.F_SEAL_SEAL
+
+// createMemory makes and maps a sealed memfd. Its pages cost nothing until they are touched.
+func createMemory(name string, size int, peersWrite bool) (int, []byte, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	if err != nil {
+		return -1, nil, os.NewSyscallError("memfd_create", err)
+	}
+	var memory []byte
+	if err = unix.Ftruncate(fd, int64(size)); err == nil {
+		memory, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err == nil {
+		if !peersWrite {
+			_, _ = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_FUTURE_WRITE) // since Linux 5.1
+		}
+		if _, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, sizeSeals); err != nil {
+			_ = unix.Munmap(memory)
+		}
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+		return -1, nil, fmt.Errorf("making %d bytes of shared memory: %w", size, err)
+	}
+	return fd, memory, nil
+}
+
+// mapMemory maps a peer's memfd, if it is sealed at the right size.
+func mapMemory(fd, size, protection int) ([]byte, error) {
+	seals, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0)
+	if err != nil || seals&sizeSeals != sizeSeals {
+		return nil, errors.New("the peer's memory is not sealed")
+	}
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return nil, os.NewSyscallError("fstat", err)
+	}
+	if stat.Size != int64(size) {
+		return nil, fmt.Errorf("the peer's memory has %d bytes, not %d", stat.Size, size)
+	}
+	memory, err := unix.Mmap(fd, 0, size, protection, unix.MAP_SHARED)
+	return memory, os.NewSyscallError("mmap", err)
+}

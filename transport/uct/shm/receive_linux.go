@@ -1,0 +1,124 @@
+//go:build !portable
+
+package shm
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/gorun-mpi/gorun/transport/uct/internal/race"
+)
+
+var errCorrupt = errors.New("shared memory is corrupt")
+
+// A reader is the receiving side's private view of a ring. It reads each length
+// and offset from shared memory once, and checks it before use.
+type reader struct {
+	ring     *ring
+	bulk     []byte // the peer's
+	tail     uint64 // where the next record is
+	returned uint64 // ring.consumed, as last stored
+	owed     int    // bytes of the bulk area read since then
+	// Of the announced message, offset bytes have come and missing have not.
+	offset, missing int
+}
+
+func (r *reader) ready() bool {
+	return control(r.ring.at(r.tail).control.Load()).stamp() == stampFor(r.tail)
+}
+
+// drain delivers a batch of records, and counts them. The batch ends with a
+// long message, so that its receiver can make ready for the next.
+func (e *endpoint) drain() int {
+	r := &e.in
+	e.out.run = 0
+	e.draining = true
+	count := 0
+	for more := true; more && count < drainLimit && e.state != closed; count++ {
+		first := r.ring.at(r.tail)
+		c := control(first.control.Load())
+		if c.stamp() != stampFor(r.tail) {
+			break
+		}
+		race.Received()
+		length := c.length()
+		if length > maxCopy {
+			e.Fail(e.link.Wrap(fmt.Errorf("%w: a record of %d bytes", errCorrupt, length)))
+			continue
+		}
+		payload := first.inline()[:length:length]
+		r.tail += linesFor(length)
+		if c.kind() == kindMessage && r.missing == 0 {
+			e.receiver.Deliver(c.id(), first.header, payload)
+		} else {
+			more = e.receivePart(c, first, payload)
+		}
+	}
+	e.draining = false
+	if e.state == closed {
+		e.retire()
+		return count
+	}
+	if r.tail-r.returned >= returnLines {
+		e.returnSpace()
+	}
+	e.iface.polls[e.pollIndex] = e.nextPoll()
+	return count
+}
+
+// receivePart takes one record of a long message, and says whether more are to come.
+func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
+	r := &e.in
+	header := first.header
+	switch {
+	case c.kind() == kindBegin && r.missing == 0 && len(piece) == 8:
+		if size := binary.LittleEndian.Uint64(piece); size > 0 && size <= math.MaxInt {
+			r.offset, r.missing = 0, int(size)
+			e.receiver.Announce(c.id(), header, int(size))
+			return true
+		}
+		piece = nil
+	case c.kind() == kindBulk && header.A <= bulkSize && header.B <= bulkSize-header.A:
+		piece = r.bulk[header.A : header.A+header.B]
+		r.owed += len(piece)
+	case c.kind() != kindInline:
+		piece = nil
+	}
+	if len(piece) == 0 || len(piece) > r.missing {
+		e.Fail(e.link.Wrap(fmt.Errorf("%w: record %#x, with %d bytes of a message to come", errCorrupt, uint64(c), r.missing)))
+		return false
+	}
+
+	for done := 0; done < len(piece); {
+		buffer := e.receiver.Buffer(r.offset + done)
+		if e.state == closed {
+			return false
+		}
+		if len(buffer) == 0 {
+			break
+		}
+		done += copy(buffer, piece[done:])
+	}
+	r.offset += len(piece)
+	r.missing -= len(piece)
+	if r.missing == 0 || r.owed >= returnBytes {
+		e.returnSpace()
+	}
+	if r.missing > 0 {
+		return true
+	}
+	e.receiver.Complete()
+	return false
+}
+
+// returnSpace tells the writer how far this side has read.
+func (e *endpoint) returnSpace() {
+	r := &e.in
+	r.returned, r.owed = r.tail, 0
+	r.ring.consumed.Store(r.tail)
+	if r.ring.writerAsleep.Load() != 0 {
+		e.wake(&r.ring.writerAsleep)
+	}
+}

@@ -1,0 +1,172 @@
+//go:build !portable
+
+package shm
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/race"
+)
+
+// A writer is the sending side's private view of a ring.
+type writer struct {
+	ring     *ring
+	head     uint64 // where the next record goes
+	consumed uint64 // ring.consumed, as last read
+	run      uint64 // records since the peer's last
+	// blocked says that a send found no room, when consumed was blockedAt.
+	blocked   bool
+	blockedAt uint64
+	// stale marks the lines that do not start with a recent control word. Old
+	// payload there could pass for a new record.
+	stale [ringLines]bool
+}
+
+func (w *writer) room() uint64 { return ringLines - (w.head - w.consumed) }
+
+func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) error {
+	if e.state != open {
+		return e.refusal()
+	}
+	if len(payload) > maxCopy {
+		return fmt.Errorf("shm: Send takes at most %d bytes, not %d; use Stream", maxCopy, len(payload))
+	}
+	if !e.hasRoom(linesFor(len(payload))) {
+		return uct.ErrBusy
+	}
+	e.put(kindMessage, id, header, payload)
+	return nil
+}
+
+// put writes one record, which there is room for.
+func (e *endpoint) put(k kind, id uct.MessageID, header uct.Header, payload []byte) {
+	race.Sending()
+	w := &e.out
+	start, first := w.head, w.ring.at(w.head)
+	w.head += linesFor(len(payload))
+	// In a stream this hides a later store's miss. In a ping-pong it would only
+	// take away the line that the reader looks at next.
+	if w.run++; w.run > prefetchAfter && w.room() > prefetchLines {
+		cpu.PrefetchForWrite(&w.ring.at(w.head + prefetchLines).payload[0])
+	}
+	for position := start + 1; position < w.head; position++ {
+		w.stale[position%ringLines] = true
+	}
+	if next := w.head % ringLines; w.stale[next] {
+		w.stale[next] = false
+		w.ring.lines[next].erase()
+	}
+	// The reader is spinning on the first line, so that one is written last, all at once.
+	if len(payload) > maxShort {
+		copy(first.inline()[maxShort:], payload[maxShort:])
+	}
+	copy(first.payload[:], payload)
+	first.header = header
+	first.control.Store(uint64(newControl(start, k, id, len(payload))))
+	if w.ring.readerAsleep.Load() != 0 {
+		e.wake(&w.ring.readerAsleep)
+	}
+}
+
+// hasRoom reads the reader's counter only when the ring seems full.
+func (e *endpoint) hasRoom(lines uint64) bool {
+	return e.out.room() >= lines || e.findRoom(lines)
+}
+
+func (e *endpoint) findRoom(lines uint64) bool {
+	if e.reclaim(); e.out.room() >= lines {
+		return true
+	}
+	e.block()
+	return false
+}
+
+func (e *endpoint) block() { e.out.blocked, e.out.blockedAt = true, e.out.consumed }
+
+// reclaim takes back the lines and blocks that the reader is done with.
+func (e *endpoint) reclaim() {
+	w := &e.out
+	consumed := w.ring.consumed.Load()
+	if consumed < w.consumed || consumed > w.head {
+		e.doom(fmt.Errorf("%w: position %d is outside %d to %d", errCorrupt, consumed, w.consumed, w.head))
+		return
+	}
+	w.consumed = consumed
+	e.loans.repay(consumed, &e.iface.bulk)
+}
+
+func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, sent int) (int, error) {
+	if len(payload) <= maxCopy {
+		if err := e.Send(id, header, payload); err != nil {
+			return 0, err
+		}
+		return len(payload), nil
+	}
+	if e.state != open {
+		return sent, e.refusal()
+	}
+	piece := blockSize
+	if len(payload) <= smallPieceUpTo {
+		piece = smallPiece
+	}
+	for searched := false; sent < len(payload); {
+		// A beginning is never written without its first piece.
+		if !e.hasRoom(1+max(maxRecordLines, blockSize/smallPiece)) || !e.mayBorrow() {
+			return sent, uct.ErrBusy
+		}
+		if sent == 0 {
+			var size [8]byte
+			binary.LittleEndian.PutUint64(size[:], uint64(len(payload)))
+			e.put(kindBegin, id, header, size[:])
+		}
+		if len(e.iface.bulk.free) == 0 && !searched {
+			searched = true
+			e.iface.reclaimBlocks()
+		}
+		if len(e.iface.bulk.free) > 0 {
+			sent += e.putBlock(payload[sent:], piece)
+			continue
+		}
+		// Receivers that are slow or stopped hold the whole bulk area.
+		n := min(maxCopy, len(payload)-sent)
+		e.put(kindInline, 0, uct.Header{}, payload[sent:sent+n])
+		sent += n
+	}
+	return sent, nil
+}
+
+// mayBorrow says whether the receiver holds less than its share of the bulk area.
+func (e *endpoint) mayBorrow() bool {
+	if e.loans.count() == maxHeldBlocks {
+		if e.reclaim(); e.loans.count() == maxHeldBlocks {
+			e.block()
+			return false
+		}
+	}
+	return true
+}
+
+// putBlock sends as much of rest as one block takes, a piece at a time.
+func (e *endpoint) putBlock(rest []byte, piece int) int {
+	bulk := &e.iface.bulk
+	block := bulk.take()
+	rest = rest[:min(len(rest), blockSize)]
+	for done := 0; done < len(rest); done += piece {
+		at := int(block)*blockSize + done
+		n := copy(bulk.memory[at:], rest[done:min(done+piece, len(rest))])
+		e.put(kindBulk, 0, uct.Header{A: uint64(at), B: uint64(n)}, nil)
+	}
+	e.loans.add(loan{block, e.out.head})
+	return len(rest)
+}
+
+// Flush has nothing to push: what was taken is in memory that the peer has mapped.
+func (e *endpoint) Flush() error {
+	if e.state == open || e.state == connecting {
+		return nil
+	}
+	return e.refusal()
+}

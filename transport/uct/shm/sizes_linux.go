@@ -1,0 +1,38 @@
+//go:build !portable
+
+package shm
+
+import (
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
+)
+
+// Both sides must agree on these. A change needs a new addressVersion.
+const (
+	lineSize  = cpu.LineSize
+	ringLines = 32 << 10 / lineSize // a power of two
+	maxCopy   = 2 << 10             // the longest payload in a ring
+	bulkSize  = 2 << 20             // a sender's bulk area
+)
+
+// These are each side's own choice.
+const (
+	blockSize      = 16 << 10              // the unit of the bulk area, and a long message's piece
+	smallPiece     = 4 << 10               // the piece of a message up to smallPieceUpTo
+	smallPieceUpTo = 32 << 10              // beyond it, fewer records count for more than an early start
+	maxHeldBlocks  = 512 << 10 / blockSize // by one receiver
+
+	drainLimit  = 64            // records from one ring in one Progress
+	returnLines = ringLines / 4 // a reader returns ring space in batches of this
+	returnBytes = 64 << 10      // and bulk space in batches of this, or at a message's end
+
+	prefetchAfter = 2 // sends with no answer that make a stream
+	prefetchLines = 4 // how far ahead a stream takes its lines
+
+	clockEvery = 1024                  // polls between looks at the clock
+	sweepEvery = 10 * time.Millisecond // between a spinning driver's looks at the sockets
+)
+
+// A writer that waits for bulk space must be owed a batch.
+const _ = uint(maxHeldBlocks*blockSize - returnBytes)

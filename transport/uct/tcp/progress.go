@@ -1,0 +1,136 @@
+package tcp
+
+import "time"
+
+func (f *iface) Progress() int {
+	events := 0
+	if f.hub.HasMail() {
+		events = f.hub.Progress()
+	}
+	if f.connected == 0 {
+		return events
+	}
+	if f.armed {
+		f.armed = false
+		f.sockets.Disarm()
+	}
+	if len(f.chores) > 0 {
+		events += f.doChores()
+	}
+	if f.sweepIsDue() {
+		return events + f.sweep()
+	}
+	return events + f.readHot()
+}
+
+// doChores writes what endpoints hold back, and takes up frames that were read ahead.
+func (f *iface) doChores() int {
+	events, count := 0, len(f.chores)
+	for i := range count {
+		e := f.chores[i]
+		e.listed = false
+		if held := len(e.out.held()); held > 0 {
+			if e.write(nil, nil); len(e.out.held()) < held {
+				events++
+			}
+		}
+		if e.state != closed && e.in.carried == frameSize {
+			events += f.read(e)
+		}
+		if e.state == open && e.out.full {
+			e.enlist()
+		}
+	}
+	kept := copy(f.chores, f.chores[count:])
+	clear(f.chores[kept:])
+	f.chores = f.chores[:kept]
+	return events
+}
+
+// sweepIsDue chooses between asking which sockets are ready, which costs a second
+// system call if one is, and reading those that were ready last.
+func (f *iface) sweepIsDue() bool {
+	if f.hot[0] == nil || f.untilSweep <= 0 {
+		return true
+	}
+	if f.connected == 1 {
+		return false
+	}
+	f.untilSweep--
+	return time.Since(f.opened)-f.swept >= sweepEvery
+}
+
+func (f *iface) sweep() int {
+	f.untilSweep, f.swept = sweepPolls, time.Since(f.opened)
+	events := 0
+	for _, event := range f.sockets.Poll() {
+		e := event.Owner
+		if event.Writable && e.state != closed {
+			e.out.full, e.out.watching = false, false
+			f.sockets.WantWrite(e.fd, false)
+			if e.out.buffer != nil {
+				e.enlist()
+			}
+			events++
+		}
+		if event.Readable && e.state != closed {
+			events += f.read(e)
+		}
+	}
+	return events
+}
+
+func (f *iface) readHot() int {
+	if f.read(f.hot[0]) > 0 {
+		return 1
+	}
+	second := f.hot[1]
+	if second == nil {
+		return 0
+	}
+	if f.secondIdle++; f.secondIdle > hotPolls {
+		f.hot[1] = nil
+	}
+	return f.read(second)
+}
+
+// read receives on e, and makes it hot if anything came.
+func (f *iface) read(e *endpoint) int {
+	if !e.receive() {
+		return 0
+	}
+	if f.hot[0] != e && e.state != closed {
+		f.hot[0], f.hot[1], f.secondIdle = e, f.hot[0], 0
+	}
+	return 1
+}
+
+// cool stops reading e directly.
+func (f *iface) cool(e *endpoint) {
+	switch e {
+	case f.hot[0]:
+		f.hot[0], f.hot[1] = f.hot[1], nil
+	case f.hot[1]:
+		f.hot[1] = nil
+	}
+}
+
+func (f *iface) Arm() bool {
+	if f.hub.HasMail() {
+		return false
+	}
+	for _, e := range f.chores {
+		w := &e.out
+		switch {
+		case e.state == closed:
+		case e.in.carried == frameSize, w.buffer != nil && !w.full:
+			return false
+		case w.full && !w.watching:
+			w.watching = true
+			f.sockets.WantWrite(e.fd, true)
+		}
+	}
+	// A socket that is ready already ends the sleep at once.
+	f.armed, f.untilSweep = true, 0
+	return f.sockets.Arm()
+}

@@ -1,0 +1,155 @@
+package tcp
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/race"
+)
+
+var errCorrupt = errors.New("the peer sent something that is not a frame")
+
+// A reader is the receiving half of an endpoint. All it keeps between reads is the
+// start of a frame: a payload that is cut short is announced and passed on in pieces.
+type reader struct {
+	// Of the announced message, offset bytes have come and missing have not.
+	offset, missing int
+	carried         int
+	carry           [frameSize]byte
+}
+
+// receive reads and delivers what has come, and says whether anything had.
+func (e *endpoint) receive() bool {
+	r := &e.in
+	active := r.carried == frameSize
+	if active {
+		r.carried = 0
+		e.parse(r.carry[:])
+	}
+	for i := 0; i < readLimit && e.state != closed; i++ {
+		var n int
+		var more bool
+		var err error
+		if r.missing > maxCopy {
+			n, more, err = e.readDirect()
+		} else {
+			n, more, err = e.readStaged()
+		}
+		if err != nil {
+			e.end(err)
+			return true
+		}
+		active = active || n > 0
+		if !more {
+			break
+		}
+	}
+	return active
+}
+
+// readStaged reads into the staging buffer, and says whether the socket may have more.
+func (e *endpoint) readStaged() (n int, more bool, err error) {
+	r, staging := &e.in, e.iface.staging
+	if n, err = e.stream.read(staging[r.carried:], nil); n == 0 {
+		return 0, false, err
+	}
+	race.Received()
+	filled := copy(staging, r.carry[:r.carried]) + n
+	r.carried = 0
+	e.parse(staging[:filled])
+	// Between messages the driver gets its turn, to make ready for the next.
+	return n, filled == len(staging) && r.missing > 0, nil
+}
+
+// readDirect reads a long payload into its place. The next frame comes with its
+// end, so that in a run of long messages nothing is staged.
+func (e *endpoint) readDirect() (n int, more bool, err error) {
+	r := &e.in
+	buffer := e.receiver.Buffer(r.offset)
+	if e.state == closed {
+		return 0, false, nil
+	}
+	if len(buffer) == 0 {
+		buffer = e.iface.staging
+	}
+	buffer = buffer[:min(len(buffer), r.missing, maxTransfer)]
+	var next []byte
+	if len(buffer) == r.missing {
+		next = r.carry[:]
+	}
+	if n, err = e.stream.read(buffer, next); n == 0 {
+		return 0, false, err
+	}
+	race.Received()
+	if r.carried = max(0, n-len(buffer)); r.carried == frameSize {
+		e.enlist()
+	}
+	e.advance(n - r.carried)
+	return n, n == len(buffer) && r.missing > 0, nil
+}
+
+// parse delivers all of data, but for the start of a frame at its end.
+func (e *endpoint) parse(data []byte) {
+	r := &e.in
+	var f frame
+	for len(data) > 0 && e.state != closed {
+		if r.missing > 0 {
+			n := min(len(data), r.missing)
+			e.place(data[:n])
+			data = data[n:]
+			continue
+		}
+		if len(data) < frameSize {
+			r.carried = copy(r.carry[:], data)
+			return
+		}
+		if !f.decode((*[frameSize]byte)(data)) {
+			e.Fail(e.link.Wrap(errCorrupt))
+			return
+		}
+		data = data[frameSize:]
+		if f.size <= min(len(data), maxCopy) {
+			e.receiver.Deliver(f.id, f.header, data[:f.size:f.size])
+			data = data[f.size:]
+		} else {
+			r.offset, r.missing = 0, f.size
+			e.receiver.Announce(f.id, f.header, f.size)
+		}
+	}
+}
+
+// place copies a staged piece of the announced message to where it belongs.
+func (e *endpoint) place(piece []byte) {
+	for done := 0; done < len(piece); {
+		buffer := e.receiver.Buffer(e.in.offset + done)
+		if e.state == closed {
+			return
+		}
+		if len(buffer) == 0 {
+			break
+		}
+		done += copy(buffer, piece[done:])
+	}
+	e.advance(len(piece))
+}
+
+func (e *endpoint) advance(n int) {
+	e.in.offset += n
+	if e.in.missing -= n; e.in.missing == 0 {
+		e.receiver.Complete()
+	}
+}
+
+// end fails an endpoint whose stream has ended.
+func (e *endpoint) end(cause error) {
+	if e.out.failure != nil {
+		cause = e.out.failure
+	}
+	err := uct.ErrClosed
+	if !errors.Is(cause, io.EOF) {
+		err = fmt.Errorf("%w: %w", err, cause)
+	}
+	e.Fail(e.link.Wrap(err))
+}

@@ -1,0 +1,134 @@
+package tcp
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/race"
+)
+
+var outPool = sync.Pool{New: func() any { return new([outSize]byte) }}
+
+// A writer is the sending half of an endpoint.
+type writer struct {
+	buffer     *[outSize]byte // from outPool, while bytes are held
+	start, end int            // of the held bytes
+	full       bool           // the last write left something over
+	watching   bool           // the socket set reports room
+	failure    error          // why the endpoint is broken
+	frame      [frameSize]byte
+}
+
+func (w *writer) held() []byte {
+	if w.buffer == nil {
+		return nil
+	}
+	return w.buffer[w.start:w.end]
+}
+
+func (w *writer) release() {
+	if w.buffer != nil {
+		outPool.Put(w.buffer)
+	}
+	w.buffer, w.start, w.end = nil, 0, 0
+}
+
+// hold returns room for n more bytes, which the caller knows to fit.
+func (e *endpoint) hold(n int) []byte {
+	w := &e.out
+	if w.buffer == nil {
+		w.buffer = outPool.Get().(*[outSize]byte)
+		e.enlist()
+	}
+	w.end += n
+	return w.buffer[w.end-n : w.end]
+}
+
+func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) error {
+	if e.state != open {
+		return e.refusal()
+	}
+	if len(payload) > maxCopy {
+		return fmt.Errorf("tcp: Send takes at most %d bytes, not %d; use Stream", maxCopy, len(payload))
+	}
+	size := frameSize + len(payload)
+	if e.out.end+size > outSize && e.Flush() != nil {
+		return uct.ErrBusy
+	}
+	race.Sending()
+	room := e.hold(size)
+	encodeFrame((*[frameSize]byte)(room), id, header, len(payload))
+	copy(room[frameSize:], payload)
+	return nil
+}
+
+func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, sent int) (int, error) {
+	if e.state != open {
+		return sent, e.refusal()
+	}
+	if len(payload) == 0 {
+		return 0, e.Send(id, header, nil)
+	}
+	race.Sending()
+	var frame []byte
+	if sent == 0 {
+		encodeFrame(&e.out.frame, id, header, len(payload))
+		frame = e.out.frame[:]
+	}
+	rest := payload[sent:]
+	n := e.write(frame, rest[:min(len(rest), maxTransfer)])
+	if n > len(frame) {
+		sent += n - len(frame)
+	} else if n > 0 {
+		// The message has begun, which only a total above 0 can tell the caller.
+		copy(e.hold(len(frame)-n), frame[n:])
+		sent = copy(e.hold(1), payload)
+	}
+	if sent < len(payload) {
+		e.stall()
+		return sent, uct.ErrBusy
+	}
+	return sent, nil
+}
+
+func (e *endpoint) Flush() error {
+	if e.out.buffer != nil {
+		e.write(nil, nil)
+	}
+	switch {
+	case e.state == broken || e.state == closed:
+		return e.refusal()
+	case e.out.buffer != nil:
+		return uct.ErrBusy
+	}
+	return nil
+}
+
+// write sends the held bytes, a frame and a payload in one call. It returns how
+// much of the last two went.
+func (e *endpoint) write(frame, payload []byte) int {
+	w := &e.out
+	held := w.held()
+	n, err := e.stream.write(held, frame, payload)
+	if err != nil {
+		e.state, w.failure, w.full = broken, err, false
+		w.release()
+		e.stream.abort()
+		return 0
+	}
+	if n < len(held) {
+		w.start += n
+		e.stall()
+		return 0
+	}
+	w.full = false
+	w.release()
+	return n - len(held)
+}
+
+// stall notes that the endpoint waits for room in the socket.
+func (e *endpoint) stall() {
+	e.out.full = e.state == open
+	e.enlist()
+}
