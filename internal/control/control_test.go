@@ -1,0 +1,112 @@
+package control
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/leak"
+)
+
+func TestMain(m *testing.M) { leak.Main(m) }
+
+var key = []byte("the key of the job")
+
+// serve starts a listener that sends each rank its own number.
+func serve(t *testing.T) *Listener {
+	l, err := Listen(key)
+	require.NoError(t, err)
+	served := make(chan error)
+	go func() {
+		served <- l.Serve(func(rank int, conn *Conn) {
+			defer conn.Close()
+			conn.Send(Message{Kind: Welcome, Rank: rank})
+			assert.NoError(t, conn.Flush())
+		})
+	}()
+	t.Cleanup(func() {
+		l.Close()
+		assert.NoError(t, <-served)
+	})
+	return l
+}
+
+func connect(t *testing.T, l *Listener) net.Conn {
+	socket, err := net.Dial(l.socket.Addr().Network(), l.Address())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = socket.Close() })
+	return socket
+}
+
+func TestRankWithTheKeyIsAdmitted(t *testing.T) {
+	conn, err := Dial(serve(t).Address(), key, 7)
+	require.NoError(t, err)
+	defer conn.Close()
+	m, err := conn.Receive()
+	require.NoError(t, err)
+	assert.Equal(t, Message{Kind: Welcome, Rank: 7}, m)
+}
+
+func TestCallerWithoutTheKeyHearsNothing(t *testing.T) {
+	socket := connect(t, serve(t))
+	_, err := socket.Write(hello{version: version}.encode([]byte("another key"), fromRank))
+	require.NoError(t, err)
+	answer, _ := io.ReadAll(socket)
+	assert.Empty(t, answer)
+}
+
+func TestEchoedHelloDoesNotPassForTheAgents(t *testing.T) {
+	assert.ErrorIs(t, greet(new(bytes.Buffer), key, hello{version: version}), errWrongKey)
+}
+
+func TestOtherVersionIsRefusedWithAdvice(t *testing.T) {
+	socket := connect(t, serve(t))
+	require.ErrorContains(t, greet(socket, key, hello{version: version + 1}), "same release")
+	answer, _ := io.ReadAll(socket)
+	assert.Empty(t, answer)
+}
+
+func TestSendKeepsOrderAndNeverWaitsForTheReader(t *testing.T) {
+	near, far := net.Pipe()
+	sender, receiver := NewConn(near), NewConn(far)
+	defer sender.Close()
+	data := bytes.Repeat([]byte("x"), 100_000)
+	for i := range 50 {
+		sender.Send(Message{Kind: Gossip, Rank: i, Value: -i, Data: data})
+	}
+	for i := range 50 {
+		m, err := receiver.Receive()
+		require.NoError(t, err)
+		require.Equal(t, Message{Kind: Gossip, Rank: i, Value: -i, Data: data}, m)
+	}
+	require.NoError(t, sender.Flush())
+
+	receiver.Close()
+	sender.Send(Message{Kind: Done})
+	assert.Error(t, sender.Flush())
+}
+
+func FuzzMessage(f *testing.F) {
+	f.Add(Message{Kind: Aborted, Rank: 3, Value: -1, Data: []byte("why")}.appendTo(nil))
+	f.Add(Message{Kind: Aborted, Data: []byte("cut short")}.appendTo(nil)[:20])
+	f.Add(bytes.Repeat([]byte{0xff}, 64))
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if m, err := readMessage(bytes.NewReader(b)); err == nil {
+			assert.True(t, bytes.HasPrefix(b, m.appendTo(nil)))
+		}
+	})
+}
+
+func FuzzHello(f *testing.F) {
+	genuine := hello{version: version, rank: 3}.encode(key, fromRank)
+	f.Add(genuine)
+	f.Add(make([]byte, helloSize))
+	f.Fuzz(func(t *testing.T, b []byte) {
+		_, err := readHello(bytes.NewReader(b), key, fromRank)
+		assert.Equal(t, bytes.HasPrefix(b, genuine), err == nil)
+	})
+}

@@ -1,0 +1,64 @@
+package control
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Dial opens a rank's stream to the agent that listens at address.
+func Dial(address string, key []byte, rank int) (*Conn, error) {
+	for pause := time.Millisecond; ; pause *= 2 {
+		conn, err := dialOnce(address, key, rank)
+		// A crowded listener turns callers away: see [Listener.evict].
+		hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+		switch {
+		case errors.Is(err, syscall.EAGAIN): // its backlog is full
+		case !hungUp:
+			return conn, err
+		case pause > 100*time.Millisecond:
+			return nil, errors.New("it hung up, as it does on a wrong key")
+		}
+		pause = min(pause, 200*time.Millisecond)
+		time.Sleep(pause)
+	}
+}
+
+func dialOnce(address string, key []byte, rank int) (*Conn, error) {
+	network := "tcp"
+	if strings.HasPrefix(address, "@") {
+		network = "unix"
+	}
+	socket, err := net.Dial(network, address)
+	if err != nil {
+		return nil, err
+	}
+	if err := greet(socket, key, hello{version: version, rank: uint32(rank)}); err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	return NewConn(socket), nil
+}
+
+func greet(socket io.ReadWriter, key []byte, mine hello) error {
+	rand.Read(mine.nonce[:])
+	if _, err := socket.Write(mine.encode(key, fromRank)); err != nil {
+		return err
+	}
+	theirs, err := readHello(socket, key, fromAgent)
+	switch {
+	case err != nil:
+		return err
+	case theirs.nonce != mine.nonce:
+		return errWrongKey
+	case theirs.version != mine.version:
+		return fmt.Errorf("gorun speaks protocol %d and this program speaks %d; build both from the same release",
+			theirs.version, mine.version)
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+// Package control carries the few messages that run a job, as opposed to the
+// many that its ranks send each other.
+//
+//	gorun ◄──── link ────► agent ◄──── stream ────► rank
+//	                    (one a host)
+//
+// A rank dials its host's agent and proves that it knows the job's key. The
+// stream stays open until the rank finishes: if it closes sooner, the rank has
+// died, and if the agent closes it, the job is over. The link between gorun and
+// an agent is private from birth, and carries the same frames.
+package control
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+)
+
+// A Kind says what a message means, and so what its fields hold.
+type Kind uint8
+
+// Kinds that a rank sends or receives. A change to these needs a new [version].
+const (
+	Welcome   Kind = iota + 1 // to a rank: it has joined; Data describes its host
+	Refused                   // to a rank: it has not; Data says why
+	Gossip                    // between Rank and gorun: Data belongs to package bootstrap
+	Finalized                 // from Rank: it finished well
+	Aborted                   // from Rank: end the job with status Value, for the reason in Data
+	Died                      // to every rank: Rank is dead, and the job goes on for now
+)
+
+// Kinds that only gorun and its agents use. Both are always the same build.
+const (
+	Start     Kind = iota + 128 // to an agent: Data is its plan
+	Signal                      // to an agent: send every rank the signal named in Data
+	Interrupt                   // likewise, and the ranks are expected to end
+	Kill                        // to an agent: end every process now
+	Joined                      // Rank called Init
+	Exited                      // Rank exited with status Value
+	Signaled                    // Rank was killed by signal Value, named in Data
+	Left                        // Rank closed its stream without finalizing, and still runs
+	Stdout                      // Rank wrote Data, or closed the file if there is none
+	Stderr                      // likewise
+	MoreOut                     // to an agent: Value more bytes of Rank's Stdout are welcome
+	MoreErr                     // likewise for Stderr
+	Failed                      // the agent cannot go on: exit with status Value, for the reason in Data
+	Done                        // the agent's last message: no process or output is left
+)
+
+// MaxData is the most that one message carries.
+const MaxData = 32 << 20
+
+// A Message is one frame. Numbers are little-endian.
+//
+//	0      1        5                13         17
+//	┌──────┬────────┬────────────────┬──────────┬──────
+//	│ kind │  rank  │     value      │  length  │ data…
+//	└──────┴────────┴────────────────┴──────────┴──────
+type Message struct {
+	Kind  Kind
+	Rank  int
+	Value int
+	Data  []byte
+}
+
+const headerSize = 17
+
+func (m Message) appendTo(b []byte) []byte {
+	b = append(b, byte(m.Kind))
+	b = binary.LittleEndian.AppendUint32(b, uint32(m.Rank))
+	b = binary.LittleEndian.AppendUint64(b, uint64(m.Value))
+	b = binary.LittleEndian.AppendUint32(b, uint32(len(m.Data)))
+	return append(b, m.Data...)
+}
+
+func readMessage(r io.Reader) (Message, error) {
+	var header [headerSize]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return Message{}, err
+	}
+	m := Message{
+		Kind:  Kind(header[0]),
+		Rank:  int(binary.LittleEndian.Uint32(header[1:])),
+		Value: int(binary.LittleEndian.Uint64(header[5:])),
+	}
+	length := int64(binary.LittleEndian.Uint32(header[13:]))
+	if length > MaxData {
+		return Message{}, fmt.Errorf("a control message claims %d bytes, and the limit is %d", length, MaxData)
+	}
+	if length == 0 {
+		return m, nil
+	}
+	// Memory follows the bytes that arrive, not the length that was claimed.
+	data := bytes.NewBuffer(make([]byte, 0, min(length, 64<<10)+bytes.MinRead))
+	if _, err := io.CopyN(data, r, length); err != nil {
+		return Message{}, fmt.Errorf("a control message was cut short: %w", err)
+	}
+	m.Data = data.Bytes()
+	return m, nil
+}
