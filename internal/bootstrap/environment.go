@@ -2,7 +2,10 @@ package bootstrap
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"os"
+	"strconv"
 	"strings"
 )
 
@@ -17,10 +20,44 @@ const (
 	EnvIface      = "GORUN_IFACE"
 )
 
+// MaxSize is the most ranks that a job may have: as many of the longest
+// addresses as fit in memberlist's largest message, rounded down.
+const MaxSize = 32768
+
+const minSecret = 16
+
 // FromEnvironment returns the job that started this process. With no launcher
 // that is a new world of one.
 func FromEnvironment() (Job, error) {
+	if address := os.Getenv(EnvControl); address != "" {
+		return joinGorun(address)
+	}
+	if size := os.Getenv(EnvSize); size != "" && size != "1" {
+		return nil, fmt.Errorf("%s is %s, but %s is not set; start the program with gorun and pass on all of its GORUN_ variables, or unset them all to run alone",
+			EnvSize, size, EnvControl)
+	}
 	return newAlone(), nil
+}
+
+// selfFromEnvironment reads the variables that a launcher sets for each rank.
+func selfFromEnvironment() (Self, error) {
+	rank, rankErr := strconv.Atoi(os.Getenv(EnvRank))
+	size, sizeErr := strconv.Atoi(os.Getenv(EnvSize))
+	if rankErr != nil || sizeErr != nil || rank < 0 || rank >= size || size > MaxSize {
+		return Self{}, fmt.Errorf("%s=%q and %s=%q name no rank of a job; leave them as the launcher set them",
+			EnvRank, os.Getenv(EnvRank), EnvSize, os.Getenv(EnvSize))
+	}
+	secret := os.Getenv(EnvKey)
+	if len(secret) < minSecret {
+		return Self{}, fmt.Errorf("%s has %d characters and needs %d; leave it as the launcher set it", EnvKey, len(secret), minSecret)
+	}
+	return newSelf(rank, size, KeyFromSecret(secret)), nil
+}
+
+// KeyFromSecret turns the text of GORUN_KEY into the job's key.
+func KeyFromSecret(secret string) []byte {
+	key := sha256.Sum256([]byte(secret))
+	return key[:]
 }
 
 // newSelf returns what every kind of job knows of a rank.

@@ -1,0 +1,217 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/gorun-mpi/gorun/internal/control"
+)
+
+// maxReason is the most of an abort's reason that reaches the user.
+const maxReason = 1 << 20
+
+// A Host is what an agent tells each rank that joins, in two bytes:
+//
+//	┌───────┬───────┐
+//	│ cores │ alone │
+//	└───────┴───────┘
+type Host struct {
+	Cores Cores
+	// Alone says that the job has no other host.
+	Alone bool
+}
+
+// Encode returns the data of a [control.Welcome].
+func (h Host) Encode() []byte {
+	if h.Alone {
+		return []byte{byte(h.Cores), 1}
+	}
+	return []byte{byte(h.Cores), 0}
+}
+
+func decodeHost(b []byte) (Host, bool) {
+	if len(b) != 2 || Cores(b[0]) > Throttled || b[1] > 1 {
+		return Host{}, false
+	}
+	return Host{Cores: Cores(b[0]), Alone: b[1] == 1}, true
+}
+
+// supervised is a rank that gorun started.
+type supervised struct {
+	self    Self
+	conn    *control.Conn
+	gossip  chan []byte   // the seed's answer to the join, and then the table
+	someDie chan struct{} // closed at the first death
+	deaf    chan struct{} // closed when listen returns
+
+	mu      sync.Mutex // guards what follows
+	dead    []int
+	watcher func(rank int)
+	leaving bool
+}
+
+func joinGorun(address string) (Job, error) {
+	self, err := selfFromEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := control.Dial(address, self.Key, self.Rank)
+	switch {
+	case errors.Is(err, syscall.EMFILE):
+		return nil, fmt.Errorf("cannot reach gorun: %w; raise ulimit -n", err)
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return nil, fmt.Errorf("cannot reach gorun: %w; a rank must share its network namespace, and if the job is over, unset the GORUN_ variables", err)
+	case err != nil:
+		return nil, fmt.Errorf("cannot reach gorun: %w", err)
+	}
+	host, err := awaitWelcome(conn)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	self.Supervised, self.Cores, self.OneHost = true, host.Cores, host.Alone
+	s := &supervised{
+		self:    self,
+		conn:    conn,
+		gossip:  make(chan []byte, 2),
+		someDie: make(chan struct{}),
+		deaf:    make(chan struct{}),
+	}
+	go s.listen()
+	return s, nil
+}
+
+func awaitWelcome(conn *control.Conn) (Host, error) {
+	m, err := conn.Receive()
+	if err != nil {
+		return Host{}, fmt.Errorf("gorun hung up: %w", err)
+	}
+	if m.Kind == control.Refused {
+		return Host{}, errors.New(string(m.Data))
+	}
+	host, ok := decodeHost(m.Data)
+	if m.Kind != control.Welcome || !ok {
+		return Host{}, errors.New("gorun's welcome is malformed; build gorun and the program from the same release")
+	}
+	return host, nil
+}
+
+func (s *supervised) listen() {
+	defer close(s.deaf)
+	for {
+		m, err := s.conn.Receive()
+		switch {
+		case err != nil:
+			s.endIfOrphaned()
+			return
+		case m.Kind == control.Died && m.Rank < s.self.Size:
+			s.noteDeath(m.Rank)
+		case m.Kind == control.Gossip:
+			select {
+			case s.gossip <- m.Data:
+			default:
+			}
+		}
+	}
+}
+
+// endIfOrphaned ends a rank that nothing supervises any more.
+func (s *supervised) endIfOrphaned() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.leaving {
+		fmt.Fprintf(os.Stderr, "rank %d lost its connection to gorun, and ends\n", s.self.Rank)
+		os.Exit(1)
+	}
+}
+
+func (s *supervised) noteDeath(rank int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dead = append(s.dead, rank); len(s.dead) == 1 {
+		close(s.someDie)
+	}
+	if s.watcher != nil && !s.leaving {
+		go s.watcher(rank)
+	}
+}
+
+func (s *supervised) Self() Self { return s.self }
+
+func (s *supervised) Exchange(ctx context.Context, address []byte) ([]Member, error) {
+	send := func(message []byte) { s.conn.Send(control.Message{Kind: control.Gossip, Data: message}) }
+	var interruption error // memberlist flattens the errors that pass through it
+	members, err := exchangeByGossip(s.self, address, send, func() (message []byte, err error) {
+		message, interruption = s.awaitGossip(ctx)
+		return message, interruption
+	})
+	if interruption != nil {
+		return nil, fmt.Errorf("waiting for the other ranks to join: %w", interruption)
+	}
+	return members, err
+}
+
+func (s *supervised) awaitGossip(ctx context.Context) ([]byte, error) {
+	select {
+	case message := <-s.gossip:
+		return message, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-s.deaf:
+		return nil, errors.New("this rank has left the job")
+	case <-s.someDie:
+	}
+	if len(s.gossip) > 0 { // it came before the death
+		return <-s.gossip, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return nil, fmt.Errorf("rank %d died", s.dead[0])
+}
+
+func (s *supervised) Watch(died func(rank int)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watcher = died
+	for _, rank := range s.dead {
+		go died(rank)
+	}
+}
+
+func (s *supervised) Abort(status int, reason string) {
+	reason = reason[:min(len(reason), maxReason)]
+	if s.sayLast(control.Message{Kind: control.Aborted, Value: status, Data: []byte(reason)}) != nil {
+		fmt.Fprintln(os.Stderr, DescribeAbort(s.self.Rank, status, reason))
+	}
+	os.Exit(ExitStatus(status))
+}
+
+func (s *supervised) Finalize() error {
+	defer s.Close()
+	if err := s.sayLast(control.Message{Kind: control.Finalized}); err != nil {
+		return fmt.Errorf("telling gorun that this rank has finished: %w", err)
+	}
+	return nil
+}
+
+func (s *supervised) sayLast(m control.Message) error {
+	s.leave()
+	s.conn.Send(m)
+	return s.conn.Flush()
+}
+
+func (s *supervised) Close() {
+	s.leave()
+	s.conn.Close()
+	<-s.deaf
+}
+
+func (s *supervised) leave() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.leaving = true
+}
