@@ -1,0 +1,149 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+)
+
+// A flag is one row of the help, and what it does.
+type flag struct {
+	names []string
+	value string // what the help calls its value; empty for a switch
+	help  string
+	set   func(line *commandLine, value string) error
+}
+
+var flags = []flag{
+	{[]string{"np", "n"}, "N", "run N ranks; more ranks than cores is fine", setRanks},
+	{[]string{"x"}, "NAME[=VALUE]", "set a variable for the ranks, or pass on gorun's own", export},
+	{[]string{"genv"}, "NAME VALUE", "set a variable for the ranks of every program", exportToAll},
+	{[]string{"wdir"}, "DIR", "run the ranks in this directory", setDirectory},
+	{[]string{"transports"}, "LIST", "allow only these transports, such as shm,tcp", setTransports},
+	{[]string{"bind"}, "core|none", "keep each rank on one core (default none)", setBinding},
+	{[]string{"tag-output"}, "", `start each line of output with "[rank] "`, func(l *commandLine, value string) error {
+		return parseSwitch(&l.job.TagOutput, value)
+	}},
+	{[]string{"timeout"}, "D", "end the job after D, such as 90s or 2h, with status 124", func(l *commandLine, value string) error {
+		return parseDuration(&l.job.Timeout, value)
+	}},
+	{[]string{"grace"}, "D", "time to end after SIGINT or SIGTERM (default " + defaultGrace.String() + ")", func(l *commandLine, value string) error {
+		return parseDuration(&l.job.Grace, value)
+	}},
+	{[]string{"version"}, "", "print the version", func(l *commandLine, value string) error {
+		return parseSwitch(&l.version, value)
+	}},
+	{[]string{"h", "help"}, "", "print this help", func(l *commandLine, value string) error {
+		return parseSwitch(&l.help, value)
+	}},
+}
+
+const defaultGrace = 10 * time.Second
+
+func usage() string {
+	var text strings.Builder
+	text.WriteString(`Usage: gorun -np N [flags] program [args] [: -np M program [args]]...
+
+Runs N ranks of a program as one MPI job. Flags take one dash or two.
+
+`)
+	for _, f := range flags {
+		fmt.Fprintf(&text, "  %-20s %s\n", "-"+strings.Join(f.names, ", -")+" "+f.value, f.help)
+	}
+	text.WriteString(`
+After a ":", -np, -x and -wdir apply to that program alone.
+After "--" comes the last program, and a ":" is one of its arguments.
+
+The exit status is that of the first rank to fail (128+signal if it was killed),
+2 for bad usage, 124 for a timeout, and 126 or 127 if the program cannot be run.
+
+Examples:
+  gorun -np 4 ./hello
+  gorun -np 1 ./server : -np 8 ./worker -fast
+  go run -exec 'gorun -np 4' .
+`)
+	return text.String()
+}
+
+func setRanks(l *commandLine, value string) (err error) {
+	if l.program.Ranks, err = strconv.Atoi(value); err != nil || l.program.Ranks < 1 {
+		return errors.New("want a number of ranks, 1 or more")
+	}
+	return nil
+}
+
+func export(l *commandLine, entry string) error {
+	name, _, hasValue := strings.Cut(entry, "=")
+	if name == "" {
+		return errors.New("want NAME or NAME=VALUE")
+	}
+	if !hasValue {
+		value, ok := os.LookupEnv(name)
+		if !ok {
+			l.unset = append(l.unset, name)
+			return nil
+		}
+		entry += "=" + value
+	}
+	l.scope().Env = append(l.scope().Env, entry)
+	return nil
+}
+
+func exportToAll(l *commandLine, entry string) error {
+	if !strings.Contains(entry, "=") {
+		value, ok := l.next()
+		if !ok {
+			return errors.New("want a value after the name")
+		}
+		entry += "=" + value
+	}
+	if entry[0] == '=' {
+		return errors.New("want NAME VALUE")
+	}
+	l.shared.Env = append(l.shared.Env, entry)
+	return nil
+}
+
+func setDirectory(l *commandLine, value string) error {
+	if l.scope().Dir = value; value == "" {
+		return errors.New("want a directory")
+	}
+	return nil
+}
+
+func setTransports(l *commandLine, value string) error {
+	if l.job.Transports = bootstrap.SplitList(value); len(l.job.Transports) == 0 {
+		return errors.New("want a list such as shm,tcp")
+	}
+	return nil
+}
+
+func setBinding(l *commandLine, value string) error {
+	if l.job.BindToCores = value == "core"; value != "core" && value != "none" {
+		return errors.New("want core or none")
+	}
+	return nil
+}
+
+func parseSwitch(on *bool, value string) (err error) {
+	if *on, err = strconv.ParseBool(value); err != nil {
+		return errors.New("want true or false")
+	}
+	return nil
+}
+
+// parseDuration takes a bare number as seconds, as mpirun's --timeout does.
+func parseDuration(d *time.Duration, value string) (err error) {
+	if strings.Trim(value, "0123456789.") == "" {
+		value += "s"
+	}
+	if *d, err = time.ParseDuration(value); err != nil || *d < 0 {
+		return errors.New("want a duration such as 90s, 5m or 2h")
+	}
+	return nil
+}

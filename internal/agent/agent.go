@@ -1,0 +1,185 @@
+// Package agent runs the ranks of one host on gorun's behalf.
+//
+// The agent is a process of its own, in a session of its own, and the ancestor
+// of every process of the job on its host. So it outlives a gorun that is
+// killed, sees its link close, and leaves nothing behind. It decides nothing
+// about the job: it starts ranks, reports what becomes of them, relays their
+// output and their control streams, and kills them when told to.
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/cores"
+	"github.com/gorun-mpi/gorun/internal/proc"
+)
+
+// An agent's fields belong to the goroutine of [Serve]. Others reach them by
+// sending a function to tasks. As that goroutine both signals and reaps, it
+// never signals a process id that has been reused.
+type agent struct {
+	link     *control.Conn
+	tasks    chan func()
+	children chan os.Signal // SIGCHLD
+	input    uintptr        // rank 0's standard input
+	nothing  *os.File       // the others'
+
+	plan     Plan
+	commands []command
+	host     bootstrap.Host
+	share    int     // processors for each rank
+	bindings [][]int // by local rank; nil unless binding
+	listener *control.Listener
+
+	ranks    map[int]*rank // by number
+	byPID    map[int]*rank // those not yet reaped
+	groups   map[int]bool  // the ranks' process groups that may have members
+	waiting  []*rank       // not yet started
+	present  int           // ranks that are not gone
+	deaths   []control.Message
+	relaying sync.WaitGroup
+
+	interrupted bool // the ranks have been asked to end
+	killing     bool
+}
+
+// Serve carries out the plan that arrives on link, and returns when no process
+// of it is left. Rank 0 reads the descriptor input. Serve takes over this
+// process's signals and children, and the process must exit afterwards.
+func Serve(link *control.Conn, input uintptr) {
+	a := &agent{
+		link:     link,
+		tasks:    make(chan func(), 64),
+		children: make(chan os.Signal, 1),
+		input:    input,
+		ranks:    map[int]*rank{},
+		byPID:    map[int]*rank{},
+		groups:   map[int]bool{},
+	}
+	if err := a.prepare(); err != nil {
+		a.fail(err)
+	} else {
+		go a.obey()
+		go a.admit()
+		a.run()
+		a.sweep()
+		a.drain()
+	}
+	link.Send(control.Message{Kind: control.Done})
+	_ = link.Flush() // nobody is left to tell
+}
+
+func (a *agent) prepare() error {
+	budget := make(chan cores.Budget, 1)
+	go func() { budget <- cores.Available() }()
+	a.catchSignals()
+	proc.AdoptOrphans()
+
+	m, err := a.link.Receive()
+	if err == nil {
+		a.plan, err = decodePlan(m.Data)
+	}
+	if err != nil {
+		return fmt.Errorf("the agent cannot read its plan: %w", err)
+	}
+	if err := CheckDescriptors(len(a.plan.Ranks)); err != nil {
+		return err
+	}
+	a.commands = make([]command, len(a.plan.Programs))
+	for local, planned := range a.plan.Ranks {
+		if c := &a.commands[planned.Program]; c.path == "" {
+			if *c, err = resolve(a.plan.Programs[planned.Program]); err != nil {
+				return err
+			}
+		}
+		r := &rank{Rank: planned, local: local}
+		a.ranks[r.Number], a.waiting = r, append(a.waiting, r)
+	}
+	a.present = len(a.waiting)
+	if a.nothing, err = os.Open(os.DevNull); err != nil {
+		return err
+	}
+	if a.listener, err = control.Listen(bootstrap.KeyFromSecret(a.plan.Secret)); err != nil {
+		return fmt.Errorf("cannot listen for the ranks: %w", err)
+	}
+	a.divide(<-budget)
+	return nil
+}
+
+// catchSignals keeps the agent alive when a batch system signals every process
+// of the job. Ignoring them would not do, because the ranks would inherit that.
+func (a *agent) catchSignals() {
+	signal.Notify(a.children, syscall.SIGCHLD, syscall.SIGINT, syscall.SIGTERM)
+}
+
+func (a *agent) run() {
+	always := make(chan struct{})
+	close(always)
+	for a.present > 0 && !a.killing {
+		if len(a.waiting) == 0 {
+			always = nil
+		}
+		select {
+		case <-always:
+			a.startNext()
+		case <-a.children:
+			a.reap()
+		case task := <-a.tasks:
+			task()
+		}
+	}
+}
+
+// obey takes gorun's orders. Losing gorun is the order to kill.
+func (a *agent) obey() {
+	for {
+		m, err := a.link.Receive()
+		if err != nil {
+			a.tasks <- func() { a.killing = true }
+			return
+		}
+		a.tasks <- func() { a.handle(m) }
+	}
+}
+
+func (a *agent) handle(m control.Message) {
+	r := a.ranks[m.Rank]
+	switch m.Kind {
+	case control.Kill:
+		a.killing = true
+	case control.Signal:
+		a.signalRanks(unix.SignalNum(string(m.Data)))
+	case control.Interrupt:
+		a.interrupt(unix.SignalNum(string(m.Data)))
+	case control.Gossip:
+		r.tell(m)
+	case control.Died:
+		a.deaths = append(a.deaths, m)
+		for _, r := range a.ranks {
+			if r.Number != m.Rank {
+				r.tell(m)
+			}
+		}
+	case control.MoreOut:
+		r.stdout.allow(m.Value)
+	case control.MoreErr:
+		r.stderr.allow(m.Value)
+	}
+}
+
+// fail reports that this host's ranks cannot run, and has them killed.
+func (a *agent) fail(err error) {
+	f := failureError{StatusFailure, proc.Advise(err).Error()}
+	errors.As(err, &f)
+	a.link.Send(control.Message{Kind: control.Failed, Value: f.status, Data: []byte(f.text)})
+	a.killing = true
+}

@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+// Exit statuses of a job that could not start.
+const (
+	StatusFailure       = 1
+	StatusUsage         = 2
+	StatusNotExecutable = 126
+	StatusNotFound      = 127
+)
+
+// A Plan is one host's part of a job. It travels as a gob, which unlike JSON
+// keeps strings that are not UTF-8.
+type Plan struct {
+	Secret   string // the text of GORUN_KEY
+	Size     int    // of the whole job
+	Programs []Program
+	Ranks    []Rank // those of this host, in order
+	Bind     bool
+}
+
+// A Program is what some of the ranks run.
+type Program struct {
+	Args []string
+	Env  []string // NAME=VALUE, on top of the agent's own; later entries win
+	Dir  string
+}
+
+// A Rank is one process to start.
+type Rank struct {
+	Number  int
+	Program int // an index into Plan.Programs
+}
+
+// Encode returns the data of a [control.Start].
+func (p Plan) Encode() []byte {
+	var b bytes.Buffer
+	if err := gob.NewEncoder(&b).Encode(p); err != nil {
+		panic(err) // only a field of a type that gob lacks can cause this
+	}
+	return b.Bytes()
+}
+
+func decodePlan(b []byte) (p Plan, err error) {
+	err = gob.NewDecoder(bytes.NewReader(b)).Decode(&p)
+	return p, err
+}
+
+// CheckDescriptors says whether an agent with this process's limits can keep so
+// many ranks. Each takes two pipes and a control stream.
+func CheckDescriptors(ranks int) error {
+	needed := uint64(3*ranks + 16)
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && limit.Cur < needed {
+		return fmt.Errorf("%d ranks on one host need %d open files, and the limit is %d; raise ulimit -n", ranks, needed, limit.Cur)
+	}
+	return nil
+}
+
+// A failureError is an error with the status that gorun should exit with.
+type failureError struct {
+	status int
+	text   string
+}
+
+func (f failureError) Error() string { return f.text }
+
+func failure(status int, format string, args ...any) error {
+	return failureError{status, fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,153 @@
+package agent
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/internal/control"
+)
+
+// settleTime is how long the second half of a failure is awaited: the exit
+// status after the stream has closed, or the reverse. Only behind a wrapper
+// script can the two be far apart.
+const settleTime = 500 * time.Millisecond
+
+// A rank has two lives: the process that the agent started, and the control
+// stream of the program that called Init, which may be that process's child.
+type rank struct {
+	Rank
+	local          int
+	pid            int
+	stdout, stderr *relay
+
+	exit      *control.Message // Exited or Signaled, once the process has ended
+	abort     *control.Message
+	conn      *control.Conn // while the stream is open
+	joined    bool
+	finalized bool
+
+	settling bool // a timer will report it
+	reported bool
+	gone     bool // both lives are over
+}
+
+func (r *rank) tell(m control.Message) {
+	if r.conn != nil {
+		r.conn.Send(m)
+	}
+}
+
+// admit serves the ranks' control streams.
+func (a *agent) admit() {
+	err := a.listener.Serve(func(number int, conn *control.Conn) {
+		defer conn.Close()
+		accepted := make(chan *rank, 1)
+		a.tasks <- func() { accepted <- a.join(number, conn) }
+		r := <-accepted
+		if r == nil {
+			_ = conn.Flush() // the refusal
+			return
+		}
+		for {
+			m, err := conn.Receive()
+			if err != nil {
+				a.tasks <- func() { r.conn = nil; a.review(r) }
+				return
+			}
+			m.Rank = number
+			a.tasks <- func() { a.hear(r, m) }
+		}
+	})
+	if err != nil {
+		a.tasks <- func() { a.fail(fmt.Errorf("cannot accept a rank's connection: %w", err)) }
+	}
+}
+
+// join gives a rank's place to the first program that asks, and nil to others.
+func (a *agent) join(number int, conn *control.Conn) *rank {
+	r := a.ranks[number]
+	var refusal string
+	switch {
+	case r == nil:
+		refusal = "does not run on this host; leave GORUN_RANK as gorun set it"
+	case r.joined:
+		refusal = "has already joined its job, and a rank joins once; call Init once and share its Comm, " +
+			"or unset the GORUN_ variables of a child process that should run alone"
+	case r.gone:
+		refusal = "has already ended; a wrapper script must wait for its program"
+	}
+	if refusal != "" {
+		conn.Send(control.Message{Kind: control.Refused, Data: fmt.Appendf(nil, "rank %d %s", number, refusal)})
+		return nil
+	}
+	r.joined, r.conn = true, conn
+	r.tell(control.Message{Kind: control.Welcome, Data: a.host.Encode()})
+	for _, death := range a.deaths {
+		r.tell(death)
+	}
+	a.link.Send(control.Message{Kind: control.Joined, Rank: number})
+	return r
+}
+
+func (a *agent) hear(r *rank, m control.Message) {
+	switch m.Kind {
+	case control.Gossip:
+		a.link.Send(m)
+	case control.Finalized:
+		r.finalized = true
+		a.link.Send(m)
+	case control.Aborted:
+		// Reporting it later lets a wrapper's pipeline pass on the last words.
+		if r.abort == nil {
+			r.abort = &m
+		}
+		a.review(r)
+	}
+}
+
+// ended records the end of a rank's process.
+func (a *agent) ended(r *rank, status syscall.WaitStatus) {
+	r.exit = &control.Message{Kind: control.Exited, Rank: r.Number, Value: status.ExitStatus()}
+	if status.Signaled() {
+		r.exit = signaled(r, status.Signal())
+	}
+	a.review(r)
+}
+
+func signaled(r *rank, signal syscall.Signal) *control.Message {
+	return &control.Message{Kind: control.Signaled, Rank: r.Number, Value: int(signal), Data: []byte(unix.SignalName(signal))}
+}
+
+// review reports a rank that is gone, and sets a limit for one that is going.
+func (a *agent) review(r *rank) {
+	if r.exit != nil && r.conn == nil && !r.gone {
+		r.gone = true
+		a.present--
+		a.report(r)
+		return
+	}
+	left := r.joined && r.conn == nil && !r.finalized
+	// After an interrupt, a program may well outlive its wrapper to save its work.
+	wrapperFailed := r.exit != nil && r.exit.Value != 0 && !a.interrupted
+	if (left || wrapperFailed || r.abort != nil) && !r.settling {
+		r.settling = true
+		time.AfterFunc(settleTime, func() { a.tasks <- func() { a.reap(); a.report(r) } })
+	}
+}
+
+// report tells gorun, once, how a rank ended.
+func (a *agent) report(r *rank) {
+	switch {
+	case r.reported || a.killing:
+	case r.abort != nil:
+		a.link.Send(*r.abort)
+	case r.exit != nil:
+		a.link.Send(*r.exit)
+	default:
+		a.link.Send(control.Message{Kind: control.Left, Rank: r.Number})
+	}
+	r.reported = true
+}

@@ -1,0 +1,23 @@
+// Package proc holds what the system offers for keeping hold of processes.
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+func executableByName() (string, error) { return exec.LookPath(os.Args[0]) }
+
+// Advise adds the remedy to an error that comes from a resource limit.
+func Advise(err error) error {
+	switch {
+	case errors.Is(err, syscall.EMFILE):
+		return fmt.Errorf("%w; raise ulimit -n", err)
+	case errors.Is(err, syscall.EAGAIN):
+		return fmt.Errorf("%w; raise ulimit -u, or the container's limit on processes", err)
+	}
+	return err
+}

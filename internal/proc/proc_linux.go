@@ -1,0 +1,45 @@
+//go:build !portable
+
+package proc
+
+import (
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Executable returns a path that runs this very program, even if its file has
+// since been replaced.
+func Executable() (string, error) {
+	const self = "/proc/self/exe"
+	if unix.Access(self, unix.X_OK) == nil {
+		return self, nil
+	}
+	return executableByName()
+}
+
+// AdoptOrphans makes this process the parent of any descendant that loses its
+// own, so that none can slip away.
+func AdoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// Leader describes a child that leads a process group and dies with its parent.
+func Leader() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// Children lists this process's children. Their ids stay theirs until it waits
+// for them.
+func Children() []int {
+	entries, _ := os.ReadDir("/proc")
+	var children []int
+	for _, entry := range entries {
+		// Only a child can be waited for, which is cheaper and surer than its stat file.
+		pid, err := strconv.Atoi(entry.Name())
+		if err == nil && unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil {
+			children = append(children, pid)
+		}
+	}
+	return children
+}

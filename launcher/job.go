@@ -1,0 +1,105 @@
+// Package launcher runs a job: it places ranks on hosts, starts, watches and
+// ends them, and carries their input and output. The gorun command is a thin
+// layer of flags over it.
+//
+//	Run ──link──► agent ──► rank 0 ──► its children
+//	 │                  └─► rank 1
+//	 └─ memberlist seed
+//
+// Each host has an agent, which is this same program run again. The agent owns
+// the processes, and [Run] makes the decisions: which failure came first, who
+// hears of it, and when the rest are killed.
+package launcher
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/agent"
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/transport/uct/all"
+)
+
+// A Job describes what to run.
+type Job struct {
+	// Programs take consecutive ranks, in order.
+	Programs []Program
+	// Transports are those allowed for users' data. Empty leaves the choice to
+	// GORUN_TRANSPORTS.
+	Transports []string
+	// BindToCores gives each rank a core, and keeps it there.
+	BindToCores bool
+	// TagOutput starts each line of output with "[rank] ".
+	TagOutput bool
+	// Timeout, unless zero, ends the job with status 124.
+	Timeout time.Duration
+	// Grace is how long ranks have to end after SIGINT or SIGTERM.
+	Grace time.Duration
+}
+
+// A Program is what some of a job's ranks run.
+type Program struct {
+	// Ranks is how many run it.
+	Ranks int
+	// Args is the program's name, and then its arguments.
+	Args []string
+	// Env holds NAME=VALUE entries to add to the environment. Later ones win.
+	Env []string
+	// Dir is the working directory. Empty means the current one.
+	Dir string
+}
+
+// Run runs a job on this process's standard files, and returns the status to
+// exit with. It explains any failure on standard error.
+//
+// Run takes over the process's signals for good, so a process runs one job and
+// exits. It also runs the process's executable again, so main must begin with
+// [ServeIfAgent].
+func Run(job Job) int {
+	if err := job.check(); err != nil {
+		fmt.Fprintln(os.Stderr, prefix+err.Error())
+		return agent.StatusUsage
+	}
+	return newSupervisor(job).run()
+}
+
+// prefix starts each of the launcher's own messages.
+const prefix = "gorun: "
+
+func (j Job) check() error {
+	if len(j.Programs) == 0 {
+		return errors.New("no program to run")
+	}
+	size := 0
+	for _, p := range j.Programs {
+		if len(p.Args) == 0 || p.Args[0] == "" {
+			return errors.New("a program has no name")
+		}
+		if p.Ranks < 1 || p.Ranks > bootstrap.MaxSize-size {
+			return fmt.Errorf("cannot run %d ranks of %s: a program needs 1 or more, and a job has at most %d", p.Ranks, p.Args[0], bootstrap.MaxSize)
+		}
+		size += p.Ranks
+		for _, entry := range p.Env {
+			if strings.IndexByte(entry, '=') < 1 {
+				return fmt.Errorf("environment entry %q is not NAME=VALUE", entry)
+			}
+		}
+	}
+	if len(j.Transports) > 0 {
+		return checkTransports("-transports", j.Transports)
+	}
+	return checkTransports(bootstrap.EnvTransports, bootstrap.SplitList(os.Getenv(bootstrap.EnvTransports)))
+}
+
+func checkTransports(source string, names []string) error {
+	for _, name := range names {
+		if known := all.Names(); name != "self" && !slices.Contains(known, name) {
+			return fmt.Errorf("%s: unknown transport %q; choose from %s", source, name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package launcher
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gorun-mpi/gorun/internal/agent"
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+)
+
+// place returns the host of each rank. Hosts are numbered from 0, in the order
+// of their lowest ranks. Every rank runs on this one.
+func (j Job) place() []int {
+	size := 0
+	for _, p := range j.Programs {
+		size += p.Ranks
+	}
+	return make([]int, size)
+}
+
+// plans returns each host's part of the job.
+func (j Job) plans(hostOf []int, secret string) []agent.Plan {
+	programs := make([]agent.Program, len(j.Programs))
+	for i, p := range j.Programs {
+		programs[i] = agent.Program{Args: p.Args, Env: p.Env, Dir: p.Dir}
+		if len(j.Transports) > 0 {
+			programs[i].Env = append(slices.Clip(p.Env), bootstrap.EnvTransports+"="+strings.Join(j.Transports, ","))
+		}
+	}
+	plans := make([]agent.Plan, slices.Max(hostOf)+1)
+	for host := range plans {
+		plans[host] = agent.Plan{Secret: secret, Size: len(hostOf), Programs: programs, Bind: j.BindToCores}
+	}
+	rank := 0
+	for i, p := range j.Programs {
+		for range p.Ranks {
+			plan := &plans[hostOf[rank]]
+			plan.Ranks = append(plan.Ranks, agent.Rank{Number: rank, Program: i})
+			rank++
+		}
+	}
+	return plans
+}

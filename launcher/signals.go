@@ -1,0 +1,85 @@
+package launcher
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/internal/control"
+)
+
+// echoTime is how soon a repeated SIGTERM counts as the same one: timeout(1)
+// signals both its child and the child's process group.
+const echoTime = 50 * time.Millisecond
+
+// An interruption is the signal that began the grace period.
+type interruption struct {
+	signal syscall.Signal
+	at     time.Time
+}
+
+func (i interruption) String() string { return unix.SignalName(i.signal) }
+
+func signalStatus(sig syscall.Signal) int { return 128 + int(sig) }
+
+func (s *supervisor) catchSignals() {
+	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT,
+		syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGPIPE)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(s.signals, syscall.SIGHUP)
+	}
+}
+
+func (s *supervisor) signaled(sig syscall.Signal) {
+	switch sig {
+	case syscall.SIGPIPE: // caught only so that the write fails instead
+	case syscall.SIGUSR2, syscall.SIGCONT:
+		s.forward(control.Signal, sig)
+	case syscall.SIGTSTP:
+		s.suspend()
+	default:
+		s.askToEnd(sig)
+	}
+}
+
+// forward sends a signal by name, because numbers differ between systems.
+func (s *supervisor) forward(kind control.Kind, sig syscall.Signal) {
+	s.broadcast(control.Message{Kind: kind, Data: []byte(unix.SignalName(sig))})
+}
+
+// suspend stops the ranks and then this process, for Ctrl-Z.
+func (s *supervisor) suspend() {
+	s.forward(control.Signal, syscall.SIGSTOP)
+	for _, h := range s.hosts {
+		_ = h.link.Flush() // listen reports a broken link
+	}
+	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+}
+
+func (s *supervisor) askToEnd(sig syscall.Signal) {
+	switch {
+	case s.phase == running:
+		s.phase, s.interrupt = interrupted, interruption{sig, time.Now()}
+		s.graceOver = time.After(s.job.Grace)
+		s.forward(control.Interrupt, sig)
+	case s.phase == killing:
+		s.giveUp(verdict{status: signalStatus(sig)})
+	case sig == syscall.SIGHUP: // a closing terminal and its shell each send one
+	case sig == syscall.SIGTERM && sig == s.interrupt.signal && time.Since(s.interrupt.at) < echoTime:
+	default:
+		s.cutShort("at a second signal")
+	}
+}
+
+// cutShort ends the grace period.
+func (s *supervisor) cutShort(when string) {
+	v := verdict{status: signalStatus(s.interrupt.signal)}
+	if alive := s.roster.alive(); len(alive) > 0 {
+		v = verdict{signalStatus(syscall.SIGKILL), fmt.Sprintf("killed %s, still running %s", nameRanks(alive), when)}
+	}
+	s.giveUp(v)
+}

@@ -1,0 +1,250 @@
+package launcher
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/agent"
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/proc"
+)
+
+const (
+	statusTimeout = 124
+	// lastOutputTime is how long a job that has run out of time still waits for
+	// a reader to take its output.
+	lastOutputTime = 2 * time.Second
+)
+
+// A phase is how far a job is on the way to its end.
+type phase int
+
+const (
+	running     phase = iota
+	interrupted       // the ranks have had a signal, and have the grace period to end
+	killing
+)
+
+// A supervisor makes every decision about a job. One goroutine owns it.
+type supervisor struct {
+	job    Job
+	hostOf []int
+	hosts  []*host
+	seed   *bootstrap.Seed
+	output *output
+	roster *roster
+
+	news    chan news
+	signals chan os.Signal
+
+	phase     phase
+	verdict   *verdict // the first failure
+	hostsLeft int
+	interrupt interruption
+	timeout   <-chan time.Time
+	graceOver <-chan time.Time
+	abandon   <-chan time.Time
+	abandoned bool
+}
+
+// news is a message from a host, or else word that its agent has gone.
+type news struct {
+	from    *host
+	message control.Message
+	gone    bool
+	lost    error // why it went too soon
+}
+
+func newSupervisor(job Job) *supervisor {
+	hostOf := job.place()
+	return &supervisor{
+		job:     job,
+		hostOf:  hostOf,
+		roster:  newRoster(len(hostOf)),
+		output:  newOutput(job.TagOutput),
+		news:    make(chan news, 64),
+		signals: make(chan os.Signal, 8),
+	}
+}
+
+func (s *supervisor) run() int {
+	if s.job.Timeout > 0 {
+		s.timeout = time.After(s.job.Timeout)
+	}
+	if err := s.start(); err != nil {
+		s.fail(verdict{agent.StatusFailure, proc.Advise(err).Error()})
+	} else {
+		defer s.seed.Close()
+	}
+	for s.hostsLeft > 0 {
+		s.step(nil)
+	}
+
+	s.phase = killing
+	told := s.verdict
+	s.finishOutput()
+	if told == nil && s.verdict != nil { // the last of the output went wrong
+		s.finishOutput()
+	}
+	if s.verdict == nil {
+		return 0
+	}
+	return s.verdict.status
+}
+
+// start starts the agents first, and gets ready for them while they load.
+func (s *supervisor) start() (err error) {
+	secret := rand.Text()
+	for _, plan := range s.job.plans(s.hostOf, secret) {
+		h, err := startLocal(plan)
+		if err != nil {
+			return err
+		}
+		h.link.Send(control.Message{Kind: control.Start, Data: plan.Encode()})
+		s.hosts = append(s.hosts, h)
+		s.hostsLeft++
+		go s.listen(h)
+	}
+	s.catchSignals() // until now a signal would end this process, and so the job
+	s.seed, err = bootstrap.NewSeed(bootstrap.KeyFromSecret(secret), s.hostOf, func(rank int, message []byte) {
+		s.hosts[s.hostOf[rank]].link.Send(control.Message{Kind: control.Gossip, Rank: rank, Data: message})
+	})
+	return err
+}
+
+func (s *supervisor) listen(h *host) {
+	m, err := h.link.Receive()
+	for ; err == nil && m.Kind != control.Done && m.Rank < len(s.hostOf); m, err = h.link.Receive() {
+		s.news <- news{from: h, message: m}
+	}
+	h.link.Close()
+	lost := h.wait()
+	if m.Kind == control.Done {
+		lost = nil
+	} else if lost == nil {
+		lost = errors.New("its link broke")
+	}
+	s.news <- news{from: h, gone: true, lost: lost}
+}
+
+// step handles one event, and reports whether that was the closing of done.
+func (s *supervisor) step(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case n := <-s.news:
+		s.hear(n)
+	case sig := <-s.signals:
+		s.signaled(sig.(syscall.Signal))
+	case err := <-s.output.failures:
+		s.outputFailed(err)
+	case <-s.timeout:
+		s.giveUp(verdict{statusTimeout, fmt.Sprintf("timed out after %v%s", s.job.Timeout, s.roster.standing())})
+	case <-s.graceOver:
+		s.cutShort(fmt.Sprintf("%v after %s", s.job.Grace, s.interrupt))
+	case <-s.abandon:
+		s.abandoned = true
+	}
+	return false
+}
+
+func (s *supervisor) hear(n news) {
+	switch m := n.message; {
+	case n.gone:
+		s.hostsLeft--
+		if n.lost != nil {
+			s.fail(verdict{agent.StatusFailure, fmt.Sprintf("lost the agent that runs the ranks: %v", n.lost)})
+		}
+	case m.Kind == control.Stdout || m.Kind == control.Stderr:
+		s.output.add(n.from.link, m)
+	case s.phase == killing:
+	case m.Kind == control.Failed:
+		s.fail(verdict{m.Value, string(m.Data)})
+	case m.Kind == control.Gossip:
+		if err := s.seed.Receive(m.Rank, m.Data); err != nil {
+			s.fail(verdict{agent.StatusFailure, err.Error()})
+		}
+	default:
+		for _, d := range s.roster.note(m) {
+			s.rankDied(d)
+		}
+	}
+}
+
+// rankDied ends the job, quietly: ranks that are about to be killed are not
+// told, so none buries the cause under errors of its own. During the grace
+// period the others go on, since they may be saving their work.
+func (s *supervisor) rankDied(d death) {
+	if s.phase == running || d.deliberate {
+		s.fail(d.verdict)
+		return
+	}
+	s.blame(d.verdict)
+	if !d.finalized {
+		s.broadcast(control.Message{Kind: control.Died, Rank: d.rank})
+	}
+}
+
+func (s *supervisor) outputFailed(err error) {
+	v := verdict{agent.StatusFailure, fmt.Sprintf("cannot write the job's output: %v", err)}
+	if errors.Is(err, syscall.EPIPE) {
+		v = verdict{status: signalStatus(syscall.SIGPIPE)} // in silence, as any filter ends
+	}
+	// Ctrl-C ends the reader of a pipeline too, which must not cost the ranks their grace.
+	if s.phase == interrupted {
+		s.blame(v)
+	} else {
+		s.fail(v)
+	}
+}
+
+// blame records a failure, unless another came first.
+func (s *supervisor) blame(v verdict) {
+	if s.verdict == nil {
+		s.verdict = &v
+	}
+}
+
+// fail records a failure, and kills the ranks.
+func (s *supervisor) fail(v verdict) {
+	s.blame(v)
+	if s.phase != killing {
+		s.phase = killing
+		s.broadcast(control.Message{Kind: control.Kill})
+	}
+}
+
+// giveUp is like fail, and also stops waiting for a reader that takes no output.
+func (s *supervisor) giveUp(v verdict) {
+	s.fail(v)
+	if s.abandon == nil {
+		s.abandon = time.After(lastOutputTime)
+	}
+}
+
+func (s *supervisor) broadcast(m control.Message) {
+	for _, h := range s.hosts {
+		h.link.Send(m)
+	}
+}
+
+// finishOutput writes what is left, and then the verdict.
+func (s *supervisor) finishOutput() {
+	lastWord := ""
+	if s.verdict != nil {
+		lastWord = s.verdict.text
+	}
+	if s.abandoned { // the ranks were slow to die, and the reader deserves its time
+		s.abandoned, s.abandon = false, time.After(lastOutputTime)
+	}
+	for done := s.output.finish(lastWord); !s.abandoned && !s.step(done); {
+	}
+	for len(s.output.failures) > 0 {
+		s.outputFailed(<-s.output.failures)
+	}
+}
