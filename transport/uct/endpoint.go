@@ -11,7 +11,8 @@ type Header struct{ A, B, C, D uint64 }
 
 var (
 	// ErrBusy is back-pressure: the endpoint is still connecting, or has no room.
-	// Call Progress and try again. It is never wrapped, so == will do.
+	// Try again after Progress, even one that returns 0, and after an Arm that
+	// returns false. It is never wrapped, so == will do.
 	ErrBusy = errors.New("uct: endpoint is busy")
 	// ErrClosed reports an endpoint that this side closed, or whose peer closed it or died.
 	ErrClosed = errors.New("uct: endpoint is closed")
@@ -48,7 +49,9 @@ type PairedEndpoint interface {
 }
 
 // A Receiver takes one endpoint's events. The transport decides whether a message
-// comes whole, by Deliver, or in pieces, by Announce, Buffer and Complete.
+// comes whole, by Deliver, or in pieces, by Announce, Buffer and Complete. One
+// above MaxCopy comes in pieces, an empty one comes whole, and any other may come
+// either way, however it was sent.
 type Receiver interface {
 	// Connected comes first, once, on every endpoint that gets connected.
 	Connected()

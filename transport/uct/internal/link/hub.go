@@ -130,7 +130,7 @@ func (h *Hub[T]) Progress() int {
 	mail := h.takeMail()
 	for _, letter := range mail {
 		switch l := h.addressee(letter); {
-		case l == nil || l.closed:
+		case l == nil || l.closed || l.attached: // only a failure can come after a connection
 			h.discard(letter)
 		case letter.err != nil:
 			l.Endpoint.Fail(l.Wrap(fdlimit.Explain(letter.err)))
