@@ -24,6 +24,10 @@ type interruption struct {
 
 func (i interruption) String() string { return unix.SignalName(i.signal) }
 
+func (i interruption) echoedBy(sig syscall.Signal) bool {
+	return sig == syscall.SIGTERM && i.signal == syscall.SIGTERM && time.Since(i.at) < echoTime
+}
+
 func signalStatus(sig syscall.Signal) int { return 128 + int(sig) }
 
 func (s *supervisor) catchSignals() {
@@ -69,7 +73,7 @@ func (s *supervisor) askToEnd(sig syscall.Signal) {
 	case s.phase == killing:
 		s.giveUp(verdict{status: signalStatus(sig)})
 	case sig == syscall.SIGHUP: // a closing terminal and its shell each send one
-	case sig == syscall.SIGTERM && sig == s.interrupt.signal && time.Since(s.interrupt.at) < echoTime:
+	case s.interrupt.echoedBy(sig):
 	default:
 		s.cutShort("at a second signal")
 	}

@@ -242,7 +242,11 @@ func (s *supervisor) finishOutput() {
 	if s.abandoned { // the ranks were slow to die, and the reader deserves its time
 		s.abandoned, s.abandon = false, time.After(lastOutputTime)
 	}
-	for done := s.output.finish(lastWord); !s.abandoned && !s.step(done); {
+	done := s.output.finish(lastWord)
+	for !s.abandoned {
+		if s.step(done) {
+			break
+		}
 	}
 	for len(s.output.failures) > 0 {
 		s.outputFailed(<-s.output.failures)

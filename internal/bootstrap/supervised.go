@@ -122,8 +122,9 @@ func (s *supervised) listen() {
 // endIfOrphaned ends a rank that nothing supervises any more.
 func (s *supervised) endIfOrphaned() {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.leaving {
+	orphaned := !s.leaving
+	s.mu.Unlock()
+	if orphaned {
 		fmt.Fprintf(os.Stderr, "rank %d lost its connection to gorun, and ends\n", s.self.Rank)
 		os.Exit(1)
 	}
