@@ -5,6 +5,7 @@ package shm
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 
 	"golang.org/x/sys/unix"
@@ -52,6 +53,9 @@ func (f *iface) exchange(conn link.Conn, dialed bool) (mappings, error) {
 		m.unmap()
 		if fdlimit.Reached(err) {
 			_, _ = conn.Write([]byte{signalNoDescriptors})
+			if !dialed {
+				_, _ = io.Copy(io.Discard, conn) // so that the dialer meets the reason, and not a broken pipe
+			}
 		}
 	}
 	return m, err
@@ -76,8 +80,8 @@ func (f *iface) exchangeAsDialer(conn link.Conn, m *mappings) error {
 }
 
 func (f *iface) exchangeAsAcceptor(conn link.Conn, m *mappings) error {
-	// Holding places for the two that will come finds a shortage while the dialer
-	// still listens for one, and not after it has confirmed.
+	// Trying for the two descriptors that will come finds a shortage before the
+	// dialer takes itself for connected.
 	var places []int
 	for range 2 {
 		fd, err := unix.FcntlInt(uintptr(f.bulk.fd), unix.F_DUPFD_CLOEXEC, 0)

@@ -42,10 +42,10 @@ func readResult(n int, err error) (int, error) {
 }
 
 func writeResult(n int, err error) (int, error) {
-	switch err { //nolint:errorlint // straight from a system call, on the hot path
+	switch err {
 	case nil:
 		return n, nil
-	case unix.EAGAIN, unix.EINTR:
+	case unix.EAGAIN, unix.EINTR: //nolint:errorlint // straight from a system call, on the hot path
 		return 0, nil
 	}
 	return 0, err
