@@ -67,7 +67,8 @@ func (h *Hub[T]) offer(conn Conn, request frame) {
 		if request.token != 0 && request.token != s.token {
 			return true
 		}
-		granted = !s.unready && s.grant()
+		// Close ends this side's dials, which must not let the peer's through.
+		granted = h.ctx.Err() == nil && !s.unready && s.grant()
 		return granted
 	}
 	if !h.withhold(conn, s, decided) {
