@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/gorun-mpi/gorun/transport/uct/internal/race"
+	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 var errCorrupt = errors.New("shared memory is corrupt")

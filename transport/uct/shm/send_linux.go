@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/race"
 )
 
 // A writer is the sending side's private view of a ring.

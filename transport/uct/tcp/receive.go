@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/race"
 )
 
 var errCorrupt = errors.New("the peer sent something that is not a frame")

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/race"
 )
 
 var outPool = sync.Pool{New: func() any { return new([outSize]byte) }}

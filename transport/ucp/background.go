@@ -1,0 +1,138 @@
+package ucp
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
+)
+
+const (
+	// lookInterval is how often the background checks whether callers still drive the worker.
+	lookInterval = time.Millisecond
+	// lingerTime is how long it polls on after work, in case more follows.
+	lingerTime = 50 * time.Microsecond
+)
+
+func (w *Worker) startBackground() {
+	w.driver.summons = make(chan struct{}, 1)
+	w.driver.backgroundDone = make(chan struct{})
+	go w.background()
+}
+
+// background drives the worker when no caller does. While callers come and go it
+// only looks in, so that they have no doorbell to disarm and their peers none to ring.
+func (w *Worker) background() {
+	d := &w.driver
+	defer close(d.backgroundDone)
+	timer := time.NewTimer(lookInterval)
+	defer timer.Stop()
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	seen := d.turns
+	for !w.closed {
+		if d.summoned {
+			d.summoned, seen = false, d.turns
+		}
+		if d.spinning || d.turns != seen || !w.driveAlone() {
+			seen = d.turns
+			w.standAside(timer)
+		}
+	}
+}
+
+// standAside waits, without the lock, for a summons or for the next look.
+func (w *Worker) standAside(timer *time.Timer) {
+	w.mu.Unlock()
+	for {
+		timer.Reset(lookInterval)
+		select {
+		case <-w.driver.summons:
+			w.mu.Lock()
+			return
+		case <-timer.C:
+			// Whoever has the lock is at work, and is best left alone.
+			if w.mu.TryLock() {
+				if !w.driver.spinning && !w.closed {
+					w.progress()
+				}
+				return
+			}
+		}
+	}
+}
+
+// driveAlone polls until there is nothing to do, and then sleeps on the bell. It
+// returns false if a caller is back, or about to be.
+func (w *Worker) driveAlone() bool {
+	d := &w.driver
+	turns, parked := d.turns, d.parked
+	var lingerUntil time.Duration
+	for !w.closed && d.turns == turns {
+		d.woke = false
+		work := w.progress()
+		now := time.Since(epoch)
+		switch {
+		case parked > 0 && d.parked == 0 && !d.summoned:
+			return false
+		case work > 0:
+			if w.config.Waiting != SleepEarly {
+				lingerUntil = now + lingerTime
+			}
+		case now >= lingerUntil && w.sleep():
+			return true
+		}
+		w.giveWay(work > 0)
+	}
+	return true
+}
+
+func (w *Worker) giveWay(busy bool) {
+	switch woke := w.driver.woke; {
+	case woke || w.config.Waiting == YieldGoroutine:
+		w.mu.Unlock()
+		runtime.Gosched()
+		w.mu.Lock()
+	case w.mu.wanted():
+		w.mu.share()
+	case !busy:
+		w.mu.Unlock()
+		cpu.Yield()
+		w.mu.Lock()
+	}
+}
+
+// sleep waits for the bell, unless a transport has something to do.
+func (w *Worker) sleep() bool {
+	for _, c := range w.carriers {
+		if !c.Arm() {
+			return false
+		}
+	}
+	w.pools.trim(w.room.held)
+	w.driver.asleep = true
+	w.mu.Unlock()
+	w.bell.Sleep()
+	w.mu.Lock()
+	w.driver.asleep = false
+	return true
+}
+
+// rouse must follow whatever the sleeping background's arming does not cover: a poll, or a lane left with work.
+func (w *Worker) rouse() {
+	if w.driver.asleep {
+		w.driver.asleep = false
+		w.bell.Ring()
+	}
+}
+
+// summonBackground has the background take over now, and not at its next look.
+func (w *Worker) summonBackground() {
+	w.driver.summoned = true
+	w.rouse()
+	select {
+	case w.driver.summons <- struct{}{}:
+	default:
+	}
+}

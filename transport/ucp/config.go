@@ -1,0 +1,50 @@
+package ucp
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// Config sets up a worker. Its zero value opens every transport, with an empty key.
+type Config struct {
+	// Key is the secret that peers must share.
+	Key []byte
+	// Transports are the candidates for lanes. Nil means all that this build has.
+	Transports []uct.Transport
+	// Allowed names the transports that may carry users' data. Empty allows all.
+	// A worker may always send to itself, and wire up over any transport.
+	Allowed []string
+	// Devices restricts network transports to these device names or CIDR blocks.
+	Devices []string
+	// LoopbackOnly keeps the worker out of the reach of other hosts.
+	LoopbackOnly bool
+	// Peers is about how many workers will send to this one. They share its first credit.
+	Peers int
+	// Waiting says how a blocked goroutine treats its processor.
+	Waiting WaitPolicy
+	// FailureGrace delays the news of a broken connection, so that a supervisor
+	// can act first, or give the true cause to [Endpoint.Abort].
+	FailureGrace time.Duration
+	// OnPeerEnd hears that nothing more will come from a peer, and why. It may hear
+	// of one endpoint twice: ErrDrained, then its end. Calls come one at a time, on
+	// a goroutine of the worker's.
+	OnPeerEnd func(endpoint *Endpoint, cause error)
+	// Logger gets, at debug level, which lane each endpoint took and why.
+	Logger *slog.Logger
+}
+
+// A WaitPolicy says what a blocked goroutine does between polls, before it sleeps.
+type WaitPolicy uint8
+
+const (
+	// Spin keeps the core. It suits a worker that has one to itself.
+	Spin WaitPolicy = iota
+	// YieldCore offers the core to other processes. It suits more workers than cores.
+	YieldCore
+	// SleepEarly spins only briefly. It suits a CPU quota, which spinning would use up.
+	SleepEarly
+	// YieldGoroutine offers the thread to other goroutines. It suits workers that share a process.
+	YieldGoroutine
+)

@@ -1,0 +1,21 @@
+// Package ucp is the protocol layer: it turns transports, which only move bytes,
+// into tagged and active messages with matching, flow control and failure handling.
+// It needs no launcher, and knows nothing of ranks.
+//
+// A [Worker] opens the transports and has an address. Give that address to another
+// worker by any means, and [Worker.Connect] returns an [Endpoint], whose lanes take
+// the best transports that reach it. Messages are sent and received on a [Channel],
+// which both workers open with the same context number.
+//
+// # Protocols
+//
+// A short message is eager: it leaves at once, against the receiver's credit. A long
+// or synchronous one, or one without credit, is only offered, and moves when the
+// receiver accepts it. So a worker holds about 64 MiB of unmatched messages at most.
+//
+// # Progress
+//
+// Any goroutine may call anything. One that blocks polls the transports itself, and
+// sleeps if nothing comes for 200 µs. When none is blocked a background goroutine
+// takes over, so a posted operation completes with no further call.
+package ucp

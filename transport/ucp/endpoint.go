@@ -1,0 +1,156 @@
+package ucp
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// An Endpoint is a worker's connection to one peer. Its lanes connect on first use.
+type Endpoint struct {
+	worker *Worker
+	peer   uct.Peer
+	// known says that remote is set, by Connect or by the peer's hello.
+	known  bool
+	remote address
+	routes [roles]route
+	lanes  []*lane // by carrier
+
+	state endpointState
+	// err is what new sends fail with.
+	err error
+	// silence is, for each class of channel, why no more messages will come.
+	silence                   [Control + 1]error
+	saidGoodbye, heardGoodbye bool
+	closeScheduled            bool
+	grace                     lockedTimer
+
+	// credit is what this side may still spend. Of the peer's window, owed is spent and not yet returned.
+	credit, window, owed int
+	creditor             node[Endpoint]
+
+	sends      list[outbound] // users' messages that have not left, oldest first
+	lastSerial uint64
+	offersOut  map[uint64]*outbound
+	offersIn   map[uint64]*inbound
+	flushes    map[uint64]*flushRound
+	// unflushed says that something was sent since the last flush began.
+	unflushed bool
+}
+
+// Connect returns the endpoint for the worker that has this address, which may be
+// this one. It does not block: sends wait, in order, until a lane is up. It fails
+// at once if no transport can reach the peer, and says why for each.
+func (w *Worker) Connect(packed []byte) (*Endpoint, error) {
+	remote, err := unpackAddress(packed)
+	if err != nil {
+		return nil, fmt.Errorf("ucp: connect: %w", err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return nil, fmt.Errorf("ucp: connect: the worker is %w", ErrClosed)
+	}
+	if candidates, excluded := w.shortlist(remote, matchedRole); len(candidates) == 0 {
+		return nil, fmt.Errorf("ucp: connect: %w", unreachable(excluded))
+	}
+	ep := w.endpointFor(uct.Peer{Worker: remote.worker})
+	ep.learn(remote)
+	// Connecting now lets a receive that names this endpoint hear of the peer's end.
+	ep.laneFor(matchedRole)
+	w.rouse()
+	return ep, nil
+}
+
+func (w *Worker) endpointFor(peer uct.Peer) *Endpoint {
+	ep := w.endpoints[peer]
+	if ep == nil {
+		ep = &Endpoint{worker: w, peer: peer, lanes: make([]*lane, len(w.carriers)), window: w.room.firstWindow}
+		ep.creditor.owner = ep
+		w.endpoints[peer] = ep
+	}
+	return ep
+}
+
+func (ep *Endpoint) learn(remote address) {
+	if ep.known {
+		return
+	}
+	ep.known, ep.remote, ep.credit = true, remote, remote.window
+	if ep.worker.drain.started {
+		ep.announceDrain()
+	}
+}
+
+// accept takes a connection that a peer made.
+func (w *Worker) accept(c *carrier, peer uct.Peer, link uct.Endpoint) uct.Receiver {
+	if w.closed {
+		return nil
+	}
+	ep := w.endpointFor(peer)
+	if old := ep.lanes[c.index]; old != nil && (old.connected || old.failure == nil) {
+		return nil
+	}
+	l := ep.newLane(c)
+	l.link = link
+	return l
+}
+
+func (ep *Endpoint) onHello(payload []byte) error {
+	remote, err := unpackAddress(payload)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrReset, err)
+	}
+	if remote.worker != ep.peer.Worker {
+		return violation("worker %#x sent the address of %#x", ep.peer.Worker, remote.worker)
+	}
+	ep.learn(remote)
+	return nil
+}
+
+// Peer returns the id of the worker at the other end.
+func (ep *Endpoint) Peer() uct.WorkerID { return ep.peer.Worker }
+
+// Transport names the transport that carries the endpoint's messages, or is being
+// connected to do so. It is empty if there is none.
+func (ep *Endpoint) Transport() string {
+	ep.worker.mu.Lock()
+	defer ep.worker.mu.Unlock()
+	if ep.state == ended {
+		return ""
+	}
+	if c := ep.laneFor(matchedRole).carrier; c != nil {
+		return c.name
+	}
+	return ""
+}
+
+// inbounds lists the messages whose payload has yet to come from this peer.
+func (ep *Endpoint) inbounds() []*inbound {
+	var pending []*inbound
+	for _, m := range ep.offersIn {
+		pending = append(pending, m)
+	}
+	for _, l := range ep.lanes {
+		if l != nil && l.arriving.message != nil && !slices.Contains(pending, l.arriving.message) {
+			pending = append(pending, l.arriving.message)
+		}
+	}
+	return pending
+}
+
+// abandon fails what is under way on a channel, in both directions.
+func (ep *Endpoint) abandon(ch *Channel, cause error) {
+	// Ending one send may let the next ones leave, so each is looked at afresh.
+	for _, out := range slices.Backward(ep.sends.snapshot(nil)) {
+		if out.channel == ch && out.endpoint == ep {
+			out.abandon(cause)
+		}
+	}
+	for _, m := range ep.inbounds() {
+		if m.channel == ch && m.receive != nil {
+			m.abandon(cause)
+		}
+	}
+}

@@ -1,0 +1,236 @@
+package ucp
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
+)
+
+// driverState says who polls the transports. A goroutine that blocks does so
+// itself, unless another is at it. When none is, the background goroutine does.
+type driverState struct {
+	// spinning says that a caller has the role now.
+	spinning bool
+	// turns counts callers' turns at the role, which tells the background to keep out.
+	turns uint64
+	// woke says that a goroutine was made ready, which a spinner would starve.
+	woke bool
+	// standby holds the parked callers that have not had a turn yet.
+	standby list[waiter]
+	parked  int
+	// events wakes those who wait for a condition and not for one operation.
+	events waitList
+
+	asleep         bool // the background is on the bell
+	summoned       bool // the background is to take over at once
+	summons        chan struct{}
+	backgroundDone chan struct{}
+}
+
+// progress polls once, and returns 0 if it found nothing to do.
+func (w *Worker) progress() int {
+	work := 0
+	if len(w.backlog) > 0 {
+		work = w.pushBacklog()
+	}
+	for _, c := range w.carriers {
+		work += c.Progress()
+	}
+	if len(w.chores) > 0 {
+		work += w.doChores()
+	}
+	return work
+}
+
+func (w *Worker) addChore(chore func()) {
+	w.chores = append(w.chores, chore)
+	w.rouse()
+}
+
+func (w *Worker) doChores() int {
+	done := 0
+	for ; len(w.chores) > 0; done++ {
+		chore := w.chores[0]
+		w.chores = w.chores[1:]
+		chore()
+	}
+	return done
+}
+
+// Progress polls the transports once, and reports whether it found anything to do.
+// Nobody needs to call it: it only spares a polling caller the wait for the background.
+func (w *Worker) Progress() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.poll()
+}
+
+// poll is one turn of a caller that does not block. It may let go of the lock.
+func (w *Worker) poll() bool {
+	w.takeTurn()
+	if w.progress() > 0 {
+		return true
+	}
+	// Such a caller is likely to be in a loop, in the way of the peer that it waits for.
+	w.yield()
+	return false
+}
+
+func (w *Worker) takeTurn() {
+	w.driver.turns++
+	w.rouse()
+}
+
+// wait blocks until ready holds or ctx ends. Whatever makes ready true must wake
+// the waiters of on. If slow is not nil it is called when the wait turns out long,
+// and always before a sleep. The lock is held at entry, at return and in those calls.
+func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, slow func()) error {
+	for !ready() {
+		result := displaced
+		if !w.driver.spinning {
+			result = w.spin(ctx, ready)
+		}
+		if result == satisfied {
+			break
+		}
+		if slow != nil {
+			slow()
+		}
+		if result == interrupted && ctx.Err() == nil {
+			w.mu.Unlock()
+			runtime.Gosched()
+			w.mu.Lock()
+			continue
+		}
+		if ready() {
+			break
+		}
+		if !w.passRole() {
+			w.summonBackground()
+		}
+		if err := w.park(ctx, on, result == displaced); err != nil && !ready() {
+			return err
+		}
+	}
+	w.passRole()
+	return nil
+}
+
+// passRole wakes a caller on standby if nobody is polling, and reports whether somebody will be.
+func (w *Worker) passRole() bool {
+	if w.driver.spinning {
+		return true
+	}
+	next := w.driver.standby.first()
+	if next != nil {
+		w.wake(next)
+	}
+	return next != nil
+}
+
+type spinResult uint8
+
+const (
+	satisfied   spinResult = iota
+	displaced              // another caller has the role
+	interrupted            // to let other goroutines run
+	exhausted              // by idleness, or by the context
+)
+
+const (
+	// spinTime outlasts a peer's wake-up, so that two ranks do not settle into taking turns at sleep.
+	spinTime      = 200 * time.Microsecond
+	shortSpinTime = 10 * time.Microsecond
+	// pollsPerLook keeps the clock and the context off the path of a short wait.
+	pollsPerLook = 128
+	// maxBusyPolls interrupts a wait that others' traffic keeps from ever being idle.
+	maxBusyPolls = 4096
+	// maxYields bounds a yielding wait by its own work: the clock runs on while others have the core.
+	maxYields = 256
+)
+
+var epoch = time.Now()
+
+func (w *Worker) spin(ctx context.Context, ready func() bool) spinResult {
+	w.takeTurn()
+	w.driver.spinning, w.driver.woke = true, false
+	result := w.pollUntil(ctx, ready)
+	w.driver.spinning = false
+	return result
+}
+
+func (w *Worker) pollUntil(ctx context.Context, ready func() bool) spinResult {
+	var idle idleness
+	for busyPolls := 0; ; {
+		work := w.progress()
+		switch {
+		case ready():
+			return satisfied
+		case w.driver.woke || busyPolls == maxBusyPolls:
+			return interrupted
+		case work > 0:
+			idle = idleness{}
+			if busyPolls++; busyPolls%16 == 0 && ctx.Err() != nil {
+				return exhausted
+			}
+		case !w.relax(ctx, &idle):
+			return exhausted
+		}
+		if w.mu.wanted() {
+			w.mu.share()
+		}
+	}
+}
+
+// idleness measures a run of polls that found nothing.
+type idleness struct {
+	polls int
+	since time.Duration
+}
+
+// relax passes the time between two idle polls, or reports that it is time to sleep.
+func (w *Worker) relax(ctx context.Context, idle *idleness) bool {
+	idle.polls++
+	limit := spinTime
+	switch w.config.Waiting {
+	case YieldCore, YieldGoroutine:
+		if idle.polls > maxYields || ctx.Err() != nil {
+			return false
+		}
+		w.yield()
+		return true
+	case SleepEarly:
+		limit = shortSpinTime
+	case Spin:
+	}
+	cpu.Pause()
+	if idle.polls%pollsPerLook != 0 {
+		return true
+	}
+	now := time.Since(epoch)
+	if idle.since == 0 {
+		idle.since = now
+	}
+	if now-idle.since > shortSpinTime {
+		// The kernel may have put the peer, or a thread of ours, on this very core.
+		cpu.Yield()
+	}
+	return now-idle.since < limit && ctx.Err() == nil
+}
+
+// yield gives way as the policy says, without the lock.
+func (w *Worker) yield() {
+	switch w.config.Waiting {
+	case YieldCore:
+		w.mu.Unlock()
+		cpu.Yield()
+		w.mu.Lock()
+	case YieldGoroutine:
+		w.mu.Unlock()
+		runtime.Gosched()
+		w.mu.Lock()
+	case Spin, SleepEarly:
+	}
+}

@@ -1,0 +1,186 @@
+package ucp
+
+import "context"
+
+// Recv receives into buffer the oldest message that matches want. If from is not
+// nil, the receive fails once nothing more can come from that endpoint.
+//
+// If ctx ends before a match, nothing is consumed. After a match it runs to its end.
+func (ch *Channel) Recv(ctx context.Context, from *Endpoint, want Envelope, buffer []byte) (Status, error) {
+	ch.worker.mu.Lock()
+	op := ch.newOperation(Receiving, from, want, buffer)
+	op.run(ctx)
+	status, err := op.result()
+	ch.worker.mu.Unlock()
+	return status, err
+}
+
+// Irecv is Recv that does not block.
+func (ch *Channel) Irecv(from *Endpoint, want Envelope, buffer []byte) *Request {
+	ch.worker.mu.Lock()
+	op := ch.newOperation(Receiving, from, want, buffer)
+	r := op.newRequest()
+	op.start()
+	ch.worker.mu.Unlock()
+	return r
+}
+
+// RecvAlloc is Recv into the buffer that allocate returns for the matched message.
+// It is given the message's envelope and its size in bytes, and is not called for
+// a message of the wrong type. The count in want is ignored.
+func (ch *Channel) RecvAlloc(ctx context.Context, from *Endpoint, want Envelope, allocate func(got Envelope, size int) []byte) (Status, error) {
+	w := ch.worker
+	w.mu.Lock()
+	op := ch.newOperation(Receiving, from, want, nil)
+	op.kind = claiming
+	op.run(ctx)
+	if m := op.message; m != nil {
+		op.finished = false
+		if got, size := m.envelope(), m.size; op.accepts(got) {
+			w.mu.Unlock()
+			buffer := allocate(got, size)
+			w.mu.Lock()
+			op.buffer, op.asked.Count = buffer, got.Count
+		}
+		if !op.finished { // the sender may have failed meanwhile
+			op.kind = copying
+			m.deliverTo(op)
+			_ = op.wait(context.Background())
+		}
+	}
+	status, err := op.result()
+	w.mu.Unlock()
+	return status, err
+}
+
+// Probe waits for a message that matches want, and leaves it in place. The count is the sender's.
+func (ch *Channel) Probe(ctx context.Context, from *Endpoint, want Envelope) (Status, error) {
+	ch.worker.mu.Lock()
+	defer ch.worker.mu.Unlock()
+	op := ch.newOperation(Receiving, from, want, nil)
+	op.kind = probing
+	op.run(ctx)
+	return op.result()
+}
+
+// Iprobe is Probe that does not block.
+func (ch *Channel) Iprobe(from *Endpoint, want Envelope) (status Status, found bool, err error) {
+	w := ch.worker
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	op := ch.newOperation(Receiving, from, want, nil)
+	op.kind = probing
+	op.start()
+	if !op.finished {
+		w.poll()
+	}
+	if !op.finished {
+		ch.probes.remove(&op.posted)
+	}
+	found = op.finished && op.err == nil
+	status, err = op.result()
+	return status, found, err
+}
+
+// run starts a receive and waits for its end.
+func (op *operation) run(ctx context.Context) {
+	if err := ctx.Err(); err != nil {
+		op.fail(err)
+		return
+	}
+	op.start()
+	if op.finished {
+		return
+	}
+	if err := op.wait(ctx); err != nil && !op.unpost(err) {
+		_ = op.wait(context.Background())
+	}
+}
+
+// start matches a receive with a message that has come, or else posts it.
+func (op *operation) start() {
+	ch := op.channel
+	if ch.err != nil {
+		op.fail(ch.err)
+		return
+	}
+	op.pattern = keyOf(op.asked.Source, op.asked.Tag)
+	if m := ch.unexpected.first(op.pattern); m != nil {
+		if op.kind == probing {
+			m.showTo(op)
+			return
+		}
+		ch.unexpected.remove(m)
+		m.matchTo(op)
+		return
+	}
+	if err := op.hopeless(); err != nil {
+		op.fail(err)
+		return
+	}
+	if op.kind == probing {
+		ch.posted.serial++
+		op.serial = ch.posted.serial
+		ch.probes.push(&op.posted)
+		return
+	}
+	ch.posted.add(op)
+}
+
+// hopeless says why no message can come for a receive, or returns nil.
+func (op *operation) hopeless() error {
+	if op.endpoint != nil {
+		return op.endpoint.silence[op.channel.config.Class]
+	}
+	if op.asked.Source == AnySource {
+		if fault := op.channel.wildcards.next(); fault != nil {
+			op.status.Source = fault.source
+			return fault.cause
+		}
+	}
+	return nil
+}
+
+// unpost fails a receive or probe that has not matched, and reports whether op was one.
+func (op *operation) unpost(cause error) bool {
+	if !op.posted.listed() {
+		return false
+	}
+	ch := op.channel
+	if op.kind == probing {
+		ch.probes.remove(&op.posted)
+	} else {
+		ch.posted.remove(op)
+	}
+	op.fail(cause)
+	ch.retire()
+	return true
+}
+
+func (op *operation) accepts(got Envelope) bool {
+	return op.asked.Type == got.Type || op.asked.Type == AnyType
+}
+
+// fit sets a receive's result for a message of size bytes, and returns how many of them it wants.
+func (op *operation) fit(got Envelope, size int) int {
+	op.status = Status{Source: got.Source, Tag: got.Tag, Count: got.Count}
+	room := op.asked.Count
+	if op.asked.Type == AnyType {
+		op.status.Count, room = size, len(op.buffer)
+	}
+	if op.accepts(got) && size <= len(op.buffer) && uint(op.status.Count) <= uint(room) {
+		return size
+	}
+	return op.misfit(got, size, room)
+}
+
+func (op *operation) misfit(got Envelope, size, room int) int {
+	failure := op.failure(ErrTruncated)
+	failure.Got, failure.Size = got, size
+	op.err, op.status.Count = failure, room
+	if !op.accepts(got) {
+		failure.Err, op.status.Count = ErrType, 0
+		return 0
+	}
+	return min(size, len(op.buffer))
+}

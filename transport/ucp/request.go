@@ -1,0 +1,218 @@
+package ucp
+
+import (
+	"context"
+	"sync/atomic"
+)
+
+// A Request is the handle of an operation that was started without blocking. It
+// owns the operation's buffer until it is done. Any goroutine may use it. A nil or
+// zero Request is done.
+type Request struct {
+	// A handle may be kept for ever, so it cannot be pooled. It is four words,
+	// since allocating more would cost as much as a message.
+
+	worker *Worker
+	// op is the operation while it is pending, and the bearer of its error if it failed.
+	op          *operation
+	source, tag int32
+	// outcome is 0 while the request is pending, and is stored last: 1+count for success, or else failed.
+	outcome atomic.Int64
+}
+
+const failed = -1
+
+// sentAtOnce is shared by all sends that were done before they returned.
+var sentAtOnce = Finished(Status{}, nil)
+
+// Finished returns a request that is done already.
+func Finished(status Status, err error) *Request {
+	r := &Request{source: status.Source, tag: status.Tag}
+	if err != nil {
+		r.op = &operation{status: status, err: err}
+		r.outcome.Store(failed)
+	} else {
+		r.outcome.Store(1 + int64(status.Count))
+	}
+	return r
+}
+
+func (op *operation) newRequest() *Request {
+	w := op.channel.worker
+	r := w.pools.request()
+	r.worker, r.op, op.request = w, op, r
+	return r
+}
+
+// settle moves a finished operation's result into its handle.
+func (r *Request) settle(op *operation) {
+	w, done := r.worker, op.done
+	op.request, op.done = nil, nil
+	if op.err == nil {
+		r.op, r.source, r.tag = nil, op.status.Source, op.status.Tag
+		r.outcome.Store(1 + int64(op.status.Count))
+	} else {
+		r.op = &operation{status: op.status, err: op.channel.explain(op.err)}
+		r.outcome.Store(failed)
+	}
+	w.recycle(op)
+	if done != nil {
+		close(done)
+		w.driver.woke = true
+	}
+	w.announce()
+}
+
+func (r *Request) finished() bool { return r == nil || r.outcome.Load() != 0 || r.worker == nil }
+
+func (r *Request) result() (Status, error) {
+	if r == nil {
+		return Status{}, nil
+	}
+	outcome := r.outcome.Load()
+	if outcome == failed {
+		return r.op.status, r.op.err
+	}
+	return Status{Source: r.source, Tag: r.tag, Count: int(max(0, outcome-1))}, nil
+}
+
+// isHeldBack reports whether r stands for sends that are done but for their batch, and pushes that out.
+func (r *Request) isHeldBack() bool {
+	w := r.worker
+	if r != &w.pools.heldBack {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.pushBacklog()
+	return true
+}
+
+// Wait returns the result, as often as it is asked. If ctx ends first it returns
+// the context's bare error, and the request stays pending.
+func (r *Request) Wait(ctx context.Context) (Status, error) {
+	if !r.finished() {
+		if r.isHeldBack() {
+			return Status{}, nil
+		}
+		if err := r.await(ctx); err != nil {
+			return Status{}, err
+		}
+	}
+	return r.result()
+}
+
+func (r *Request) await(ctx context.Context) error {
+	w := r.worker
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case r.finished():
+		return nil
+	case r.op.direction == external:
+		// Its own goroutine drives the worker, and a second spinner would only be in the way.
+		for !r.finished() {
+			if err := w.park(ctx, &r.op.waiters, false); err != nil && !r.finished() {
+				return err
+			}
+		}
+		return nil
+	default:
+		return w.wait(ctx, &r.op.waiters, r.finished, r.op.channel.config.OnSlow)
+	}
+}
+
+// Test is Wait that does not block.
+func (r *Request) Test() (status Status, done bool, err error) {
+	if !r.finished() {
+		if r.isHeldBack() {
+			return Status{}, true, nil
+		}
+		r.worker.Progress()
+		if !r.finished() {
+			return Status{}, false, nil
+		}
+	}
+	status, err = r.result()
+	return status, true, err
+}
+
+var alreadyDone = func() chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
+}()
+
+// Done returns a channel that is closed when the request is done.
+func (r *Request) Done() <-chan struct{} {
+	if r.finished() || r.isHeldBack() {
+		return alreadyDone
+	}
+	w := r.worker
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if r.finished() {
+		return alreadyDone
+	}
+	if r.op.done == nil {
+		r.op.done = make(chan struct{})
+		w.summonBackground()
+	}
+	return r.op.done
+}
+
+// Cancel withdraws a receive that has not matched, which then fails with
+// [context.Canceled]. It reports whether it did.
+func (r *Request) Cancel() bool {
+	if r.finished() || r.isHeldBack() {
+		return false
+	}
+	r.worker.mu.Lock()
+	defer r.worker.mu.Unlock()
+	return !r.finished() && r.op.unpost(context.Canceled)
+}
+
+// WaitAny returns the index of a request that is done, of the n that at yields.
+// It skips nil ones, and returns -1 if all are nil. They must belong to one worker.
+func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
+	var w *Worker
+	found := -1
+	scan := func() bool {
+		for i := range n {
+			switch r := at(i); {
+			case r == nil:
+			case r.finished() || r == &r.worker.pools.heldBack:
+				found = i
+				return true
+			default:
+				w = r.worker
+			}
+		}
+		return false
+	}
+	if scan() || w == nil {
+		return found, nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err := w.await(ctx, scan)
+	return found, err
+}
+
+// external marks an operation that its maker finishes.
+const external = Receiving + 1
+
+// NewRequest returns a request for work that the caller does on a goroutine of its
+// own, and the function to call, once, with that work's result.
+func (ch *Channel) NewRequest() (r *Request, finish func(error)) {
+	w := ch.worker
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	op := ch.newOperation(external, nil, Envelope{}, nil)
+	return op.newRequest(), func(err error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		op.err = err
+		op.finish()
+	}
+}

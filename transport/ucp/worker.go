@@ -1,0 +1,219 @@
+package ucp
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/all"
+)
+
+// A Worker owns one interface of each transport, and all that is sent and
+// received through them. It is safe for concurrent use.
+type Worker struct {
+	// mu guards the rest of the worker, and all its endpoints, channels and operations.
+	mu workerLock
+
+	config    Config
+	id        uct.WorkerID
+	address   []byte
+	bell      *uct.Bell
+	carriers  []*carrier
+	unopened  []exclusion
+	endpoints map[uct.Peer]*Endpoint
+	channels  channelSet
+	closed    bool
+
+	// backlog holds the lanes that have something left to push.
+	backlog []*lane
+	// chores are steps that may end an endpoint. They wait for the top of a poll, where no lane or message is half changed.
+	chores []func()
+
+	driver   driverState
+	room     room
+	pools    pools
+	handlers handlerState
+	drain    drainState
+	notices  noticeQueue
+}
+
+// A carrier is an open transport.
+type carrier struct {
+	uct.Interface
+	index      int
+	name       string
+	attributes uct.Attributes
+	abilities  abilities
+}
+
+// NewWorker opens the transports. The worker makes progress by itself until it is closed.
+func NewWorker(config Config) (*Worker, error) {
+	bell, err := uct.NewBell()
+	if err != nil {
+		return nil, fmt.Errorf("ucp: %w", err)
+	}
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.DiscardHandler)
+	}
+	w := &Worker{config: config, id: newWorkerID(), bell: bell, endpoints: map[uct.Peer]*Endpoint{}}
+	w.room.init(config.Peers)
+	w.pools.heldBack.worker = w
+	if err := w.openTransports(); err != nil {
+		return nil, errors.Join(fmt.Errorf("ucp: %w", err), w.closeTransports())
+	}
+	w.address = w.describe().pack()
+	w.startBackground()
+	return w, nil
+}
+
+func newWorkerID() uct.WorkerID {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	return uct.WorkerID(binary.LittleEndian.Uint64(random[:]) | 1)
+}
+
+const selfTransport = "self"
+
+func (w *Worker) openTransports() error {
+	transports := w.config.Transports
+	if transports == nil {
+		transports = all.Transports()
+	}
+	var names []string
+	var forWireUp []uct.Transport
+	for _, t := range transports {
+		names = append(names, t.Name())
+		if len(w.config.Allowed) == 0 || t.Name() == selfTransport || slices.Contains(w.config.Allowed, t.Name()) {
+			w.open(t, carriesData)
+		} else {
+			forWireUp = append(forWireUp, t)
+		}
+	}
+	for _, name := range w.config.Allowed {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("there is no transport %q; this build has %v", name, names)
+		}
+	}
+	needsAuxiliary := slices.ContainsFunc(w.carriers, func(c *carrier) bool { return c.abilities&connectsToInterface == 0 })
+	for _, t := range forWireUp {
+		if needsAuxiliary {
+			w.open(t, 0)
+		} else {
+			w.unopened = append(w.unopened, exclusion{t.Name(), errNotAllowed})
+		}
+	}
+	return nil
+}
+
+// open adds a carrier, or notes why not: that matters only if a peer turns out to need it.
+func (w *Worker) open(t uct.Transport, allowed abilities) {
+	c := &carrier{index: len(w.carriers), name: t.Name(), abilities: allowed}
+	iface, err := t.Open(uct.Config{
+		Worker:       w.id,
+		Key:          w.config.Key,
+		Devices:      w.config.Devices,
+		LoopbackOnly: w.config.LoopbackOnly,
+		Bell:         w.bell,
+		Accept:       func(peer uct.Peer, link uct.Endpoint) uct.Receiver { return w.accept(c, peer, link) },
+	})
+	if err != nil {
+		w.unopened = append(w.unopened, exclusion{t.Name(), err})
+		return
+	}
+	c.Interface, c.attributes = iface, iface.Attributes()
+	if c.attributes.ConnectsToInterface {
+		c.abilities |= connectsToInterface
+	}
+	if _, pairs := iface.(uct.Pairer); pairs {
+		c.abilities |= pairsEndpoints
+	}
+	w.carriers = append(w.carriers, c)
+}
+
+func (w *Worker) describe() address {
+	a := address{worker: w.id, window: w.room.firstWindow}
+	for _, c := range w.carriers {
+		a.entries = append(a.entries, addressEntry{
+			transport: c.name, abilities: c.abilities, address: c.Address(),
+			latency: c.attributes.Latency, bandwidth: c.attributes.Bandwidth,
+		})
+	}
+	return a
+}
+
+// Address returns what a peer passes to [Worker.Connect].
+func (w *Worker) Address() []byte { return slices.Clone(w.address) }
+
+// Flush is [Endpoint.Flush] on every endpoint, but for those that fail meanwhile.
+func (w *Worker) Flush(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, err := w.flush(ctx, w.endpointList())
+	return err
+}
+
+// Shutdown closes every endpoint gracefully, as far as ctx lets it, and then the worker.
+func (w *Worker) Shutdown(ctx context.Context) error {
+	w.mu.Lock()
+	endpoints := w.endpointList()
+	for _, ep := range endpoints {
+		ep.beginClose(ErrClosed)
+	}
+	var err error
+	for _, ep := range endpoints {
+		if err = ep.awaitEnd(ctx); err != nil {
+			break
+		}
+	}
+	w.mu.Unlock()
+	return errors.Join(err, w.Close())
+}
+
+// Close ends the worker by force: pending operations fail with [ErrClosed], and peers see a reset.
+// Handlers that are running may outlast it.
+func (w *Worker) Close() error {
+	w.mu.Lock()
+	if w.closed {
+		w.mu.Unlock()
+		return nil
+	}
+	w.closed = true
+	for _, ch := range w.channels.list() {
+		ch.fail(ErrClosed)
+	}
+	for _, ep := range w.endpointList() {
+		ep.end(ErrClosed)
+	}
+	w.stopTimers()
+	w.summonBackground()
+	w.mu.Unlock()
+
+	<-w.driver.backgroundDone
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.closeTransports()
+}
+
+func (w *Worker) stopTimers() {
+	w.room.stallTimer.stop()
+	w.drain.timer.stop()
+}
+
+func (w *Worker) closeTransports() error {
+	var errs []error
+	for _, c := range w.carriers {
+		errs = append(errs, c.Close())
+	}
+	w.carriers, w.backlog, w.chores = nil, nil, nil
+	w.pools.release()
+	w.bell.Close()
+	return errors.Join(errs...)
+}
+
+func (w *Worker) endpointList() []*Endpoint { return slices.Collect(maps.Values(w.endpoints)) }
