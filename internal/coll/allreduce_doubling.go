@@ -1,0 +1,36 @@
+package coll
+
+// allreduceDoubling: log p rounds of n bytes.
+func allreduceDoubling(t *Team, c *Call) { t.doubling(c, 1) }
+
+// allreduceLeaders: log h rounds of n bytes across the network, for h hosts that each hold one subtree.
+func allreduceLeaders(t *Team, c *Call) { t.doubling(c, t.subtreePerHost) }
+
+// doubling gathers each subtree of width leaves on its first rank. Those ranks swap, and pass the result back down.
+func (t *Team) doubling(c *Call, width int) {
+	piece := min(len(c.Send), wholeUnits(segmentSize, c.Unit))
+	buffer := t.scratch(piece)
+	leaf := t.tree.leafOf(t.rank)
+	for s := range spans(len(c.Send), piece) {
+		result, spare := s.of(c.Recv), buffer[:s.size()]
+		operand, spoke := t.foldPair(s.of(c.Send), result, spare, 0)
+		speaks := spoke
+		if speaks {
+			operand, speaks = t.climb(operand, result, spare, 0, width)
+		}
+		if speaks {
+			for bit := width; bit < t.tree.leaves; bit *= 2 {
+				peer := t.tree.firstRank(leaf ^ bit)
+				t.exchange(peer, operand, peer, spare)
+				t.applyInOrder(result, operand, peer, spare)
+				operand = result
+			}
+			move(result, operand)
+		}
+		if width > 1 {
+			t.bcastWithin(t.local, result)
+		} else {
+			t.unfoldPair(result, spoke)
+		}
+	}
+}

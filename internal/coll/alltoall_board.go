@@ -1,0 +1,22 @@
+package coll
+
+// alltoallBoard: each rank writes its blocks once, and reads its own from every other. It works in place.
+func alltoallBoard(t *Team, c *Call) {
+	size := len(c.Send) / t.size
+	for s := range spans(size, slotCapacity/t.size) {
+		all := t.size * s.size()
+		draft := t.draft(all)
+		for steps := 1; steps < t.size; steps++ {
+			to := t.all.ahead(steps)
+			copy(blockOf(draft, to, s.size()), s.of(blockOf(c.Send, to, size)))
+		}
+		if !t.post() {
+			return
+		}
+		for steps := 1; steps < t.size; steps++ {
+			from := t.all.ahead(-steps)
+			copy(s.of(blockOf(c.Recv, from, size)), blockOf(t.posted(from, all), t.rank, s.size()))
+		}
+	}
+	move(blockOf(c.Recv, t.rank, size), blockOf(c.Send, t.rank, size))
+}

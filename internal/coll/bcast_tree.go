@@ -1,0 +1,96 @@
+package coll
+
+import "slices"
+
+// bcastBinomial: log p rounds of n bytes. The vector enters each host once.
+func bcastBinomial(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, binomialTree, max(1, len(c.Recv))) }
+
+// bcastPipelined: about n bytes through each rank, or 2n with many, in pieces that follow each other down the tree.
+func bcastPipelined(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, narrowTree, pipelineSize) }
+
+// A treeShape returns the parent of node i of n, or None for node 0, and appends its children.
+type treeShape func(i, n int, children []int) (int, []int)
+
+func binomialTree(i, n int, children []int) (int, []int) {
+	parent, below := i&(i-1), i&-i
+	if i == 0 {
+		parent, below = None, 2*newTree(n).leaves
+	}
+	for step := below / 2; step > 0; step /= 2 {
+		if i+step < n {
+			children = append(children, i+step)
+		}
+	}
+	return parent, children
+}
+
+// narrowTree is a chain, or a binary tree where a chain would take too long to fill.
+func narrowTree(i, n int, children []int) (int, []int) {
+	const longestChain = 8
+	fanOut := 1
+	if n > longestChain {
+		fanOut = 2
+	}
+	for child := fanOut*i + 1; child <= fanOut*i+fanOut && child < n; child++ {
+		children = append(children, child)
+	}
+	if i == 0 {
+		return None, children
+	}
+	return (i - 1) / fanOut, children
+}
+
+// bcastTree sends down a tree of the hosts, and on down a tree within each.
+func (t *Team) bcastTree(buffer []byte, root int, shape treeShape, piece int) {
+	entry := func(host int) int {
+		if host == t.host[root] {
+			return root
+		}
+		return t.hosts[host][0]
+	}
+	host, parent := t.host[t.rank], None
+	t.children = t.children[:0]
+	if entry(host) == t.rank {
+		parent = t.branch(shape, host, t.host[root], len(t.hosts), entry)
+	}
+	local := t.local.ranks
+	if p := t.branch(shape, t.local.me, slices.Index(local, entry(host)), len(local), func(i int) int { return local[i] }); p != None {
+		parent = p
+	}
+	t.relay(buffer, parent, piece)
+}
+
+// bcastWithin sends from the first rank of a group to the rest.
+func (t *Team) bcastWithin(g group, buffer []byte) {
+	t.children = t.children[:0]
+	parent := t.branch(binomialTree, g.me, 0, g.size(), func(i int) int { return g.ranks[i] })
+	t.relay(buffer, parent, max(1, len(buffer)))
+}
+
+// branch adds to t.children the ranks below node me, in a tree of n nodes with top as its root. It returns the rank above.
+func (t *Team) branch(shape treeShape, me, top, n int, rankOf func(int) int) int {
+	before := len(t.children)
+	var parent int
+	parent, t.children = shape(wrap(me-top, n), n, t.children)
+	for i := before; i < len(t.children); i++ {
+		t.children[i] = rankOf(wrap(t.children[i]+top, n))
+	}
+	if parent == None {
+		return None
+	}
+	return rankOf(wrap(parent+top, n))
+}
+
+// relay receives each piece while the one before it goes out to t.children.
+func (t *Team) relay(buffer []byte, parent, piece int) {
+	for s := range spans(len(buffer), piece) {
+		if parent != None {
+			t.recv(parent, s.of(buffer))
+		}
+		t.waitAll()
+		for _, child := range t.children {
+			t.isend(child, s.of(buffer))
+		}
+	}
+	t.waitAll()
+}

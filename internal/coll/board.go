@@ -1,0 +1,175 @@
+package coll
+
+import (
+	"math/bits"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/internal/race"
+	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// A board is memory that all ranks of a one-host team map. They use it in steps: each
+// writes its own slot, waits until all have, and reads any. There are two sets of
+// slots, used in turn, since a rank that has begun step s+1 has done reading step s.
+type board struct {
+	segment uct.Segment
+	layout  boardLayout
+	step    uint64
+	// arrived is how many ranks, from 0, are known to have posted this step.
+	arrived int
+	// crowded is rank 0's word for all, since it bears on the choice of algorithms.
+	crowded  bool
+	operands [][]byte
+}
+
+const (
+	// callsBeforeBoard spares a short-lived team the cost of making one.
+	callsBeforeBoard = 16
+	// maxBoards bounds a rank's shared memory. Further teams use messages.
+	maxBoards = 8
+	// quickLooks is how often a rank with its own core looks at the board before it also polls the worker.
+	quickLooks = 64
+)
+
+// openBoard is collective. Unless it works on every rank, none has a board.
+func (t *Team) openBoard() {
+	if len(t.hosts) > 1 || t.size == 1 || t.config.Class == ucp.Control {
+		return
+	}
+	const maxKey = 255
+	hasRoom := t.hub.boards.Add(1) <= maxBoards
+	var segment uct.Segment
+	offer := t.scratch(2 + maxKey) // | crowded 1 | length of the key 1 | key |
+	key := offer[1:]
+	offer[0] = byteOf(t.hub.config.Crowded)
+	if key[0] = 0; t.rank == 0 && hasRoom {
+		if segment, _ = t.hub.worker.Allocate(boardSize(t.size)); segment != nil && len(segment.Key()) <= maxKey {
+			key[0] = byte(copy(key[1:], segment.Key()))
+		}
+	}
+	t.bcastWithin(t.all, offer)
+	if t.rank != 0 && hasRoom && key[0] > 0 && t.err == nil {
+		segment, _ = t.hub.worker.Attach(t.ctx, key[1:1+int(key[0])])
+	}
+	if t.allAgree(segment != nil && len(segment.Bytes()) >= boardSize(t.size)) {
+		t.board = &board{
+			segment: segment, layout: newBoardLayout(segment.Bytes(), t.size),
+			crowded: offer[0] != 0, operands: make([][]byte, t.size),
+		}
+		return
+	}
+	t.hub.boards.Add(-1)
+	if segment != nil {
+		_ = segment.Close()
+	}
+}
+
+// allAgree is a dissemination barrier that also carries a vote.
+func (t *Team) allAgree(yes bool) bool {
+	votes := t.scratch(2)
+	votes[0] = byteOf(yes)
+	for round := range bits.Len(uint(t.size - 1)) {
+		t.exchange(t.all.ahead(1<<round), votes[:1], t.all.ahead(-1<<round), votes[1:])
+		votes[0] &= votes[1]
+	}
+	return votes[0] == 1 && t.err == nil
+}
+
+func byteOf(yes bool) byte {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
+func (t *Team) closeBoard() {
+	if t.board != nil {
+		_ = t.board.segment.Close()
+		t.board = nil
+		t.hub.boards.Add(-1)
+	}
+}
+
+// draft returns this rank's slot for the next step, in which it will post up to size bytes.
+func (t *Team) draft(size int) []byte { return t.board.layout.slot(t.board.step+1, t.rank).data(size) }
+
+// posted returns what a rank posted in the last step, given the same size as its draft.
+func (t *Team) posted(rank, size int) []byte {
+	return t.board.layout.slot(t.board.step, rank).data(size)
+}
+
+// post publishes this rank's draft, waits for everyone's, and reports whether the call may go on.
+func (t *Team) post() bool {
+	if t.err != nil {
+		return false
+	}
+	b := t.board
+	b.step++
+	mine := b.layout.slot(b.step, t.rank)
+	race.Sending()
+	mine.hash = t.hash
+	mine.step.Store(b.step)
+
+	b.arrived = 0
+	if !b.crowded {
+		for looks := 0; looks < quickLooks && !t.allPosted(); looks++ {
+			cpu.Pause()
+		}
+	}
+	if b.arrived < t.size {
+		t.awaitPosts()
+	}
+	race.Received()
+	if b.layout.sleepers.Load() != 0 && t.err == nil {
+		t.nudgeSleepers()
+	}
+	return t.err == nil
+}
+
+// allPosted stops at a rank that has not posted, or has posted for another call.
+func (t *Team) allPosted() bool {
+	b := t.board
+	for ; b.arrived < t.size; b.arrived++ {
+		if slot := b.layout.slot(b.step, b.arrived); slot.step.Load() != b.step || slot.hash != t.hash {
+			t.awaited = b.arrived
+			return false
+		}
+	}
+	return true
+}
+
+// awaitPosts first spins, and watches no peer: that would take a connection to each.
+func (t *Team) awaitPosts() {
+	b := t.board
+	t.drowsy, t.awaited = false, b.arrived
+	t.check(t.awaited, t.channel.Await(t.ctx, nil, func() bool { return t.allPosted() || t.drowsy }))
+	if b.arrived == t.size {
+		return
+	}
+
+	// The last rank posts and then looks for sleepers. This one declares itself and then looks for posts.
+	b.layout.asleepIn[t.rank].Store(b.step)
+	b.layout.sleepers.Add(1)
+	defer b.layout.sleepers.Add(-1)
+	defer b.layout.asleepIn[t.rank].Store(0)
+	for t.err == nil && !t.allPosted() {
+		missing := b.arrived
+		slot := b.layout.slot(b.step, missing)
+		t.check(missing, t.channel.Await(t.ctx, t.peer(missing), func() bool { return t.err != nil || slot.step.Load() == b.step }))
+		if t.err == nil && slot.hash != t.hash {
+			t.check(missing, ucp.ErrType)
+		}
+	}
+}
+
+func (t *Team) nudgeSleepers() {
+	b := t.board
+	for rank := range b.layout.asleepIn {
+		if step := &b.layout.asleepIn[rank]; step.Load() == b.step && step.CompareAndSwap(b.step, 0) {
+			if ep, err := t.endpoint(rank); err == nil {
+				ep.Nudge()
+			}
+		}
+	}
+}

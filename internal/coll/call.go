@@ -1,0 +1,128 @@
+package coll
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+)
+
+// A Kind names a collective as its user called it.
+type Kind uint8
+
+// The kinds. The later ones are carried out like one of the earlier ones.
+const (
+	Barrier Kind = iota
+	Bcast
+	Reduce
+	Allreduce
+	Scan
+	Exscan
+	ReduceScatter
+	Gather
+	Scatter
+	Allgather
+	Alltoall
+	Gatherv
+	Scatterv
+	Allgatherv
+	Alltoallv
+
+	BcastValue
+	GatherValue
+	ScatterValue
+	AllgatherValue
+	Dup
+	Split
+	SplitHost
+	Cart
+	NewWindow
+	Finalize
+	kinds
+)
+
+var kindNames = [kinds]string{
+	"Barrier", "Bcast", "Reduce", "Allreduce", "Scan", "Exscan", "ReduceScatter",
+	"Gather", "Scatter", "Allgather", "Alltoall", "Gatherv", "Scatterv", "Allgatherv", "Alltoallv",
+	"BcastValue", "GatherValue", "ScatterValue", "AllgatherValue",
+	"Dup", "Split", "SplitHost", "Cart", "NewWindow", "Finalize",
+}
+
+func (k Kind) String() string {
+	if k >= kinds {
+		return fmt.Sprintf("collective %d", k)
+	}
+	return kindNames[k]
+}
+
+// None stands for a root or a count that a kind does not have.
+const None = -1
+
+// A Signature is what all ranks must agree on in a call.
+type Signature struct {
+	Kind  Kind
+	Root  int
+	Type  elem.Type
+	Count int // elements: of one block, where there are blocks
+	// Extra is a [Hash] of any further arguments.
+	Extra uint64
+}
+
+func (s Signature) String() string {
+	text := s.Kind.String()
+	switch {
+	case !s.Type.Valid() || s.Type == elem.Value:
+	case s.Count == None:
+		text += fmt.Sprintf(" of %v", s.Type)
+	default:
+		text += fmt.Sprintf(" of %d %v", s.Count, s.Type)
+	}
+	if s.Root != None {
+		text += fmt.Sprintf(" with root %d", s.Root)
+	}
+	return text
+}
+
+// chain returns the hash of the calls so far, given that of those before this one. It is never 0.
+func (s *Signature) chain(before uint64) uint64 {
+	shape := Hash(uint64(s.Kind)<<32|uint64(uint32(s.Root)), uint64(s.Type))
+	return Hash(before+Hash(uint64(s.Count), s.Extra), shape) | 1
+}
+
+// Hash mixes two words into one.
+func Hash(a, b uint64) uint64 {
+	high, low := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xc2b2ae3d27d4eb4f)
+	return high ^ low
+}
+
+// A Call is one rank's arguments to a collective. The caller has checked them.
+type Call struct {
+	Signature
+	// Unit is the size of an element, or 1 if that is 0.
+	Unit int
+	// Send and Recv are the buffers. Bcast uses Recv.
+	Send, Recv []byte
+	Op         Op
+	// Uneven holds the buffers of the v forms, and the counts of ReduceScatter.
+	Uneven *Uneven
+}
+
+// An Op sets dst[i] = a[i] ∘ b[i], where a comes from lower ranks. dst may be a or b.
+type Op interface {
+	Apply(dst, a, b []byte)
+}
+
+// Uneven is the arguments of a call whose blocks differ in length.
+type Uneven struct {
+	// Send and Recv have one block for each rank, or just one where the call has no more.
+	Send, Recv []Block
+	// Allocate makes the memory of a block of Recv whose count is None.
+	Allocate func(index, count int) []byte
+	Counts   []int
+}
+
+// A Block is some elements.
+type Block struct {
+	Bytes []byte
+	Count int
+}

@@ -1,0 +1,179 @@
+package coll
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// Ranks that disagree may all just wait, so that no hash is ever compared. A rank
+// that has waited for a while therefore asks the one it waits for what that has called.
+const (
+	firstEnquiry  = 250 * time.Millisecond
+	enquiryPeriod = time.Second
+	// enquiryPatience bounds the wait for an answer that would only improve an error's text.
+	enquiryPatience = time.Second
+)
+
+// onSlow runs in the call that has the turn, under the worker's lock.
+func (t *Team) onSlow() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.slow, t.drowsy = true, true
+	if t.suspect == None {
+		if t.enquiry == nil {
+			t.enquiry = time.AfterFunc(firstEnquiry, t.enquireOfSuspect)
+		}
+		t.enquiry.Reset(firstEnquiry)
+	}
+	t.suspect = t.awaited
+}
+
+func (t *Team) stopEnquiring() {
+	t.suspect = None
+	t.enquiry.Stop()
+}
+
+func (t *Team) enquireOfSuspect() {
+	t.mu.Lock()
+	suspect := t.suspect
+	if suspect != None {
+		t.enquiry.Reset(enquiryPeriod)
+	}
+	t.mu.Unlock()
+	if suspect == None {
+		return
+	}
+	if detail := t.enquireBriefly(suspect); detail != "" {
+		t.raise(&Fault{Cause: Mismatch, Detail: detail}, true)
+	}
+}
+
+// compare asks a rank for its history, and describes how it differs from this rank's, if it does.
+func (t *Team) compare(ctx context.Context, rank int, final bool) string {
+	t.mu.Lock()
+	number := t.current
+	mine := slices.Clone(t.history.upTo(number))
+	t.mu.Unlock()
+	ep, err := t.endpoint(rank)
+	if err != nil {
+		return ""
+	}
+	theirs, answered := t.hub.ask(ctx, ep, enquiry{context: t.context, number: number})
+	if !answered {
+		return ""
+	}
+	return differences(t.rank, mine, rank, theirs, final)
+}
+
+// An enquiry asks for a team's history up to a call. The answer has the token
+// alone if the team is gone or broken, and otherwise a 1 and the records after it.
+//
+//	enquiry: | token 8 | context 8 | number 8 |
+//	answer:  | token 8 | 1 | record ...
+type enquiry struct{ token, context, number uint64 }
+
+func (e enquiry) encode() []byte {
+	le := binary.LittleEndian
+	return le.AppendUint64(le.AppendUint64(le.AppendUint64(nil, e.token), e.context), e.number)
+}
+
+func decodeEnquiry(b []byte) (enquiry, bool) {
+	if len(b) != 24 {
+		return enquiry{}, false
+	}
+	le := binary.LittleEndian
+	return enquiry{le.Uint64(b), le.Uint64(b[8:]), le.Uint64(b[16:])}, true
+}
+
+func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) (history, bool) {
+	answer := make(chan []record, 1)
+	h.mu.Lock()
+	h.lastToken++
+	e.token = h.lastToken
+	h.enquiries[e.token] = answer
+	h.mu.Unlock()
+	defer func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.enquiries, e.token)
+	}()
+
+	if h.control.SendActive(ctx, ep, 0, enquiryHandler, e.encode()) != nil {
+		return nil, false
+	}
+	// Nothing is ever sent under this envelope: the receive ends when the peer or this worker does.
+	gone := h.control.Irecv(ep, ucp.Envelope{}, nil)
+	defer gone.Cancel()
+	select {
+	case records := <-answer:
+		return records, records != nil
+	case <-gone.Done():
+	case <-ctx.Done():
+	}
+	return nil, false
+}
+
+func (h *Hub) onEnquiry(m ucp.ActiveMessage) {
+	e, ok := decodeEnquiry(m.Payload)
+	if !ok {
+		return
+	}
+	answer := binary.LittleEndian.AppendUint64(nil, e.token)
+	if t := h.team(e.context); t != nil {
+		t.mu.Lock()
+		if t.fault == nil {
+			answer = appendRecords(append(answer, 1), t.history.upTo(e.number))
+		}
+		t.mu.Unlock()
+	}
+	_, _, _ = h.control.IsendActive(m.From, 0, answerHandler, answer).Test()
+}
+
+func (h *Hub) onAnswer(m ucp.ActiveMessage) {
+	if len(m.Payload) < 8 {
+		return
+	}
+	token := binary.LittleEndian.Uint64(m.Payload)
+	var records []record
+	if len(m.Payload) > 8 {
+		records = decodeRecords(m.Payload[9:])
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if answer := h.enquiries[token]; answer != nil {
+		delete(h.enquiries, token)
+		answer <- records
+	}
+}
+
+// Unconfirmed reports whether [Hub.Confirm] has anything to check.
+func (h *Hub) Unconfirmed() bool { return slices.ContainsFunc(h.teamList(), (*Team).unconfirmed) }
+
+// unconfirmed says that the team's last call could succeed here although other ranks made another.
+func (t *Team) unconfirmed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.unreported || t.fault == nil && len(t.history) > 0 && t.members.size > 1 && !synchronizes[t.history[len(t.history)-1].Kind]
+}
+
+// Confirm describes a mismatch that no call has reported, or returns "". Every rank
+// must have made its last call, and stay until the others have confirmed.
+func (h *Hub) Confirm(ctx context.Context) string {
+	for _, t := range h.teamList() {
+		if !t.unconfirmed() {
+			continue
+		}
+		if fault := t.Fault(); fault != nil {
+			return fault.Detail
+		}
+		// If any two ranks differ, then two neighbours do.
+		if detail := t.compare(ctx, t.all.ahead(1), true); detail != "" {
+			return detail
+		}
+	}
+	return ""
+}

@@ -1,0 +1,95 @@
+package coll
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+)
+
+// A record is one call in a rank's history. On the wire it is seven little-endian words:
+//
+//	| number | hash | kind | root | type | count | extra |
+type record struct {
+	number uint64 // from 1
+	hash   uint64 // of this call and all before it
+	Signature
+}
+
+const recordSize = 7 * 8
+
+func appendRecords(b []byte, records []record) []byte {
+	for _, r := range records {
+		for _, word := range [...]uint64{r.number, r.hash, uint64(r.Kind), uint64(r.Root), uint64(r.Type), uint64(r.Count), r.Extra} {
+			b = binary.LittleEndian.AppendUint64(b, word)
+		}
+	}
+	return b
+}
+
+func decodeRecords(b []byte) []record {
+	records := make([]record, len(b)/recordSize)
+	for i := range records {
+		word := func(k int) uint64 { return binary.LittleEndian.Uint64(b[i*recordSize+8*k:]) }
+		records[i] = record{word(0), word(1), Signature{Kind(word(2)), int(word(3)), elem.Type(word(4)), int(word(5)), word(6)}}
+	}
+	return records
+}
+
+// A history is a rank's latest calls, oldest first.
+type history []record
+
+// remembered is how many finished calls a history keeps. No rank is further ahead of another.
+const remembered = 2 * maxLoose
+
+// add records a call that starts while call number current is running, or has run.
+func (h *history) add(s *Signature, current uint64) record {
+	next := record{number: 1, Signature: *s}
+	var before uint64
+	if n := len(*h); n > 0 {
+		last := &(*h)[n-1]
+		next.number, before = last.number+1, last.hash
+		if old := int(current+1-(*h)[0].number) - remembered; n == cap(*h) && 2*old >= n {
+			*h = (*h)[:copy(*h, (*h)[old:])]
+		}
+	}
+	next.hash = s.chain(before)
+	*h = append(*h, next)
+	return next
+}
+
+func (h history) find(number uint64) (record, bool) {
+	if len(h) == 0 || number < h[0].number || number-h[0].number >= uint64(len(h)) {
+		return record{}, false
+	}
+	return h[number-h[0].number], true
+}
+
+// upTo returns the records that can bear on call number.
+func (h history) upTo(number uint64) history {
+	if len(h) == 0 || number < h[0].number {
+		return nil
+	}
+	end := min(uint64(len(h)-1), number-h[0].number) + 1
+	return h[end-min(end, remembered) : end]
+}
+
+// differences describes the first call on which two ranks disagree, or returns "".
+// With final set neither will make another, so a missing call counts too.
+func differences(rank int, mine history, peer int, theirs history, final bool) string {
+	for _, a := range mine {
+		b, found := theirs.find(a.number)
+		switch {
+		case !found && final && (len(theirs) == 0 || a.number > theirs[len(theirs)-1].number):
+			return fmt.Sprintf("as collective %d, rank %d called %v, but rank %d called Finalize", a.number, rank, a.Signature, peer)
+		case !found || a.hash == b.hash:
+		case a.Signature == b.Signature:
+			return fmt.Sprintf("ranks %d and %d disagreed on a collective before number %d, %v", rank, peer, a.number, a.Signature)
+		case a.String() == b.String():
+			return fmt.Sprintf("as collective %d, rank %d called %v, but rank %d called %v with other counts or dimensions", a.number, rank, a.Signature, peer, b.Signature)
+		default:
+			return fmt.Sprintf("as collective %d, rank %d called %v, but rank %d called %v", a.number, rank, a.Signature, peer, b.Signature)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,92 @@
+package coll
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// A Hub is what the teams of one rank share.
+type Hub struct {
+	worker  *ucp.Worker
+	control *ucp.Channel
+	config  HubConfig
+
+	boards  atomic.Int32
+	scratch atomic.Pointer[arena] // kept from the last call that needed one
+
+	mu        sync.Mutex // guards what follows
+	teams     map[uint64]*Team
+	enquiries map[uint64]chan<- []record
+	lastToken uint64
+}
+
+// HubConfig tunes the choice of algorithms.
+type HubConfig struct {
+	// Crowded says that ranks take turns on the cores, so that every round of an algorithm is dear.
+	Crowded bool
+	// Forced names the algorithm to use for a kind wherever it can be. It is for tests, and must be the same on all ranks.
+	Forced map[Kind]string
+}
+
+// The handlers on the control channel.
+const (
+	faultHandler int64 = iota
+	enquiryHandler
+	answerHandler
+)
+
+// NewHub opens a control channel with this context.
+func NewHub(worker *ucp.Worker, context uint64, config HubConfig) (*Hub, error) {
+	control, err := worker.OpenChannel(context, ucp.ChannelConfig{Class: ucp.Control})
+	if err != nil {
+		return nil, err
+	}
+	h := &Hub{
+		worker: worker, control: control, config: config,
+		teams: map[uint64]*Team{}, enquiries: map[uint64]chan<- []record{},
+	}
+	control.Handle(faultHandler, h.onFault)
+	control.Handle(enquiryHandler, h.onEnquiry)
+	control.Handle(answerHandler, h.onAnswer)
+	return h, nil
+}
+
+func (h *Hub) team(context uint64) *Team {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.teams[context]
+}
+
+func (h *Hub) teamList() []*Team {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.teams))
+}
+
+// Idle waits for every non-blocking call that has started.
+func (h *Hub) Idle(ctx context.Context) error {
+	for _, t := range h.teamList() {
+		t.mu.Lock()
+		last := t.lastRequest
+		t.mu.Unlock()
+		if last == nil {
+			continue
+		}
+		if _, err := last.Wait(ctx); err != nil && ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// Close closes every team.
+func (h *Hub) Close() {
+	for _, t := range h.teamList() {
+		t.Close()
+	}
+}

@@ -1,0 +1,19 @@
+package coll
+
+// reduceScatterByAllreduce costs what an Allreduce does, and each rank keeps its
+// block. That beats p-1 messages when they are short, or would cross the network.
+func reduceScatterByAllreduce(t *Team, c *Call) {
+	blocks, _ := t.slicesOf(c)
+	mine := blocks[t.rank]
+	piece := min(len(c.Send), wholeUnits(segmentSize, c.Unit))
+	results := t.scratch(piece)
+	mark := t.scratchMark()
+	for s := range spans(len(c.Send), piece) {
+		part := &Call{Signature: Signature{Kind: Allreduce, Root: None}, Unit: c.Unit, Send: s.of(c.Send), Recv: results[:s.size()]}
+		t.choose(part).run(t, part)
+		t.releaseScratch(mark)
+		if start, end := max(s.start, mine.start), min(s.end, mine.end); start < end {
+			copy(c.Recv[start-mine.start:], results[start-s.start:end-s.start])
+		}
+	}
+}

@@ -1,0 +1,22 @@
+package coll
+
+// scatterBinomial: log p rounds. It is gatherBinomial backwards.
+func scatterBinomial(t *Team, c *Call) {
+	size := len(c.Recv)
+	me, below := t.subtree(c.Root)
+	blocks := t.scratch(below * size)
+	if me != 0 {
+		t.recv(t.all.ahead(-(me & -me)), blocks)
+	} else {
+		copy(blocks[copy(blocks, c.Send[c.Root*size:]):], c.Send)
+	}
+	for step := newTree(below).leaves; step > 0; step /= 2 {
+		if step < below {
+			t.isend(t.all.ahead(step), blocks[step*size:min(2*step, below)*size])
+		}
+	}
+	if t.err == nil {
+		copy(c.Recv, blocks[:size])
+	}
+	t.waitAll()
+}

@@ -1,0 +1,81 @@
+package coll
+
+import (
+	"iter"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+)
+
+const (
+	// segmentSize is the most of a long vector that an algorithm works on at once. It bounds scratch memory.
+	segmentSize = 4 << 20
+	// pipelineSize is the piece in which a long vector flows through a tree.
+	pipelineSize = 256 << 10
+	// keptScratch is the largest arena that is kept for the next call.
+	keptScratch = 4 * segmentSize
+)
+
+// An arena hands out one call's scratch memory.
+type arena struct {
+	memory []byte
+	used   int
+}
+
+// scratch returns memory that is aligned for any element, and valid until the call ends.
+func (t *Team) scratch(size int) []byte {
+	if t.arena == nil {
+		if t.arena = t.hub.scratch.Swap(nil); t.arena == nil {
+			t.arena = &arena{}
+		}
+	}
+	a := t.arena
+	start := a.used
+	a.used += (size + 63) &^ 63
+	if a.used > len(a.memory) {
+		a.memory = make([]byte, max(a.used, 4096))
+	}
+	return a.memory[start : start+size : start+size]
+}
+
+// scratchMark and releaseScratch let a loop use the same memory in each turn.
+func (t *Team) scratchMark() int {
+	t.scratch(0)
+	return t.arena.used
+}
+
+func (t *Team) releaseScratch(mark int) { t.arena.used = mark }
+
+func (t *Team) returnArena() {
+	if a := t.arena; a != nil {
+		t.arena, a.used = nil, 0
+		if len(a.memory) <= keptScratch {
+			t.hub.scratch.Store(a)
+		}
+	}
+}
+
+// A span is a range of bytes.
+type span struct{ start, end int }
+
+func (s span) size() int { return s.end - s.start }
+
+// of returns that part of b, or as much of it as b has.
+func (s span) of(b []byte) []byte { return b[min(s.start, len(b)):min(s.end, len(b))] }
+
+// wholeUnits rounds size down to a number of elements, one at least.
+func wholeUnits(size, unit int) int { return max(size-size%unit, unit) }
+
+// spans cuts total bytes into pieces. Even nothing makes one piece, so that ranks that disagree still meet.
+func spans(total, piece int) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		for start := 0; yield(span{start, min(start+piece, total)}) && start+piece < total; start += piece { //nolint:revive // the condition is the work
+		}
+	}
+}
+
+// move is copy that costs nothing in place.
+func move(dst, src []byte) {
+	if !elem.Same(dst, src) {
+		copy(dst, src)
+	}
+}

@@ -1,0 +1,141 @@
+package coll
+
+import "github.com/gorun-mpi/gorun/internal/elem"
+
+// An algorithm is one way to carry out a kind of call. Its tests must give the same
+// answer on every rank.
+type algorithm struct {
+	name string
+	run  func(*Team, *Call)
+	able test // whether it works at all; nil for always
+	best test // whether it beats those after it; nil for always
+}
+
+type test func(*Team, *Call) bool
+
+const kib = 1 << 10
+
+// algorithms lists each kind's, of which the first that is able and best is taken.
+var algorithms [kinds][]algorithm
+
+func init() {
+	algorithms = [kinds][]algorithm{
+		Barrier: {
+			{"board", barrierBoard, hasBoard, fewOrCrowded},
+			{"leaders", barrierLeaders, nil, clustered},
+			{"dissemination", barrierDissemination, nil, nil},
+		},
+		Bcast: {
+			{"board", bcastBoard, hasBoard, func(t *Team, c *Call) bool { return t.size > 2 && len(c.Recv) > 16*kib }},
+			{"pipelined", bcastPipelined, nil, func(t *Team, c *Call) bool { return t.size > 2 && len(c.Recv) > 2*pipelineSize }},
+			{"binomial", bcastBinomial, nil, nil},
+		},
+		Reduce: {
+			{"sliced", reduceSliced, fitsCells, longerThan(16 * kib)},
+			{"halving", reduceHalving, nil, func(t *Team, c *Call) bool { return t.size > 2 && halves(t, c) && len(c.Send) > 256*kib }},
+			{"binomial", reduceBinomial, nil, nil},
+		},
+		Allreduce: {
+			{"board", allreduceBoard, fitsSlot, func(t *Team, c *Call) bool { return fewOrCrowded(t, c) && (t.size-1)*len(c.Send) <= 16*kib }},
+			{"sliced", reduceSliced, fitsCells, longerThan(256)},
+			{"halving", allreduceHalving, nil, func(t *Team, c *Call) bool { return halves(t, c) && len(c.Send) > 32*kib }},
+			{"leaders", allreduceLeaders, func(t *Team, _ *Call) bool { return t.subtreePerHost > 0 }, clustered},
+			{"tree", allreduceTree, nil, clustered},
+			{"doubling", allreduceDoubling, nil, nil},
+		},
+		Scan: {{"doubling", scanDoubling, nil, nil}},
+		ReduceScatter: {
+			{"sliced", reduceSliced, fitsCells, nil},
+			{"allreduce", reduceScatterByAllreduce, nil, func(t *Team, c *Call) bool { return t.clustered() || len(c.Send) <= 4*kib }},
+			{"pairwise", reduceScatterPairwise, nil, nil},
+		},
+		Gather: {
+			{"binomial", gatherBinomial, nil, func(t *Team, c *Call) bool { return many(t) && len(c.Send) <= kib }},
+			{"linear", gatherLinear, nil, nil},
+		},
+		Scatter: {
+			{"binomial", scatterBinomial, nil, func(t *Team, c *Call) bool { return many(t) && len(c.Recv) <= kib }},
+			{"linear", scatterLinear, nil, nil},
+		},
+		Allgather: {
+			{"board", allgatherBoard, hasBoard, nil},
+			{"leaders", allgatherLeaders, nil, func(t *Team, c *Call) bool { return t.clustered() && c.gatheredSize() <= segmentSize }},
+			{"bruck", allgatherBruck, nil, func(t *Team, c *Call) bool { return t.size > 2 && c.gatheredSize() <= 64*kib }},
+			{"ring", allgatherRing, nil, nil},
+		},
+		Alltoall: {
+			{"board", alltoallBoard, hasBoard, nil},
+			{"bruck", alltoallBruck, nil, func(t *Team, c *Call) bool { return many(t) && len(c.Send) <= 256*t.size }},
+			// One rank may work in place while another does not, so only the length decides.
+			{"pairwise", alltoallPairwise, nil, longerThan(segmentSize)},
+			{"linear", alltoallLinear, nil, nil},
+		},
+		Gatherv:    {{"linear", gathervLinear, nil, nil}},
+		Scatterv:   {{"linear", scattervLinear, nil, nil}},
+		Allgatherv: {{"counted", allgatherv, nil, nil}},
+		Alltoallv:  {{"linear", alltoallvLinear, nil, nil}},
+	}
+	for kind, like := range map[Kind]Kind{
+		Exscan: Scan, BcastValue: Bcast, GatherValue: Gatherv, ScatterValue: Scatterv, AllgatherValue: Allgatherv,
+		Dup: Barrier, Cart: Barrier, Split: Allgather, SplitHost: Barrier, NewWindow: Allgatherv, Finalize: Allreduce,
+	} {
+		algorithms[kind] = algorithms[like]
+	}
+}
+
+// synchronizes marks the kinds that no rank can finish before every rank has begun.
+var synchronizes = [kinds]bool{
+	Barrier: true, Allreduce: true, ReduceScatter: true, Allgather: true, Alltoall: true, Allgatherv: true, Alltoallv: true,
+	AllgatherValue: true, Dup: true, Split: true, SplitHost: true, Cart: true, NewWindow: true, Finalize: true,
+}
+
+func (t *Team) choose(c *Call) *algorithm {
+	list := algorithms[c.Kind]
+	if forced := t.hub.config.Forced; forced != nil {
+		for i := range list {
+			if a := &list[i]; a.name == forced[c.Kind] && a.able.passes(t, c) {
+				return a
+			}
+		}
+	}
+	for i := range list[:len(list)-1] {
+		if a := &list[i]; a.able.passes(t, c) && a.best.passes(t, c) {
+			return a
+		}
+	}
+	return &list[len(list)-1]
+}
+
+// Algorithms names those that can be forced for a kind.
+func Algorithms(kind Kind) (names []string) {
+	for _, a := range algorithms[kind] {
+		names = append(names, a.name)
+	}
+	return names
+}
+
+func (f test) passes(t *Team, c *Call) bool { return f == nil || f(t, c) }
+
+func hasBoard(t *Team, _ *Call) bool { return t.board != nil }
+func fitsSlot(t *Team, c *Call) bool { return t.board != nil && len(c.Send) <= slotCapacity }
+func fitsCells(t *Team, c *Call) bool {
+	return t.board != nil && c.Unit <= slotCapacity/t.size&^63
+}
+
+// fewOrCrowded: one round in which everyone reads everything beats log p rounds.
+func fewOrCrowded(t *Team, _ *Call) bool { return t.size <= 16 || t.board.crowded }
+
+func many(t *Team) bool { return t.size > 16 }
+
+func clustered(t *Team, _ *Call) bool { return t.clustered() }
+
+// halves: there are elements enough to halve, and its first and largest rounds stay within hosts if any can.
+func halves(t *Team, c *Call) bool {
+	return len(c.Send) >= t.size*c.Unit && (!t.clustered() || t.subtreePerHost > 0)
+}
+
+func longerThan(size int) test {
+	return func(_ *Team, c *Call) bool { return len(c.Send) > size }
+}
+
+func (c *Call) inPlace() bool { return len(c.Send) > 0 && elem.Same(c.Send, c.Recv) }

@@ -1,0 +1,231 @@
+package coll
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// A Team runs the collectives of one communicator, in the order in which they start.
+type Team struct {
+	hub     *Hub
+	context uint64
+	channel *ucp.Channel
+	config  TeamConfig
+	faulted chan struct{} // closed at the first fault
+
+	mu          sync.Mutex // guards what follows, up to run
+	members     *Members   // nil until Join, and fixed from then on
+	history     history
+	busy        bool   // a call has the turn
+	current     uint64 // its number
+	queue       []queuedCall
+	lastRequest *ucp.Request
+	fault       *Fault
+	unreported  bool // this rank found a mismatch, and no call has returned it
+	closed      bool
+	enquiry     *time.Timer
+	suspect     int // the rank to enquire of, or None
+
+	run // belongs to the call that has the turn
+}
+
+// TeamConfig ties a team to its communicator.
+type TeamConfig struct {
+	Class ucp.Class
+	// OnRevoke is called, at least once, when the team is revoked here or elsewhere.
+	OnRevoke func()
+	// Explain makes the error that a call returns.
+	Explain func(Signature, *Fault) error
+}
+
+// run is the state of the call that has the turn, and what it hands to the next.
+type run struct {
+	*Members
+	ctx  context.Context
+	call Call
+	hash uint64
+	// err is the call's first failure.
+	err      *Fault
+	slow     bool // a wait of this call has turned out long
+	awaited  int  // the rank that it waits for
+	drowsy   bool // like slow, but for one wait
+	arena    *arena
+	pending  []pendingRequest
+	children []int  // in a broadcast
+	slices   []span // in a reduction
+	board    *board
+	// calls counts those that have run, and loose the latest of them that did not synchronize.
+	calls, loose int
+}
+
+type queuedCall struct {
+	call   Call
+	record record
+	finish func(error)
+}
+
+// Open makes a team that can take messages, so that its members may learn of it afterwards.
+func (h *Hub) Open(context uint64, config TeamConfig) (*Team, error) {
+	t := &Team{hub: h, context: context, config: config, faulted: make(chan struct{}), suspect: None}
+	channel, err := h.worker.OpenChannel(context, ucp.ChannelConfig{Class: config.Class, OnSlow: t.onSlow})
+	if err != nil {
+		return nil, err
+	}
+	t.channel = channel
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.teams[context] = t
+	return t, nil
+}
+
+// Join comes before the first call.
+func (t *Team) Join(members *Members) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.members, t.Members = members, members
+}
+
+// Run carries out a call. If ctx ends first, the team is revoked.
+func (t *Team) Run(ctx context.Context, call *Call) error {
+	t.mu.Lock()
+	if t.busy || t.closed {
+		t.mu.Unlock()
+		return t.runQueued(ctx, call)
+	}
+	t.busy = true
+	entry := t.history.add(&call.Signature, t.current)
+	t.call = *call
+	return t.execute(ctx, entry, false)
+}
+
+func (t *Team) runQueued(ctx context.Context, call *Call) error {
+	request := t.Start(call)
+	_, err := request.Wait(ctx)
+	if err == nil || ctx.Err() == nil {
+		return err
+	}
+	fault := t.cancelled(ctx.Err())
+	_, _ = request.Wait(context.Background())
+	return t.config.Explain(call.Signature, fault)
+}
+
+// Start begins a call that goes on by itself.
+func (t *Team) Start(call *Call) *ucp.Request {
+	request, finish := t.channel.NewRequest()
+	t.mu.Lock()
+	if t.closed {
+		t.mu.Unlock()
+		finish(t.config.Explain(call.Signature, &Fault{Cause: Closed}))
+		return request
+	}
+	defer t.mu.Unlock()
+	t.queue = append(t.queue, queuedCall{*call, t.history.add(&call.Signature, t.current), finish})
+	t.lastRequest = request
+	if !t.busy {
+		t.busy = true
+		go t.runQueue()
+	}
+	return request
+}
+
+func (t *Team) runQueue() {
+	t.mu.Lock()
+	for {
+		next := t.queue[0]
+		t.queue[0], t.queue = queuedCall{}, t.queue[1:]
+		more := len(t.queue) > 0
+		t.call = next.call
+		// The last call passes the turn on before it is seen to finish, so a blocking one after it finds the team free.
+		next.finish(t.execute(context.Background(), next.record, more))
+		if !more {
+			return
+		}
+		t.mu.Lock()
+	}
+}
+
+// execute runs t.call. It is entered with the lock and the turn, and gives up the lock.
+func (t *Team) execute(ctx context.Context, entry record, keepTurn bool) error {
+	t.current, t.ctx, t.hash = entry.number, ctx, entry.hash
+	broken := t.fault != nil && t.fault.from <= entry.number
+	t.mu.Unlock()
+	defer t.finish(keepTurn)
+
+	switch err := ctx.Err(); {
+	case broken:
+		t.channel.Revoke()
+		t.err = t.report()
+	case err != nil:
+		t.err = t.cancelled(err)
+	default:
+		t.perform()
+	}
+	if t.err != nil {
+		return t.config.Explain(t.call.Signature, t.err)
+	}
+	return nil
+}
+
+// maxLoose bounds how far a rank that only sends can run ahead, and so what its peers must hold.
+const maxLoose = 64
+
+var barrierCall = Call{Signature: Signature{Kind: Barrier}}
+
+func (t *Team) perform() {
+	if t.calls++; t.calls == callsBeforeBoard {
+		t.openBoard()
+	}
+	c := &t.call
+	t.choose(c).run(t, c)
+	if t.loose++; synchronizes[c.Kind] {
+		t.loose = 0
+	} else if t.loose == maxLoose {
+		t.loose = 0
+		t.choose(&barrierCall).run(t, &barrierCall)
+	}
+}
+
+func (t *Team) finish(keepTurn bool) {
+	c := &t.call
+	t.ctx, t.err, c.Send, c.Recv, c.Op, c.Uneven = nil, nil, nil, nil, nil, nil
+	t.returnArena()
+
+	t.mu.Lock()
+	if t.slow {
+		t.slow = false
+		t.stopEnquiring()
+	}
+	idle := !keepTurn && len(t.queue) == 0
+	if idle {
+		t.busy = false
+	} else if !keepTurn {
+		go t.runQueue()
+	}
+	release := idle && t.closed
+	t.mu.Unlock()
+	if release {
+		t.release()
+	}
+}
+
+// Close lets the calls that have started finish. Later ones fail.
+func (t *Team) Close() {
+	t.mu.Lock()
+	release := !t.closed && !t.busy
+	t.closed = true
+	t.mu.Unlock()
+	if release {
+		t.release()
+	}
+}
+
+func (t *Team) release() {
+	t.closeBoard()
+	t.channel.Close()
+	t.hub.mu.Lock()
+	defer t.hub.mu.Unlock()
+	delete(t.hub.teams, t.context)
+}

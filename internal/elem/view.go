@@ -1,0 +1,35 @@
+package elem
+
+import "unsafe"
+
+// Bytes views a slice's memory. T must have no pointers.
+func Bytes[T any](s []T) []byte {
+	var zero T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(zero)))
+}
+
+// Slice views bytes as elements. They must be aligned for T, which must have no pointers.
+func Slice[T any](b []byte) []T {
+	var zero T
+	if unsafe.Sizeof(zero) == 0 {
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(zero)))
+}
+
+// Size is the size of a T in bytes.
+func Size[T any]() int {
+	var zero T
+	return int(unsafe.Sizeof(zero))
+}
+
+// Offset returns where inner begins, counted from the start of outer, and whether they share any byte.
+func Offset(outer, inner []byte) (offset int, overlap bool) {
+	offset = int(uintptr(unsafe.Pointer(unsafe.SliceData(inner))) - uintptr(unsafe.Pointer(unsafe.SliceData(outer))))
+	return offset, len(outer) > 0 && len(inner) > 0 && offset < len(outer) && -offset < len(inner)
+}
+
+// Same reports whether two slices are the same memory.
+func Same(a, b []byte) bool {
+	return len(a) == len(b) && unsafe.SliceData(a) == unsafe.SliceData(b)
+}

@@ -1,0 +1,64 @@
+// Package value encodes Go values with encoding/gob, and refuses those of which gob would lose a part in silence.
+package value
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// An encoded value starts with the paths of its type's fields, so that the receiver can tell if it lacks one.
+//
+//	| paths, each followed by a space | newline | gob of a box |
+
+// A box lets gob take what it refuses at the top: a nil pointer, an interface or an empty struct.
+type box[T any] struct{ V T }
+
+// Encode returns v's encoding, which is never empty.
+func Encode[T any](v T) (encoded []byte, err error) {
+	s := shapeOf(reflect.TypeFor[T]())
+	if s.err != nil {
+		return nil, s.err
+	}
+	boxed := &box[T]{v}
+	if s.open {
+		if err := new(inspector).inspect(reflect.ValueOf(boxed).Elem().Field(0)); err != nil {
+			return nil, err
+		}
+	}
+	out := bytes.NewBufferString(s.header)
+	if err := gob.NewEncoder(out).Encode(boxed); err != nil {
+		return nil, fmt.Errorf("cannot encode a %v: %w", reflect.TypeFor[T](), err)
+	}
+	return out.Bytes(), nil
+}
+
+// Decode returns the value that was encoded, if a T can hold all of it.
+func Decode[T any](encoded []byte) (T, error) {
+	var zero T
+	t := reflect.TypeFor[T]()
+	s := shapeOf(t)
+	if s.err != nil {
+		return zero, s.err
+	}
+	end := bytes.IndexByte(encoded, '\n') + 1
+	if end == 0 {
+		return zero, errors.New("the message is not an encoded value")
+	}
+	if string(encoded[:end]) != s.header {
+		for path := range strings.FieldsSeq(string(encoded[:end])) {
+			if !slices.Contains(s.paths, path) {
+				return zero, fmt.Errorf("the value has a field %s, which a %v lacks", path, t)
+			}
+		}
+	}
+	var boxed box[T]
+	if err := gob.NewDecoder(bytes.NewReader(encoded[end:])).Decode(&boxed); err != nil {
+		return zero, fmt.Errorf("the value does not fit a %v: %w", t, err)
+	}
+	return boxed.V, nil
+}

@@ -1,0 +1,35 @@
+// Package mpi is message passing for Go: a program runs as several ranks, which
+// exchange typed slices through a communicator.
+//
+//	func main() {
+//		mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
+//			x := []float64{float64(world.Rank())}
+//			if err := mpi.Allreduce(ctx, world, x, x, mpi.Sum); err != nil {
+//				return err
+//			}
+//			fmt.Println("rank", world.Rank(), "of", world.Size(), "sum", x[0])
+//			return nil
+//		})
+//	}
+//
+// Start it with "gorun -np 4 ./prog", or test it with package mpitest. Where this
+// documentation is silent, a call means what it does in the MPI 4.1 standard.
+//
+// # Rules for every call
+//
+// Any goroutine may call anything at any time. Collectives on one [Comm] match by
+// the order in which they start, so concurrent goroutines each need a [Comm.Dup].
+// A posted operation completes while its rank computes or sleeps.
+//
+// An element type T is any type without pointers, and is sent as raw memory. It
+// travels with the message, and is compared by layout, not by name. A []byte can
+// receive any message. For strings, maps and the like there is [SendValue].
+//
+// Misuse gives [ErrArgument], never a panic. Lengths may be 0, or over 4 GiB. Tags
+// are 0 to 2^31-1.
+//
+// When a blocking call returns, with any result, its buffers are the caller's again.
+// A receive that returns its context's error has consumed nothing. A cancelled send
+// arrives whole and in order, or never. A cancelled collective revokes its
+// communicator, so that no other rank waits for ever.
+package mpi

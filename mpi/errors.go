@@ -1,0 +1,190 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// The kinds of error, for [errors.Is]. A context's own error is wrapped, too.
+var (
+	// ErrArgument reports misuse that shows in a call's own arguments. The call has done nothing.
+	ErrArgument = errors.New("mpi: bad argument")
+	// ErrTruncated reports a message longer than its receive's buffer. It is consumed, and what fitted is there.
+	ErrTruncated = errors.New("mpi: message truncated")
+	// ErrType reports a type that cannot be sent, or a message of another type than its receive. The message is consumed.
+	ErrType = errors.New("mpi: wrong type")
+	// ErrMismatch reports ranks that disagree on a collective. The communicator is revoked.
+	ErrMismatch = errors.New("mpi: ranks disagree on a collective")
+	// ErrRankFailed reports that a call needs a rank that has died.
+	ErrRankFailed = errors.New("mpi: a rank has failed")
+	// ErrRevoked reports a communicator that some rank has revoked.
+	ErrRevoked = errors.New("mpi: communicator revoked")
+	// ErrFinalized reports a call after Finalize or Free, or one that waits for a rank that has entered Finalize.
+	ErrFinalized = errors.New("mpi: finalized")
+)
+
+// A callError has its own text, and matches its kinds.
+type callError struct {
+	text  string
+	kinds []error
+}
+
+func (e *callError) Error() string   { return e.text }
+func (e *callError) Unwrap() []error { return e.kinds }
+
+// fail makes the error of a call. c may be nil.
+func (c *Comm) fail(call, what string, kinds ...error) error {
+	switch {
+	case c == nil || c.process == nil:
+		return &callError{fmt.Sprintf("mpi: %s: %s", call, what), kinds}
+	case c.rank != c.process.rank:
+		return &callError{fmt.Sprintf("mpi: rank %d (world rank %d): %s: %s", c.rank, c.process.rank, call, what), kinds}
+	default:
+		return &callError{fmt.Sprintf("mpi: rank %d: %s: %s", c.rank, call, what), kinds}
+	}
+}
+
+// misuse makes an ErrArgument.
+func (c *Comm) misuse(call, format string, values ...any) error {
+	return c.fail(call, fmt.Sprintf(format, values...), ErrArgument)
+}
+
+func (c *Comm) noSuchRank(call string, rank int) error {
+	return c.misuse(call, "there is no rank %d; the communicator has ranks 0 to %d", rank, c.Size()-1)
+}
+
+// usable reports whether c came from this package, and ctx exists.
+func (c *Comm) usable(ctx context.Context) bool { return c != nil && c.process != nil && ctx != nil }
+
+// check says why c is not usable, or returns nil.
+func (c *Comm) check(ctx context.Context, call string) error {
+	switch {
+	case c.usable(ctx):
+		return nil
+	case ctx == nil:
+		return c.misuse(call, "the context is nil; use context.Background()")
+	default:
+		return c.misuse(call, "the communicator is nil, as Split returns for the color Undefined")
+	}
+}
+
+func pointerTypeError[T any](c *Comm, call string) error {
+	return c.fail(call, fmt.Sprintf("%v holds pointers, so it cannot be sent as raw memory; use SendValue and its kin", reflect.TypeFor[T]()), ErrType)
+}
+
+// A target is the other end of a point-to-point call, for its errors.
+type target struct {
+	call      string
+	direction ucp.Direction
+	rank, tag int
+}
+
+func (t target) String() string {
+	preposition, rank, tag := "to", fmt.Sprint(t.rank), fmt.Sprint("tag ", t.tag)
+	if t.direction == ucp.Receiving {
+		preposition = "from"
+		if t.rank == AnySource {
+			rank = "any source"
+		}
+		if t.tag == AnyTag {
+			tag = "any tag"
+		}
+	}
+	return fmt.Sprintf("%s %s %s, %s", t.call, preposition, rank, tag)
+}
+
+// explain translates an error of package ucp, in a call that dealt with peer.
+func (c *Comm) explain(call string, peer int, err error) error {
+	failure, ok := errors.AsType[*ucp.OpError](err)
+	if ok {
+		err = failure.Err
+	}
+	switch {
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return c.fail(call, err.Error(), err)
+	case ok && errors.Is(err, ucp.ErrTruncated):
+		return c.fail(call, describeTruncation(failure), ErrTruncated)
+	case ok && errors.Is(err, ucp.ErrType):
+		return c.fail(call, describeWrongType(failure), ErrType)
+	case errors.Is(err, ucp.ErrRevoked):
+		return c.fail(call, describeRevocation(c.team.Fault()), ErrRevoked)
+	case errors.Is(err, ucp.ErrClosed):
+		return c.fail(call, closedText, ErrFinalized)
+	case errors.Is(err, ucp.ErrRefused):
+		return c.fail(call, fmt.Sprintf("rank %d has entered Finalize, or freed the communicator, without receiving it", peer), ErrFinalized)
+	case errors.Is(err, ucp.ErrDrained), errors.Is(err, ucp.ErrPeerClosed):
+		return c.fail(call, fmt.Sprintf("rank %d has entered Finalize", peer), ErrFinalized)
+	case errors.Is(err, errOthersFinalized):
+		return c.fail(call, err.Error(), ErrFinalized)
+	case errors.Is(err, errNoRoute):
+		return c.fail(call, err.Error(), err)
+	case errors.Is(err, errDied):
+		return c.fail(call, err.Error(), ErrRankFailed)
+	case errors.Is(err, ucp.ErrReset), errors.Is(err, ucp.ErrUnreachable):
+		return c.fail(call, fmt.Sprintf("lost rank %d: %v", peer, err), ErrRankFailed, err)
+	default:
+		return c.fail(call, err.Error(), err)
+	}
+}
+
+const closedText = "the communicator was freed, or this rank has finalized"
+
+// explainRequest runs under the worker's lock.
+func (c *Comm) explainRequest(failure *ucp.OpError) error {
+	t := target{"Irecv", failure.Direction, int(failure.Asked.Source), int(failure.Asked.Tag)}
+	if failure.Direction == ucp.Sending {
+		t.call, t.rank = "Isend", c.rankOf(failure.Endpoint)
+	}
+	return c.explain(t.String(), t.rank, failure)
+}
+
+func describeTruncation(f *ucp.OpError) string {
+	got, room := fmt.Sprintf("%d %v", f.Got.Count, elem.Type(f.Got.Type)), f.Asked.Count
+	if f.Asked.Type == ucp.AnyType {
+		got, room = fmt.Sprintf("%d bytes", f.Size), f.Capacity
+	}
+	return fmt.Sprintf("got %s, but the buffer holds %d; use RecvAlloc or Probe", got, room)
+}
+
+func describeWrongType(f *ucp.OpError) string {
+	got, asked := elem.Type(f.Got.Type), elem.Type(f.Asked.Type)
+	switch {
+	case got == elem.Value:
+		return fmt.Sprintf("rank %d used SendValue, but the buffer is of %v; use RecvValue", f.Got.Source, asked)
+	case asked == elem.Value:
+		return fmt.Sprintf("rank %d sent %d %v, not a value; use Recv", f.Got.Source, f.Got.Count, got)
+	default:
+		return fmt.Sprintf("rank %d sent %d %v, but the buffer is of %v; use the same type, or []byte", f.Got.Source, f.Got.Count, got, asked)
+	}
+}
+
+func describeRevocation(fault *coll.Fault) string {
+	if fault == nil || fault.Detail == "" {
+		return "the communicator was revoked"
+	}
+	return "the communicator was revoked: " + fault.Detail
+}
+
+func (c *Comm) explainCollective(s coll.Signature, fault *coll.Fault) error {
+	call := s.Kind.String()
+	switch {
+	case fault.Err != nil:
+		return c.fail(call, fmt.Sprintf("%v; %s", fault.Err, fault.Detail), fault.Err)
+	case fault.Cause == coll.Mismatch:
+		return c.fail(call, "ranks disagree: "+fault.Detail, ErrMismatch)
+	case fault.Cause == coll.Revoked:
+		return c.fail(call, describeRevocation(fault), ErrRevoked)
+	case fault.Cause == coll.Closed:
+		return c.fail(call, closedText, ErrFinalized)
+	case fault.Cause == coll.Finalized:
+		return c.fail(call, fault.Detail, ErrFinalized)
+	default:
+		return c.fail(call, fault.Detail, ErrRankFailed)
+	}
+}

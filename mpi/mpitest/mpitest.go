@@ -1,0 +1,124 @@
+// Package mpitest runs MPI programs inside a Go test: each rank is a goroutine, so
+// plain "go test" will do, with -race and -cover and no launcher.
+//
+//	func TestSum(t *testing.T) {
+//		mpitest.Run(t, 4, func(ctx context.Context, world *mpi.Comm) error {
+//			...
+//		})
+//	}
+package mpitest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime/debug"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/mpi"
+)
+
+// Run runs f as n ranks, between [mpi.Init] and [mpi.Comm.Finalize], and returns when
+// all have ended. The first error, panic or Abort fails the test, cancels the context
+// and ends every call of the other ranks.
+func Run(t testing.TB, n int, f func(ctx context.Context, world *mpi.Comm) error, opts ...mpi.Option) {
+	t.Helper()
+	if n < 1 {
+		t.Errorf("mpitest: Run needs 1 rank or more, not %d", n)
+		return
+	}
+	// Not the test's own context, which has ended by the time its clean-ups run.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	r := &run{failure: make(chan error, 1)}
+	for _, job := range bootstrap.InProcess(n, r.onAbort) {
+		r.ranks = append(r.ranks, &rank{Job: job})
+	}
+	var running sync.WaitGroup
+	for _, rank := range r.ranks {
+		running.Go(func() { r.runRank(ctx, rank, f, opts) })
+	}
+	ended := make(chan struct{})
+	go func() {
+		running.Wait()
+		close(ended)
+	}()
+
+	var failure error
+	select {
+	case failure = <-r.failure:
+	case <-ended:
+		if len(r.failure) == 0 {
+			return
+		}
+		failure = <-r.failure
+	}
+	t.Errorf("mpitest: %v", failure)
+	cancel()
+	for _, rank := range r.ranks {
+		rank.kill()
+	}
+	select {
+	case <-ended:
+	case <-time.After(patience):
+		t.Errorf("mpitest: some ranks are still running %v after that; they wait for something other than package mpi", patience)
+	}
+}
+
+const patience = 10 * time.Second
+
+// killed is the status with which Kill aborts: Abort is the one way from a communicator to its job.
+const killed = math.MinInt
+
+// Kill makes the calling rank die, as under gorun -survive: the others go on, and the
+// calls that need it give [mpi.ErrRankFailed]. It does not return, and does not fail the test.
+func Kill(world *mpi.Comm) { world.Abort(killed) }
+
+type run struct {
+	ranks   []*rank
+	failure chan error // holds the first
+}
+
+func (r *run) fail(rank *rank, err error) {
+	if rank.isDead() {
+		return
+	}
+	select {
+	case r.failure <- fmt.Errorf("rank %d %w", rank.Self().Rank, err):
+	default:
+	}
+}
+
+func (r *run) onAbort(index, status int, _ string) {
+	if status != killed {
+		r.fail(r.ranks[index], fmt.Errorf("aborted with status %d", status))
+	}
+	r.ranks[index].kill()
+}
+
+func (r *run) runRank(ctx context.Context, rank *rank, f func(context.Context, *mpi.Comm) error, opts []mpi.Option) {
+	outcome := errors.New("left by runtime.Goexit, as t.FailNow does")
+	defer func() {
+		if cause := recover(); cause != nil {
+			outcome = fmt.Errorf("panicked: %v\n%s", cause, debug.Stack())
+		}
+		if outcome != nil {
+			r.fail(rank, outcome)
+			rank.kill()
+		}
+	}()
+	world, err := mpi.Init(bootstrap.WithJob(ctx, rank), opts...)
+	if err == nil {
+		err = f(ctx, world)
+	}
+	if err == nil && !rank.isFinalized() {
+		err = world.Finalize(ctx)
+	}
+	if outcome = nil; err != nil {
+		outcome = fmt.Errorf("failed: %w", err)
+	}
+}

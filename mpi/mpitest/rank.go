@@ -1,0 +1,59 @@
+package mpitest
+
+import (
+	"sync"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+)
+
+// A rank is a job that the harness can end from outside.
+type rank struct {
+	bootstrap.Job
+
+	mu              sync.Mutex // guards what follows
+	died            func(rank int)
+	dead, finalized bool
+}
+
+func (r *rank) Watch(died func(rank int)) {
+	r.mu.Lock()
+	r.died = died
+	dead := r.dead
+	r.mu.Unlock()
+	if dead {
+		died(r.Self().Rank)
+		return
+	}
+	r.Job.Watch(died)
+}
+
+func (r *rank) Finalize() error {
+	r.mu.Lock()
+	r.finalized = true
+	r.mu.Unlock()
+	return r.Job.Finalize()
+}
+
+// kill tells the rank of its own death, on which it closes its worker, and then the others.
+func (r *rank) kill() {
+	r.mu.Lock()
+	r.dead = true
+	died := r.died
+	r.mu.Unlock()
+	if died != nil {
+		died(r.Self().Rank)
+	}
+	r.Close()
+}
+
+func (r *rank) isDead() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.dead
+}
+
+func (r *rank) isFinalized() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.finalized
+}

@@ -1,0 +1,152 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// A process is one rank's state, which its communicators share. Ranks here are the world's.
+type process struct {
+	job    bootstrap.Job
+	rank   int
+	worker *ucp.Worker
+	hub    *coll.Hub
+	world  *Comm
+	// closing carries the votes of Finalize.
+	closing *coll.Team
+
+	// joined is closed once members and endpoints are set, or never will be.
+	joined    chan struct{}
+	members   []bootstrap.Member
+	endpoints []atomic.Pointer[ucp.Endpoint]
+
+	finalizing atomic.Bool
+
+	mu       sync.Mutex // guards what follows, and each Comm's wildcards
+	comms    map[*Comm]struct{}
+	fates    []fate
+	byWorker map[uct.WorkerID]int
+	closed   bool
+}
+
+// The contexts of the channels that every rank opens. All others are hashes.
+const (
+	controlContext = iota + 1
+	closingContext
+	worldContext = 4
+)
+
+// failureGrace is how long a rank keeps a lost peer to itself, so that the launcher
+// can name the rank that failed first, and end the others before they add errors of their own.
+const failureGrace = 2 * time.Second
+
+var waitPolicies = map[bootstrap.Cores]ucp.WaitPolicy{
+	bootstrap.Dedicated:  ucp.Spin,
+	bootstrap.Crowded:    ucp.YieldCore,
+	bootstrap.Throttled:  ucp.SleepEarly,
+	bootstrap.OneProcess: ucp.YieldGoroutine,
+}
+
+func join(ctx context.Context, job bootstrap.Job, opts []Option) (*Comm, error) {
+	self := job.Self()
+	s := settings{allowed: self.Transports}
+	for _, opt := range opts {
+		if opt.apply != nil {
+			opt.apply(&s)
+		}
+	}
+	p := &process{job: job, rank: self.Rank, joined: make(chan struct{}), comms: map[*Comm]struct{}{}, fates: make([]fate, self.Size)}
+	err := p.open(self, s)
+	if err == nil {
+		err = p.meet(ctx, s)
+	}
+	if err != nil {
+		p.close()
+	}
+	close(p.joined)
+	if err != nil {
+		return nil, fmt.Errorf("mpi: rank %d: Init: %w", self.Rank, err)
+	}
+	job.Watch(p.onDeath)
+	return p.world, nil
+}
+
+// open makes all that must be ready before another rank learns this one's address.
+func (p *process) open(self bootstrap.Self, s settings) (err error) {
+	config := ucp.Config{
+		Key: self.Key, Transports: s.transports, Allowed: s.allowed, Devices: self.Devices, LoopbackOnly: self.OneHost,
+		Peers: self.Size, Waiting: waitPolicies[self.Cores], OnPeerEnd: p.onPeerEnd,
+	}
+	if self.Supervised || self.Cores == bootstrap.OneProcess {
+		config.FailureGrace = failureGrace
+	}
+	if p.worker, err = ucp.NewWorker(config); err != nil {
+		return err
+	}
+	p.hub, err = coll.NewHub(p.worker, controlContext, coll.HubConfig{Crowded: self.Cores != bootstrap.Dedicated, Forced: s.algorithms})
+	if err != nil {
+		return err
+	}
+	if p.world, err = p.openComm(worldContext); err != nil {
+		return err
+	}
+	p.closing, err = p.hub.Open(closingContext, coll.TeamConfig{Class: ucp.Control, OnRevoke: func() {}, Explain: p.world.explainCollective})
+	return err
+}
+
+func (p *process) meet(ctx context.Context, s settings) (err error) {
+	if p.members, err = p.job.Exchange(ctx, p.worker.Address()); err != nil {
+		return err
+	}
+	p.endpoints = make([]atomic.Pointer[ucp.Endpoint], len(p.members))
+	everyone := make([]int, len(p.members))
+	for rank := range everyone {
+		everyone[rank] = rank
+		if s.hostOf != nil {
+			p.members[rank].Host = s.hostOf(rank)
+		}
+	}
+	p.world.join(p.newGroup(everyone, p.rank))
+	p.closing.Join(p.world.members)
+	return nil
+}
+
+var errNoRoute = errors.New("no route")
+
+// endpoint returns the endpoint for a rank, and connects on first use.
+func (p *process) endpoint(rank int) (*ucp.Endpoint, error) {
+	if ep := p.endpoints[rank].Load(); ep != nil {
+		return ep, nil
+	}
+	ep, err := p.worker.Connect(p.members[rank].Address)
+	if err != nil {
+		return nil, fmt.Errorf("%w to world rank %d: %w", errNoRoute, rank, err)
+	}
+	p.endpoints[rank].CompareAndSwap(nil, ep)
+	return p.endpoints[rank].Load(), nil
+}
+
+// close frees all that the rank has, but for its job.
+func (p *process) close() {
+	p.mu.Lock()
+	p.closed = true
+	for c := range p.comms {
+		c.wildcards.stop()
+	}
+	p.mu.Unlock()
+	if p.worker != nil {
+		_ = p.worker.Close()
+	}
+	if p.hub != nil {
+		p.hub.Close()
+	}
+}

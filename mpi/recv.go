@@ -1,0 +1,160 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// A Status describes a message.
+type Status struct {
+	Source, Tag int
+	// Count is the elements received, or from a probe the elements sent.
+	Count int
+}
+
+func statusOf(s ucp.Status) Status { return Status{int(s.Source), int(s.Tag), s.Count} }
+
+// Recv receives into buf the oldest message from source with this tag. Either may be
+// a wildcard. If buf is too short it gives [ErrTruncated], and the message is consumed.
+func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
+	return receive(ctx, c, "Recv", buf, source, tag)
+}
+
+func receive[T any](ctx context.Context, c *Comm, call string, buf []T, source, tag int) (Status, error) {
+	kind := elem.Of[T]()
+	ep, ok := c.origin(ctx, source, tag)
+	if !ok || !kind.Valid() {
+		return refuseRecv[T](ctx, c, target{call, ucp.Receiving, source, tag})
+	}
+	status, err := c.channel.Recv(ctx, ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf))
+	if err != nil {
+		err = c.explainAt(target{call, ucp.Receiving, source, tag}, err)
+	}
+	return statusOf(status), err
+}
+
+// Irecv starts a [Recv]. The request owns buf until it is done, and carries any error.
+func Irecv[T any](c *Comm, buf []T, source, tag int) *Request {
+	kind := elem.Of[T]()
+	ep, ok := c.origin(context.Background(), source, tag)
+	if !ok || !kind.Valid() {
+		return finished(refuseRecv[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}))
+	}
+	return (*Request)(c.channel.Irecv(ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf)))
+}
+
+// RecvAlloc is [Recv] into a new slice of the message's length. Unlike a probe
+// and then a receive, it is safe when several goroutines receive.
+func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Status, error) {
+	return recvAlloc[T](ctx, c, target{"RecvAlloc", ucp.Receiving, source, tag}, elem.Of[T]())
+}
+
+func recvAlloc[T any](ctx context.Context, c *Comm, from target, kind elem.Type) ([]T, Status, error) {
+	ep, ok := c.origin(ctx, from.rank, from.tag)
+	if !ok || !kind.Valid() {
+		status, err := refuseRecv[T](ctx, c, from)
+		return nil, status, err
+	}
+	var buf []T
+	status, err := c.channel.RecvAlloc(ctx, ep, wanted(from.rank, from.tag, kind, 0), func(got ucp.Envelope, size int) []byte {
+		count := max(0, got.Count)
+		if unit := elem.Size[T](); unit > 0 {
+			count = size / unit
+		}
+		buf = make([]T, count)
+		return elem.Bytes(buf)
+	})
+	if err != nil {
+		return nil, statusOf(status), c.explainAt(from, err)
+	}
+	return buf, statusOf(status), nil
+}
+
+// Sendrecv sends and receives at once, so ranks that all call it cannot deadlock. The buffers must not overlap.
+func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, recv []T, source, recvTag int) (Status, error) {
+	to, from := target{"Sendrecv", ucp.Sending, dest, sendTag}, target{"Sendrecv", ucp.Receiving, source, recvTag}
+	kind, out := elem.Of[T](), c.route(ctx, dest, sendTag)
+	if out == nil || !kind.Valid() {
+		if err := refuse[T](ctx, c, to); err != nil {
+			return Status{}, err
+		}
+		return receive(ctx, c, from.call, recv, source, recvTag)
+	}
+	in, ok := c.origin(ctx, source, recvTag)
+	if !ok {
+		status, err := refuseRecv[T](ctx, c, from)
+		if err == nil {
+			err = c.explainAt(to, c.channel.Send(ctx, out, c.envelope(sendTag, kind, len(send)), elem.Bytes(send)))
+		}
+		return status, err
+	}
+	if _, overlap := elem.Offset(elem.Bytes(send), elem.Bytes(recv)); overlap {
+		return Status{}, c.misuse(to.String(), "the send and receive buffers overlap")
+	}
+	status, sendErr, recvErr := c.channel.Sendrecv(ctx,
+		out, c.envelope(sendTag, kind, len(send)), elem.Bytes(send),
+		in, wanted(source, recvTag, kind, len(recv)), elem.Bytes(recv))
+	if sendErr != nil || recvErr != nil {
+		return statusOf(status), errors.Join(c.explainAt(to, sendErr), c.explainAt(from, recvErr))
+	}
+	return statusOf(status), nil
+}
+
+// Probe waits for a message from source with this tag, and leaves it to be received.
+func (c *Comm) Probe(ctx context.Context, source, tag int) (Status, error) {
+	from := target{"Probe", ucp.Receiving, source, tag}
+	ep, ok := c.origin(ctx, source, tag)
+	if !ok {
+		return refuseRecv[byte](ctx, c, from)
+	}
+	status, err := c.channel.Probe(ctx, ep, wanted(source, tag, elem.Byte, 0))
+	return statusOf(status), c.explainAt(from, err)
+}
+
+// Iprobe is [Comm.Probe] that does not wait. It reports whether there is such a message.
+func (c *Comm) Iprobe(source, tag int) (Status, bool, error) {
+	from := target{"Iprobe", ucp.Receiving, source, tag}
+	ep, ok := c.origin(context.Background(), source, tag)
+	if !ok {
+		status, err := refuseRecv[byte](context.Background(), c, from)
+		return status, err == nil, err
+	}
+	status, found, err := c.channel.Iprobe(ep, wanted(source, tag, elem.Byte, 0))
+	return statusOf(status), found, c.explainAt(from, err)
+}
+
+func wanted(source, tag int, kind elem.Type, count int) ucp.Envelope {
+	if kind == elem.Byte {
+		kind = ucp.AnyType
+	}
+	return ucp.Envelope{Source: int32(source), Tag: int32(tag), Type: uint64(kind), Count: count}
+}
+
+// origin returns the endpoint that a receive depends on, which is nil for AnySource.
+// It reports false if there is nothing to receive from, or an argument is bad.
+func (c *Comm) origin(ctx context.Context, source, tag int) (*ucp.Endpoint, bool) {
+	switch {
+	case tag < AnyTag || tag > math.MaxInt32 || ctx == nil:
+		return nil, false
+	case c.has(source):
+		ep, _ := c.process.endpoint(c.worldRanks[source])
+		return ep, ep != nil
+	case source == AnySource && c.Size() > 0:
+		c.useWildcards()
+		return nil, true
+	default:
+		return nil, false
+	}
+}
+
+// refuseRecv says why a receive has no origin or no type. For ProcNull it returns the empty message.
+func refuseRecv[T any](ctx context.Context, c *Comm, from target) (Status, error) {
+	if err := refuse[T](ctx, c, from); err != nil {
+		return Status{}, err
+	}
+	return Status{Source: ProcNull, Tag: AnyTag}, nil
+}

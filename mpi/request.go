@@ -1,0 +1,73 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// A Request is an operation that was started without blocking. It owns the operation's
+// buffers until it is done. A nil Request is done, with a zero [Status].
+type Request ucp.Request
+
+func (r *Request) inner() *ucp.Request { return (*ucp.Request)(r) }
+
+func finished(s Status, err error) *Request {
+	return (*Request)(ucp.Finished(ucp.Status{Source: int32(s.Source), Tag: int32(s.Tag), Count: s.Count}, err))
+}
+
+// Wait returns the operation's result, and may be repeated. A send's [Status] is zero.
+// If ctx ends first, the request stays pending.
+func (r *Request) Wait(ctx context.Context) (Status, error) {
+	if ctx == nil {
+		return Status{}, (*Comm)(nil).check(ctx, "Wait")
+	}
+	status, err := r.inner().Wait(ctx)
+	return statusOf(status), err
+}
+
+// Test is [Request.Wait] that does not block. It reports whether the request is done.
+func (r *Request) Test() (Status, bool, error) {
+	status, done, err := r.inner().Test()
+	return statusOf(status), done, err
+}
+
+// Done returns a channel that is closed when the request is done, for use in a select.
+func (r *Request) Done() <-chan struct{} { return r.inner().Done() }
+
+// Cancel withdraws a receive that has not matched, and then [Request.Wait] gives
+// [context.Canceled]. It reports false for any other request, which goes on.
+func (r *Request) Cancel() bool { return r.inner().Cancel() }
+
+// WaitAll waits for all the requests, skipping nil ones, and joins their errors. Only ctx ends it early.
+func WaitAll(ctx context.Context, reqs ...*Request) error {
+	if ctx == nil {
+		return (*Comm)(nil).check(ctx, "WaitAll")
+	}
+	var errs []error
+	for _, r := range reqs {
+		if _, err := r.inner().Wait(ctx); err != nil {
+			errs = append(errs, err)
+			if err == ctx.Err() { //nolint:errorlint // Wait returns it bare, and a request's own error is never that
+				break
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// WaitAny waits for one of the requests, which must all be this rank's. It sets that
+// entry to nil, and returns its index and result. If all are nil it returns [Undefined].
+func WaitAny(ctx context.Context, reqs []*Request) (int, Status, error) {
+	if ctx == nil {
+		return Undefined, Status{}, (*Comm)(nil).check(ctx, "WaitAny")
+	}
+	index, err := ucp.WaitAny(ctx, len(reqs), func(i int) *ucp.Request { return reqs[i].inner() })
+	if index < 0 {
+		return Undefined, Status{}, err
+	}
+	status, err := reqs[index].Wait(ctx)
+	reqs[index] = nil
+	return index, status, err
+}

@@ -1,0 +1,96 @@
+package mpi
+
+import (
+	"context"
+	"math"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// Send sends buf to rank dest, and returns once buf may be reused. Up to 16 KiB it
+// needs no receive, while dest has less than about 64 MiB unmatched. A longer one may wait for its receive.
+func Send[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
+	ep, kind := c.route(ctx, dest, tag), elem.Of[T]()
+	if ep == nil || !kind.Valid() {
+		return refuse[T](ctx, c, target{"Send", ucp.Sending, dest, tag})
+	}
+	if err := c.channel.Send(ctx, ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)); err != nil {
+		return c.explainAt(target{"Send", ucp.Sending, dest, tag}, err)
+	}
+	return nil
+}
+
+// Ssend is [Send] that returns only once a receive has matched the message.
+func Ssend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
+	to := target{"Ssend", ucp.Sending, dest, tag}
+	ep, kind := c.route(ctx, dest, tag), elem.Of[T]()
+	if ep == nil || !kind.Valid() {
+		return refuse[T](ctx, c, to)
+	}
+	return c.explainAt(to, c.channel.Ssend(ctx, ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
+}
+
+// Isend starts a [Send]. The request owns buf until it is done, and carries any error.
+func Isend[T any](c *Comm, buf []T, dest, tag int) *Request {
+	ep, kind := c.route(context.Background(), dest, tag), elem.Of[T]()
+	if ep == nil || !kind.Valid() {
+		return finished(Status{}, refuse[T](context.Background(), c, target{"Isend", ucp.Sending, dest, tag}))
+	}
+	return (*Request)(c.channel.Isend(ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
+}
+
+func (c *Comm) envelope(tag int, kind elem.Type, count int) ucp.Envelope {
+	return ucp.Envelope{Source: int32(c.rank), Tag: int32(tag), Type: uint64(kind), Count: count}
+}
+
+// route returns the endpoint for a send, or nil if there is none or an argument is bad.
+func (c *Comm) route(ctx context.Context, dest, tag int) *ucp.Endpoint {
+	if !c.has(dest) || uint(tag) > math.MaxInt32 || ctx == nil {
+		return nil
+	}
+	ep, _ := c.process.endpoint(c.worldRanks[dest])
+	return ep
+}
+
+// refuse says why a call has no route or no type. It returns nil for ProcNull.
+func refuse[T any](ctx context.Context, c *Comm, to target) error {
+	if err := c.checkTarget(ctx, to); err != nil {
+		return err
+	}
+	if !elem.Of[T]().Valid() {
+		return pointerTypeError[T](c, to.String())
+	}
+	return c.checkRoute(to.String(), to.rank)
+}
+
+func (c *Comm) checkTarget(ctx context.Context, t target) error {
+	receiving := t.direction == ucp.Receiving
+	switch {
+	case !c.usable(ctx):
+		return c.check(ctx, t.String())
+	case !c.has(t.rank) && t.rank != ProcNull && (!receiving || t.rank != AnySource):
+		return c.noSuchRank(t.String(), t.rank)
+	case uint(t.tag) > math.MaxInt32 && (!receiving || t.tag != AnyTag):
+		return c.misuse(t.String(), "tags are 0 to %d", math.MaxInt32)
+	default:
+		return nil
+	}
+}
+
+func (c *Comm) checkRoute(call string, rank int) error {
+	if !c.has(rank) {
+		return nil
+	}
+	if _, err := c.process.endpoint(c.worldRanks[rank]); err != nil {
+		return c.explain(call, rank, err)
+	}
+	return nil
+}
+
+func (c *Comm) explainAt(t target, err error) error {
+	if err == nil {
+		return nil
+	}
+	return c.explain(t.String(), t.rank, err)
+}

@@ -1,0 +1,86 @@
+package mpi
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/elem"
+)
+
+// Dup returns a communicator with the same ranks, whose messages match none of c's. It is collective.
+func (c *Comm) Dup(ctx context.Context) (*Comm, error) { return c.dup(ctx, coll.Dup, 0) }
+
+// dup is Dup for a call of this kind, with a hash of further arguments that the ranks must agree on.
+func (c *Comm) dup(ctx context.Context, kind coll.Kind, arguments uint64) (*Comm, error) {
+	call := &coll.Call{Signature: coll.Signature{Kind: kind, Root: coll.None, Extra: arguments}}
+	return c.derive(ctx, call, func() group { return c.group })
+}
+
+// Split returns a communicator of the ranks that pass the same color, which is 0 or
+// more, ordered by key and then by rank. The color [Undefined] gives nil. It is collective.
+func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
+	if color < 0 && color != Undefined {
+		return nil, c.misuse("Split", "the color is %d, but must be 0 or more, or Undefined", color)
+	}
+	type choice struct{ color, key int64 }
+	mine, all := []choice{{int64(color), int64(key)}}, make([]choice, c.Size())
+	call := &coll.Call{Signature: coll.Signature{Kind: coll.Split, Root: coll.None}, Send: elem.Bytes(mine), Recv: elem.Bytes(all)}
+	return c.derive(ctx, call, func() group {
+		if color == Undefined {
+			return group{}
+		}
+		ranks := c.ranksWhere(func(rank int) bool { return all[rank].color == int64(color) })
+		slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(all[a].key, all[b].key) })
+		return c.subgroup(ranks)
+	})
+}
+
+// SplitHost returns a communicator of the ranks that are on this host, in their order. It is collective.
+func (c *Comm) SplitHost(ctx context.Context) (*Comm, error) {
+	return c.derive(ctx, &coll.Call{Signature: coll.Signature{Kind: coll.SplitHost, Root: coll.None}}, func() group {
+		members := c.process.members
+		here := members[c.process.rank].Host
+		return c.subgroup(c.ranksWhere(func(rank int) bool { return members[c.worldRanks[rank]].Host == here }))
+	})
+}
+
+// derive makes a communicator through a call that no rank finishes before all have
+// begun. So each has opened the new context before any can send on it.
+func (c *Comm) derive(ctx context.Context, call *coll.Call, groupOf func() group) (*Comm, error) {
+	if err := c.check(ctx, call.Kind.String()); err != nil {
+		return nil, err
+	}
+	// The ranks of a Split share a context, which is safe since no two of its parts meet.
+	child, err := c.process.openComm(coll.Hash(c.context, c.children.Add(1)) &^ 1)
+	if err != nil {
+		return nil, c.explain(call.Kind.String(), Undefined, err)
+	}
+	if err = c.team.Run(ctx, call); err == nil {
+		if g := groupOf(); g.members != nil {
+			child.join(g)
+			return child, nil
+		}
+	}
+	child.Free()
+	return nil, err
+}
+
+func (c *Comm) ranksWhere(wanted func(rank int) bool) (ranks []int) {
+	for rank := range c.worldRanks {
+		if wanted(rank) {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
+}
+
+// subgroup returns the group of these ranks of c, among which is this one.
+func (c *Comm) subgroup(ranks []int) group {
+	worldRanks := make([]int, len(ranks))
+	for i, rank := range ranks {
+		worldRanks[i] = c.worldRanks[rank]
+	}
+	return c.process.newGroup(worldRanks, slices.Index(ranks, c.rank))
+}
