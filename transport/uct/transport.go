@@ -30,6 +30,9 @@ type Config struct {
 	Devices []string
 	// LoopbackOnly keeps the interface out of the reach of other hosts.
 	LoopbackOnly bool
+	// Patient says that the owner learns of deaths by other means, so that a peer
+	// which has been reached is never given up for being silent.
+	Patient bool
 	// Bell is where the driver sleeps. Several interfaces may share one.
 	Bell *Bell
 	// Accept announces an endpoint that a peer connected to this interface, and
