@@ -31,6 +31,14 @@ type Job struct {
 	// Transports are those allowed for users' data. Empty leaves the choice to
 	// GORUN_TRANSPORTS.
 	Transports []string
+	// Interfaces are the allowed network interfaces, by name, address or CIDR
+	// block. Empty leaves the choice to GORUN_IFACE.
+	Interfaces []string
+	// Ports are those that ranks may listen on, both ends included. Zero leaves
+	// the choice to GORUN_PORTS.
+	Ports struct{ Low, High int }
+	// Encrypt protects data between hosts. False leaves the choice to GORUN_ENCRYPT.
+	Encrypt bool
 	// BindToCores gives each rank a core, and keeps it there.
 	BindToCores bool
 	// TagOutput starts each line of output with "[rank] ".
@@ -88,6 +96,9 @@ func (j Job) check() error {
 				return fmt.Errorf("environment entry %q is not NAME=VALUE", entry)
 			}
 		}
+	}
+	if err := bootstrap.CheckSettings(); err != nil {
+		return err
 	}
 	if len(j.Transports) > 0 {
 		return checkTransports("-transports", j.Transports)

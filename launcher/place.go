@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,10 +23,7 @@ func (j Job) place() []int {
 func (j Job) plans(hostOf []int, secret string) []agent.Plan {
 	programs := make([]agent.Program, len(j.Programs))
 	for i, p := range j.Programs {
-		programs[i] = agent.Program{Args: p.Args, Env: p.Env, Dir: p.Dir}
-		if len(j.Transports) > 0 {
-			programs[i].Env = append(slices.Clip(p.Env), bootstrap.EnvTransports+"="+strings.Join(j.Transports, ","))
-		}
+		programs[i] = agent.Program{Args: p.Args, Env: slices.Concat(p.Env, j.settings()), Dir: p.Dir}
 	}
 	plans := make([]agent.Plan, slices.Max(hostOf)+1)
 	for host := range plans {
@@ -40,4 +38,21 @@ func (j Job) plans(hostOf []int, secret string) []agent.Plan {
 		}
 	}
 	return plans
+}
+
+// settings returns the job's flags as the variables that ranks read.
+func (j Job) settings() (env []string) {
+	if len(j.Transports) > 0 {
+		env = append(env, bootstrap.EnvTransports+"="+strings.Join(j.Transports, ","))
+	}
+	if len(j.Interfaces) > 0 {
+		env = append(env, bootstrap.EnvIface+"="+strings.Join(j.Interfaces, ","))
+	}
+	if j.Ports.High > 0 {
+		env = append(env, fmt.Sprintf("%s=%d-%d", bootstrap.EnvPorts, j.Ports.Low, j.Ports.High))
+	}
+	if j.Encrypt {
+		env = append(env, bootstrap.EnvEncrypt+"=1")
+	}
+	return env
 }

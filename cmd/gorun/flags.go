@@ -25,6 +25,11 @@ var flags = []flag{
 	{[]string{"genv"}, "NAME VALUE", "set a variable for the ranks of every program", exportToAll},
 	{[]string{"wdir"}, "DIR", "run the ranks in this directory", setDirectory},
 	{[]string{"transports"}, "LIST", "allow only these transports, such as shm,tcp", setTransports},
+	{[]string{"iface"}, "LIST", "use only these network interfaces, such as eth0 or 10.0.0.0/8", setInterfaces},
+	{[]string{"ports"}, "LOW-HIGH", "listen only on these ports, to suit a firewall", setPorts},
+	{[]string{"encrypt"}, "", "encrypt data between hosts", func(l *commandLine, value string) error {
+		return parseSwitch(&l.job.Encrypt, value)
+	}},
 	{[]string{"bind"}, "core|none", "keep each rank on one core (default none)", setBinding},
 	{[]string{"tag-output"}, "", `start each line of output with "[rank] "`, func(l *commandLine, value string) error {
 		return parseSwitch(&l.job.TagOutput, value)
@@ -121,6 +126,16 @@ func setTransports(l *commandLine, value string) error {
 		return errors.New("want a list such as shm,tcp")
 	}
 	return nil
+}
+
+func setInterfaces(l *commandLine, value string) (err error) {
+	l.job.Interfaces, err = bootstrap.ParseInterfaces(value)
+	return err
+}
+
+func setPorts(l *commandLine, value string) (err error) {
+	l.job.Ports, err = bootstrap.ParsePorts(value)
+	return err
 }
 
 func setBinding(l *commandLine, value string) error {

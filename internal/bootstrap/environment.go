@@ -18,6 +18,9 @@ const (
 	EnvControl    = "GORUN_CONTROL"
 	EnvTransports = "GORUN_TRANSPORTS"
 	EnvIface      = "GORUN_IFACE"
+	EnvPorts      = "GORUN_PORTS"
+	EnvEncrypt    = "GORUN_ENCRYPT"
+	EnvSeed       = "GORUN_SEED"
 )
 
 // MaxSize is the most ranks that a job may have: as many of the longest
@@ -29,6 +32,9 @@ const minSecret = 16
 // FromEnvironment returns the job that started this process. With no launcher
 // that is a new world of one.
 func FromEnvironment() (Job, error) {
+	if err := CheckSettings(); err != nil {
+		return nil, err
+	}
 	if address := os.Getenv(EnvControl); address != "" {
 		return joinGorun(address)
 	}
@@ -62,13 +68,15 @@ func KeyFromSecret(secret string) []byte {
 
 // newSelf returns what every kind of job knows of a rank.
 func newSelf(rank, size int, key []byte) Self {
-	return Self{
+	self := Self{
 		Rank:       rank,
 		Size:       size,
 		Key:        key,
 		Transports: SplitList(os.Getenv(EnvTransports)),
 		Devices:    SplitList(os.Getenv(EnvIface)),
 	}
+	_ = self.readSettings() // see CheckSettings
+	return self
 }
 
 // SplitList returns the items of a comma list, without blanks.

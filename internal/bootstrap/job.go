@@ -33,6 +33,10 @@ type Self struct {
 	Transports []string
 	// Devices are the allowed network interfaces, by name or CIDR block. Empty allows all.
 	Devices []string
+	// Ports are those that a listener on the network may take, both ends included. Zero allows any.
+	Ports struct{ Low, High int }
+	// Encrypt says that data between hosts must be encrypted.
+	Encrypt bool
 	// Supervised says that a launcher ends the job when a rank fails, and names that rank.
 	Supervised bool
 	// Cores says how much processor this rank can count on.

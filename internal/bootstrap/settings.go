@@ -1,0 +1,62 @@
+package bootstrap
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// CheckSettings reports a malformed value in the variables that stand for gorun's network flags.
+func CheckSettings() error { return new(Self).readSettings() }
+
+func (s *Self) readSettings() (err error) {
+	if text := os.Getenv(EnvEncrypt); text != "" {
+		if s.Encrypt, err = strconv.ParseBool(text); err != nil {
+			s.Encrypt = true // in doubt, the safe choice
+			return fmt.Errorf("%s=%q: want 1 or 0", EnvEncrypt, text)
+		}
+	}
+	if text := os.Getenv(EnvIface); text != "" {
+		if _, err = ParseInterfaces(text); err != nil {
+			return fmt.Errorf("%s=%q: %w", EnvIface, text, err)
+		}
+	}
+	if text := os.Getenv(EnvPorts); text != "" {
+		if s.Ports, err = ParsePorts(text); err != nil {
+			return fmt.Errorf("%s=%q: %w", EnvPorts, text, err)
+		}
+	}
+	return nil
+}
+
+// ParsePorts reads LOW-HIGH, or a single port.
+func ParsePorts(text string) (ports struct{ Low, High int }, err error) {
+	first, last, isRange := strings.Cut(text, "-")
+	if !isRange {
+		last = first
+	}
+	low, lowErr := strconv.ParseUint(strings.TrimSpace(first), 10, 16)
+	high, highErr := strconv.ParseUint(strings.TrimSpace(last), 10, 16)
+	if lowErr != nil || highErr != nil || low < 1 || low > high {
+		return ports, errors.New("want a rising range within 1-65535, such as 50000-50100")
+	}
+	ports.Low, ports.High = int(low), int(high)
+	return ports, nil
+}
+
+// ParseInterfaces reads a comma list of interface names, addresses and CIDR blocks.
+func ParseInterfaces(text string) ([]string, error) {
+	rules := SplitList(text)
+	if len(rules) == 0 {
+		return nil, errors.New("want a list such as eth0,10.0.0.0/8")
+	}
+	for _, rule := range rules {
+		if _, err := netip.ParsePrefix(rule); err != nil && strings.ContainsAny(rule, "/ \t") {
+			return nil, fmt.Errorf("%q is neither an interface's name nor a block such as 10.0.0.0/8", rule)
+		}
+	}
+	return rules, nil
+}
