@@ -21,28 +21,30 @@ func statusOf(s ucp.Status) Status { return Status{int(s.Source), int(s.Tag), s.
 // Recv receives into buf the oldest message from source with this tag. Either may be
 // a wildcard. If buf is too short it gives [ErrTruncated], and the message is consumed.
 func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
-	return receive(ctx, c, "Recv", buf, source, tag)
-}
-
-func receive[T any](ctx context.Context, c *Comm, call string, buf []T, source, tag int) (Status, error) {
-	kind := elem.Of[T]()
-	ep, ok := c.origin(ctx, source, tag)
-	if !ok || !kind.Valid() {
-		return refuseRecv[T](ctx, c, target{call, ucp.Receiving, source, tag})
+	ep, kind := c.connected(source, tag), elem.Kind[T]()
+	if ep == nil || !kind.Basic() || ctx == nil {
+		var ok bool
+		ep, ok = c.origin(ctx, source, tag)
+		if kind = elem.Of[T](); !ok || !kind.Valid() {
+			return refuseRecv[T](ctx, c, target{"Recv", ucp.Receiving, source, tag})
+		}
 	}
 	status, err := c.channel.Recv(ctx, ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf))
 	if err != nil {
-		err = c.explainAt(target{call, ucp.Receiving, source, tag}, err)
+		err = c.explainAt(target{"Recv", ucp.Receiving, source, tag}, err)
 	}
 	return statusOf(status), err
 }
 
 // Irecv starts a [Recv]. The request owns buf until it is done, and carries any error.
 func Irecv[T any](c *Comm, buf []T, source, tag int) *Request {
-	kind := elem.Of[T]()
-	ep, ok := c.origin(context.Background(), source, tag)
-	if !ok || !kind.Valid() {
-		return finished(refuseRecv[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}))
+	ep, kind := c.connected(source, tag), elem.Kind[T]()
+	if ep == nil || !kind.Basic() {
+		var ok bool
+		ep, ok = c.origin(context.Background(), source, tag)
+		if kind = elem.Of[T](); !ok || !kind.Valid() {
+			return finished(refuseRecv[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}))
+		}
 	}
 	return (*Request)(c.channel.Irecv(ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf)))
 }
@@ -82,7 +84,7 @@ func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, 
 		if err := refuse[T](ctx, c, to); err != nil {
 			return Status{}, err
 		}
-		return receive(ctx, c, from.call, recv, source, recvTag)
+		return Recv(ctx, c, recv, source, recvTag)
 	}
 	in, ok := c.origin(ctx, source, recvTag)
 	if !ok {

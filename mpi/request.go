@@ -47,6 +47,9 @@ func WaitAll(ctx context.Context, reqs ...*Request) error {
 	}
 	var errs []error
 	for _, r := range reqs {
+		if r.inner().Succeeded() {
+			continue
+		}
 		if _, err := r.inner().Wait(ctx); err != nil {
 			errs = append(errs, err)
 			if err == ctx.Err() { //nolint:errorlint // Wait returns it bare, and a request's own error is never that

@@ -109,14 +109,14 @@ func (ch *Channel) failPending(cause error) {
 
 // retire forgets a closed channel once its last receive has matched.
 func (ch *Channel) retire() {
-	if ch.posted.empty() && errors.Is(ch.err, ErrClosed) {
+	if ch.err != nil && ch.posted.empty() && errors.Is(ch.err, ErrClosed) {
 		ch.worker.channels.remove(ch)
 	}
 }
 
 // waiting lists the receives and probes that have not matched.
 func (ch *Channel) waiting() []*operation {
-	return ch.probes.snapshot(ch.posted.byPattern.snapshot(nil))
+	return ch.probes.snapshot(ch.posted.snapshot())
 }
 
 func (ch *Channel) failWaiting(cause error, doomed func(*operation) bool) {
@@ -142,10 +142,9 @@ type channelSet struct {
 
 func (s *channelSet) find(context uint64) *Channel {
 	recent := &s.recent[context%uint64(len(s.recent))]
-	if ch := *recent; ch != nil && ch.context == context {
-		return ch
+	if *recent == nil || (*recent).context != context {
+		*recent = s.byContext[context]
 	}
-	*recent = s.byContext[context]
 	return *recent
 }
 

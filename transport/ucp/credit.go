@@ -23,11 +23,8 @@ const (
 	stallTime = 100 * time.Millisecond
 )
 
-// cost is the memory that a receiver needs to hold a message.
-func cost(size int) int {
-	_, capacity := bufferClass(size)
-	return capacity + bookkeeping
-}
+// cost is the most memory that a receiver needs to hold a message, since buffers come in classes.
+func cost(size int) int { return size + size>>2 + bookkeeping }
 
 // room is a worker's account of the metered messages that it holds.
 type room struct {
@@ -55,17 +52,23 @@ func (r *room) full() bool { return r.held >= r.limit }
 
 func (r *room) hasOffers() bool { return !r.deferred.empty() || !r.deferredFromHandlers.empty() }
 
-// spend accounts for an eager message from the peer.
-func (ep *Endpoint) spend(size int) error {
-	ep.owed += cost(size)
-	if 2*ep.owed < ep.window {
-		return nil
+// spend accounts for an eager message from the peer, and reports whether that needs a review.
+func (ep *Endpoint) spend(id uct.MessageID, h uct.Header, size int) bool {
+	const signBits = 1<<63 | 1<<31
+	if id&unmetered == 0 {
+		ep.owed += cost(size)
 	}
-	if ep.owed > ep.window {
-		return violation("it sent %d bytes on a credit of %d", ep.owed, ep.window)
+	return 2*ep.owed >= ep.window || size > maxEager || h.B&signBits != 0
+}
+
+// review returns credit if it is due. It ends the endpoint, and reports false, if the peer broke the protocol.
+func (ep *Endpoint) review(h uct.Header, size int) bool {
+	if !ep.known || size > maxEager || key(h.B).source() < 0 || key(h.B).tag() < 0 || ep.owed > ep.window {
+		ep.end(violation("an eager message of %d bytes with the header %x, and %d spent of a credit of %d", size, h, ep.owed, ep.window))
+		return false
 	}
 	ep.repay()
-	return nil
+	return true
 }
 
 // repay returns the credit that the peer has spent, now or when there is room.
@@ -100,7 +103,7 @@ func (ep *Endpoint) widenWindow() {
 // closeWindow takes back what an endpoint that has ended had of the reserve.
 func (ep *Endpoint) closeWindow() {
 	r := &ep.worker.room
-	r.reserve += ep.window - r.firstWindow
+	r.reserve += max(0, ep.window-r.firstWindow)
 	if ep.creditor.listed() {
 		r.creditors.remove(&ep.creditor)
 	}

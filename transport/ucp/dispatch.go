@@ -18,25 +18,48 @@ type controlMessage struct {
 
 const maxControl = 64 << 10
 
-// Deliver implements [uct.Receiver].
+// Deliver implements [uct.Receiver]. A short message that finds its receive goes no further than this.
 func (l *lane) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
 	ep := l.endpoint
+	if id&^unmetered > msgActive {
+		l.deliverOther(id, h, payload)
+		return
+	}
+	if ep.spend(id, h, len(payload)) && !ep.review(h, len(payload)) {
+		return
+	}
+	ch := ep.worker.channels.find(h.A)
+	if ch == nil {
+		return
+	}
+	var op *operation
+	if id&^unmetered == msgTagged {
+		op = ch.posted.take(key(h.B))
+	}
+	if ch.err != nil {
+		ch.retire()
+	}
+	if op == nil || op.kind != copying {
+		ep.hold(ch, id, h, payload, op)
+		return
+	}
+	if !op.fits(envelopeOf(h), len(payload)) {
+		payload = payload[:op.misfit(envelopeOf(h), len(payload))]
+	}
+	copy(op.buffer, payload)
+	op.finish()
+}
+
+func (l *lane) deliverOther(id uct.MessageID, h uct.Header, payload []byte) {
 	var err error
-	switch id &^ unmetered {
-	case msgTagged, msgActive:
-		if err = ep.admitEager(id, h, len(payload)); err == nil {
-			ep.arriveWhole(id, h, payload)
-		}
-	case msgData:
-		if l.arriving, err = ep.onData(h, len(payload)); err == nil {
-			copy(l.Buffer(0), payload)
-			l.Complete()
-		}
-	default:
+	if id != msgData {
 		err = l.onControl(id, h, payload)
+	} else if l.arriving, err = l.endpoint.onData(h, len(payload)); err == nil {
+		copy(l.Buffer(0), payload)
+		l.Complete()
 	}
 	if err != nil {
-		ep.end(err)
+		l.endpoint.end(err)
 	}
 }
 
@@ -48,7 +71,7 @@ func (l *lane) Announce(id uct.MessageID, h uct.Header, size int) {
 	case size <= 0:
 		err = violation("a message of %d bytes in pieces", size)
 	case kind == msgTagged || kind == msgActive:
-		if err = ep.admitEager(id, h, size); err == nil {
+		if !ep.spend(id, h, size) || ep.review(h, size) {
 			l.arriving = arrival{message: ep.arriveInPieces(id, h, size), size: size}
 		}
 	case kind == msgData:
@@ -84,17 +107,6 @@ func (l *lane) Complete() {
 		l.Deliver(a.control.id, a.control.header, a.control.payload)
 	case a.message != nil:
 		a.message.landed(a.size)
-	}
-}
-
-func (ep *Endpoint) admitEager(id uct.MessageID, h uct.Header, size int) error {
-	switch {
-	case size > maxEager || !ep.known || key(h.B).shape() != exact:
-		return violation("an eager message of %d bytes with the header %x", size, h)
-	case id&unmetered != 0:
-		return nil
-	default:
-		return ep.spend(size)
 	}
 }
 

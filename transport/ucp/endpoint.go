@@ -66,7 +66,7 @@ func (w *Worker) Connect(packed []byte) (*Endpoint, error) {
 func (w *Worker) endpointFor(peer uct.Peer) *Endpoint {
 	ep := w.endpoints[peer]
 	if ep == nil {
-		ep = &Endpoint{worker: w, peer: peer, lanes: make([]*lane, len(w.carriers)), window: w.room.firstWindow}
+		ep = &Endpoint{worker: w, peer: peer, lanes: make([]*lane, len(w.carriers))}
 		ep.creditor.owner = ep
 		w.endpoints[peer] = ep
 	}
@@ -77,7 +77,8 @@ func (ep *Endpoint) learn(remote address) {
 	if ep.known {
 		return
 	}
-	ep.known, ep.remote, ep.credit = true, remote, remote.window
+	ep.known, ep.remote = true, remote
+	ep.credit, ep.window = remote.window, ep.worker.room.firstWindow
 	if ep.worker.drain.started {
 		ep.announceDrain()
 	}

@@ -78,40 +78,18 @@ func (m *inbound) keep() {
 	m.own = w.pools.buffer(m.size)
 	m.target = m.own
 	if m.id&unmetered == 0 {
-		m.charge = cost(m.size)
+		m.charge = cap(m.own) + bookkeeping
 		w.room.held += m.charge
 	}
 }
 
-// takeReceive returns the posted receive for a message, or nil.
-func (ch *Channel) takeReceive(message key) *operation {
-	op := ch.posted.take(message)
-	if ch.err != nil {
-		ch.retire()
-	}
-	return op
-}
-
-// arriveWhole takes an eager message that came in one piece.
-func (ep *Endpoint) arriveWhole(id uct.MessageID, h uct.Header, payload []byte) {
-	ch := ep.worker.channels.find(h.A)
-	if ch == nil {
-		return
-	}
-	var op *operation
-	if id&^unmetered == msgTagged {
-		op = ch.takeReceive(key(h.B))
-	}
-	if op != nil && op.kind == copying {
-		copy(op.buffer, payload[:op.fit(envelopeOf(h), len(payload))])
-		op.finish()
-		return
-	}
+// hold keeps a whole message that no receive can copy at once.
+func (ep *Endpoint) hold(ch *Channel, id uct.MessageID, h uct.Header, payload []byte, claim *operation) {
 	m := ep.newInbound(ch, id, h, len(payload))
 	m.stage = whole
 	m.keep()
 	copy(m.own, payload)
-	m.place(op)
+	m.place(claim)
 }
 
 // arriveInPieces begins an eager message.
@@ -130,7 +108,8 @@ func (m *inbound) takeReceive() *operation {
 	if m.channel == nil || m.isActive() {
 		return nil
 	}
-	return m.channel.takeReceive(m.key)
+	defer m.channel.retire()
+	return m.channel.posted.take(m.key)
 }
 
 // place gives a new message to its receive if it has one, and otherwise to whatever will hold it.
@@ -173,8 +152,11 @@ func (m *inbound) matchTo(op *operation) {
 
 // deliverTo moves the payload to a matched receive, as soon as there is one.
 func (m *inbound) deliverTo(op *operation) {
-	m.receive, op.message = op, m
-	wanted := op.fit(m.envelope(), m.size)
+	m.receive = op
+	wanted := m.size
+	if !op.fits(m.envelope(), m.size) {
+		wanted = op.misfit(m.envelope(), m.size)
+	}
 	op.buffer = op.buffer[:wanted]
 	switch {
 	case m.stage == whole:

@@ -9,33 +9,56 @@ import (
 	"github.com/gorun-mpi/gorun/internal/cpu"
 )
 
-// A workerLock is a mutex whose holder can see that it is wanted. So a spinning
-// holder need not unlock between polls, and yet starves nobody.
+// A workerLock is a mutex whose holder can see that it is wanted, so a spinning
+// holder need not unlock between polls, and yet starves nobody. Unlock is a bare
+// store, half the cost of a call. The price is that it wakes nobody: the first
+// contender polls, and only the others park.
 type workerLock struct {
-	sync.Mutex
+	held       atomic.Int64
 	contenders atomic.Int32
+	queue      sync.Mutex
 }
 
+func (l *workerLock) TryLock() bool { return l.held.CompareAndSwap(0, 1) }
+
 func (l *workerLock) Lock() {
-	if !l.TryLock() {
+	if !l.held.CompareAndSwap(0, 1) {
 		l.contend()
 	}
 }
 
+func (l *workerLock) Unlock() { cpu.StoreRelease(&l.held, 0) }
+
+// lockPatience is how many pauses it takes for a goroutine that is running to get to the lock.
+const lockPatience = 64
+
 func (l *workerLock) contend() {
 	l.contenders.Add(1)
-	l.Mutex.Lock()
+	l.queue.Lock()
+	for tries := 0; l.held.Load() != 0 || !l.TryLock(); tries++ {
+		switch {
+		case tries < lockPatience:
+			cpu.Pause()
+		case tries < 16*lockPatience:
+			// The holder may lack a core, or a thread.
+			cpu.Yield()
+			runtime.Gosched()
+		default:
+			time.Sleep(time.Microsecond)
+		}
+	}
 	l.contenders.Add(-1)
+	l.queue.Unlock()
 }
 
 func (l *workerLock) wanted() bool { return l.contenders.Load() > 0 }
 
 // share lets a contender go first.
 func (l *workerLock) share() {
-	const patience = 64 // pauses; a contender that takes longer is parked, and needs a thread
 	l.Unlock()
-	for i := 0; l.wanted(); i++ {
-		if i == patience {
+	for tries := 0; l.wanted() && l.held.Load() == 0; tries++ {
+		if tries == lockPatience {
+			cpu.Yield()
 			runtime.Gosched()
 			break
 		}

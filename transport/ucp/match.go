@@ -35,26 +35,30 @@ func (k key) shape() shape {
 func (k key) matches(pattern key) bool { return k|wildcards[pattern.shape()] == pattern }
 
 // postedReceives finds the oldest receive that a message matches, in constant time.
+// Messages mostly come in the order of their receives, so a receive is hashed only
+// once a message has passed it by.
 type postedReceives struct {
-	byPattern table[operation]
-	// wild counts the receives with wildcards. While it is 0, one lookup is enough.
+	fresh  list[operation] // each is newer than all in passed
+	passed table[operation]
+	// wild counts the passed receives with wildcards. While it is 0, one lookup is enough.
 	wild   int
 	serial uint64
 }
 
-func (p *postedReceives) empty() bool { return p.byPattern.used == 0 }
+func (p *postedReceives) empty() bool { return p.fresh.empty() && p.passed.used == 0 }
 
 func (p *postedReceives) add(op *operation) {
 	p.serial++
-	op.serial = p.serial
-	p.byPattern.push(op.pattern, &op.posted)
-	if op.pattern.shape() != exact {
-		p.wild++
-	}
+	op.serial, op.passed = p.serial, false
+	p.fresh.push(&op.posted)
 }
 
 func (p *postedReceives) remove(op *operation) {
-	p.byPattern.remove(op.pattern, &op.posted)
+	if !op.passed {
+		p.fresh.remove(&op.posted)
+		return
+	}
+	p.passed.remove(op.pattern, &op.posted)
 	if op.pattern.shape() != exact {
 		p.wild--
 	}
@@ -62,12 +66,33 @@ func (p *postedReceives) remove(op *operation) {
 
 // take removes and returns the receive for a message, or returns nil.
 func (p *postedReceives) take(message key) *operation {
-	oldest := p.byPattern.first(message)
-	if p.wild > 0 {
-		for _, wildcard := range wildcards[anyTag:] {
-			if op := p.byPattern.first(message | wildcard); op != nil && (oldest == nil || op.serial < oldest.serial) {
-				oldest = op
-			}
+	if p.passed.used > 0 {
+		if op := p.takePassed(message); op != nil {
+			return op
+		}
+	}
+	for op := p.fresh.first(); op != nil; op = p.fresh.first() {
+		p.fresh.remove(&op.posted)
+		if message == op.pattern || message.matches(op.pattern) {
+			return op
+		}
+		op.passed = true
+		p.passed.push(op.pattern, &op.posted)
+		if op.pattern.shape() != exact {
+			p.wild++
+		}
+	}
+	return nil
+}
+
+func (p *postedReceives) takePassed(message key) *operation {
+	if p.wild == 0 {
+		return p.passed.take(message)
+	}
+	var oldest *operation
+	for _, wildcard := range wildcards {
+		if op := p.passed.first(message | wildcard); op != nil && (oldest == nil || op.serial < oldest.serial) {
+			oldest = op
 		}
 	}
 	if oldest != nil {
@@ -75,6 +100,8 @@ func (p *postedReceives) take(message key) *operation {
 	}
 	return oldest
 }
+
+func (p *postedReceives) snapshot() []*operation { return p.fresh.snapshot(p.passed.snapshot(nil)) }
 
 // unexpectedMessages finds the oldest message that a pattern matches, in constant time.
 // A message is filed under one pattern of each shape that a receive has asked for.

@@ -1,6 +1,10 @@
 package ucp
 
-import "context"
+import (
+	"context"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
+)
 
 // A Status describes the message that a receive or a probe found.
 type Status struct {
@@ -13,27 +17,30 @@ type Status struct {
 // An operation is what a user waits for: a send, a receive, a probe or a flush.
 // The bytes are moved by an outbound or an inbound, which may outlive it.
 type operation struct {
-	channel   *Channel
-	endpoint  *Endpoint // nil for a receive that names none
+	// A receive or probe is posted until it matches. What matching reads is in the first cache line.
+	posted    node[operation]
+	pattern   key
+	buffer    []byte
 	direction Direction
 	kind      receiveKind
+	passed    bool
 	finished  bool
-	asked     Envelope
-	buffer    []byte
 
-	// A receive or probe is posted until it matches.
-	posted  node[operation]
-	pattern key
-	serial  uint64
-	// message is what a receive has matched and not yet finished with.
-	message *inbound
-
-	status  Status
-	err     error
-	waiters waitList
+	asked  Envelope
+	status Status
 	// request is the handle, if there is one. It takes the result, and the operation is recycled at once.
 	request *Request
+	waiters waitList
 	done    chan struct{}
+
+	err      error
+	channel  *Channel
+	endpoint *Endpoint // nil for a receive that names none
+	serial   uint64
+	// message is what a claiming receive has matched.
+	message *inbound
+	spare   *operation // the next in the pool
+	_       [8]byte
 }
 
 type receiveKind uint8
@@ -44,30 +51,58 @@ const (
 	probing
 )
 
-func (ch *Channel) newOperation(direction Direction, ep *Endpoint, asked Envelope, buffer []byte) *operation {
-	op := ch.worker.pools.operations.get()
+// operation returns a clean one from the pool.
+func (p *pools) operation() *operation {
+	op := p.operations
 	if op == nil {
-		op = &operation{}
+		op = new(operation)
 		op.posted.owner = op
+		p.operationsMade++
 	}
+	p.operations = op.spare
+	return op
+}
+
+func (op *operation) set(ch *Channel, direction Direction, ep *Endpoint, asked Envelope, buffer []byte) *operation {
 	op.channel, op.endpoint, op.direction, op.asked, op.buffer = ch, ep, direction, asked, buffer
 	return op
 }
 
+func (ch *Channel) newOperation(direction Direction, ep *Endpoint, asked Envelope, buffer []byte) *operation {
+	return ch.worker.pools.operation().set(ch, direction, ep, asked, buffer)
+}
+
 func (w *Worker) recycle(op *operation) {
-	op.channel, op.endpoint, op.buffer, op.message = nil, nil, nil, nil
-	op.kind, op.finished, op.status, op.err = copying, false, Status{}, nil
-	w.pools.operations.put(op)
+	op.buffer, op.kind, op.finished, op.status = nil, copying, false, Status{}
+	op.spare, w.pools.operations = w.pools.operations, op
 }
 
 // finish publishes op.status and op.err. Only a blocking caller may use op afterwards.
 func (op *operation) finish() {
 	w := op.channel.worker
 	op.finished = true
-	w.wakeAll(&op.waiters)
-	if op.request != nil {
-		op.request.settle(op)
+	if !op.waiters.empty() {
+		w.wakeAll(&op.waiters)
 	}
+	r := op.request
+	if r == nil {
+		return
+	}
+	if op.err == nil {
+		r.op, r.source, r.tag = nil, op.status.Source, op.status.Tag
+		cpu.StoreRelease(&r.outcome, 1+int64(op.status.Count))
+	} else {
+		r.op = &operation{status: op.status, err: op.channel.explain(op.err)}
+		op.err = nil
+		r.outcome.Store(failed)
+	}
+	if op.done != nil {
+		close(op.done)
+		op.done, w.driver.woke = nil, true
+	}
+	op.request = nil
+	w.recycle(op)
+	w.announce()
 }
 
 func (op *operation) failure(cause error) *OpError {
@@ -86,6 +121,7 @@ func (op *operation) wait(ctx context.Context) error {
 // result ends a blocking call.
 func (op *operation) result() (Status, error) {
 	status, err := op.status, op.err
+	op.err = nil
 	op.channel.worker.recycle(op)
 	return status, err
 }

@@ -68,7 +68,11 @@ func (w *Worker) wakeAll(on *waitList) {
 }
 
 // announce has those who wait for a condition look at it again.
-func (w *Worker) announce() { w.wakeAll(&w.driver.events) }
+func (w *Worker) announce() {
+	if w.driver.events.head != nil {
+		w.wakeAll(&w.driver.events)
+	}
+}
 
 // await is wait for a condition that is followed by announce.
 func (w *Worker) await(ctx context.Context, ready func() bool) error {

@@ -4,11 +4,12 @@ import "math/bits"
 
 // pools recycle all that a message needs, so that steady traffic allocates nothing.
 type pools struct {
-	operations stack[operation]
-	outbounds  stack[outbound]
-	inbounds   stack[inbound]
-	waiters    stack[waiter]
-	buffers    [bufferClasses][][]byte
+	operations     *operation
+	operationsMade int
+	outbounds      stack[outbound]
+	inbounds       stack[inbound]
+	waiters        stack[waiter]
+	buffers        [bufferClasses][][]byte
 	// spare is the capacity of all pooled buffers.
 	spare int
 	// requests is what is left of the slab from which handles are cut.
@@ -39,16 +40,6 @@ func (p *pools) waiter() *waiter {
 		me.waiting.owner, me.standby.owner = me, me
 	}
 	return me
-}
-
-func (p *pools) request() *Request {
-	const slab = 127 // with the allocator's header, just under 4 KiB
-	if len(p.requests) == 0 {
-		p.requests = make([]Request, slab)
-	}
-	r := &p.requests[0]
-	p.requests = p.requests[1:]
-	return r
 }
 
 // Buffers come in four sizes to each power of two, so at most a fifth of one is waste.
@@ -96,12 +87,12 @@ func (p *pools) putBuffer(b []byte, held int) {
 // trim gives back what a flood left behind, once the worker is idle.
 func (p *pools) trim(held int) {
 	const keptBytes, keptItems = 8 << 20, 16 << 10
-	if held == 0 && (p.spare > keptBytes || len(p.inbounds)+len(p.outbounds)+len(p.operations) > keptItems) {
+	if held == 0 && (p.spare > keptBytes || len(p.inbounds)+len(p.outbounds)+p.operationsMade > keptItems) {
 		p.release()
 	}
 }
 
 func (p *pools) release() {
-	p.operations, p.outbounds, p.inbounds = nil, nil, nil
+	p.operations, p.operationsMade, p.outbounds, p.inbounds = nil, 0, nil, nil
 	p.buffers, p.spare = [bufferClasses][][]byte{}, 0
 }

@@ -8,7 +8,7 @@ import "context"
 // If ctx ends before a match, nothing is consumed. After a match it runs to its end.
 func (ch *Channel) Recv(ctx context.Context, from *Endpoint, want Envelope, buffer []byte) (Status, error) {
 	ch.worker.mu.Lock()
-	op := ch.newOperation(Receiving, from, want, buffer)
+	op := ch.worker.pools.operation().set(ch, Receiving, from, want, buffer)
 	op.run(ctx)
 	status, err := op.result()
 	ch.worker.mu.Unlock()
@@ -17,11 +17,12 @@ func (ch *Channel) Recv(ctx context.Context, from *Endpoint, want Envelope, buff
 
 // Irecv is Recv that does not block.
 func (ch *Channel) Irecv(from *Endpoint, want Envelope, buffer []byte) *Request {
-	ch.worker.mu.Lock()
-	op := ch.newOperation(Receiving, from, want, buffer)
-	r := op.newRequest()
+	w := ch.worker
+	w.mu.Lock()
+	op := w.pools.operation().set(ch, Receiving, from, want, buffer)
+	r := w.newRequest(op)
 	op.start()
-	ch.worker.mu.Unlock()
+	w.mu.Unlock()
 	return r
 }
 
@@ -35,7 +36,7 @@ func (ch *Channel) RecvAlloc(ctx context.Context, from *Endpoint, want Envelope,
 	op.kind = claiming
 	op.run(ctx)
 	if m := op.message; m != nil {
-		op.finished = false
+		op.finished, op.message = false, nil
 		if got, size := m.envelope(), m.size; op.accepts(got) {
 			w.mu.Unlock()
 			buffer := allocate(got, size)
@@ -105,40 +106,39 @@ func (op *operation) start() {
 		return
 	}
 	op.pattern = keyOf(op.asked.Source, op.asked.Tag)
-	if m := ch.unexpected.first(op.pattern); m != nil {
-		if op.kind == probing {
-			m.showTo(op)
-			return
-		}
-		ch.unexpected.remove(m)
-		m.matchTo(op)
+	if !ch.unexpected.inOrder.empty() && op.matchUnexpected() {
 		return
 	}
-	if err := op.hopeless(); err != nil {
-		op.fail(err)
-		return
+	var hopeless error
+	if op.endpoint != nil {
+		hopeless = op.endpoint.silence[ch.config.Class]
+	} else if op.asked.Source == AnySource {
+		hopeless = ch.wildcards.strike(op)
 	}
-	if op.kind == probing {
+	switch {
+	case hopeless != nil:
+		op.fail(hopeless)
+	case op.kind == probing:
 		ch.posted.serial++
 		op.serial = ch.posted.serial
 		ch.probes.push(&op.posted)
-		return
+	default:
+		ch.posted.add(op)
 	}
-	ch.posted.add(op)
 }
 
-// hopeless says why no message can come for a receive, or returns nil.
-func (op *operation) hopeless() error {
-	if op.endpoint != nil {
-		return op.endpoint.silence[op.channel.config.Class]
+func (op *operation) matchUnexpected() bool {
+	unexpected := &op.channel.unexpected
+	switch m := unexpected.first(op.pattern); {
+	case m == nil:
+		return false
+	case op.kind == probing:
+		m.showTo(op)
+	default:
+		unexpected.remove(m)
+		m.matchTo(op)
 	}
-	if op.asked.Source == AnySource {
-		if fault := op.channel.wildcards.next(); fault != nil {
-			op.status.Source = fault.source
-			return fault.cause
-		}
-	}
-	return nil
+	return true
 }
 
 // unpost fails a receive or probe that has not matched, and reports whether op was one.
@@ -161,26 +161,29 @@ func (op *operation) accepts(got Envelope) bool {
 	return op.asked.Type == got.Type || op.asked.Type == AnyType
 }
 
-// fit sets a receive's result for a message of size bytes, and returns how many of them it wants.
-func (op *operation) fit(got Envelope, size int) int {
-	op.status = Status{Source: got.Source, Tag: got.Tag, Count: got.Count}
-	room := op.asked.Count
+// fits sets the status of a receive that can take a message of size bytes whole. Otherwise misfit must follow.
+func (op *operation) fits(got Envelope, size int) bool {
+	count := got.Count
 	if op.asked.Type == AnyType {
-		op.status.Count, room = size, len(op.buffer)
+		count = size
+	} else if op.asked.Type != got.Type || uint(count) > uint(op.asked.Count) {
+		return false
 	}
-	if op.accepts(got) && size <= len(op.buffer) && uint(op.status.Count) <= uint(room) {
-		return size
-	}
-	return op.misfit(got, size, room)
+	op.status = Status{got.Source, got.Tag, count}
+	return size <= len(op.buffer)
 }
 
-func (op *operation) misfit(got Envelope, size, room int) int {
+// misfit fails a receive for a message that does not fit, and returns how many of its bytes it wants.
+func (op *operation) misfit(got Envelope, size int) int {
 	failure := op.failure(ErrTruncated)
 	failure.Got, failure.Size = got, size
-	op.err, op.status.Count = failure, room
-	if !op.accepts(got) {
+	op.err, op.status = failure, Status{Source: got.Source, Tag: got.Tag, Count: op.asked.Count}
+	switch {
+	case !op.accepts(got):
 		failure.Err, op.status.Count = ErrType, 0
 		return 0
+	case op.asked.Type == AnyType:
+		op.status.Count = len(op.buffer)
 	}
 	return min(size, len(op.buffer))
 }

@@ -37,30 +37,16 @@ func Finished(status Status, err error) *Request {
 	return r
 }
 
-func (op *operation) newRequest() *Request {
-	w := op.channel.worker
-	r := w.pools.request()
+// newRequest cuts a handle for op from the slab.
+func (w *Worker) newRequest(op *operation) *Request {
+	const slab = 127 // with the allocator's header, just under 4 KiB
+	if len(w.pools.requests) == 0 {
+		w.pools.requests = make([]Request, slab)
+	}
+	r := &w.pools.requests[0]
+	w.pools.requests = w.pools.requests[1:]
 	r.worker, r.op, op.request = w, op, r
 	return r
-}
-
-// settle moves a finished operation's result into its handle.
-func (r *Request) settle(op *operation) {
-	w, done := r.worker, op.done
-	op.request, op.done = nil, nil
-	if op.err == nil {
-		r.op, r.source, r.tag = nil, op.status.Source, op.status.Tag
-		r.outcome.Store(1 + int64(op.status.Count))
-	} else {
-		r.op = &operation{status: op.status, err: op.channel.explain(op.err)}
-		r.outcome.Store(failed)
-	}
-	w.recycle(op)
-	if done != nil {
-		close(done)
-		w.driver.woke = true
-	}
-	w.announce()
 }
 
 func (r *Request) finished() bool { return r == nil || r.outcome.Load() != 0 || r.worker == nil }
@@ -87,6 +73,9 @@ func (r *Request) isHeldBack() bool {
 	w.pushBacklog()
 	return true
 }
+
+// Succeeded reports whether the request is known to be done, without error. It costs one load, and makes no progress.
+func (r *Request) Succeeded() bool { return r == nil || r.outcome.Load() > 0 }
 
 // Wait returns the result, as often as it is asked. If ctx ends first it returns
 // the context's bare error, and the request stays pending.
@@ -209,7 +198,7 @@ func (ch *Channel) NewRequest() (r *Request, finish func(error)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	op := ch.newOperation(external, nil, Envelope{}, nil)
-	return op.newRequest(), func(err error) {
+	return w.newRequest(op), func(err error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		op.err = err

@@ -90,7 +90,7 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 	r := sentAtOnce
 	if l := ch.sendAtOnce(to, id, envelope, payload); l == nil {
 		op := ch.newOperation(Sending, to, envelope, payload)
-		r = op.newRequest()
+		r = w.newRequest(op)
 		op.startSend(id, false)
 	} else if l.batches && l.holdBack() {
 		r = &w.pools.heldBack

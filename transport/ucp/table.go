@@ -2,8 +2,8 @@ package ucp
 
 import "math/bits"
 
-// A table maps keys to lists, by open addressing. Go's map would cost three
-// lookups a message where this costs two, each several times as long.
+// A table maps keys to lists, by open addressing. Go's map would take more lookups
+// for a message, each several times as long.
 type table[T any] struct {
 	slots []slot[T] // a power of two of them, at most half in use
 	used  int
@@ -62,6 +62,20 @@ func (t *table[T]) remove(k key, n *node[T]) {
 	if t.slots[i].list.empty() {
 		t.vacate(i)
 	}
+}
+
+// take removes and returns the oldest owner under k, or returns nil. The table must have slots.
+func (t *table[T]) take(k key) *T {
+	i := t.find(k)
+	l := &t.slots[i].list
+	n := l.head
+	if n == nil {
+		return nil
+	}
+	if l.remove(n); l.empty() {
+		t.vacate(i)
+	}
+	return n.owner
 }
 
 // vacate shifts later slots back over the hole, so that no search stops short at it.

@@ -47,12 +47,15 @@ func (ch *Channel) FailWildcards(source int32, cause error, forever bool) {
 	}
 }
 
-// next returns the fault for a wildcard that is about to wait, or nil.
-func (f *wildcardFaults) next() *sourceFault {
-	if len(f.once) == 0 {
-		return f.always
+// strike returns the cause for which a wildcard that is about to wait must fail, or nil.
+func (f *wildcardFaults) strike(op *operation) error {
+	fault := f.always
+	if len(f.once) > 0 {
+		fault, f.once = &f.once[0], f.once[1:]
 	}
-	fault := &f.once[0]
-	f.once = f.once[1:]
-	return fault
+	if fault == nil {
+		return nil
+	}
+	op.status.Source = fault.source
+	return fault.cause
 }
