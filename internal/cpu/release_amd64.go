@@ -1,0 +1,13 @@
+//go:build !race && !portable
+
+package cpu
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// StoreRelease stores a value after all earlier loads and stores. Unlike the atomic
+// Store it is no fence: it costs nothing, and does not wait for earlier stores to
+// lines that another core holds. On amd64 every store is like that.
+func StoreRelease(p *atomic.Int64, value int64) { *(*int64)(unsafe.Pointer(p)) = value }

@@ -1,0 +1,8 @@
+//go:build !amd64 || race || portable
+
+package cpu
+
+import "sync/atomic"
+
+// StoreRelease stores a value after all earlier loads and stores.
+func StoreRelease(p *atomic.Int64, value int64) { p.Store(value) }
