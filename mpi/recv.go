@@ -21,11 +21,10 @@ func statusOf(s ucp.Status) Status { return Status{int(s.Source), int(s.Tag), s.
 // Recv receives into buf the oldest message from source with this tag. Either may be
 // a wildcard. If buf is too short it gives [ErrTruncated], and the message is consumed.
 func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
-	ep, kind := c.connected(source, tag), elem.Kind[T]()
-	if ep == nil || !kind.Basic() || ctx == nil {
+	ep, kind := c.connected(source, tag), elem.Of[T]()
+	if ep == nil || !kind.Valid() || ctx == nil {
 		var ok bool
-		ep, ok = c.origin(ctx, source, tag)
-		if kind = elem.Of[T](); !ok || !kind.Valid() {
+		if ep, ok = c.origin(ctx, source, tag); !ok || !kind.Valid() {
 			return refuseRecv[T](ctx, c, target{"Recv", ucp.Receiving, source, tag})
 		}
 	}
@@ -38,11 +37,10 @@ func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status
 
 // Irecv starts a [Recv]. The request owns buf until it is done, and carries any error.
 func Irecv[T any](c *Comm, buf []T, source, tag int) *Request {
-	ep, kind := c.connected(source, tag), elem.Kind[T]()
-	if ep == nil || !kind.Basic() {
+	ep, kind := c.connected(source, tag), elem.Of[T]()
+	if ep == nil || !kind.Valid() {
 		var ok bool
-		ep, ok = c.origin(context.Background(), source, tag)
-		if kind = elem.Of[T](); !ok || !kind.Valid() {
+		if ep, ok = c.origin(context.Background(), source, tag); !ok || !kind.Valid() {
 			return finished(refuseRecv[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}))
 		}
 	}

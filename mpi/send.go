@@ -11,9 +11,9 @@ import (
 // Send sends buf to rank dest, and returns once buf may be reused. Up to 16 KiB it
 // needs no receive, while dest has less than about 64 MiB unmatched. A longer one may wait for its receive.
 func Send[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
-	ep, kind := c.connected(dest, tag), elem.Kind[T]()
-	if ep == nil || !kind.Basic() || ctx == nil {
-		if ep, kind = c.route(ctx, dest, tag), elem.Of[T](); ep == nil || !kind.Valid() {
+	ep, kind := c.connected(dest, tag), elem.Of[T]()
+	if ep == nil || !kind.Valid() || ctx == nil {
+		if ep = c.route(ctx, dest, tag); ep == nil || !kind.Valid() {
 			return refuse[T](ctx, c, target{"Send", ucp.Sending, dest, tag})
 		}
 	}
@@ -35,9 +35,9 @@ func Ssend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 
 // Isend starts a [Send]. The request owns buf until it is done, and carries any error.
 func Isend[T any](c *Comm, buf []T, dest, tag int) *Request {
-	ep, kind := c.connected(dest, tag), elem.Kind[T]()
-	if ep == nil || !kind.Basic() {
-		if ep, kind = c.route(context.Background(), dest, tag), elem.Of[T](); ep == nil || !kind.Valid() {
+	ep, kind := c.connected(dest, tag), elem.Of[T]()
+	if ep == nil || !kind.Valid() {
+		if ep = c.route(context.Background(), dest, tag); ep == nil || !kind.Valid() {
 			return finished(Status{}, refuse[T](context.Background(), c, target{"Isend", ucp.Sending, dest, tag}))
 		}
 	}
@@ -48,7 +48,7 @@ func (c *Comm) envelope(tag int, kind elem.Type, count int) ucp.Envelope {
 	return ucp.Envelope{Source: int32(c.rank), Tag: int32(tag), Type: uint64(kind), Count: count}
 }
 
-// connected is route and origin for a rank that has been used before. Like elem.Kind, it is inlined.
+// connected is route and origin for a rank that has been used before. It is short enough to be inlined.
 func (c *Comm) connected(rank, tag int) *ucp.Endpoint {
 	if c == nil || uint(rank) >= uint(len(c.worldRanks)) || uint(tag) > math.MaxInt32 {
 		return nil

@@ -29,17 +29,12 @@ const (
 
 // Of returns the Type of T.
 func Of[T any]() Type {
-	if t := Kind[T](); t.Basic() {
-		return t
+	t := reflect.TypeFor[T]()
+	if kind := t.Kind(); kind <= reflect.Complex128 {
+		return Type(kind)
 	}
-	return ofComposite(reflect.TypeFor[T]())
+	return ofComposite(t)
 }
-
-// Kind is Of, if its result is Basic. It is short enough to be inlined.
-func Kind[T any]() Type { return Type(reflect.TypeFor[T]().Kind()) }
-
-// Basic reports whether t is a number or a bool.
-func (t Type) Basic() bool { return t-1 < Type(reflect.Complex128) }
 
 var composites sync.Map // reflect.Type to Type
 

@@ -119,6 +119,12 @@ func (l *lane) write(out *outbound, id uct.MessageID, h uct.Header, payload []by
 	return err
 }
 
+func (l *lane) flushBatch() {
+	if l.batches {
+		l.flush()
+	}
+}
+
 func (l *lane) flush() {
 	if err := l.link.Flush(); err != nil {
 		l.stall(err)

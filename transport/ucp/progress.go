@@ -15,6 +15,8 @@ type driverState struct {
 	spinning bool
 	// turns counts callers' turns at the role, which tells the background to keep out.
 	turns uint64
+	// likeliest is the transport that last had work.
+	likeliest *carrier
 	// woke says that a goroutine was made ready, which a spinner would starve.
 	woke bool
 	// standby holds the parked callers that have not had a turn yet.
@@ -36,7 +38,10 @@ func (w *Worker) progress() int {
 		work = w.pushBacklog()
 	}
 	for _, c := range w.carriers {
-		work += c.Progress()
+		if found := c.Progress(); found > 0 {
+			work += found
+			w.driver.likeliest = c
+		}
 	}
 	if len(w.chores) > 0 {
 		work += w.doChores()
@@ -114,7 +119,9 @@ func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, slow
 			return err
 		}
 	}
-	w.passRole()
+	if !w.driver.standby.empty() {
+		w.passRole()
+	}
 	return nil
 }
 
@@ -133,18 +140,21 @@ func (w *Worker) passRole() bool {
 type spinResult uint8
 
 const (
-	satisfied   spinResult = iota
-	displaced              // another caller has the role
-	interrupted            // to let other goroutines run
-	exhausted              // by idleness, or by the context
+	undecided spinResult = iota
+	satisfied
+	displaced   // another caller has the role
+	interrupted // to let other goroutines run
+	exhausted   // by idleness, or by the context
 )
 
 const (
 	// spinTime outlasts a peer's wake-up, so that two ranks do not settle into taking turns at sleep.
 	spinTime      = 200 * time.Microsecond
 	shortSpinTime = 10 * time.Microsecond
+	// narrowPolls is how often the likeliest transport is polled for each poll of them all.
+	narrowPolls = 8
 	// pollsPerLook keeps the clock and the context off the path of a short wait.
-	pollsPerLook = 128
+	pollsPerLook = 32
 	// maxBusyPolls interrupts a wait that others' traffic keeps from ever being idle.
 	maxBusyPolls = 4096
 	// maxYields bounds a yielding wait by its own work: the clock runs on while others have the core.
@@ -153,35 +163,43 @@ const (
 
 var epoch = time.Now()
 
-func (w *Worker) spin(ctx context.Context, ready func() bool) spinResult {
+func (w *Worker) spin(ctx context.Context, ready func() bool) (result spinResult) {
+	d := &w.driver
 	w.takeTurn()
-	w.driver.spinning, w.driver.woke = true, false
-	result := w.pollUntil(ctx, ready)
-	w.driver.spinning = false
-	return result
-}
-
-func (w *Worker) pollUntil(ctx context.Context, ready func() bool) spinResult {
+	d.spinning, d.woke = true, false
 	var idle idleness
-	for busyPolls := 0; ; {
-		work := w.progress()
+	for busyPolls := 0; result == undecided; {
+		work := 0
+		// Staying on one transport for a while notices its next message sooner.
+		if c := d.likeliest; c != nil && c.polledNarrowly && len(w.backlog) == 0 {
+			for i := 0; i < narrowPolls && work == 0; i++ {
+				work = c.Progress()
+			}
+			if work > 0 && d.turns%narrowPolls != 0 && len(w.chores) == 0 && ready() {
+				result = satisfied
+				break
+			}
+		}
+		work += w.progress()
 		switch {
 		case ready():
-			return satisfied
-		case w.driver.woke || busyPolls == maxBusyPolls:
-			return interrupted
+			result = satisfied
+		case d.woke || busyPolls == maxBusyPolls:
+			result = interrupted
 		case work > 0:
 			idle = idleness{}
 			if busyPolls++; busyPolls%16 == 0 && ctx.Err() != nil {
-				return exhausted
+				result = exhausted
 			}
 		case !w.relax(ctx, &idle):
-			return exhausted
+			result = exhausted
 		}
-		if w.mu.wanted() {
+		if result == undecided && w.mu.wanted() {
 			w.mu.share()
 		}
 	}
+	d.spinning = false
+	return result
 }
 
 // idleness measures a run of polls that found nothing.

@@ -28,9 +28,12 @@ func (ch *Channel) send(ctx context.Context, to *Endpoint, id uct.MessageID, env
 	if id == msgActive {
 		ch.noteActiveSend(to)
 	}
-	if !synchronous && ch.sendAndFlush(to, id, envelope, payload) {
-		w.mu.Unlock()
-		return nil
+	if !synchronous {
+		if l := ch.sendAtOnce(to, id, envelope, payload); l != nil {
+			l.flushBatch()
+			w.mu.Unlock()
+			return nil
+		}
 	}
 	op := ch.newOperation(Sending, to, envelope, payload)
 	err := op.awaitSend(ctx, op.startSend(id, synchronous))
@@ -60,7 +63,9 @@ func (ch *Channel) Sendrecv(ctx context.Context, to *Endpoint, envelope Envelope
 	defer w.mu.Unlock()
 	var send *operation
 	var out *outbound
-	if !ch.sendAndFlush(to, msgTagged, envelope, payload) {
+	if l := ch.sendAtOnce(to, msgTagged, envelope, payload); l != nil {
+		l.flushBatch()
+	} else {
 		send = ch.newOperation(Sending, to, envelope, payload)
 		if out = send.startSend(msgTagged, false); out == nil {
 			return Status{}, send.awaitSend(ctx, nil), nil
@@ -113,14 +118,6 @@ func (ch *Channel) sendAtOnce(to *Endpoint, id uct.MessageID, envelope Envelope,
 	to.credit -= charge
 	to.unflushed = true
 	return l
-}
-
-func (ch *Channel) sendAndFlush(to *Endpoint, id uct.MessageID, envelope Envelope, payload []byte) bool {
-	l := ch.sendAtOnce(to, id, envelope, payload)
-	if l != nil && l.batches {
-		l.flush()
-	}
-	return l != nil
 }
 
 // meter marks the id of an unmetered message, or returns the credit that a metered one takes.

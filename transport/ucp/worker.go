@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/all"
@@ -50,6 +51,8 @@ type carrier struct {
 	name       string
 	attributes uct.Attributes
 	abilities  abilities
+	// polledNarrowly says that a poll is so cheap that several in a row hold up no other transport.
+	polledNarrowly bool
 }
 
 // NewWorker opens the transports. The worker makes progress by itself until it is closed.
@@ -127,6 +130,7 @@ func (w *Worker) open(t uct.Transport, allowed abilities) {
 		return
 	}
 	c.Interface, c.attributes = iface, iface.Attributes()
+	c.polledNarrowly = w.config.Waiting == Spin && c.attributes.Latency < time.Microsecond
 	if c.attributes.ConnectsToInterface {
 		c.abilities |= connectsToInterface
 	}
@@ -210,7 +214,7 @@ func (w *Worker) closeTransports() error {
 	for _, c := range w.carriers {
 		errs = append(errs, c.Close())
 	}
-	w.carriers, w.backlog, w.chores = nil, nil, nil
+	w.carriers, w.backlog, w.chores, w.driver.likeliest = nil, nil, nil, nil
 	w.pools.release()
 	w.bell.Close()
 	return errors.Join(errs...)
