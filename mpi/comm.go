@@ -31,6 +31,7 @@ type Comm struct {
 	// children counts the communicators made from this one, which gives each a context of its own.
 	children  atomic.Uint64
 	wildcards wildcardState
+	windows   windowSet
 }
 
 // A group is who is in a communicator. It never changes.
@@ -55,7 +56,7 @@ func (p *process) openComm(context uint64) (c *Comm, err error) {
 	if c.channel, err = p.worker.OpenChannel(context, ucp.ChannelConfig{Explain: c.explainRequest}); err != nil {
 		return nil, err
 	}
-	c.team, err = p.hub.Open(context+1, coll.TeamConfig{Class: ucp.Unmetered, OnRevoke: c.channel.Revoke, Explain: c.explainCollective})
+	c.team, err = p.hub.Open(context+1, coll.TeamConfig{Class: ucp.Unmetered, OnRevoke: c.onRevoke, Explain: c.explainCollective})
 	if err != nil {
 		c.channel.Close()
 		return nil, err
@@ -75,6 +76,11 @@ func (c *Comm) join(g group) {
 			c.noteDeath(worldRank)
 		}
 	}
+}
+
+func (c *Comm) onRevoke() {
+	c.channel.Revoke()
+	c.windows.revoke()
 }
 
 // Rank returns this rank's number in c, or [Undefined] if c is nil.

@@ -30,6 +30,7 @@ type process struct {
 	endpoints []atomic.Pointer[ucp.Endpoint]
 
 	finalizing atomic.Bool
+	windows    windowSet
 
 	mu       sync.Mutex // guards what follows, and each Comm's wildcards
 	comms    map[*Comm]struct{}
@@ -146,6 +147,7 @@ func (p *process) close() {
 	if p.worker != nil {
 		_ = p.worker.Close()
 	}
+	p.windows.close()
 	if p.hub != nil {
 		p.hub.Close()
 	}

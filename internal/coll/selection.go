@@ -77,7 +77,7 @@ func init() {
 	}
 	for kind, like := range map[Kind]Kind{
 		Exscan: Scan, BcastValue: Bcast, GatherValue: Gatherv, ScatterValue: Scatterv, AllgatherValue: Allgatherv,
-		Dup: Barrier, Cart: Barrier, Split: Allgather, SplitHost: Barrier, NewWindow: Allgatherv, Finalize: Allreduce,
+		Dup: Barrier, Cart: Barrier, Split: Allgather, SplitHost: Barrier, NewWindow: Barrier, Finalize: Allreduce,
 	} {
 		algorithms[kind] = algorithms[like]
 	}

@@ -47,6 +47,7 @@ const (
 
 // OpenChannel opens the channel with this context. What arrives for a context that
 // is not open is dropped, so open it before a peer can send, and never reuse one.
+// The highest context is the worker's own.
 func (w *Worker) OpenChannel(context uint64, config ChannelConfig) (*Channel, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

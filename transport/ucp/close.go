@@ -133,6 +133,7 @@ func (ep *Endpoint) end(cause error) {
 	}
 	w := ep.worker
 	ep.state, ep.err = ended, cause
+	ep.over.Store(true)
 	ep.grace.stop()
 	delete(w.endpoints, ep.peer)
 	ep.closeWindow()

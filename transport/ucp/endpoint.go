@@ -3,6 +3,7 @@ package ucp
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -18,6 +19,8 @@ type Endpoint struct {
 	lanes  []*lane // by carrier
 
 	state endpointState
+	// over is set when it has ended, for those who do not take the lock.
+	over atomic.Bool
 	// err is what new sends fail with.
 	err error
 	// silence is, for each class of channel, why no more messages will come.

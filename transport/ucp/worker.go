@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -42,6 +43,8 @@ type Worker struct {
 	handlers handlerState
 	drain    drainState
 	notices  noticeQueue
+	// memoryService starts the service on first use. A peer can have a key only after that.
+	memoryService func() (*memoryService, error)
 }
 
 // A carrier is an open transport.
@@ -67,6 +70,7 @@ func NewWorker(config Config) (*Worker, error) {
 	w := &Worker{config: config, id: newWorkerID(), bell: bell, endpoints: map[uct.Peer]*Endpoint{}}
 	w.room.init(config.Peers)
 	w.pools.heldBack.worker = w
+	w.memoryService = sync.OnceValues(w.startMemoryService)
 	if err := w.openTransports(); err != nil {
 		return nil, errors.Join(fmt.Errorf("ucp: %w", err), w.closeTransports())
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,6 +37,13 @@ func createMemory(name string, size int, peersWrite bool) (int, []byte, error) {
 		return -1, nil, fmt.Errorf("making %d bytes of shared memory: %w", size, err)
 	}
 	return fd, memory, nil
+}
+
+// replaceWithZeros swaps a mapping, in one step, for pages that cost nothing until they are written.
+func replaceWithZeros(memory []byte) error {
+	const flags = unix.MAP_FIXED | unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE
+	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&memory[0]), uintptr(len(memory)), unix.PROT_READ|unix.PROT_WRITE, flags)
+	return os.NewSyscallError("mmap", err)
 }
 
 // mapMemory maps a peer's memfd, if it is sealed at the right size.

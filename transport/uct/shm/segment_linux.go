@@ -110,12 +110,16 @@ type segment struct {
 func (s *segment) Bytes() []byte { return s.memory }
 func (s *segment) Key() []byte   { return s.key.encode() }
 
-func (s *segment) Close() (err error) {
+func (s *segment) Close() error { return s.end(unix.Munmap) }
+
+func (s *segment) Retire() error { return s.end(replaceWithZeros) }
+
+func (s *segment) end(unmap func([]byte) error) (err error) {
 	s.once.Do(func() {
 		if s.owner != nil {
 			s.owner.remove(s.key.id)
 		}
-		err = unix.Munmap(s.memory)
+		err = unmap(s.memory)
 	})
 	return err
 }

@@ -1,0 +1,251 @@
+package mpi
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// A window is all of a Window that does not depend on its type.
+type window struct {
+	parent, comm *Comm
+	memory       *ucp.Memory
+	unit         int
+	word         ucp.Word
+	isNumber     bool
+	parts        []windowPart
+	// unusable is set once the window is revoked or freed.
+	unusable atomic.Bool
+
+	mu    sync.Mutex // guards freed, and the setting of each part's remote
+	freed bool
+}
+
+// A windowPart is one rank's memory, which is reached on first use.
+type windowPart struct {
+	length int
+	key    []byte
+	remote atomic.Pointer[ucp.RemoteMemory]
+}
+
+// windowHeader keeps the lock word, at the start of each part, off the elements' cache lines.
+const windowHeader = 128
+
+func (w *window) address(offset int) int { return windowHeader + offset*w.unit }
+
+func (w *window) open(ctx context.Context, c *Comm, kind elem.Type, unit, length int) (err error) {
+	w.parent, w.unit = c, unit
+	w.word, w.isNumber = numberWord(kind, unit)
+	if w.comm, err = c.dup(ctx, coll.NewWindow, uint64(kind)); err != nil {
+		return err
+	}
+	if w.memory, err = c.process.worker.AllocateMemory(w.address(length)); err != nil {
+		w.comm.Revoke()
+		w.comm.Free()
+		return c.explain("NewWindow", Undefined, err)
+	}
+	// Each rank says: | length 8 | key |
+	mine, all := append(binary.LittleEndian.AppendUint64(nil, uint64(length)), w.memory.Key()...), make([][]byte, c.Size())
+	w.parts = make([]windowPart, c.Size())
+	for _, set := range w.sets() {
+		set.add(w)
+	}
+	if err := Allgatherv(ctx, w.comm, mine, all); err != nil {
+		w.close()
+		return err
+	}
+	for rank, said := range all {
+		w.parts[rank].length, w.parts[rank].key = int(binary.LittleEndian.Uint64(said)), said[8:]
+	}
+	return nil
+}
+
+func (w *window) sets() [3]*windowSet {
+	return [...]*windowSet{&w.parent.windows, &w.comm.windows, &w.comm.process.windows}
+}
+
+// An access is a call on a window, for its checks and errors.
+type access struct {
+	call                string
+	rank, offset, count int
+}
+
+func (at *access) String() string { return fmt.Sprintf("Window.%s at rank %d", at.call, at.rank) }
+
+// reach returns the memory that an access goes to. It returns nil with no error for ProcNull.
+func (w *window) reach(ctx context.Context, at *access) (*ucp.RemoteMemory, error) {
+	if uint(at.rank) < uint(len(w.parts)) && ctx != nil && !w.unusable.Load() && ctx.Err() == nil {
+		part := &w.parts[at.rank]
+		if remote := part.remote.Load(); remote != nil && part.holds(at) {
+			return remote, nil
+		}
+	}
+	return w.connect(ctx, at)
+}
+
+func (p *windowPart) holds(at *access) bool {
+	return uint(at.offset) <= uint(p.length) && at.count <= p.length-at.offset
+}
+
+func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, error) {
+	switch err := w.check(ctx, at.String()); {
+	case err != nil || at.rank == ProcNull:
+		return nil, err
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case !w.comm.has(at.rank):
+		return nil, w.comm.noSuchRank(at.String(), at.rank)
+	case !w.parts[at.rank].holds(at):
+		return nil, w.comm.misuse(at.String(), "%d elements at offset %d lie outside that rank's %d", at.count, at.offset, w.parts[at.rank].length)
+	}
+	part := &w.parts[at.rank]
+	ep, err := w.comm.process.endpoint(w.comm.worldRanks[at.rank])
+	if err != nil {
+		return nil, err
+	}
+	remote, err := ep.UnpackKey(ctx, part.key)
+	if err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// A mapping that the context cut short is tried again next time.
+	if w.freed || ctx.Err() != nil || !part.remote.CompareAndSwap(nil, remote) {
+		_ = remote.Close()
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if w.freed {
+		return nil, ucp.ErrClosed
+	}
+	return part.remote.Load(), nil
+}
+
+func (w *window) check(ctx context.Context, call string) error {
+	if w.comm == nil {
+		return w.comm.misuse(call, "the window is nil")
+	}
+	if err := w.comm.check(ctx, call); err != nil || !w.unusable.Load() {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.freed {
+		return w.comm.fail(call, "the window was freed, or this rank has finalized", ErrFinalized)
+	}
+	return w.comm.explain(call, Undefined, ucp.ErrRevoked)
+}
+
+func (w *window) explain(at *access, err error) error {
+	if err == nil {
+		return nil
+	}
+	return w.explainError(at, err)
+}
+
+func (w *window) explainError(at *access, err error) error {
+	if _, explained := errors.AsType[*callError](err); explained {
+		return err
+	}
+	if !errors.Is(err, ucp.ErrStaleKey) {
+		return w.comm.explain(at.String(), at.rank, err)
+	}
+	// Free is collective, so the memory went with its rank, or with a Free that failed.
+	return w.comm.fail(at.String(), "that rank's memory is gone", ErrRankFailed)
+}
+
+func (c *Comm) fateOf(rank int) fate {
+	c.process.mu.Lock()
+	defer c.process.mu.Unlock()
+	return c.process.fates[c.worldRanks[rank]]
+}
+
+func (w *window) fence(ctx context.Context, call string) error {
+	if err := w.check(ctx, "Window."+call); err != nil {
+		return err
+	}
+	var flushErr error
+	for rank := range w.parts {
+		if remote := w.parts[rank].remote.Load(); remote != nil && flushErr == nil {
+			flushErr = w.explain(&access{call: call, rank: rank}, remote.Flush(ctx))
+		}
+	}
+	// Even after a failure the others are met, or else told.
+	err := w.comm.Barrier(ctx)
+	if flushErr != nil {
+		return flushErr
+	}
+	return err
+}
+
+func (w *window) close() {
+	w.mu.Lock()
+	freed := w.freed
+	w.freed = true
+	w.unusable.Store(true)
+	w.mu.Unlock()
+	if freed {
+		return
+	}
+	for _, set := range w.sets() {
+		set.remove(w)
+	}
+	for i := range w.parts {
+		if remote := w.parts[i].remote.Load(); remote != nil {
+			_ = remote.Close()
+		}
+	}
+	_ = w.memory.Close()
+	w.comm.Free()
+}
+
+// A windowSet is the windows that end with a communicator, or with a rank.
+type windowSet struct {
+	mu      sync.Mutex
+	windows map[*window]struct{}
+}
+
+func (s *windowSet) add(w *window) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.windows == nil {
+		s.windows = map[*window]struct{}{}
+	}
+	s.windows[w] = struct{}{}
+}
+
+func (s *windowSet) remove(w *window) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.windows, w)
+}
+
+func (s *windowSet) list() []*window {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.windows))
+}
+
+func (s *windowSet) revoke() {
+	for _, w := range s.list() {
+		if !w.unusable.Swap(true) {
+			w.comm.Revoke()
+		}
+	}
+}
+
+func (s *windowSet) close() {
+	for _, w := range s.list() {
+		w.close()
+	}
+}

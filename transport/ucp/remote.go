@@ -1,0 +1,226 @@
+package ucp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+var (
+	// ErrOutOfBounds reports an access that lies outside the remote memory, or an atomic one that is not aligned.
+	ErrOutOfBounds = errors.New("out of bounds")
+	// ErrStaleKey reports remote memory that its owner has closed.
+	ErrStaleKey = errors.New("the key is stale")
+)
+
+// A RemoteMemory is a peer's [Memory]. The peer makes no call for an access to it.
+// It is safe for concurrent use.
+//
+// Put and Add return once their buffer may be reused, and take effect by the next
+// Flush, in any order. An error in them may also wait for that Flush.
+type RemoteMemory struct {
+	endpoint *Endpoint
+	key      memoryKey
+	// transfers and atomics are the lanes. Where the memory is mapped here, both are that mapping.
+	transfers transferLane
+	atomics   atomicLane
+	mapped    *region
+	segment   uct.Segment
+	closed    atomic.Bool
+}
+
+type transferLane interface {
+	put(ctx context.Context, src []byte, offset int) error
+	get(ctx context.Context, dst []byte, offset int) error
+	flush(ctx context.Context) error
+}
+
+type atomicLane interface {
+	add(ctx context.Context, word Word, operands []byte, offset int) error
+	fetch(ctx context.Context, op atomicOp, offset int) (uint64, error)
+	flush(ctx context.Context) error
+}
+
+// UnpackKey gives access to the memory whose [Memory.Key] the peer sent. Memory that
+// a worker on this host allocated is mapped, and then an access is a plain load or
+// store. Any other is reached through active messages.
+func (ep *Endpoint) UnpackKey(ctx context.Context, packed []byte) (*RemoteMemory, error) {
+	key, err := unpackMemoryKey(packed)
+	if err == nil && key.worker != ep.peer.Worker {
+		err = fmt.Errorf("the key is worker %#x's, but the endpoint leads to %#x", key.worker, ep.peer.Worker)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ucp: unpack key: %w", err)
+	}
+	service, err := ep.worker.memoryService()
+	if err != nil {
+		return nil, err
+	}
+	r := &RemoteMemory{endpoint: ep, key: key}
+	if key.worker == ep.worker.id {
+		r.mapped = service.find(key.id)
+	} else if len(key.segment) > 0 && ep.sharesMemory() {
+		r.attach(ctx)
+	}
+	if r.mapped != nil {
+		r.transfers, r.atomics = r.mapped, r.mapped
+	} else {
+		emulated := &emulation{service: service, endpoint: ep, id: key.id}
+		r.transfers, r.atomics = emulated, emulated
+	}
+	return r, nil
+}
+
+// sharesMemory reports whether the peer is within reach of a transport that can map its memory.
+func (ep *Endpoint) sharesMemory() bool {
+	ep.worker.mu.Lock()
+	defer ep.worker.mu.Unlock()
+	candidates, _ := ep.worker.shortlist(ep.remote, matchedRole)
+	return slices.ContainsFunc(candidates, func(c candidate) bool {
+		_, shares := c.carrier.Interface.(uct.Sharer)
+		return shares
+	})
+}
+
+// attach maps the memory if it can. If not, the emulation will tell whether the key is stale.
+func (r *RemoteMemory) attach(ctx context.Context) {
+	segment, err := r.endpoint.worker.Attach(ctx, r.key.segment)
+	if err != nil {
+		return
+	}
+	if len(segment.Bytes()) < sharedRegionSize(r.key.size) {
+		_ = segment.Close()
+		return
+	}
+	r.segment, r.mapped = segment, sharedRegion(segment.Bytes(), r.key.size)
+}
+
+// Size returns the length of the memory in bytes.
+func (r *RemoteMemory) Size() int { return r.key.size }
+
+// Mapped reports whether accesses are plain loads and stores.
+func (r *RemoteMemory) Mapped() bool { return r.mapped != nil }
+
+// admits is all that an access to mapped memory must check, in a form that is inlined.
+func (r *RemoteMemory) admits(offset, size int) bool {
+	return uint(offset) <= uint(r.key.size) && size <= r.key.size-offset && !r.closed.Load() && !r.endpoint.over.Load()
+}
+
+func (r *RemoteMemory) refusal(call string, offset, size int) error {
+	err := fmt.Errorf("%d bytes at offset %d are %w: the memory has %d", size, offset, ErrOutOfBounds, r.key.size)
+	if r.closed.Load() {
+		err = fmt.Errorf("the remote memory is %w", ErrClosed)
+	} else if r.endpoint.over.Load() {
+		err = r.endpoint.err // it no longer changes
+	}
+	return accessError(call, err)
+}
+
+func accessError(call string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if failure, ok := errors.AsType[*OpError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("ucp: %s: %w", call, err)
+}
+
+// Put copies src into the memory at offset.
+func (r *RemoteMemory) Put(ctx context.Context, src []byte, offset int) error {
+	if !r.admits(offset, len(src)) {
+		return r.refusal("put", offset, len(src))
+	}
+	if err := r.transfers.put(ctx, src, offset); err != nil {
+		return accessError("put", err)
+	}
+	return nil
+}
+
+// Get fills dst from the memory at offset, and returns with the data.
+func (r *RemoteMemory) Get(ctx context.Context, dst []byte, offset int) error {
+	if !r.admits(offset, len(dst)) {
+		return r.refusal("get", offset, len(dst))
+	}
+	if err := r.transfers.get(ctx, dst, offset); err != nil {
+		return accessError("get", err)
+	}
+	return nil
+}
+
+// Add adds the words in operands to those from offset on, each atomically.
+func (r *RemoteMemory) Add(ctx context.Context, word Word, operands []byte, offset int) error {
+	switch {
+	case !r.admits(offset, len(operands)):
+		return r.refusal("add", offset, len(operands))
+	case !word.aligns(offset | len(operands)):
+		return accessError("add", word.misaligned(offset, len(operands)))
+	}
+	return accessError("add", r.atomics.add(ctx, word, operands, offset))
+}
+
+// FetchAdd adds delta to the word at offset, and returns the old value. Both are
+// given by their bits, in the low end of a uint64.
+func (r *RemoteMemory) FetchAdd(ctx context.Context, word Word, delta uint64, offset int) (uint64, error) {
+	return r.fetch(ctx, atomicOp{verb: fetchAdd, word: word, operand: delta}, offset)
+}
+
+// Swap replaces the word at offset, and returns the old value.
+func (r *RemoteMemory) Swap(ctx context.Context, word Word, value uint64, offset int) (uint64, error) {
+	return r.fetch(ctx, atomicOp{verb: swap, word: word, operand: value}, offset)
+}
+
+// CompareAndSwap replaces the word at offset if it has the bits of expected, and returns the old value.
+func (r *RemoteMemory) CompareAndSwap(ctx context.Context, word Word, expected, value uint64, offset int) (uint64, error) {
+	return r.fetch(ctx, atomicOp{verb: compareAndSwap, word: word, operand: value, expected: expected}, offset)
+}
+
+func (r *RemoteMemory) fetch(ctx context.Context, op atomicOp, offset int) (uint64, error) {
+	switch {
+	case !r.admits(offset, op.word.Size()):
+		return 0, r.refusal("atomic", offset, op.word.Size())
+	case !op.word.aligns(offset):
+		return 0, accessError("atomic", op.word.misaligned(offset, op.word.Size()))
+	}
+	old, err := r.atomics.fetch(ctx, op, offset)
+	if err != nil {
+		return 0, accessError("atomic", err)
+	}
+	return old, nil
+}
+
+// Flush returns once all earlier accesses through r have taken effect.
+func (r *RemoteMemory) Flush(ctx context.Context) error {
+	if !r.admits(0, 0) {
+		return r.refusal("flush", 0, 0)
+	}
+	err := r.transfers.flush(ctx)
+	if err == nil && r.mapped == nil {
+		err = r.atomics.flush(ctx)
+	}
+	if err != nil {
+		return accessError("flush", err)
+	}
+	return nil
+}
+
+// Fence makes all earlier accesses through r take effect before any later one. It
+// waits only where the lanes do not keep that order by themselves.
+func (r *RemoteMemory) Fence(ctx context.Context) error {
+	if e, emulated := r.transfers.(*emulation); emulated && r.atomics == atomicLane(e) && r.admits(0, 0) {
+		return nil
+	}
+	return r.Flush(ctx)
+}
+
+// Close gives up the access. It does not flush.
+func (r *RemoteMemory) Close() error {
+	if r.closed.Swap(true) || r.segment == nil {
+		return nil
+	}
+	return r.segment.Retire()
+}

@@ -1,0 +1,108 @@
+package ucp
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"math"
+	"sync"
+	"sync/atomic"
+)
+
+// An emulation is the lane that reaches remote memory by active messages. The owner
+// serves them one at a time, in order.
+type emulation struct {
+	service  *memoryService
+	endpoint *Endpoint
+	id       uint64
+	// posted counts the bytes, with bookkeeping, of requests that have no answer. The owner is known to be past confirmed of them.
+	posted, confirmed atomic.Int64
+}
+
+const (
+	// accessPiece is the most data in one request: with its header it is still eager.
+	accessPiece = minEager - 64
+	// maxUnconfirmed bounds what one user of a memory makes its owner hold.
+	maxUnconfirmed = 4 << 20
+)
+
+var requestBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (e *emulation) send(ctx context.Context, request accessRequest) error {
+	buffer, _ := requestBuffers.Get().(*[]byte)
+	defer requestBuffers.Put(buffer)
+	request.memory = e.id
+	*buffer = request.appendTo((*buffer)[:0])
+	return e.service.channel.SendActive(ctx, e.endpoint, 0, 0, *buffer)
+}
+
+// post sends a request that has no answer, in pieces.
+func (e *emulation) post(ctx context.Context, op atomicOp, data []byte, offset int) error {
+	for len(data) > 0 {
+		piece := data[:min(len(data), accessPiece)]
+		if err := e.send(ctx, accessRequest{atomicOp: op, offset: offset, data: piece}); err != nil {
+			return err
+		}
+		if e.posted.Add(int64(cost(len(piece))))-e.confirmed.Load() > maxUnconfirmed {
+			if err := e.flush(ctx); err != nil {
+				return err
+			}
+		}
+		data, offset = data[len(piece):], offset+len(piece)
+	}
+	return nil
+}
+
+// ask sends a request, and receives its answer.
+func (e *emulation) ask(ctx context.Context, op atomicOp, offset int, answer []byte) error {
+	ch, tag := e.service.channel, e.service.lastTag.Add(1)&math.MaxInt32
+	want := Envelope{Tag: tag, Type: uint64(accessDone), Count: len(answer)}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := e.send(ctx, accessRequest{atomicOp: op, offset: offset, tag: tag})
+	if err == nil {
+		_, err = ch.Recv(ctx, e.endpoint, want, answer)
+	}
+	failure, _ := errors.AsType[*OpError](err)
+	switch {
+	case errors.Is(err, ErrType) && accessOutcome(failure.Got.Type) == accessStale:
+		return ErrStaleKey
+	case errors.Is(err, ErrType):
+		return ErrOutOfBounds
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		ch.Irecv(e.endpoint, want, nil) // to drop the answer, if one comes
+	}
+	return err
+}
+
+func (e *emulation) put(ctx context.Context, src []byte, offset int) error {
+	return e.post(ctx, atomicOp{verb: put}, src, offset)
+}
+
+func (e *emulation) add(ctx context.Context, word Word, operands []byte, offset int) error {
+	return e.post(ctx, atomicOp{verb: addAll, word: word}, operands, offset)
+}
+
+func (e *emulation) get(ctx context.Context, dst []byte, offset int) error {
+	return e.ask(ctx, atomicOp{verb: get, operand: uint64(len(dst))}, offset, dst)
+}
+
+func (e *emulation) fetch(ctx context.Context, op atomicOp, offset int) (uint64, error) {
+	var old [8]byte
+	err := e.ask(ctx, op, offset, old[:])
+	return binary.LittleEndian.Uint64(old[:]), err
+}
+
+func (e *emulation) flush(ctx context.Context) error {
+	posted := e.posted.Load()
+	if posted <= e.confirmed.Load() {
+		return nil
+	}
+	if err := e.ask(ctx, atomicOp{verb: confirm}, 0, nil); err != nil {
+		return err
+	}
+	// Another goroutine may have confirmed more meanwhile. Forgetting that costs only a round trip.
+	e.confirmed.Store(posted)
+	return nil
+}

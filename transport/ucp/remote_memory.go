@@ -1,0 +1,73 @@
+package ucp
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// A Memory is some of this worker's memory, which peers that have its key may read and write.
+type Memory struct {
+	service *memoryService
+	key     memoryKey
+	region  *region
+	segment uct.Segment // if it is shared
+	closed  atomic.Bool
+}
+
+// RegisterMemory exposes a buffer of the caller's. For atomics it must be aligned to 8 bytes.
+func (w *Worker) RegisterMemory(buffer []byte) (*Memory, error) {
+	return w.expose(privateRegion(buffer), nil)
+}
+
+// AllocateMemory exposes size zeroed bytes. Peers on this host can map them, which
+// makes their accesses far faster than to registered memory.
+func (w *Worker) AllocateMemory(size int) (*Memory, error) {
+	if size < 0 || size > maxMessage {
+		return nil, fmt.Errorf("ucp: cannot allocate %d bytes", size)
+	}
+	if segment, err := w.Allocate(sharedRegionSize(size)); err == nil {
+		region := sharedRegion(segment.Bytes(), size)
+		region.live.Store(1)
+		return w.expose(region, segment)
+	}
+	return w.RegisterMemory(elem.Bytes(make([]uint64, (size+7)/8))[:size])
+}
+
+func (w *Worker) expose(region *region, segment uct.Segment) (*Memory, error) {
+	m := &Memory{region: region, segment: segment}
+	m.key = memoryKey{worker: w.id, id: uint64(newWorkerID()), size: len(region.bytes)}
+	if segment != nil {
+		m.key.segment = segment.Key()
+	}
+	var err error
+	if m.service, err = w.memoryService(); err != nil {
+		_ = m.Close()
+		return nil, err
+	}
+	m.service.regions.Store(m.key.id, region)
+	return m, nil
+}
+
+// Bytes returns the memory itself.
+func (m *Memory) Bytes() []byte { return m.region.bytes }
+
+// Key returns what a peer passes to [Endpoint.UnpackKey].
+func (m *Memory) Key() []byte { return m.key.pack() }
+
+// Close makes the key stale. Allocated memory loses its contents, but an access that comes late does not crash.
+func (m *Memory) Close() error {
+	if m.closed.Swap(true) {
+		return nil
+	}
+	m.region.live.Store(0)
+	if m.service != nil {
+		m.service.withdraw(m.key.id)
+	}
+	if m.segment != nil {
+		return m.segment.Retire()
+	}
+	return nil
+}
