@@ -1,6 +1,9 @@
 package uct
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // A Transport is one way of moving messages, such as shared memory or TCP.
 type Transport interface {
@@ -28,6 +31,11 @@ type Config struct {
 	Key []byte
 	// Devices restricts a network transport to these device names or CIDR blocks. Empty allows all.
 	Devices []string
+	// Ports are those that a network transport may listen on.
+	Ports PortRange
+	// Encrypt says that nothing may travel over a network in the clear. A transport
+	// that cannot see to that gives ErrCannotEncrypt from Open.
+	Encrypt bool
 	// LoopbackOnly keeps the interface out of the reach of other hosts.
 	LoopbackOnly bool
 	// Patient says that the owner learns of deaths by other means, so that a peer
@@ -39,6 +47,18 @@ type Config struct {
 	// returns the receiver for it. Returning nil closes the endpoint.
 	Accept func(peer Peer, endpoint Endpoint) Receiver
 }
+
+// A PortRange includes both its ends. The zero value allows any port.
+type PortRange struct{ Low, High int }
+
+// Why Open may fail, for [errors.Is].
+var (
+	// ErrConfig reports devices or ports that this host cannot give. The user asked
+	// for them, so an owner should fail, and not just go without the transport.
+	ErrConfig = errors.New("the network settings cannot be met")
+	// ErrCannotEncrypt reports a transport that would send in the clear.
+	ErrCannotEncrypt = errors.New("the transport cannot encrypt")
+)
 
 // A Peer names the far side of an endpoint. An interface has at most one
 // endpoint for each Peer.
