@@ -6,6 +6,7 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct/self"
 	"github.com/gorun-mpi/gorun/transport/uct/shm"
 	"github.com/gorun-mpi/gorun/transport/uct/tcp"
+	"github.com/gorun-mpi/gorun/transport/uct/ud"
 )
 
 // Transports returns every transport, nearest first. One that this host cannot
@@ -15,6 +16,7 @@ func Transports() []uct.Transport {
 		self.Transport{},
 		shm.Transport{},
 		tcp.Transport{},
+		ud.Transport{},
 	}
 }
 

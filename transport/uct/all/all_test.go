@@ -122,7 +122,7 @@ func spin(t *testing.T, iface uct.Interface, done func() bool) {
 }
 
 func TestNamesFollowTheTransports(t *testing.T) {
-	assert.Equal(t, []string{"self", "shm", "tcp"}, Names())
+	assert.Equal(t, []string{"self", "shm", "tcp", "ud"}, Names())
 }
 
 func TestStoppedPeerIsAwaitedAndKilledPeerFails(t *testing.T) {
@@ -197,7 +197,12 @@ func TestEveryShortageOfDescriptorsNamesUlimit(t *testing.T) {
 				defer b.Close()
 				_, err := a.Connect(uct.Peer{Worker: 2}, b.Address(), r)
 				require.NoError(t, err)
-				spin(t, a, func() bool { return r.connected || r.failure != nil })
+				spin(t, a, func() bool {
+					if transport.Name() == "ud" {
+						b.Progress() // only its driver answers
+					}
+					return r.connected || r.failure != nil
+				})
 				if r.failure == nil {
 					connections++
 					return
@@ -206,7 +211,11 @@ func TestEveryShortageOfDescriptorsNamesUlimit(t *testing.T) {
 				require.ErrorContains(t, r.failure, "ulimit -n", "with %d descriptors", free)
 			})
 		}
-		assert.GreaterOrEqual(t, failures, 2)
+		if transport.Name() == "ud" {
+			assert.Zero(t, failures, "its connections take no descriptor")
+		} else {
+			assert.GreaterOrEqual(t, failures, 2)
+		}
 		assert.Positive(t, connections)
 	})
 }

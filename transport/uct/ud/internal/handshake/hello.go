@@ -1,0 +1,101 @@
+package handshake
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/binary"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// A hello is the handshake's one datagram. Integers are little-endian, and the
+// proof is an HMAC-SHA256, under the key, of all before it.
+//
+//	| 0xD0 | version 1 | step 1 | place 1 | window 4 | from 8 | to 8 | link 8 | id 8 | echo 8 | proof 16 |
+type hello struct {
+	step     step
+	place    uint8  // which of the receiver's addresses it was sent to, or noPlace
+	window   uint32 // how many unacknowledged bytes the sender has room for
+	from, to uct.WorkerID
+	link     uint64
+	id       uint64 // the sender's, for this connection
+	echo     uint64 // the receiver's, as far as the sender knows it
+}
+
+type step uint8
+
+const (
+	request step = iota + 1 // id is that of an endpoint that is connecting
+	offer                   // id would be that of an endpoint, if a request echoed it
+	done                    // id and echo are connected
+
+	// A request that is refused comes back with one of these, and with no proof.
+	wrongKey
+	wrongWorker
+)
+
+const (
+	magic   = 0xD0
+	version = 1
+	noPlace = 255
+
+	proofAt   = 48
+	helloSize = proofAt + 16
+)
+
+// Is tells a datagram of the handshake from one of a connection.
+func Is(datagram []byte) bool { return len(datagram) > 0 && datagram[0] == magic }
+
+func (h hello) encode() []byte {
+	b := append(make([]byte, 0, helloSize), magic, version, byte(h.step), h.place)
+	b = binary.LittleEndian.AppendUint32(b, h.window)
+	return appendWords(b, uint64(h.from), uint64(h.to), h.link, h.id, h.echo)[:helloSize]
+}
+
+func decodeHello(b []byte) (hello, bool) {
+	if len(b) != helloSize || b[0] != magic || b[1] != version || step(b[2]) < request || step(b[2]) > wrongWorker {
+		return hello{}, false
+	}
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(b[8+8*i:]) }
+	return hello{
+		step: step(b[2]), place: b[3], window: binary.LittleEndian.Uint32(b[4:]),
+		from: uct.WorkerID(word(0)), to: uct.WorkerID(word(1)), link: word(2), id: word(3), echo: word(4),
+	}, true
+}
+
+func appendWords(b []byte, words ...uint64) []byte {
+	for _, word := range words {
+		b = binary.LittleEndian.AppendUint64(b, word)
+	}
+	return b
+}
+
+// A key is the secret that the workers of a job share.
+type key []byte
+
+func (k key) sum(purpose string, text []byte) []byte {
+	mac := hmac.New(sha256.New, k)
+	mac.Write([]byte(purpose))
+	mac.Write(text)
+	return mac.Sum(nil)
+}
+
+func (k key) proof(encoded []byte) []byte {
+	return k.sum("gorun ud hello", encoded[:proofAt])[:helloSize-proofAt]
+}
+
+func (k key) seal(h hello) []byte {
+	b := h.encode()
+	copy(b[proofAt:], k.proof(b))
+	return b
+}
+
+func (k key) sealed(encoded []byte) bool { return hmac.Equal(encoded[proofAt:], k.proof(encoded)) }
+
+// token returns the secret of the connection between h's two ids. A hello either way gives the same.
+func (k key) token(h hello) uint64 {
+	if h.from > h.to {
+		h.from, h.to, h.id, h.echo = h.to, h.from, h.echo, h.id
+	}
+	return binary.LittleEndian.Uint64(k.sum("gorun ud token", appendWords(nil, uint64(h.from), uint64(h.to), h.link, h.id, h.echo)))
+}

@@ -1,0 +1,158 @@
+//go:build !portable
+
+package ud
+
+import (
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/race"
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/ud/internal/handshake"
+	"github.com/gorun-mpi/gorun/transport/uct/ud/internal/reliable"
+	"github.com/gorun-mpi/gorun/transport/uct/ud/internal/udp"
+)
+
+const (
+	readLimit = 4 // in one Progress
+	// maxQueued is more packets than the socket can hold.
+	maxQueued = 32 << 10
+	// lingerPolls is how long an interface with no endpoint is polled before a sentry takes over.
+	lingerPolls = 1024
+)
+
+func (f *iface) Progress() int {
+	if f.sentry != nil && !f.sentry.Woken() || f.closed {
+		return 0
+	}
+	return f.progress()
+}
+
+func (f *iface) progress() int {
+	f.rouse()
+	f.disarm()
+	now := f.now()
+	f.doChores(now)
+
+	// Neither a probe nor a failure may overtake what is waiting in the socket.
+	failures, due := len(f.broken), now >= f.timers.next()
+	events, drained := f.read(failures > 0 || due)
+	if due {
+		for e := f.timers.expire(now); e != nil; e = f.timers.expire(now) {
+			e.enlist()
+		}
+		f.doChores(f.now())
+	}
+	if f.socket.Troubled() {
+		f.takeBounces()
+	}
+	if failures > 0 {
+		f.reportFailures(failures, drained)
+	}
+	if events > 0 || len(f.byID) > 0 {
+		f.idlePolls = 0
+	} else if f.idlePolls++; f.idlePolls%lingerPolls == 0 {
+		f.rest()
+	}
+	return events + max(failures, len(f.broken))
+}
+
+func (f *iface) doChores(now time.Duration) {
+	if len(f.chores) == 0 {
+		return
+	}
+	for _, e := range f.chores {
+		e.listed = false
+		e.transmit(now)
+	}
+	clear(f.chores)
+	f.chores = f.chores[:0]
+	f.socket.Flush()
+}
+
+// read takes in packets, and returns how many. After a lull it takes just one,
+// which someone is likely waiting for, unless it is to be thorough.
+func (f *iface) read(thorough bool) (count int, drained bool) {
+	for range readLimit {
+		limit := 1
+		if f.flowing {
+			limit = udp.Batch
+		}
+		var packets []udp.Packet
+		packets, drained = f.socket.Receive(limit)
+		if f.flowing = len(packets) > 0; !f.flowing {
+			break
+		}
+		race.Received()
+		now := f.now()
+		for i := range packets {
+			for datagram := packets[i].Next(); len(datagram) > 0; datagram = packets[i].Next() {
+				f.dispatch(datagram, &packets[i].From, now)
+			}
+		}
+		f.doChores(now)
+		f.received += len(packets)
+		if count += len(packets); len(packets) < udp.Batch && !thorough {
+			break
+		}
+	}
+	return count, drained
+}
+
+// dispatch takes a datagram from anyone.
+func (f *iface) dispatch(datagram []byte, from *udp.Address, now time.Duration) {
+	if handshake.Is(datagram) {
+		f.greet(datagram, from)
+		return
+	}
+	h := &f.header
+	payload, ok := h.Decode(datagram)
+	if !ok {
+		return
+	}
+	switch e := f.byToken[h.Token]; {
+	case h.Kind == reliable.Reset:
+		if e != nil {
+			e.fail(uct.ErrClosed)
+		}
+	case e != nil:
+		if h.To == e.link.ID { // or else it is one of ours, reflected
+			e.receive(h, payload, now)
+		}
+	case f.links.Issued(h.To):
+		// An endpoint that is connecting has missed the end of its handshake, and will ask again.
+		if e = f.byID[h.To]; e == nil || e.state != connecting {
+			f.reset(from, h.Token)
+		}
+	}
+}
+
+// takeBounces learns from the datagrams that did not get through. As in TCP, an
+// unreachable host or network ends only an attempt to connect: routes come back.
+func (f *iface) takeBounces() {
+	for _, bounce := range f.socket.Bounces() {
+		if handshake.Is(bounce.Quote) {
+			f.checkPlaces(f.links.Bounced(bounce.Quote, bounce.Err))
+			continue
+		}
+		token, ok := reliable.Token(bounce.Quote)
+		switch e := f.byToken[token]; {
+		case !ok || e == nil:
+		case bounce.Err == syscall.ECONNREFUSED:
+			e.fail(fmt.Errorf("%w: nothing listens at %v any more", uct.ErrClosed, e.to.AddrPort()))
+		case bounce.Err == syscall.EMSGSIZE:
+			e.conn.Shrink(udp.PathSize(e.to.AddrPort()))
+		}
+	}
+}
+
+// reportFailures tells the receivers of the first count broken endpoints, once their peers' last words have been read.
+func (f *iface) reportFailures(count int, drained bool) {
+	reported := 0
+	for ; reported < count && (drained || f.received-f.broken[reported].failedAt > maxQueued); reported++ {
+		f.broken[reported].report()
+	}
+	f.broken = slices.Delete(f.broken, 0, reported)
+}
