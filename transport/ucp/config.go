@@ -18,6 +18,11 @@ type Config struct {
 	Allowed []string
 	// Devices restricts network transports to these device names or CIDR blocks.
 	Devices []string
+	// Ports are those that network transports may listen on.
+	Ports uct.PortRange
+	// Encrypt protects data on the network, under Key. A transport that cannot is
+	// not used, and a peer that does not ask for the same is reached by no network.
+	Encrypt bool
 	// LoopbackOnly keeps the worker out of the reach of other hosts.
 	LoopbackOnly bool
 	// Peers is about how many workers will send to this one. They share its first credit.

@@ -115,6 +115,11 @@ func (w *Worker) openTransports() error {
 			w.unopened = append(w.unopened, exclusion{t.Name(), errNotAllowed})
 		}
 	}
+	for _, e := range w.unopened {
+		if errors.Is(e.reason, uct.ErrConfig) {
+			return e.reason
+		}
+	}
 	return nil
 }
 
@@ -125,6 +130,8 @@ func (w *Worker) open(t uct.Transport, allowed abilities) {
 		Worker:       w.id,
 		Key:          w.config.Key,
 		Devices:      w.config.Devices,
+		Ports:        w.config.Ports,
+		Encrypt:      w.config.Encrypt,
 		LoopbackOnly: w.config.LoopbackOnly,
 		Bell:         w.bell,
 		Accept:       func(peer uct.Peer, link uct.Endpoint) uct.Receiver { return w.accept(c, peer, link) },
