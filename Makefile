@@ -1,0 +1,29 @@
+# A binary built with -race sleeps for a second as it exits.
+export GORACE ?= atexit_sleep_ms=0
+
+.PHONY: hello test test-portable test-heavy test-cluster lint cross bench
+
+hello: ## build gorun and run the example
+	CGO_ENABLED=0 go build -o bin/ ./cmd/gorun ./examples/hello
+	bin/gorun -np 4 bin/hello
+
+test: ## the tests, under the race detector
+	go test -race ./...
+
+test-portable: ## the code that macOS uses, on Linux
+	go test -tags portable ./...
+
+test-heavy: ## gigabyte messages and memory bounds; needs 12 GiB
+	go test -tags heavy -run Heavy -p 1 ./...
+
+test-cluster: ## real ssh hosts and Slurm, in namespaces; needs root on Debian
+	go test -tags cluster -run Cluster -p 1 -timeout 20m ./...
+
+lint:
+	go vet -tags heavy,cluster ./...
+	golangci-lint run --build-tags heavy,cluster ./...
+	golangci-lint run --build-tags portable ./...
+
+cross:
+	GOOS=linux GOARCH=arm64 go vet ./...
+	GOOS=darwin GOARCH=arm64 go vet ./...
