@@ -1,0 +1,56 @@
+package report
+
+import "time"
+
+// A Recording is what one rank did, from the end of Init on.
+type Recording struct {
+	Rank, Host int
+	// Start is by the host's own clock. Other times count from it.
+	Start time.Time
+	// Waiting is how much of Elapsed some goroutine spent in a call.
+	Elapsed, Waiting time.Duration
+	Sites            []SiteCost
+	// Sizes counts point-to-point and active messages by the bit length of their size.
+	Sizes [SizeClasses]int64
+	// Traffic holds the bytes that this rank counted. No other rank counts the same ones.
+	Traffic map[Pair]int64
+
+	// These are for a trace alone.
+	Calls           []Call
+	Sends, Receives []Passage
+	// Dropped counts the calls that came after the trace was full.
+	Dropped int64
+}
+
+// SizeClasses covers every size up to 2^63.
+const SizeClasses = 64
+
+// A Pair is a direction between two ranks.
+type Pair struct{ From, To int }
+
+// A SiteCost sums the calls made at one site.
+type SiteCost struct {
+	Site
+	Calls, Bytes int64
+	Time         time.Duration
+}
+
+// A Call is one call in a trace.
+type Call struct {
+	Start, End time.Duration
+	Bytes      int64
+	// Site indexes Sites.
+	Site      int32
+	Peer, Tag int32
+}
+
+// A Passage is one end of a message. Messages with the same communicator, ranks and
+// tag keep their order, so the n-th send belongs to the n-th receive.
+type Passage struct {
+	Comm uint64
+	// Posted is when the send or receive began, which sets that order.
+	Posted time.Duration
+	// Call indexes Calls: the call that sent the message, or saw it arrive.
+	Call      int32
+	Peer, Tag int32
+}

@@ -1,0 +1,207 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// These keep a report of any job to one screen.
+const (
+	mostWaitLines  = 24
+	mostNearMisses = 6
+	// fewRanks at one call each get a line, if their peers or tags differ.
+	fewRanks = 4
+)
+
+// Stall says who waits for whom, given every rank's standing. Its lines are indented, to go under a headline.
+func Stall(ranks []Standing) string {
+	lines := shorten(waitLines(ranks), mostWaitLines, "other waits")
+	lines = append(lines, otherLines(ranks)...)
+	if cycle := findCycle(ranks); cycle != nil {
+		lines = append(lines, "deadlock cycle: "+describeCycle(cycle))
+	}
+	lines = append(lines, shorten(nearMisses(ranks), mostNearMisses, "other near misses")...)
+	var b strings.Builder
+	for _, line := range lines {
+		fmt.Fprintf(&b, "  %s\n", printable(line))
+	}
+	return b.String()
+}
+
+func shorten(lines []string, most int, what string) []string {
+	if len(lines) <= most {
+		return lines
+	}
+	return append(lines[:most-1], fmt.Sprintf("and %d %s", len(lines)-most+1, what))
+}
+
+type rankWait struct {
+	rank int
+	Wait
+}
+
+// groupBy keeps the order in which keys first occur.
+func groupBy[K comparable](waits []rankWait, keyOf func(rankWait) K) (groups [][]rankWait) {
+	index := map[K]int{}
+	for _, w := range waits {
+		i, seen := index[keyOf(w)]
+		if !seen {
+			i, index[keyOf(w)] = len(groups), len(groups)
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], w)
+	}
+	return groups
+}
+
+func waitLines(ranks []Standing) (lines []string) {
+	var waits []rankWait
+	for rank, r := range ranks {
+		for _, w := range r.Snapshot.Waits {
+			waits = append(waits, rankWait{rank, w})
+		}
+	}
+	sameCall := func(w rankWait) Wait { return Wait{Site: w.Site, Operation: w.Operation, Way: w.Way} }
+	for _, group := range groupBy(waits, sameCall) {
+		parts := groupBy(group, func(w rankWait) [2]int { return [2]int{w.Peer, w.Tag} })
+		if len(parts) > fewRanks {
+			parts = [][]rankWait{group}
+		}
+		for _, part := range parts {
+			lines = append(lines, describeWaits(part, len(ranks)))
+		}
+	}
+	return lines
+}
+
+func describeWaits(group []rankWait, size int) string {
+	first := group[0]
+	var ranks []int
+	waited := first.Waited
+	for _, w := range group {
+		ranks, waited = append(ranks, w.rank), min(waited, w.Waited)
+	}
+	ranks = slices.Compact(ranks)
+
+	line := rankList(ranks) + ": " + first.Call
+	if strings.HasPrefix(first.Operation, first.Call+" ") {
+		line += strings.TrimPrefix(first.Operation, first.Call)
+	} else if first.Operation != "" && first.Operation != first.Call {
+		line += " for " + first.Operation
+	}
+	if peers := describePeers(group, size); peers != "" {
+		line += [...]string{Meeting: ", waiting for ", Sending: " to ", Receiving: " from "}[min(first.Way, Receiving)] + peers
+	}
+	line += describeTags(group)
+	if first.Comm != 0 {
+		line += fmt.Sprintf(", on communicator %04x", uint16(first.Comm>>32))
+	}
+	if place := first.place(); place != "" {
+		line += ", at " + place
+	}
+	if len(group) > len(ranks) {
+		line += fmt.Sprintf(", in %d goroutines", len(group))
+	}
+	return fmt.Sprintf("%s (%v)", line, roughly(waited.Round(time.Millisecond)))
+}
+
+func describePeers(group []rankWait, size int) string {
+	var peers []int
+	offset, sameOffset := (group[0].Peer-group[0].rank+size)%size, true
+	for _, w := range group {
+		if w.Peer != NoRank {
+			peers = append(peers, w.Peer)
+		}
+		sameOffset = sameOffset && w.Peer >= 0 && (w.rank+offset)%size == w.Peer
+	}
+	slices.Sort(peers)
+	switch peers = slices.Compact(peers); {
+	case len(peers) == 0:
+		return ""
+	case peers[0] == AnyRank:
+		return "any rank"
+	case len(peers) > 1 && sameOffset && 2*offset <= size:
+		return fmt.Sprintf("rank r+%d", offset)
+	case len(peers) > 1 && sameOffset:
+		return fmt.Sprintf("rank r-%d", size-offset)
+	default:
+		return rankList(peers)
+	}
+}
+
+func describeTags(group []rankWait) string {
+	byTag := func(a, b rankWait) int { return cmp.Compare(a.Tag, b.Tag) }
+	switch low, high := slices.MinFunc(group, byTag).Tag, slices.MaxFunc(group, byTag).Tag; {
+	case high == NoTag:
+		return ""
+	case low == high:
+		return ", " + tagName(low)
+	default:
+		return fmt.Sprintf(", tags %d to %d", low, high)
+	}
+}
+
+func tagName(tag int) string {
+	if tag == AnyTag {
+		return "any tag"
+	}
+	return fmt.Sprint("tag ", tag)
+}
+
+// otherLines names the ranks that wait in no call.
+func otherLines(ranks []Standing) (lines []string) {
+	texts := [...]string{
+		Silent:    "does not answer; it may be stopped, in a debugger, or starved of CPU",
+		Answered:  "in no MPI call; computing, or blocked on something else",
+		NotJoined: "has not called Init",
+		Joining:   "Init, waiting for the other ranks to join",
+		Finished:  "has finished",
+		Dead:      "has died",
+	}
+	for state, text := range texts {
+		var in []int
+		for rank, r := range ranks {
+			if r.State == State(state) && len(r.Snapshot.Waits) == 0 {
+				in = append(in, rank)
+			}
+		}
+		if len(in) > 0 {
+			lines = append(lines, rankList(in)+": "+text)
+		}
+	}
+	return lines
+}
+
+// nearMisses lists unmatched messages that differ in just one way from a receive that waits.
+func nearMisses(ranks []Standing) (lines []string) {
+	for rank, r := range ranks {
+		for _, w := range r.Snapshot.Waits {
+			if w.Way != Receiving {
+				continue
+			}
+			for _, m := range r.Snapshot.Unmatched {
+				if how := differsOnlyIn(w, m); how != "" {
+					lines = append(lines, fmt.Sprintf("near miss: rank %d holds %s from rank %d with tag %d, but %s", rank, m.Contents, m.Source, m.Tag, how))
+				}
+			}
+		}
+	}
+	return slices.Compact(lines)
+}
+
+func differsOnlyIn(w Wait, m Message) string {
+	source, tag, comm := w.Peer == AnyRank || w.Peer == m.Source, w.Tag == AnyTag || w.Tag == m.Tag, w.Comm == m.Comm
+	switch {
+	case source && comm && !tag:
+		return "waits for " + tagName(w.Tag)
+	case tag && comm && !source:
+		return fmt.Sprint("waits for rank ", w.Peer)
+	case source && tag && !comm:
+		return "waits on another communicator"
+	default:
+		return ""
+	}
+}
