@@ -1,0 +1,78 @@
+// Package layers holds the test that keeps imports pointing one way.
+package layers
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/gorun-mpi/gorun/"
+
+// arrows says what each package may import, beside the leaves. A name ending in /* stands
+// for the packages below it, and the first line that fits a package is the one that counts.
+var arrows = []struct{ from, to string }{
+	{"cmd/gorun", "launcher internal/bootstrap transport/uct transport/uct/all"},
+	{"launcher", "internal/agent internal/bootstrap internal/control internal/report transport/uct/all"},
+	{"internal/agent", "internal/bootstrap internal/control internal/report"},
+	{"internal/bootstrap", "internal/control internal/report"},
+	{"internal/control", "internal/report"},
+	{"internal/record", "internal/report"},
+	{"mpi/mpitest", "mpi internal/bootstrap internal/report"},
+	{"mpi", "internal/bootstrap internal/coll internal/record internal/report transport/ucp transport/uct"},
+	{"internal/coll", "transport/ucp transport/uct"},
+	{"transport/ucp", "transport/uct transport/uct/all"},
+	{"transport/uct/all", "transport/uct transport/uct/*"},
+	{"transport/uct/*", "transport/uct transport/uct/internal/*"},
+	{"examples/*", "mpi transport/ucp transport/uct transport/uct/all"},
+	{"bench", "bench/* mpi transport/ucp transport/uct transport/uct/all"},
+	{"bench/*", "bench/* mpi"},
+}
+
+func fits(pattern, name string) bool {
+	folder, below := strings.CutSuffix(pattern, "*")
+	return pattern == name || below && strings.HasPrefix(name, folder)
+}
+
+// targets returns what a package may import. One with no line is a leaf: any may import it, and it only other leaves.
+func targets(name string) (allowed []string, isLeaf bool) {
+	for _, a := range arrows {
+		if fits(a.from, name) {
+			return strings.Fields(a.to), false
+		}
+	}
+	return nil, strings.HasPrefix(name, "internal/") && name != "internal/report"
+}
+
+func TestImportsFollowTheArrows(t *testing.T) {
+	root := os.DirFS("../..")
+	seen := 0
+	require.NoError(t, fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || strings.Contains(name, "testdata/") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), "../../"+name, nil, parser.ImportsOnly)
+		require.NoError(t, err)
+		allowed, _ := targets(path.Dir(name))
+		for _, spec := range file.Imports {
+			full, _ := strconv.Unquote(spec.Path.Value)
+			if imported, ours := strings.CutPrefix(full, module); ours {
+				seen++
+				_, isLeaf := targets(imported)
+				permitted := isLeaf || slices.ContainsFunc(allowed, func(pattern string) bool { return fits(pattern, imported) })
+				assert.True(t, permitted, "%s imports %s", name, imported)
+			}
+		}
+		return nil
+	}))
+	assert.Positive(t, seen)
+}
