@@ -58,6 +58,7 @@ var (
 
 // NewTable returns a table with no links.
 func NewTable(config Config) *Table {
+	config.FirstID >>= 1 // so that no id wraps round to 0, which echoes nothing
 	return &Table{config: config, key: config.Key, links: map[uct.Peer]*Link{}, offers: map[uct.Peer]uint64{}}
 }
 

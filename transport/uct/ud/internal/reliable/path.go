@@ -22,7 +22,9 @@ const (
 )
 
 func (p *path) shrink(size int) {
-	p.segment, p.misses = min(p.segment, max(size, minSize)-HeaderSize), 0
+	if segment := max(size, minSize) - HeaderSize; segment < p.segment {
+		p.segment, p.misses = segment, 0
+	}
 }
 
 // stepBelow returns the largest common size of datagram that is too small for payload, or 0.

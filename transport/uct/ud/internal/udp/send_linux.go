@@ -135,7 +135,7 @@ func (s *Socket) giveUp(i int, errno syscall.Errno) {
 		return // never this datagram's own
 	case run && (errno == unix.EINVAL || errno == unix.EMSGSIZE) && p.stride > PathSize(p.to.AddrPort()):
 		errno = unix.EMSGSIZE
-	case run && (errno == unix.EINVAL || errno == unix.EIO):
+	case run && (errno == unix.EINVAL || errno == unix.EMSGSIZE || errno == unix.EIO):
 		s.segments = false // the route cannot, as with IPsec or no checksum offload
 		return
 	}
