@@ -139,13 +139,8 @@ type activeFlush struct {
 }
 
 func (a *activeState) attach(flush *activeFlush) {
-	fromPeer := func(m *inbound) bool { return m.endpoint == flush.endpoint }
 	for _, q := range a.queues {
-		last := q.waiting.findLast(fromPeer)
-		if last == nil && q.inHand != nil && fromPeer(q.inHand) {
-			last = q.inHand
-		}
-		if last != nil {
+		if last := q.lastFrom(flush.endpoint, nil); last != nil {
 			last.flushes = append(last.flushes, flush)
 			flush.unhandled++
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 const (
@@ -105,10 +106,18 @@ func (w *Worker) giveWay(busy bool) {
 
 // sleep waits for the bell, unless a transport has something to do.
 func (w *Worker) sleep() bool {
+	// A poll that found nothing to do may yet have noticed room.
+	if w.pushBacklog() > 0 || len(w.chores) > 0 {
+		return false
+	}
 	for _, c := range w.carriers {
 		if !c.Arm() {
 			return false
 		}
+	}
+	// No peer rings for what a worker sends to itself. So that takes the long way, through push, which does.
+	if ep := w.endpoints[uct.Peer{Worker: w.id}]; ep != nil && ep.routes[matchedRole].lane != nil {
+		ep.routes[matchedRole].lane.clear = false
 	}
 	w.pools.trim(w.room.held)
 	w.driver.asleep = true

@@ -35,8 +35,12 @@ func (ep *Endpoint) Close(ctx context.Context) error {
 }
 
 // Abort ends the endpoint by force, once it has taken in what has arrived already.
-// Pending and later operations fail with cause, and the peer sees a reset.
+// Pending and later operations fail with cause, or [ErrClosed] if it is nil, and
+// the peer sees a reset.
 func (ep *Endpoint) Abort(cause error) {
+	if cause == nil {
+		cause = ErrClosed
+	}
 	const maxPolls = 1024 // a peer that is alive may never stop
 	w := ep.worker
 	w.mu.Lock()
@@ -45,6 +49,19 @@ func (ep *Endpoint) Abort(cause error) {
 	for i := 0; i < maxPolls && ep.state != ended && w.progress() > 0; i++ { //nolint:revive // the condition is the work
 	}
 	ep.end(cause)
+}
+
+// Banish is Abort for good: the peer's worker can never connect to this one by address again.
+func (ep *Endpoint) Banish(cause error) {
+	w := ep.worker
+	w.mu.Lock()
+	w.banished[ep.peer] = true
+	current := w.endpoints[ep.peer]
+	w.mu.Unlock()
+	ep.Abort(cause)
+	if current != nil { // the peer may have connected again already
+		current.Abort(cause)
+	}
 }
 
 func (ep *Endpoint) awaitEnd(ctx context.Context) error {
@@ -104,6 +121,9 @@ func (ep *Endpoint) stepClose() {
 		return
 	}
 	if !ep.saidGoodbye {
+		if !ep.bulkConfirmed() {
+			return
+		}
 		ep.saidGoodbye = true
 		ep.post(msgGoodbye, uct.Header{}, nil)
 	}
@@ -111,6 +131,17 @@ func (ep *Endpoint) stepClose() {
 		ep.end(ep.err)
 	}
 }
+
+// bulkConfirmed asks, once, whether the peer has read the bulk lane, which a goodbye could overtake.
+func (ep *Endpoint) bulkConfirmed() bool {
+	if ep.lastFlush == nil && ep.hasBulkLane() {
+		ep.lastFlush = &flushRound{}
+		ep.ask(ep.lastFlush, bulkRole, uct.Header{})
+	}
+	return ep.lastFlush == nil || ep.lastFlush.unanswered == 0
+}
+
+func (l *lane) isUp() bool { return l.isLive() && l.connected }
 
 func (l *lane) isLive() bool { return l != nil && l.failure == nil }
 

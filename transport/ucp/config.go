@@ -29,6 +29,11 @@ type Config struct {
 	Peers int
 	// Waiting says how a blocked goroutine treats its processor.
 	Waiting WaitPolicy
+	// Patient says that the owner learns of deaths by other means, so that no transport gives up a silent peer.
+	Patient bool
+	// ConnectTimeout bounds each wait of a dial or an accept, and for the last words
+	// of a peer that is closing. Zero means 30 seconds.
+	ConnectTimeout time.Duration
 	// FailureGrace delays the news of a broken connection, so that a supervisor
 	// can act first, or give the true cause to [Endpoint.Abort].
 	FailureGrace time.Duration
@@ -39,6 +44,8 @@ type Config struct {
 	// Logger gets, at debug level, which lane each endpoint took and why.
 	Logger *slog.Logger
 }
+
+const defaultConnectTimeout = 30 * time.Second
 
 // A WaitPolicy says what a blocked goroutine does between polls, before it sleeps.
 type WaitPolicy uint8

@@ -114,6 +114,10 @@ func (m *inbound) seekRoom() {
 	if m.stage != offered || m.reason == needsReceive {
 		return
 	}
+	if m.endpoint.state == closing { // its user may be waiting in Close, and make no room
+		m.fetch()
+		return
+	}
 	w := m.endpoint.worker
 	m.deferredList().push(&m.deferred)
 	w.admit()

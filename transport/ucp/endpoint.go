@@ -38,6 +38,8 @@ type Endpoint struct {
 	offersOut  map[uint64]*outbound
 	offersIn   map[uint64]*inbound
 	flushes    map[uint64]*flushRound
+	// lastFlush is the one that a close makes.
+	lastFlush *flushRound
 	// unflushed says that something was sent since the last flush began.
 	unflushed bool
 }
@@ -54,6 +56,9 @@ func (w *Worker) Connect(packed []byte) (*Endpoint, error) {
 	defer w.mu.Unlock()
 	if w.closed {
 		return nil, fmt.Errorf("ucp: connect: the worker is %w", ErrClosed)
+	}
+	if w.banished[uct.Peer{Worker: remote.worker}] {
+		return nil, fmt.Errorf("ucp: connect: %w: it was banished", ErrUnreachable)
 	}
 	if candidates, excluded := w.shortlist(remote, matchedRole); len(candidates) == 0 {
 		return nil, fmt.Errorf("ucp: connect: %w", unreachable(excluded))
@@ -89,7 +94,7 @@ func (ep *Endpoint) learn(remote address) {
 
 // accept takes a connection that a peer made.
 func (w *Worker) accept(c *carrier, peer uct.Peer, link uct.Endpoint) uct.Receiver {
-	if w.closed {
+	if w.closed || w.banished[peer] {
 		return nil
 	}
 	ep := w.endpointFor(peer)

@@ -43,11 +43,17 @@ func (w *Worker) flush(ctx context.Context, endpoints []*Endpoint) (failure, err
 		}
 		ep.unflushed = !ep.sends.empty()
 		ep.ask(round, matchedRole, uct.Header{})
-		if bulk := ep.routes[bulkRole].lane; bulk != nil && bulk != ep.routes[matchedRole].lane {
+		if ep.hasBulkLane() {
 			ep.ask(round, bulkRole, uct.Header{})
 		}
 	}
 	return w.awaitRound(ctx, round)
+}
+
+// hasBulkLane reports whether payloads have taken a lane of their own.
+func (ep *Endpoint) hasBulkLane() bool {
+	bulk := ep.routes[bulkRole].lane
+	return bulk != nil && bulk != ep.routes[matchedRole].lane
 }
 
 func (w *Worker) awaitRound(ctx context.Context, round *flushRound) (failure, err error) {
@@ -91,6 +97,7 @@ func (ep *Endpoint) onFlushed(token uint64) {
 		delete(ep.flushes, token)
 		round.unanswered--
 		ep.worker.announce()
+		ep.advanceClose()
 	}
 }
 

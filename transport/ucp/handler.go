@@ -67,9 +67,30 @@ func (ch *Channel) enqueueActive(m *inbound) {
 }
 
 func (q *handlerQueue) drop(m *inbound) {
+	if len(m.flushes) > 0 {
+		// They also wait for all that came before it.
+		if earlier := q.lastFrom(m.endpoint, m); earlier != nil {
+			earlier.flushes, m.flushes = append(earlier.flushes, m.flushes...), nil
+		}
+	}
 	q.waiting.remove(&m.filed[0])
 	m.releaseFlushes()
 	q.dispatch()
+}
+
+// lastFrom returns a peer's newest unhandled message, or with before set the newest that precedes that one.
+func (q *handlerQueue) lastFrom(ep *Endpoint, before *inbound) *inbound {
+	last := q.waiting.findLast(func(m *inbound) bool {
+		if m == before {
+			before = nil
+			return false
+		}
+		return before == nil && m.endpoint == ep
+	})
+	if last == nil && q.inHand != nil && q.inHand.endpoint == ep {
+		return q.inHand
+	}
+	return last
 }
 
 func (q *handlerQueue) discardAll() {

@@ -1,8 +1,8 @@
 package ucp
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -14,6 +14,7 @@ type lane struct {
 	carrier  *carrier
 	link     uct.Endpoint
 	wireUp   *wireUp // if it connects endpoint to endpoint
+	deadline lockedTimer
 
 	// clear says that the lane is ready and has nothing queued.
 	clear     bool
@@ -91,6 +92,9 @@ func (l *lane) push() (moved bool) {
 		return false
 	}
 	l.pushing = true
+	if ep := l.endpoint; ep.peer.Worker == ep.worker.id {
+		ep.worker.rouse()
+	}
 	var err error
 	for out := l.next(); out != nil && err == nil; out = l.next() {
 		sent := out.sent
@@ -180,6 +184,7 @@ func (w *Worker) pushBacklog() (moved int) {
 // Connected implements [uct.Receiver].
 func (l *lane) Connected() {
 	l.connected = true
+	l.deadline.stop()
 	l.checkReady()
 }
 
@@ -204,11 +209,15 @@ func (l *lane) abort(cause error) {
 	}
 	l.close(cause)
 	ep := l.endpoint
+	reset := fmt.Errorf("%w (%s: %w)", ErrReset, l.carrier.name, cause)
 	switch {
-	case ep.heardGoodbye && errors.Is(cause, uct.ErrClosed):
+	case ep.saidGoodbye && ep.heardGoodbye && (l.connected || l != ep.routes[matchedRole].lane):
 		ep.advanceClose()
+	case ep.saidGoodbye && l.connected && slices.ContainsFunc(ep.lanes, (*lane).isUp):
+		// The peer may have closed gracefully, with its goodbye still on another lane.
+		ep.grace.start(ep.worker, ep.worker.config.ConnectTimeout, func() { ep.end(reset) })
 	case l.connected:
-		ep.suspect(fmt.Errorf("%w (%s: %w)", ErrReset, l.carrier.name, cause))
+		ep.suspect(reset)
 	default:
 		if l.wireUp != nil {
 			l.advanceWireUp(wireUpMessage{step: giveUp})
@@ -219,6 +228,7 @@ func (l *lane) abort(cause error) {
 
 func (l *lane) close(cause error) {
 	l.failure, l.ready, l.clear = cause, false, false
+	l.deadline.stop()
 	if l.link != nil {
 		l.link.Close()
 		l.link = nil

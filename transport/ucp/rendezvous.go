@@ -2,6 +2,7 @@ package ucp
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -150,7 +151,8 @@ func (ep *Endpoint) onData(h uct.Header, size int) (arrival, error) {
 	if m == nil {
 		return arrival{}, nil
 	}
-	if m.stage != arriving || size > m.missing || h.B > uint64(m.size-size) {
+	landing := slices.ContainsFunc(ep.lanes, func(l *lane) bool { return l != nil && l.arriving.message == m })
+	if m.stage != arriving || landing || size > m.missing || h.B > uint64(m.size-size) {
 		return arrival{}, violation("%d bytes at offset %d of a message of %d", size, h.B, m.size)
 	}
 	return arrival{message: m, offset: int(h.B), size: size}, nil

@@ -2,7 +2,9 @@ package ucp
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -85,6 +87,18 @@ func (ep *Endpoint) openLane(c candidate) *lane {
 
 func (ep *Endpoint) enqueue(out *outbound) { ep.laneFor(out.role()).enqueue(out) }
 
+// fallbackTimeout is how long a lane may take to connect in the place of one that failed.
+const fallbackTimeout = 10 * time.Second
+
+// limitWait keeps a transport that cannot tell a stopped peer from a firewall from
+// waiting for ever, once another has shown that something is wrong.
+func (l *lane) limitWait() {
+	if w := l.endpoint.worker; l.carrier != nil && !l.connected {
+		limit := min(fallbackTimeout, w.config.ConnectTimeout)
+		l.deadline.start(w, limit, func() { l.abort(fmt.Errorf("no answer in %v", limit)) })
+	}
+}
+
 // reroute replays, in order, what waited on a lane that never connected.
 func (ep *Endpoint) reroute(failed *lane) {
 	wasAuxiliary := ep.routes[auxiliaryRole].lane == failed
@@ -98,7 +112,7 @@ func (ep *Endpoint) reroute(failed *lane) {
 	}
 	// A role is taken up again even if nothing is queued, since a receive may be watching this peer.
 	for _, r := range vacated {
-		ep.laneFor(r)
+		ep.laneFor(r).limitWait()
 	}
 	for _, out := range failed.bulk.snapshot(failed.queue.snapshot(nil)) {
 		out.dequeue()

@@ -29,6 +29,7 @@ type Worker struct {
 	carriers  []*carrier
 	unopened  []exclusion
 	endpoints map[uct.Peer]*Endpoint
+	banished  map[uct.Peer]bool
 	channels  channelSet
 	closed    bool
 
@@ -67,7 +68,10 @@ func NewWorker(config Config) (*Worker, error) {
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
-	w := &Worker{config: config, id: newWorkerID(), bell: bell, endpoints: map[uct.Peer]*Endpoint{}}
+	if config.ConnectTimeout <= 0 {
+		config.ConnectTimeout = defaultConnectTimeout
+	}
+	w := &Worker{config: config, id: newWorkerID(), bell: bell, endpoints: map[uct.Peer]*Endpoint{}, banished: map[uct.Peer]bool{}}
 	w.room.init(config.Peers)
 	w.pools.heldBack.worker = w
 	w.memoryService = sync.OnceValues(w.startMemoryService)
@@ -133,6 +137,7 @@ func (w *Worker) open(t uct.Transport, allowed abilities) {
 		Ports:        w.config.Ports,
 		Encrypt:      w.config.Encrypt,
 		LoopbackOnly: w.config.LoopbackOnly,
+		Patient:      w.config.Patient,
 		Bell:         w.bell,
 		Accept:       func(peer uct.Peer, link uct.Endpoint) uct.Receiver { return w.accept(c, peer, link) },
 	})
@@ -199,11 +204,12 @@ func (w *Worker) Close() error {
 		return nil
 	}
 	w.closed = true
-	for _, ch := range w.channels.list() {
-		ch.fail(ErrClosed)
-	}
+	// Endpoints go first, or peers would hear that their messages were handled, or refused.
 	for _, ep := range w.endpointList() {
 		ep.end(ErrClosed)
+	}
+	for _, ch := range w.channels.list() {
+		ch.fail(ErrClosed)
 	}
 	w.stopTimers()
 	w.summonBackground()
