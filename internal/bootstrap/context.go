@@ -10,9 +10,10 @@ func WithJob(ctx context.Context, job Job) context.Context {
 }
 
 // Find returns the job that ctx carries, or else the one that started this process.
+// Under a launcher other than gorun it waits for every rank.
 func Find(ctx context.Context) (Job, error) {
 	if job, ok := ctx.Value(jobKey{}).(Job); ok {
 		return job, nil
 	}
-	return FromEnvironment()
+	return fromEnvironment(ctx)
 }

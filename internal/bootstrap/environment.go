@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
@@ -31,16 +32,31 @@ const minSecret = 16
 
 // FromEnvironment returns the job that started this process. With no launcher
 // that is a new world of one.
-func FromEnvironment() (Job, error) {
+func FromEnvironment() (Job, error) { return fromEnvironment(context.Background()) }
+
+func fromEnvironment(ctx context.Context) (Job, error) {
 	if err := CheckSettings(); err != nil {
 		return nil, err
 	}
 	if address := os.Getenv(EnvControl); address != "" {
 		return joinGorun(address)
 	}
-	if size := os.Getenv(EnvSize); size != "" && size != "1" {
-		return nil, fmt.Errorf("%s is %s, but %s is not set; start the program with gorun and pass on all of its GORUN_ variables, or unset them all to run alone",
-			EnvSize, size, EnvControl)
+	if seed := os.Getenv(EnvSeed); seed != "" {
+		return joinSeed(ctx, seed)
+	}
+	switch size := os.Getenv(EnvSize); {
+	case size == "1":
+		return newAlone(), nil
+	case pmiTaken.Load():
+		return nil, errJoined
+	case size != "":
+		return nil, fmt.Errorf("%s is %s, but %s is not set, nor %s; pass on all of gorun's GORUN_ variables, name rank 0 in %[4]s, or set %[1]s=1 to run alone",
+			EnvSize, size, EnvControl, EnvSeed)
+	case os.Getenv(envPMIFile) != "" && os.Getenv(envOpenMPISize) == "":
+		return joinPMI(ctx)
+	}
+	if err := refuseForeign(); err != nil {
+		return nil, err
 	}
 	return newAlone(), nil
 }
@@ -50,12 +66,12 @@ func selfFromEnvironment() (Self, error) {
 	rank, rankErr := strconv.Atoi(os.Getenv(EnvRank))
 	size, sizeErr := strconv.Atoi(os.Getenv(EnvSize))
 	if rankErr != nil || sizeErr != nil || rank < 0 || rank >= size || size > MaxSize {
-		return Self{}, fmt.Errorf("%s=%q and %s=%q name no rank of a job; leave them as the launcher set them",
-			EnvRank, os.Getenv(EnvRank), EnvSize, os.Getenv(EnvSize))
+		return Self{}, fmt.Errorf("%s=%q and %s=%q name no rank of a job; a rank counts from 0, and a size is 1 to %d",
+			EnvRank, os.Getenv(EnvRank), EnvSize, os.Getenv(EnvSize), MaxSize)
 	}
 	secret := os.Getenv(EnvKey)
 	if len(secret) < minSecret {
-		return Self{}, fmt.Errorf("%s has %d characters and needs %d; leave it as the launcher set it", EnvKey, len(secret), minSecret)
+		return Self{}, fmt.Errorf("%s has %d characters and needs %d; give every rank the same secret, or leave it as gorun set it", EnvKey, len(secret), minSecret)
 	}
 	return newSelf(rank, size, KeyFromSecret(secret)), nil
 }

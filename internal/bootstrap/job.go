@@ -1,4 +1,9 @@
 // Package bootstrap tells a rank who it is, where the others are, and who has died.
+//
+// A rank keeps a control stream to whatever supervises it: under gorun, its
+// host's agent, and otherwise a chair inside rank 0, which it finds through
+// GORUN_SEED or PMI. Either way the addresses travel by memberlist, tunnelled
+// through that stream.
 package bootstrap
 
 import "context"

@@ -40,13 +40,15 @@ func decodeHost(b []byte) (Host, bool) {
 	return Host{Cores: Cores(b[0]), Alone: b[1] == 1}, true
 }
 
-// supervised is a rank that gorun started.
+// supervised is a rank with a control stream, to its agent or else to rank 0.
 type supervised struct {
-	self    Self
-	conn    *control.Conn
-	gossip  chan []byte   // the seed's answer to the join, and then the table
-	someDie chan struct{} // closed at the first death
-	deaf    chan struct{} // closed when listen returns
+	self       Self
+	conn       *control.Conn
+	supervisor string                          // for messages
+	end        func(status int, reason string) // ends the process
+	gossip     chan []byte                     // the seed's answer to the join, and then the table
+	someDie    chan struct{}                   // closed at the first death
+	deaf       chan struct{}                   // closed when listen returns
 
 	mu      sync.Mutex // guards what follows
 	dead    []int
@@ -74,15 +76,26 @@ func joinGorun(address string) (Job, error) {
 		return nil, err
 	}
 	self.Supervised, self.Cores, self.OneHost = true, host.Cores, host.Alone
-	s := &supervised{
-		self:    self,
-		conn:    conn,
-		gossip:  make(chan []byte, 2),
-		someDie: make(chan struct{}),
-		deaf:    make(chan struct{}),
-	}
+	s := newSupervised(self, conn, "gorun", exit)
 	go s.listen()
 	return s, nil
+}
+
+func newSupervised(self Self, conn *control.Conn, supervisor string, end func(status int, reason string)) *supervised {
+	return &supervised{
+		self:       self,
+		conn:       conn,
+		supervisor: supervisor,
+		end:        end,
+		gossip:     make(chan []byte, 2),
+		someDie:    make(chan struct{}),
+		deaf:       make(chan struct{}),
+	}
+}
+
+func exit(status int, reason string) {
+	fmt.Fprintln(os.Stderr, reason)
+	os.Exit(status)
 }
 
 func awaitWelcome(conn *control.Conn) (Host, error) {
@@ -106,7 +119,12 @@ func (s *supervised) listen() {
 		m, err := s.conn.Receive()
 		switch {
 		case err != nil:
-			s.endIfOrphaned()
+			s.endUnlessLeaving(1, fmt.Sprintf("rank %d lost its connection to %s, and ends", s.self.Rank, s.supervisor))
+			return
+		case m.Kind == control.Ended:
+			s.endUnlessLeaving(m.Value, fmt.Sprintf("rank %d ends, because %s", s.self.Rank, m.Data))
+			return
+		case m.Kind == control.Released:
 			return
 		case m.Kind == control.Died && m.Rank < s.self.Size:
 			s.noteDeath(m.Rank)
@@ -119,14 +137,13 @@ func (s *supervised) listen() {
 	}
 }
 
-// endIfOrphaned ends a rank that nothing supervises any more.
-func (s *supervised) endIfOrphaned() {
+// endUnlessLeaving ends a rank whose job is over, or that nothing supervises any more.
+func (s *supervised) endUnlessLeaving(status int, reason string) {
 	s.mu.Lock()
-	orphaned := !s.leaving
+	leaving := s.leaving
 	s.mu.Unlock()
-	if orphaned {
-		fmt.Fprintf(os.Stderr, "rank %d lost its connection to gorun, and ends\n", s.self.Rank)
-		os.Exit(1)
+	if !leaving {
+		s.end(status, reason)
 	}
 }
 
@@ -163,14 +180,16 @@ func (s *supervised) awaitGossip(ctx context.Context) ([]byte, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-s.deaf:
-		return nil, errors.New("this rank has left the job")
 	case <-s.someDie:
 	}
-	if len(s.gossip) > 0 { // it came before the death
+	if len(s.gossip) > 0 { // it came first
 		return <-s.gossip, nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.dead) == 0 {
+		return nil, errors.New("this rank has left the job")
+	}
 	return nil, fmt.Errorf("rank %d died", s.dead[0])
 }
 

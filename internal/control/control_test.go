@@ -60,7 +60,7 @@ func TestCallerWithoutTheKeyHearsNothing(t *testing.T) {
 }
 
 func TestEchoedHelloDoesNotPassForTheAgents(t *testing.T) {
-	assert.ErrorIs(t, greet(new(bytes.Buffer), key, hello{version: version}), errWrongKey)
+	assert.ErrorIs(t, greet(new(bytes.Buffer), key, hello{version: version}), ErrWrongKey)
 }
 
 func TestOtherVersionIsRefusedWithAdvice(t *testing.T) {

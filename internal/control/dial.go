@@ -55,10 +55,10 @@ func greet(socket io.ReadWriter, key []byte, mine hello) error {
 	case err != nil:
 		return err
 	case theirs.nonce != mine.nonce:
-		return errWrongKey
+		return ErrWrongKey
 	case theirs.version != mine.version:
-		return fmt.Errorf("gorun speaks protocol %d and this program speaks %d; build both from the same release",
-			theirs.version, mine.version)
+		return fmt.Errorf("gorun speaks protocol %d and this program speaks %d; %w",
+			theirs.version, mine.version, ErrVersion)
 	}
 	return nil
 }

@@ -40,7 +40,11 @@ const (
 	fromAgent role = "gorun control: agent"
 )
 
-var errWrongKey = errors.New("the other side does not know the job's key")
+// Why a handshake can never succeed.
+var (
+	ErrWrongKey = errors.New("the other side does not know the job's key")
+	ErrVersion  = errors.New("build both from the same release")
+)
 
 func (h hello) encode(key []byte, sender role) []byte {
 	b := make([]byte, 0, helloSize)
@@ -64,7 +68,7 @@ func readHello(r io.Reader, key []byte, sender role) (hello, error) {
 		nonce:   [16]byte(b[8:helloBody]),
 	}
 	if !hmac.Equal(b[:], h.encode(key, sender)) {
-		return hello{}, errWrongKey
+		return hello{}, ErrWrongKey
 	}
 	return h, nil
 }

@@ -2,9 +2,11 @@ package control
 
 import (
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -12,11 +14,14 @@ import (
 // no deadline, since one may be a rank that a debugger holds.
 const maxStrangers = 1024
 
-// A Listener accepts the streams of one host's ranks. Only this host can reach
-// it, and it leaves no file.
+// A Listener accepts the streams of one host's ranks. Unless it is sealed, only
+// this host can reach it. It leaves no file.
 type Listener struct {
 	socket net.Listener
 	key    []byte
+	sealed bool
+
+	sawWrongKey atomic.Bool
 
 	mu        sync.Mutex
 	strangers []net.Conn // oldest first; guarded by mu
@@ -86,14 +91,41 @@ func (l *Listener) forget(socket net.Conn) bool {
 	return i >= 0
 }
 
+// SawWrongKey reports whether a caller has failed to prove the key.
+func (l *Listener) SawWrongKey() bool { return l.sawWrongKey.Load() }
+
 func (l *Listener) admit(socket net.Conn, handle func(rank int, conn *Conn)) {
-	theirs, err := readHello(socket, l.key, fromRank)
-	if l.forget(socket) && err == nil {
-		mine := hello{version: version, rank: theirs.rank, nonce: theirs.nonce}
-		if _, err := socket.Write(mine.encode(l.key, fromAgent)); err == nil && theirs.version == version {
-			handle(int(theirs.rank), NewConn(socket))
-			return
-		}
+	rank, stream, err := l.answer(socket)
+	if err != nil {
+		l.forget(socket)
+		_ = socket.Close()
+		return
 	}
-	_ = socket.Close()
+	handle(rank, NewConn(stream))
+}
+
+func (l *Listener) answer(socket net.Conn) (rank int, stream io.ReadWriteCloser, err error) {
+	theirs, err := readHello(socket, l.key, fromRank)
+	if errors.Is(err, ErrWrongKey) && l.sealed {
+		// Over a network a hang-up may be a proxy's, so the caller needs to be told.
+		l.sawWrongKey.Store(true)
+		_, _ = socket.Write(make([]byte, helloSize))
+	}
+	if err != nil {
+		return 0, nil, err
+	}
+	if !l.forget(socket) {
+		return 0, nil, net.ErrClosed
+	}
+	mine := hello{version: version, rank: theirs.rank, nonce: theirs.nonce}
+	if _, err := socket.Write(mine.encode(l.key, fromAgent)); err != nil {
+		return 0, nil, err
+	}
+	if theirs.version != version {
+		return 0, nil, ErrVersion
+	}
+	if stream = socket; l.sealed {
+		stream, err = seal(socket, l.key, fromAgent, fromRank)
+	}
+	return int(theirs.rank), stream, err
 }

@@ -28,6 +28,9 @@ const (
 	Finalized                 // from Rank: it finished well
 	Aborted                   // from Rank: end the job with status Value, for the reason in Data
 	Died                      // to every rank: Rank is dead, and the job goes on for now
+	Arrived                   // to rank 0, where it stands in for gorun: the job has Value ranks, and Data says where this one runs
+	Ended                     // from rank 0, likewise: exit with status Value, for the reason in Data
+	Released                  // from rank 0, likewise: it has finalized, and will hang up
 )
 
 // Kinds that only gorun and its agents use. Both are always the same build.
@@ -44,6 +47,10 @@ const (
 	Stderr                      // likewise
 	MoreOut                     // to an agent: Value more bytes of Rank's Stdout are welcome
 	MoreErr                     // likewise for Stderr
+	Input                       // to an agent: Data is for rank 0's standard input, or ends it if there is none
+	MoreIn                      // one more Input is welcome
+	Fetch                       // the agent lacks program number Value
+	Piece                       // to an agent: Data continues that program, or ends it if there is none
 	Failed                      // the agent cannot go on: exit with status Value, for the reason in Data
 	Done                        // the agent's last message: no process or output is left
 )

@@ -1,0 +1,225 @@
+package bootstrap
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/proc"
+)
+
+// farewellTime bounds the wait for the chair's last message to leave.
+const farewellTime = time.Second
+
+// A chair stands in for gorun, inside rank 0. Every rank keeps a control stream
+// to it. It seats the ranks once all have arrived, is their seed, and ends the
+// job when one aborts or hangs up.
+type chair struct {
+	key       []byte
+	listeners []*control.Listener
+	closed    chan struct{} // closed once every other rank has been told the end
+
+	mu      sync.Mutex // guards what follows
+	conns   []*control.Conn
+	places  []whereabouts
+	missing int
+	seed    *Seed // once none is missing
+	over    bool
+}
+
+// openChair serves on the sockets, and returns rank 0's own stream.
+func openChair(self Self, sockets []net.Listener) (*chair, *control.Conn) {
+	c := &chair{
+		key:     self.Key,
+		closed:  make(chan struct{}),
+		conns:   make([]*control.Conn, self.Size),
+		places:  make([]whereabouts, self.Size),
+		missing: self.Size,
+	}
+	for _, socket := range sockets {
+		c.listeners = append(c.listeners, control.ListenSealed(socket, self.Key))
+	}
+	for _, listener := range c.listeners {
+		go func() {
+			if err := listener.Serve(c.serveCaller); err != nil {
+				c.fail(1, fmt.Sprintf("rank 0 cannot accept a rank's connection: %v", proc.Advise(err)))
+			}
+		}()
+	}
+	ours, theirs := net.Pipe()
+	go c.serve(0, control.NewConn(theirs))
+	return c, control.NewConn(ours)
+}
+
+func (c *chair) serveCaller(rank int, conn *control.Conn) {
+	if rank == 0 {
+		conn.Close()
+		return
+	}
+	c.serve(rank, conn)
+}
+
+func (c *chair) serve(rank int, conn *control.Conn) {
+	defer conn.Close()
+	// A rank may have dialled several addresses. It speaks on the one that it keeps.
+	m, err := conn.Receive()
+	if err != nil {
+		return
+	}
+	if refusal := c.admit(rank, conn, m); refusal != "" {
+		conn.Send(control.Message{Kind: control.Refused, Data: []byte(refusal)})
+		_ = conn.Flush()
+		return
+	}
+	for {
+		m, err := conn.Receive()
+		switch {
+		case err != nil:
+			c.fail(1, fmt.Sprintf("rank %d died, was cut off, or left without calling Finalize", rank))
+			return
+		case m.Kind == control.Gossip:
+			c.gossip(rank, m.Data)
+		case m.Kind == control.Aborted:
+			c.fail(ExitStatus(m.Value), DescribeAbort(rank, m.Value, string(m.Data)))
+		case m.Kind == control.Finalized && rank == 0:
+			c.adjourn(control.Message{Kind: control.Released})
+		case m.Kind == control.Finalized:
+			return
+		}
+	}
+}
+
+func (c *chair) admit(rank int, conn *control.Conn, m control.Message) (refusal string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	place, ok := decodeWhereabouts(m.Data)
+	switch {
+	case m.Kind != control.Arrived || !ok:
+		return "rank 0 does not understand this rank; build both from the same release"
+	case m.Value != len(c.conns) || rank >= len(c.conns):
+		return fmt.Sprintf("%s is %d here, and %d at rank 0; give every rank the same", EnvSize, m.Value, len(c.conns))
+	case c.conns[rank] != nil:
+		return fmt.Sprintf("rank %d has already joined this job, and a rank joins once; give each process its own %s", rank, EnvRank)
+	case c.over:
+		return "the job has already ended"
+	}
+	c.conns[rank], c.places[rank] = conn, place
+	if c.missing--; c.missing == 0 {
+		c.begin()
+	}
+	return ""
+}
+
+// begin is called with the lock held.
+func (c *chair) begin() {
+	hostOf, seats := arrange(c.places)
+	var err error
+	c.seed, err = NewSeed(c.key, hostOf, func(rank int, message []byte) {
+		c.conns[rank].Send(control.Message{Kind: control.Gossip, Data: message})
+	})
+	if err != nil {
+		go c.fail(1, err.Error())
+		return
+	}
+	for rank, conn := range c.conns {
+		conn.Send(control.Message{Kind: control.Welcome, Data: seats[rank].encode()})
+	}
+}
+
+func (c *chair) gossip(rank int, message []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.seed == nil || c.over {
+		return
+	}
+	if err := c.seed.Receive(rank, message); err != nil {
+		go c.fail(1, err.Error())
+	}
+}
+
+func (c *chair) fail(status int, reason string) {
+	c.adjourn(control.Message{Kind: control.Ended, Value: status, Data: []byte(reason)})
+}
+
+// adjourn sends every rank the last message, unless another came first. Rank 0
+// gets it last, because its exit takes the chair along.
+func (c *chair) adjourn(last control.Message) {
+	c.mu.Lock()
+	first := !c.over
+	c.over = true // so conns and seed no longer change
+	c.mu.Unlock()
+	if !first {
+		return
+	}
+	for _, listener := range c.listeners {
+		listener.Close()
+	}
+	var told sync.WaitGroup
+	for _, conn := range c.conns[1:] {
+		if conn != nil {
+			told.Go(func() { sayFarewell(conn, last) })
+		}
+	}
+	told.Wait()
+	if c.seed != nil {
+		c.seed.Close()
+	}
+	close(c.closed)
+	if own := c.conns[0]; own != nil {
+		sayFarewell(own, last)
+	}
+}
+
+func sayFarewell(conn *control.Conn, last control.Message) {
+	defer time.AfterFunc(farewellTime, conn.Close).Stop()
+	conn.Send(last)
+	_ = conn.Flush() // a rank that has gone needs no farewell
+	conn.Close()
+}
+
+// absentees words what the chair waits for.
+func (c *chair) absentees() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	const shown = 8
+	var ranks []string
+	for rank, conn := range c.conns {
+		if conn == nil && len(ranks) < shown {
+			ranks = append(ranks, strconv.Itoa(rank))
+		}
+	}
+	text := fmt.Sprintf("%d of %d ranks to join: rank %s", c.missing, len(c.conns), strings.Join(ranks, ", "))
+	if c.missing > shown {
+		text += " and more"
+	}
+	for _, listener := range c.listeners {
+		if listener.SawWrongKey() {
+			return text + "; a caller with another " + EnvKey + " was turned away"
+		}
+	}
+	return text
+}
+
+// A slow start is explained after firstReminder, and then at ever longer intervals.
+const firstReminder = 10 * time.Second
+
+// remind says now and then what a rank waits for, until stop is called.
+func remind(rank int, what func() string) (stop func()) {
+	done, began, pause := make(chan struct{}), time.Now(), firstReminder
+	go func() {
+		for ; ; pause *= 2 {
+			select {
+			case <-done:
+				return
+			case <-time.After(pause):
+				fmt.Fprintf(os.Stderr, "rank %d has waited %v in Init for %s\n", rank, time.Since(began).Round(time.Second), what())
+			}
+		}
+	}()
+	return func() { close(done) }
+}
