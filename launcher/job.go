@@ -6,8 +6,8 @@
 //	 │                  └─► rank 1
 //	 └─ memberlist seed
 //
-// Each host has an agent, which is this same program run again. The agent owns
-// the processes, and [Run] makes the decisions: which failure came first, who
+// Each host has an agent, which is this same program run again, elsewhere
+// through ssh or srun. The agent owns the processes, and [Run] makes the decisions: which failure came first, who
 // hears of it, and when the rest are killed.
 package launcher
 
@@ -28,6 +28,16 @@ import (
 type Job struct {
 	// Programs take consecutive ranks, in order.
 	Programs []Program
+	// Hosts lists where to run, as in "a,b:2". Hostfile names a file that does.
+	// With neither, the job runs on the hosts of the batch allocation, or here.
+	Hosts, Hostfile string
+	// RanksPerHost, unless zero, replaces each host's slots.
+	RanksPerHost int
+	// RemoteShell is the command that reaches a host. Empty means ssh, or srun
+	// within a Slurm allocation.
+	RemoteShell []string
+	// DryRun prints where each rank would run, and runs nothing.
+	DryRun bool
 	// Transports are those allowed for users' data. Empty leaves the choice to
 	// GORUN_TRANSPORTS.
 	Transports []string
@@ -51,7 +61,7 @@ type Job struct {
 
 // A Program is what some of a job's ranks run.
 type Program struct {
-	// Ranks is how many run it.
+	// Ranks is how many run it. A job's only program may leave it 0, for one in each slot.
 	Ranks int
 	// Args is the program's name, and then its arguments.
 	Args []string
@@ -68,11 +78,23 @@ type Program struct {
 // exits. It also runs the process's executable again, so main must begin with
 // [ServeIfAgent].
 func Run(job Job) int {
-	if err := job.check(); err != nil {
+	var l layout
+	err := job.check()
+	if err == nil {
+		l, err = job.place()
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, prefix+err.Error())
 		return agent.StatusUsage
 	}
-	return newSupervisor(job).run()
+	if !job.DryRun {
+		return newSupervisor(job, l).run()
+	}
+	if err := l.print(os.Stdout, job.Programs); err != nil {
+		fmt.Fprintln(os.Stderr, prefix+err.Error())
+		return agent.StatusFailure
+	}
+	return 0
 }
 
 // prefix starts each of the launcher's own messages.
@@ -82,12 +104,15 @@ func (j Job) check() error {
 	if len(j.Programs) == 0 {
 		return errors.New("no program to run")
 	}
+	if j.RanksPerHost < 0 || j.RanksPerHost > bootstrap.MaxSize {
+		return fmt.Errorf("cannot run %d ranks on each host: a job has at most %d", j.RanksPerHost, bootstrap.MaxSize)
+	}
 	size := 0
 	for _, p := range j.Programs {
 		if len(p.Args) == 0 || p.Args[0] == "" {
 			return errors.New("a program has no name")
 		}
-		if p.Ranks < 1 || p.Ranks > bootstrap.MaxSize-size {
+		if p.Ranks < min(1, len(j.Programs)-1) || p.Ranks > bootstrap.MaxSize-size {
 			return fmt.Errorf("cannot run %d ranks of %s: a program needs 1 or more, and a job has at most %d", p.Ranks, p.Args[0], bootstrap.MaxSize)
 		}
 		size += p.Ranks

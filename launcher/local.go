@@ -11,25 +11,47 @@ import (
 	"github.com/gorun-mpi/gorun/internal/agent"
 	"github.com/gorun-mpi/gorun/internal/control"
 	"github.com/gorun-mpi/gorun/internal/proc"
+	"github.com/gorun-mpi/gorun/internal/remote"
 )
 
-// agentFlag is the whole command line of this host's agent.
-const agentFlag = "-internal-agent"
+// Each is an agent's whole command line.
+const (
+	agentFlag   = "-internal-agent"   // on gorun's host
+	visitorFlag = "-internal-visitor" // on another
+)
 
-// A host is an agent, however it was started.
-type host struct {
-	link *control.Conn
-	// wait is called once link is closed. It returns when the agent has gone,
-	// and says how if that was not by its own choice.
-	wait func() error
-}
-
-// ServeIfAgent returns at once, unless [Run] started this process as an agent.
-// Then it does that work and exits.
+// ServeIfAgent returns at once, unless [Run] started this process, here or on
+// another host. Then it does that work and exits.
 func ServeIfAgent() {
-	if len(os.Args) != 2 || os.Args[1] != agentFlag {
+	if len(os.Args) == 3 && os.Args[1] == remote.VerifyFlag {
+		if !remote.Verify(os.Args[2]) {
+			os.Exit(agent.StatusFailure)
+		}
+		os.Exit(0)
+	}
+	if len(os.Args) != 2 {
 		return
 	}
+	switch os.Args[1] {
+	case remote.HostFlag:
+		os.Exit(serveHost())
+	case agentFlag:
+		serveAgent(localLink())
+	case visitorFlag:
+		serveAgent(visitorLink())
+	}
+}
+
+func serveAgent(link *control.Conn, err error) {
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s%s is for gorun's own use: %v\n", prefix, os.Args[1], proc.Advise(err))
+		os.Exit(agent.StatusUsage)
+	}
+	agent.Serve(link, 0)
+	os.Exit(0)
+}
+
+func localLink() (*control.Conn, error) {
 	// The link arrives as standard output. That leaves input for rank 0, and
 	// every higher descriptor as the user's shell set it up.
 	fd, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
@@ -37,11 +59,9 @@ func ServeIfAgent() {
 		_, err = unix.Getsockname(fd)
 	}
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s%s is for gorun's own use: %v\n", prefix, agentFlag, proc.Advise(err))
-		os.Exit(agent.StatusUsage)
+		return nil, err
 	}
-	agent.Serve(newLink(fd), 0)
-	os.Exit(0)
+	return newLink(fd), nil
 }
 
 func newLink(fd int) *control.Conn {
@@ -58,11 +78,7 @@ func startLocal(plan agent.Plan) (*host, error) {
 	if err := agent.CheckDescriptors(len(plan.Ranks)); err != nil {
 		return nil, err
 	}
-	self, err := proc.Executable()
-	if err != nil {
-		return nil, fmt.Errorf("cannot find gorun's own executable: %w", err)
-	}
-	input, handedOver, err := openInput()
+	input, handedOver, err := openInput(plan.Ranks[0].Number == 0)
 	if err != nil {
 		return nil, err
 	}
@@ -73,17 +89,29 @@ func startLocal(plan agent.Plan) (*host, error) {
 	}
 	defer syscall.Close(theirs)
 
+	pid, err := forkAgent(agentFlag, input, uintptr(theirs))
+	if err != nil {
+		_ = syscall.Close(ours)
+		return nil, err
+	}
+	return &host{link: newLink(ours), wait: func(bool) error { return awaitLocal(pid) }}, nil
+}
+
+func forkAgent(flag string, stdin, stdout uintptr) (pid int, err error) {
+	self, err := proc.Executable()
+	if err != nil {
+		return 0, fmt.Errorf("cannot find gorun's own executable: %w", err)
+	}
 	proc.AdoptOrphans()
-	pid, err := syscall.ForkExec(self, []string{os.Args[0], agentFlag}, &syscall.ProcAttr{
+	pid, err = syscall.ForkExec(self, []string{os.Args[0], flag}, &syscall.ProcAttr{
 		Env:   os.Environ(),
-		Files: []uintptr{input, uintptr(theirs), 2},
+		Files: []uintptr{stdin, stdout, 2},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
-		_ = syscall.Close(ours)
-		return nil, fmt.Errorf("cannot start the agent: %w", err)
+		return 0, fmt.Errorf("cannot start the agent: %w", err)
 	}
-	return &host{link: newLink(ours), wait: func() error { return awaitLocal(pid) }}, nil
+	return pid, nil
 }
 
 func socketPair() (a, b int, err error) {
@@ -112,12 +140,13 @@ func awaitLocal(pid int) error {
 
 // killOrphans ends what a dead agent left to this process. Children in this
 // session are not the job's: a shell's process substitution makes such.
+// Nor are the remote shells, which end by themselves.
 func killOrphans() {
 	ours, _ := unix.Getsid(0)
 	for again := true; again; {
 		again = false
 		for _, pid := range proc.Children() {
-			if session, _ := unix.Getsid(pid); session != ours && syscall.Kill(pid, syscall.SIGKILL) == nil {
+			if session, _ := unix.Getsid(pid); session != ours && !remote.IsShell(pid) && syscall.Kill(pid, syscall.SIGKILL) == nil {
 				reap(pid)
 				again = true
 			}

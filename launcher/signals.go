@@ -59,13 +59,17 @@ func (s *supervisor) forward(kind control.Kind, sig syscall.Signal) {
 func (s *supervisor) suspend() {
 	s.forward(control.Signal, syscall.SIGSTOP)
 	for _, h := range s.hosts {
-		_ = h.link.Flush() // listen reports a broken link
+		if h.answered() {
+			_ = h.link.Flush() // listen reports a broken link
+		}
 	}
 	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 }
 
 func (s *supervisor) askToEnd(sig syscall.Signal) {
 	switch {
+	case s.phase == running && s.unanswered() != "": // the job has not begun, and has nothing to save
+		s.giveUp(verdict{signalStatus(sig), "interrupted while starting" + s.unanswered()})
 	case s.phase == running:
 		s.phase, s.interrupt = interrupted, interruption{sig, time.Now()}
 		s.graceOver = time.After(s.job.Grace)

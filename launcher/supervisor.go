@@ -33,14 +33,17 @@ const (
 // A supervisor makes every decision about a job. One goroutine owns it.
 type supervisor struct {
 	job    Job
+	layout layout
 	hostOf []int
+	visit  *agent.Visit // nil if every rank is here
 	hosts  []*host
 	seed   *bootstrap.Seed
 	output *output
 	roster *roster
 
-	news    chan news
-	signals chan os.Signal
+	news          chan news
+	signals       chan os.Signal
+	inputInFlight chan struct{} // see remoteInput
 
 	phase     phase
 	verdict   *verdict // the first failure
@@ -48,6 +51,8 @@ type supervisor struct {
 	interrupt interruption
 	timeout   <-chan time.Time
 	graceOver <-chan time.Time
+	slowStart <-chan time.Time
+	silentEnd <-chan time.Time
 	abandon   <-chan time.Time
 	abandoned bool
 }
@@ -60,12 +65,12 @@ type news struct {
 	lost    error // why it went too soon
 }
 
-func newSupervisor(job Job) *supervisor {
-	hostOf := job.place()
+func newSupervisor(job Job, l layout) *supervisor {
 	return &supervisor{
 		job:     job,
-		hostOf:  hostOf,
-		roster:  newRoster(len(hostOf)),
+		layout:  l,
+		hostOf:  l.hostOf,
+		roster:  newRoster(len(l.hostOf)),
 		output:  newOutput(job.TagOutput),
 		news:    make(chan news, 64),
 		signals: make(chan os.Signal, 8),
@@ -100,36 +105,13 @@ func (s *supervisor) run() int {
 // start starts the agents first, and gets ready for them while they load.
 func (s *supervisor) start() (err error) {
 	secret := rand.Text()
-	for _, plan := range s.job.plans(s.hostOf, secret) {
-		h, err := startLocal(plan)
-		if err != nil {
-			return err
-		}
-		h.link.Send(control.Message{Kind: control.Start, Data: plan.Encode()})
-		s.hosts = append(s.hosts, h)
-		s.hostsLeft++
-		go s.listen(h)
+	if err := s.startAgents(s.job.plans(s.hostOf, secret)); err != nil {
+		return err
 	}
-	s.catchSignals() // until now a signal would end this process, and so the job
 	s.seed, err = bootstrap.NewSeed(bootstrap.KeyFromSecret(secret), s.hostOf, func(rank int, message []byte) {
 		s.hosts[s.hostOf[rank]].link.Send(control.Message{Kind: control.Gossip, Rank: rank, Data: message})
 	})
 	return err
-}
-
-func (s *supervisor) listen(h *host) {
-	m, err := h.link.Receive()
-	for ; err == nil && m.Kind != control.Done && m.Rank < len(s.hostOf); m, err = h.link.Receive() {
-		s.news <- news{from: h, message: m}
-	}
-	h.link.Close()
-	lost := h.wait()
-	if m.Kind == control.Done {
-		lost = nil
-	} else if lost == nil {
-		lost = errors.New("its link broke")
-	}
-	s.news <- news{from: h, gone: true, lost: lost}
 }
 
 // step handles one event, and reports whether that was the closing of done.
@@ -144,9 +126,17 @@ func (s *supervisor) step(done <-chan struct{}) bool {
 	case err := <-s.output.failures:
 		s.outputFailed(err)
 	case <-s.timeout:
-		s.giveUp(verdict{statusTimeout, fmt.Sprintf("timed out after %v%s", s.job.Timeout, s.roster.standing())})
+		s.giveUp(verdict{statusTimeout, fmt.Sprintf("timed out after %v%s", s.job.Timeout, s.roster.standing()+s.unanswered())})
 	case <-s.graceOver:
 		s.cutShort(fmt.Sprintf("%v after %s", s.job.Grace, s.interrupt))
+	case <-s.slowStart:
+		if hosts := s.unanswered(); hosts != "" && s.phase == running {
+			go s.output.stderr.Println(fmt.Sprintf("%sstill starting after %v%s", prefix, slowStart, hosts))
+		}
+	case <-s.silentEnd:
+		for _, h := range s.hosts {
+			h.drop()
+		}
 	case <-s.abandon:
 		s.abandoned = true
 	}
@@ -154,17 +144,24 @@ func (s *supervisor) step(done <-chan struct{}) bool {
 }
 
 func (s *supervisor) hear(n news) {
+	if s.silentEnd != nil {
+		s.silentEnd = time.After(silentEnd)
+	}
 	switch m := n.message; {
 	case n.gone:
 		s.hostsLeft--
 		if n.lost != nil {
-			s.fail(verdict{agent.StatusFailure, fmt.Sprintf("lost the agent that runs the ranks: %v", n.lost)})
+			s.fail(verdict{agent.StatusFailure, n.from.describeLoss(n.lost)})
 		}
 	case m.Kind == control.Stdout || m.Kind == control.Stderr:
 		s.output.add(n.from.link, m)
 	case s.phase == killing:
 	case m.Kind == control.Failed:
-		s.fail(verdict{m.Value, string(m.Data)})
+		s.fail(verdict{m.Value, n.from.about(string(m.Data))})
+	case m.Kind == control.Fetch:
+		go sendProgram(n.from.link, s.visit.Files[m.Value].Path)
+	case m.Kind == control.MoreIn:
+		<-s.inputInFlight
 	case m.Kind == control.Gossip:
 		if err := s.seed.Receive(m.Rank, m.Data); err != nil {
 			s.fail(verdict{agent.StatusFailure, err.Error()})
@@ -215,7 +212,7 @@ func (s *supervisor) fail(v verdict) {
 	s.blame(v)
 	if s.phase != killing {
 		s.phase = killing
-		s.broadcast(control.Message{Kind: control.Kill})
+		s.killAll()
 	}
 }
 

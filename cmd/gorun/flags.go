@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/remote"
 )
 
 // A flag is one row of the help, and what it does.
@@ -21,16 +22,28 @@ type flag struct {
 
 var flags = []flag{
 	{[]string{"np", "n"}, "N", "run N ranks; more ranks than cores is fine", setRanks},
+	{[]string{"host", "H", "hosts"}, "a,b:2", "run on these hosts, with so many slots (default 1)", setHosts},
+	{[]string{"hostfile", "f", "machinefile"}, "FILE", "run on the hosts in this file", setHostfile},
+	{[]string{"ppn", "N", "npernode"}, "N", "give each host N slots", func(l *commandLine, value string) error {
+		return parseRanks(&l.job.RanksPerHost, value)
+	}},
+	{[]string{"rsh"}, "COMMAND", "reach other hosts with this (default ssh, or srun under Slurm)", func(l *commandLine, value string) (err error) {
+		l.job.RemoteShell, err = remote.SplitCommand(value)
+		return err
+	}},
+	{[]string{"dry-run"}, "", "print which rank would run where, and run nothing", func(l *commandLine, value string) error {
+		return parseSwitch(&l.job.DryRun, value)
+	}},
 	{[]string{"x"}, "NAME[=VALUE]", "set a variable for the ranks, or pass on gorun's own", export},
 	{[]string{"genv"}, "NAME VALUE", "set a variable for the ranks of every program", exportToAll},
-	{[]string{"wdir"}, "DIR", "run the ranks in this directory", setDirectory},
+	{[]string{"wdir", "wd"}, "DIR", "run the ranks in this directory", setDirectory},
 	{[]string{"transports"}, "LIST", "allow only these transports, such as shm,tcp", setTransports},
 	{[]string{"iface"}, "LIST", "use only these network interfaces, such as eth0 or 10.0.0.0/8", setInterfaces},
 	{[]string{"ports"}, "LOW-HIGH", "listen only on these ports, to suit a firewall", setPorts},
 	{[]string{"encrypt"}, "", "encrypt data between hosts", func(l *commandLine, value string) error {
 		return parseSwitch(&l.job.Encrypt, value)
 	}},
-	{[]string{"bind"}, "core|none", "keep each rank on one core (default none)", setBinding},
+	{[]string{"bind", "bind-to"}, "core|none", "keep each rank on one core (default none)", setBinding},
 	{[]string{"tag-output"}, "", `start each line of output with "[rank] "`, func(l *commandLine, value string) error {
 		return parseSwitch(&l.job.TagOutput, value)
 	}},
@@ -40,6 +53,7 @@ var flags = []flag{
 	{[]string{"grace"}, "D", "time to end after SIGINT or SIGTERM (default " + defaultGrace.String() + ")", func(l *commandLine, value string) error {
 		return parseDuration(&l.job.Grace, value)
 	}},
+	{[]string{"oversubscribe", "allow-run-as-root"}, "", "do nothing: neither needs leave", func(*commandLine, string) error { return nil }},
 	{[]string{"version"}, "", "print the version", func(l *commandLine, value string) error {
 		return parseSwitch(&l.version, value)
 	}},
@@ -50,6 +64,8 @@ var flags = []flag{
 
 const defaultGrace = 10 * time.Second
 
+const helpColumn = 20
+
 func usage() string {
 	var text strings.Builder
 	text.WriteString(`Usage: gorun -np N [flags] program [args] [: -np M program [args]]...
@@ -58,9 +74,14 @@ Runs N ranks of a program as one MPI job. Flags take one dash or two.
 
 `)
 	for _, f := range flags {
-		fmt.Fprintf(&text, "  %-20s %s\n", "-"+strings.Join(f.names, ", -")+" "+f.value, f.help)
+		spelling := "-" + strings.Join(f.names, ", -") + " " + f.value
+		if len(spelling) > helpColumn {
+			spelling += "\n" + strings.Repeat(" ", 2+helpColumn)
+		}
+		fmt.Fprintf(&text, "  %-*s %s\n", helpColumn, spelling, f.help)
 	}
 	text.WriteString(`
+Without -np, each slot of the hosts or of the batch allocation gets a rank.
 After a ":", -np, -x and -wdir apply to that program alone.
 After "--" comes the last program, and a ":" is one of its arguments.
 
@@ -69,16 +90,44 @@ The exit status is that of the first rank to fail (128+signal if it was killed),
 
 Examples:
   gorun -np 4 ./hello
+  gorun -host a:8,b:8 ./hello
   gorun -np 1 ./server : -np 8 ./worker -fast
   go run -exec 'gorun -np 4' .
 `)
 	return text.String()
 }
 
-func setRanks(l *commandLine, value string) (err error) {
-	if l.program.Ranks, err = strconv.Atoi(value); err != nil || l.program.Ranks < 1 {
+func setRanks(l *commandLine, value string) error { return parseRanks(&l.program.Ranks, value) }
+
+func parseRanks(n *int, value string) (err error) {
+	if *n, err = strconv.Atoi(value); err != nil || *n < 1 {
 		return errors.New("want a number of ranks, 1 or more")
 	}
+	return nil
+}
+
+// Other launchers would apply such a flag to one program, so accepting it would misplace ranks.
+var errLateHosts = errors.New("hosts are for the whole job: name them all before the first program, in the order of the ranks")
+
+func setHosts(l *commandLine, value string) error {
+	switch {
+	case len(l.job.Programs) > 0:
+		return errLateHosts
+	case value == "":
+		return errors.New("want a list such as a,b:2")
+	}
+	l.job.Hosts = strings.TrimPrefix(l.job.Hosts+","+value, ",")
+	return nil
+}
+
+func setHostfile(l *commandLine, value string) error {
+	switch {
+	case len(l.job.Programs) > 0:
+		return errLateHosts
+	case value == "" || l.job.Hostfile != "":
+		return errors.New("want one file")
+	}
+	l.job.Hostfile = value
 	return nil
 }
 

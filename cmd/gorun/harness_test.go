@@ -28,7 +28,14 @@ var gorunPath, rankPath string
 // buildTags are those of this test, and so of the binaries.
 var buildTags string
 
+// envBuilt hands the binaries' folder to this test when it runs again in a test bed.
+const envBuilt = "TEST_BINARIES"
+
 func TestMain(m *testing.M) {
+	if folder := os.Getenv(envBuilt); folder != "" {
+		gorunPath, rankPath = filepath.Join(folder, "gorun"), filepath.Join(folder, "rank")
+		os.Exit(m.Run())
+	}
 	folder, err := os.MkdirTemp("", "gorun-test")
 	if err == nil {
 		err = build(folder)

@@ -105,7 +105,7 @@ func (l *commandLine) readProgram(literal bool) (more bool, err error) {
 	switch {
 	case len(p.Args) == 0:
 		return false, errors.New("no program to run" + hint)
-	case p.Ranks == 0:
+	case p.Ranks == 0 && (more || len(l.job.Programs) > 0):
 		return false, fmt.Errorf("how many ranks of %s? Put -np N before it%s", p.Args[0], hint)
 	}
 	l.job.Programs = append(l.job.Programs, p)

@@ -33,6 +33,10 @@ type agent struct {
 	input    uintptr        // rank 0's standard input
 	nothing  *os.File       // the others'
 
+	inputPipe *os.File          // what input belongs to, on a visit
+	typed     chan []byte       // on its way there
+	deferred  []control.Message // orders that came while a program was being copied
+
 	plan     Plan
 	commands []command
 	host     bootstrap.Host
@@ -53,8 +57,8 @@ type agent struct {
 }
 
 // Serve carries out the plan that arrives on link, and returns when no process
-// of it is left. Rank 0 reads the descriptor input. Serve takes over this
-// process's signals and children, and the process must exit afterwards.
+// of it is left. Rank 0 reads the descriptor input, or on a [Visit] what gorun
+// sends. Serve takes over this process's signals and children, and the process must exit afterwards.
 func Serve(link *control.Conn, input uintptr) {
 	a := &agent{
 		link:     link,
@@ -68,6 +72,9 @@ func Serve(link *control.Conn, input uintptr) {
 	if err := a.prepare(); err != nil {
 		a.fail(err)
 	} else {
+		for _, m := range a.deferred {
+			a.handle(m)
+		}
 		go a.obey()
 		go a.admit()
 		a.run()
@@ -94,10 +101,15 @@ func (a *agent) prepare() error {
 	if err := CheckDescriptors(len(a.plan.Ranks)); err != nil {
 		return err
 	}
+	if a.plan.Visit != nil {
+		if err := a.settleIn(); err != nil {
+			return err
+		}
+	}
 	a.commands = make([]command, len(a.plan.Programs))
 	for local, planned := range a.plan.Ranks {
 		if c := &a.commands[planned.Program]; c.path == "" {
-			if *c, err = resolve(a.plan.Programs[planned.Program]); err != nil {
+			if *c, err = a.obtain(planned.Program); err != nil {
 				return err
 			}
 		}
@@ -169,6 +181,8 @@ func (a *agent) handle(m control.Message) {
 				r.tell(m)
 			}
 		}
+	case control.Input:
+		a.typed <- m.Data // gorun keeps within the window
 	case control.MoreOut:
 		r.stdout.allow(m.Value)
 	case control.MoreErr:

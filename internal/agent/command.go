@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"debug/buildinfo"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -22,7 +24,8 @@ type command struct {
 	dir  string
 }
 
-func resolve(program Program) (c command, err error) {
+// prepareCommand returns a command that lacks only its path.
+func prepareCommand(program Program) (c command, err error) {
 	c = command{args: program.Args, env: os.Environ()}
 	if program.Dir != "" {
 		if c.dir, err = filepath.Abs(program.Dir); err == nil {
@@ -34,8 +37,7 @@ func resolve(program Program) (c command, err error) {
 		c.env = setenv(c.env, "PWD="+c.dir)
 	}
 	c.env = setenv(c.env, program.Env...)
-	c.path, err = c.find()
-	return c, err
+	return c, nil
 }
 
 // find looks for a bare name in the ranks' PATH, and then for any name in the
@@ -88,10 +90,29 @@ func (c command) explain(err error) error {
 		return failure(StatusNotExecutable, "cannot run %s: %v; build it first, or use go run -exec 'gorun -np N' %s", name, err, name)
 	case errors.Is(err, syscall.ENOENT):
 		return failure(StatusNotFound, "cannot run %s: its interpreter or loader is missing; check its #! line", name)
+	case errors.Is(err, syscall.ENOEXEC) && architecture(c.path) != "":
+		return failure(StatusNotExecutable, "cannot run %s: it is built for the architecture %s, and this host is %s/%s; set GOOS and GOARCH, and build it again",
+			name, architecture(c.path), runtime.GOOS, runtime.GOARCH)
 	case errors.Is(err, syscall.ENOEXEC):
 		return failure(StatusNotExecutable, "cannot run %s: it is neither a program for this machine nor a script with a #! line", name)
 	}
 	return failure(StatusNotExecutable, "cannot run %s: %v", name, proc.Advise(err))
+}
+
+// architecture returns the system that a Go program is for, or "" if that is this one or unknown.
+func architecture(path string) string {
+	info, err := buildinfo.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	settings := map[string]string{}
+	for _, setting := range info.Settings {
+		settings[setting.Key] = setting.Value
+	}
+	if settings["GOOS"] == "" || settings["GOOS"] == runtime.GOOS && settings["GOARCH"] == runtime.GOARCH {
+		return ""
+	}
+	return settings["GOOS"] + "/" + settings["GOARCH"]
 }
 
 func getenv(env []string, name string) string {

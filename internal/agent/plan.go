@@ -24,6 +24,7 @@ type Plan struct {
 	Programs []Program
 	Ranks    []Rank // those of this host, in order
 	Bind     bool
+	Visit    *Visit // nil on gorun's own host
 }
 
 // A Program is what some of the ranks run.

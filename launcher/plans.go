@@ -9,16 +9,6 @@ import (
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 )
 
-// place returns the host of each rank. Hosts are numbered from 0, in the order
-// of their lowest ranks. Every rank runs on this one.
-func (j Job) place() []int {
-	size := 0
-	for _, p := range j.Programs {
-		size += p.Ranks
-	}
-	return make([]int, size)
-}
-
 // plans returns each host's part of the job.
 func (j Job) plans(hostOf []int, secret string) []agent.Plan {
 	programs := make([]agent.Program, len(j.Programs))

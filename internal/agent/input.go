@@ -1,0 +1,30 @@
+package agent
+
+import (
+	"os"
+
+	"github.com/gorun-mpi/gorun/internal/control"
+)
+
+// InputWindow is how many [control.Input] messages may be on their way to rank 0.
+const InputWindow = 16
+
+// openInput gives rank 0 a pipe, and feeds it what gorun sends.
+func (a *agent) openInput() error {
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	a.inputPipe, a.input = theirs, theirs.Fd()
+	a.typed = make(chan []byte, InputWindow)
+	go func() {
+		defer ours.Close()
+		for data := <-a.typed; len(data) > 0; data = <-a.typed {
+			if _, err := ours.Write(data); err != nil {
+				return
+			}
+			a.link.Send(control.Message{Kind: control.MoreIn})
+		}
+	}()
+	return nil
+}

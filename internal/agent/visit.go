@@ -1,0 +1,123 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gorun-mpi/gorun/internal/cache"
+	"github.com/gorun-mpi/gorun/internal/control"
+)
+
+// A Visit is what an agent needs on a host that is not gorun's.
+type Visit struct {
+	Dir string   // gorun's working directory
+	Env []string // gorun's environment
+	// Files are the programs as gorun's host has them, by index. A zero one is
+	// for this host to find.
+	Files []Original
+}
+
+// An Original is a program on gorun's host.
+type Original struct {
+	cache.File
+	Path string
+	// System marks a part of the operating system, of which each host keeps its own.
+	System bool
+}
+
+// hostVariables start the entries that describe a host or a login, and so do not travel.
+var hostVariables = []string{
+	"HOME=", "USER=", "LOGNAME=", "SHELL=", "HOST=", "HOSTNAME=", "PWD=", "OLDPWD=", "TMPDIR=", "DISPLAY=", "XAUTHORITY=",
+	"KRB5CCNAME=", "XDG_", "DBUS_", "SSH_", "SLURM", "CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=",
+}
+
+// NewVisit describes this process and the programs, for agents elsewhere.
+func NewVisit(programs []Program) *Visit {
+	v := &Visit{Files: make([]Original, len(programs))}
+	v.Dir, _ = os.Getwd()
+	v.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return slices.ContainsFunc(hostVariables, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+	for i, program := range programs {
+		c := command{args: program.Args, env: setenv(os.Environ(), program.Env...), dir: program.Dir}
+		if path, err := c.find(); err == nil {
+			if file, err := cache.Describe(path); err == nil {
+				v.Files[i] = Original{file, path, isSystem(path)}
+			}
+		}
+	}
+	return v
+}
+
+func isSystem(path string) bool {
+	target, _ := filepath.EvalSymlinks(path)
+	return slices.Contains([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}, filepath.Dir(target))
+}
+
+// settleIn makes this process as like gorun as the host allows, since the ranks take after it.
+func (a *agent) settleIn() error {
+	for _, entry := range a.plan.Visit.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		if name == "PATH" {
+			value += ":" + os.Getenv(name)
+		}
+		_ = os.Setenv(name, value) // only a nameless entry fails
+	}
+	if os.Chdir(a.plan.Visit.Dir) == nil {
+		_ = os.Setenv("PWD", a.plan.Visit.Dir)
+	}
+	if a.plan.Ranks[0].Number == 0 {
+		return a.openInput()
+	}
+	return nil
+}
+
+// obtain returns a program's command, with a copy of gorun's file if this host's is missing or differs.
+func (a *agent) obtain(index int) (command, error) {
+	c, err := prepareCommand(a.plan.Programs[index])
+	if err != nil {
+		return c, err
+	}
+	c.path, err = c.find()
+	if a.plan.Visit == nil {
+		return c, err
+	}
+	original := a.plan.Visit.Files[index]
+	if original.Path == "" || err == nil && (original.System || original.IsAt(c.path)) {
+		return c, err
+	}
+	if c.path = original.Find(); c.path == "" {
+		if c.path, err = original.Store(func(to io.Writer) error { return a.fetch(index, to) }); err != nil {
+			return c, fmt.Errorf("cannot copy %s: %w", c.args[0], err)
+		}
+	}
+	c.args = slices.Concat([]string{c.path}, c.args[1:]) // so that the program can run itself again
+	return c, nil
+}
+
+// fetch asks gorun for a program. Orders that come meanwhile are kept for later.
+func (a *agent) fetch(index int, to io.Writer) error {
+	a.link.Send(control.Message{Kind: control.Fetch, Value: index})
+	for {
+		m, err := a.link.Receive()
+		switch {
+		case err != nil:
+			return err
+		case m.Kind == control.Kill:
+			return errors.New("the job has ended")
+		case m.Kind != control.Piece:
+			a.deferred = append(a.deferred, m)
+		case len(m.Data) == 0:
+			return nil
+		default:
+			if _, err := to.Write(m.Data); err != nil {
+				return err
+			}
+		}
+	}
+}

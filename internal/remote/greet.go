@@ -1,0 +1,109 @@
+package remote
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/gorun-mpi/gorun/internal/cache"
+	"github.com/gorun-mpi/gorun/internal/proc"
+)
+
+// The arguments with which start.sh runs gorun.
+const (
+	HostFlag   = "-internal-host"   // write Ready, and serve the link
+	VerifyFlag = "-internal-verify" // succeed if Verify does, for the next argument
+)
+
+const (
+	marker = "gorun-start: "
+	// Ready is the last that a host writes before the link begins.
+	Ready = marker + "ready\n"
+)
+
+var errUnfit = errors.New("gorun cannot be copied there")
+
+var describeSelf = sync.OnceValues(func() (cache.File, error) {
+	path, err := proc.Executable()
+	if err != nil {
+		return cache.File{}, err
+	}
+	return cache.Describe(path)
+})
+
+// Verify reports whether this executable has the digest.
+func Verify(digest string) bool {
+	self, err := describeSelf()
+	return err == nil && self.Digest == digest
+}
+
+// greet is gorun's side of start.sh. What is not meant for it goes to chatter.
+func greet(from *bufio.Reader, to, chatter io.Writer) error {
+	self, err := describeSelf()
+	if err != nil {
+		return fmt.Errorf("%w: %w", errUnfit, err)
+	}
+	path, _ := os.Executable()
+	if strings.Contains(path, "\n") {
+		path = ""
+	}
+	_, _ = fmt.Fprintln(to, self.Digest, self.Size, path) // a failure shows in reading, after the last words
+	for {
+		request, err := awaitRequest(from, chatter)
+		if err != nil || request == "ready" {
+			return err
+		}
+		if system := platform(strings.TrimPrefix(request, "send ")); system != runtime.GOOS+"/"+runtime.GOARCH {
+			return fmt.Errorf("%w: the host's architecture is %s, and this gorun is built for %s/%s; start the job from a host of that kind",
+				errUnfit, system, runtime.GOOS, runtime.GOARCH)
+		}
+		if err := sendSelf(to); err != nil {
+			return err
+		}
+	}
+}
+
+// awaitRequest returns what follows the next marker. A banner may lack its last
+// newline, so the marker need not start a line.
+func awaitRequest(from *bufio.Reader, chatter io.Writer) (string, error) {
+	var line []byte
+	for {
+		c, err := from.ReadByte()
+		if err != nil {
+			_, _ = chatter.Write(line)
+			return "", err
+		}
+		if line = append(line, c); c != '\n' {
+			if len(line) > 2*maxSaid {
+				line = line[maxSaid:]
+			}
+			continue
+		}
+		if at := strings.LastIndex(string(line), marker); at >= 0 {
+			return strings.TrimSpace(string(line[at+len(marker):])), nil
+		}
+		_, _ = chatter.Write(line)
+		line = line[:0]
+	}
+}
+
+var goNames = strings.NewReplacer(" ", "/", "x86_64", "amd64", "aarch64", "arm64", "loongarch64", "loong64")
+
+// platform turns the output of uname -sm into Go's terms.
+func platform(uname string) string { return goNames.Replace(strings.ToLower(uname)) }
+
+func sendSelf(to io.Writer) error {
+	path, _ := proc.Executable() // describeSelf has found it
+	file, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errUnfit, err)
+	}
+	defer file.Close()
+	_, err = io.Copy(to, file)
+	return err
+}

@@ -1,0 +1,67 @@
+package remote
+
+import (
+	"bufio"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/hosts"
+	"github.com/gorun-mpi/gorun/internal/leak"
+)
+
+// Whole sessions are tested in cmd/gorun, through the real binary.
+
+func TestMain(m *testing.M) { leak.Main(m) }
+
+func TestScriptSurvivesTheSingleQuotesOfAnyLoginShell(t *testing.T) {
+	assert.NotRegexp(t, `['\\!\n#]`, script())
+}
+
+func TestUsersOptionsComeFirstAndTheHostAfterAllOptions(t *testing.T) {
+	args := Login([]string{"/usr/bin/ssh", "-o", "BatchMode=no"})(hosts.Host{Name: "a", User: "me", Port: 23}).Args
+	assert.Equal(t, []string{"/usr/bin/ssh", "-o", "BatchMode=no", "-p", "23"}, args[:5])
+	assert.Equal(t, []string{"--", "me@a"}, args[len(args)-3:len(args)-1])
+}
+
+func TestQuotesKeepAWordTogether(t *testing.T) {
+	words, err := SplitCommand(` ssh  -i "my key" -o'A=b "c"' '' $HOME`)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"ssh", "-i", "my key", `-oA=b "c"`, "", "$HOME"}, words)
+}
+
+func TestOtherArchitectureIsRefusedBeforeAnyCopy(t *testing.T) {
+	var sent strings.Builder
+	err := greet(bufio.NewReader(strings.NewReader(marker+"send Plan9 mips\n")), &sent, io.Discard)
+	require.ErrorContains(t, err, "architecture is plan9/mips")
+	assert.Equal(t, 1, strings.Count(sent.String(), "\n"))
+}
+
+func FuzzBannerNeverHidesTheMarkerOrEatsTheLink(f *testing.F) {
+	f.Add("Welcome\r\n\x00no newline")
+	f.Add(strings.Repeat("x", 2*maxSaid-5))
+	f.Fuzz(func(t *testing.T, banner string) {
+		if strings.Contains(banner, marker) {
+			t.Skip()
+		}
+		from := bufio.NewReader(strings.NewReader(banner + Ready + "link"))
+		request, err := awaitRequest(from, io.Discard)
+		require.NoError(t, err)
+		rest, _ := io.ReadAll(from)
+		assert.Equal(t, "ready link", request+" "+string(rest))
+	})
+}
+
+func FuzzQuotedWordStaysWhole(f *testing.F) {
+	f.Add(`a "b" $c`)
+	f.Fuzz(func(t *testing.T, word string) {
+		words, err := SplitCommand("ssh '" + word + "'")
+		if !strings.Contains(word, "'") {
+			require.NoError(t, err)
+			assert.Equal(t, []string{"ssh", word}, words)
+		}
+	})
+}
