@@ -2,6 +2,9 @@
 
 package race
 
+// Enabled says that the race detector is on.
+const Enabled = false
+
 // Sending marks the point before a message leaves.
 func Sending() {}
 

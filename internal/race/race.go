@@ -7,6 +7,9 @@ import (
 	"unsafe"
 )
 
+// Enabled says that the race detector is on.
+const Enabled = true
+
 var messages byte
 
 // Sending marks the point before a message leaves.

@@ -24,11 +24,11 @@ type endpoint struct {
 	listed   bool // in iface.chores
 
 	iface *iface
-	link  *link.Link[plain]
+	link  *link.Link[*tlsStream]
 	fd    int
 }
 
-func (f *iface) newEndpoint(l *link.Link[plain], receiver uct.Receiver) *endpoint {
+func (f *iface) newEndpoint(l *link.Link[*tlsStream], receiver uct.Receiver) *endpoint {
 	e := &endpoint{iface: f, link: l, receiver: receiver}
 	l.Endpoint = e
 	return e
@@ -43,7 +43,7 @@ func (e *endpoint) refusal() error {
 }
 
 // Attach implements link.Endpoint.
-func (e *endpoint) Attach(fd int, _ plain) {
+func (e *endpoint) Attach(fd int, encrypted *tlsStream) {
 	f := e.iface
 	if err := f.sockets.Add(fd, e); err != nil {
 		socket(fd).close()
@@ -54,6 +54,9 @@ func (e *endpoint) Attach(fd int, _ plain) {
 		f.staging = make([]byte, stagingSize)
 	}
 	e.state, e.fd, e.stream = open, fd, socket(fd)
+	if encrypted != nil {
+		e.stream, encrypted.wire, encrypted.hasMore = encrypted, e.stream, e.noteUnread
+	}
 	f.connected++
 	f.untilSweep = 0
 	e.receiver.Connected()
@@ -76,6 +79,12 @@ func (e *endpoint) Close() {
 	}
 	e.state = closed
 	e.link.Close()
+}
+
+func (e *endpoint) noteUnread(unread bool) {
+	if e.in.unread = unread; unread {
+		e.enlist()
+	}
 }
 
 // enlist has the next Progress look at the endpoint.

@@ -72,7 +72,9 @@ func loop(t *testing.T, w *wire) *side {
 	return s
 }
 
-func TestMessagesSurviveEveryWayToCutTheStream(t *testing.T) {
+func TestMessagesSurviveEveryWayToCutTheStream(t *testing.T) { checkEveryCut(t, loop) }
+
+func checkEveryCut(t *testing.T, loop func(*testing.T, *wire) *side) {
 	random := rand.New(rand.NewPCG(1, 2))
 	s := loop(t, &wire{limit: func() int { return random.IntN(1 << random.IntN(16)) }})
 	var want [][]byte

@@ -34,7 +34,7 @@ func (f *iface) doChores() int {
 				events++
 			}
 		}
-		if e.state != closed && e.in.carried == frameSize {
+		if e.state != closed && e.in.ahead() {
 			events += f.read(e)
 		}
 		if e.state == open && e.out.full {
@@ -123,7 +123,7 @@ func (f *iface) Arm() bool {
 		w := &e.out
 		switch {
 		case e.state == closed:
-		case e.in.carried == frameSize, w.buffer != nil && !w.full:
+		case e.in.ahead(), w.buffer != nil && !w.full:
 			return false
 		case w.full && !w.watching:
 			w.watching = true

@@ -18,7 +18,11 @@ type reader struct {
 	offset, missing int
 	carried         int
 	carry           [frameSize]byte
+	unread          bool // the stream holds bytes that it took from the socket
 }
+
+// ahead says that there is something to receive which no arrival will announce.
+func (r *reader) ahead() bool { return r.carried == frameSize || r.unread }
 
 // receive reads and delivers what has come, and says whether anything had.
 func (e *endpoint) receive() bool {

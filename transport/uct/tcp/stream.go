@@ -18,9 +18,6 @@ type byteStream interface {
 	close()
 }
 
-// plain is what the handshake adds to a socket that is not encrypted: nothing.
-type plain struct{}
-
 // A socket is the byteStream of a bare descriptor.
 type socket int
 

@@ -4,21 +4,20 @@
 // itself: Go's netpoller and scheduler are not in a message's way. Short messages
 // share a write. Long ones go straight between the user's memory and the kernel.
 //
-// A peer proves the key when it connects. Messages then travel in the clear.
+// A peer proves the key when it connects. Messages then travel in the clear or, with
+// [uct.Config.Encrypt], in TLS 1.3.
 //
 // An interface is also a [uct.Pairer].
 package tcp
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/host"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/inet"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/link"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
@@ -34,9 +33,6 @@ const (
 	sweepPolls = 8                     // polls between looks at all the sockets
 	sweepEvery = 20 * time.Microsecond // and the time, for a driver that polls rarely
 
-	// connectTimeout bounds only the wait for the peer's kernel, which answers
-	// even for a process that is stopped.
-	connectTimeout = 30 * time.Second
 )
 
 // Transport reaches other workers over TCP.
@@ -48,47 +44,46 @@ type Transport struct {
 // Name returns "tcp".
 func (Transport) Name() string { return "tcp" }
 
-// Open makes an interface, which listens on ports that the kernel chooses.
+// Open makes an interface, which listens on one port.
 func (t Transport) Open(config uct.Config) (uct.Interface, error) {
-	if err := link.Check(config); err != nil {
-		return nil, wrap(err)
-	}
-	sockets, err := sock.NewSet[*endpoint](config.Bell)
-	if err != nil {
-		return nil, wrap(err)
-	}
-	f := &iface{config: config, pairsOnly: t.PairsOnly, sockets: sockets, opened: time.Now()}
-	listeners, places, err := listen(config)
-	if err == nil {
-		f.address = address{host: host.Local(), places: places}
-		f.hub, err = link.Start(link.Config[plain]{
-			Config:      config,
-			Name:        "tcp",
-			Listeners:   listeners,
-			Dial:        dial,
-			PairsOnly:   t.PairsOnly,
-			NewEndpoint: f.accept,
-		})
-	}
-	if err != nil {
-		sockets.Close()
+	f := &iface{config: config, pairsOnly: t.PairsOnly, opened: time.Now()}
+	if err := f.open(); err != nil {
 		return nil, wrap(err)
 	}
 	return f, nil
 }
 
-func wrap(err error) error { return fmt.Errorf("tcp: %w", fdlimit.Explain(err)) }
-
-// dial leaves TCP_NODELAY on, as package net sets it, and turns keep-alives off.
-func dial(ctx context.Context, address string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: connectTimeout, KeepAlive: -1}
-	dialer.SetMultipathTCP(false)
-	return dialer.DialContext(ctx, "tcp", address)
+func (f *iface) open() (err error) {
+	if err := link.Check(f.config); err != nil {
+		return err
+	}
+	hub := link.Config[*tlsStream]{Config: f.config, Name: "tcp", Dial: f.dial, PairsOnly: f.pairsOnly, NewEndpoint: f.accept}
+	if f.config.Encrypt {
+		if len(f.config.Key) == 0 {
+			return fmt.Errorf("%w: encryption needs a key, or anyone could pose as the peer", uct.ErrConfig)
+		}
+		hub.Secure, f.address.encrypts = shakeHands, true
+	}
+	if f.network, err = inet.Survey(f.config); err != nil {
+		return err
+	}
+	if f.sockets, err = sock.NewSet[*endpoint](f.config.Bell); err != nil {
+		return err
+	}
+	if hub.Listeners, f.address.site, err = inet.Listen(f.network, f.listen); err == nil {
+		f.hub, err = link.Start(hub)
+	}
+	if err != nil {
+		f.sockets.Close()
+	}
+	return err
 }
+
+func wrap(err error) error { return fmt.Errorf("tcp: %w", fdlimit.Explain(err)) }
 
 // The driver guards an iface.
 type iface struct {
-	hub       *link.Hub[plain]
+	hub       *link.Hub[*tlsStream]
 	connected int
 	sockets   *sock.Set[*endpoint]
 	staging   []byte      // shared by all endpoints, and empty between reads
@@ -102,6 +97,7 @@ type iface struct {
 	armed      bool
 
 	config    uct.Config
+	network   *inet.Network
 	address   address
 	pairsOnly bool
 	closed    bool
@@ -119,6 +115,9 @@ func (f *iface) Attributes() uct.Attributes {
 	if f.config.LoopbackOnly {
 		a.Latency, a.Bandwidth = 5*time.Microsecond, 5e9
 	}
+	if f.config.Encrypt {
+		a.Bandwidth = min(a.Bandwidth, 1.5e9)
+	}
 	return a
 }
 
@@ -127,31 +126,6 @@ func (f *iface) Address() []byte { return f.address.encode() }
 func (f *iface) Reach(worker uct.WorkerID, address []byte) error {
 	_, _, err := f.route(worker, address)
 	return err
-}
-
-// route returns what to dial for an encoded address, best first, and its token.
-func (f *iface) route(worker uct.WorkerID, encoded []byte) ([]string, uint64, error) {
-	a, err := decodeAddress(encoded)
-	if err != nil {
-		return nil, 0, wrap(err)
-	}
-	if worker == f.config.Worker {
-		return nil, 0, wrap(link.ErrOwnWorker)
-	}
-	elsewhere := f.address.host.Shares(a.host)
-	if elsewhere != nil && f.config.LoopbackOnly {
-		return nil, 0, fmt.Errorf("tcp: %w, and this worker keeps to loopback", elsewhere)
-	}
-	var targets []string
-	for _, place := range a.places {
-		if elsewhere == nil || !place.Addr().IsLoopback() {
-			targets = append(targets, place.String())
-		}
-	}
-	if len(targets) == 0 {
-		return nil, 0, fmt.Errorf("tcp: %w, and listens on loopback alone", elsewhere)
-	}
-	return targets, a.token, nil
 }
 
 func (f *iface) Connect(peer uct.Peer, address []byte, receiver uct.Receiver) (uct.Endpoint, error) {
@@ -174,7 +148,7 @@ func (f *iface) Connect(peer uct.Peer, address []byte, receiver uct.Receiver) (u
 	return e, nil
 }
 
-func (f *iface) accept(l *link.Link[plain]) {
+func (f *iface) accept(l *link.Link[*tlsStream]) {
 	e := f.newEndpoint(l, nil)
 	if e.receiver = f.config.Accept(l.Peer, e); e.receiver == nil {
 		e.Close()

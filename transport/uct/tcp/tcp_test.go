@@ -12,3 +12,5 @@ func TestMain(m *testing.M) { leak.Main(m) }
 func TestContract(t *testing.T) { ucttest.Run(t, Transport{}) }
 
 func TestContractWithPairsOnly(t *testing.T) { ucttest.Run(t, Transport{PairsOnly: true}) }
+
+func TestContractWithEncryption(t *testing.T) { ucttest.RunEncrypted(t, Transport{}) }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -237,6 +238,9 @@ func (c *counter) Complete()                                 { c.messages++ }
 func (c *counter) Failed(error)                              {}
 
 func messagesAllocateNothing(w *world) {
+	if w.encrypted && race.Enabled {
+		w.Skip("package tls pools its buffers, and under the race detector pools drop them at random")
+	}
 	a, b := w.openTwo()
 	sink := new(counter)
 	sender := sink.join(w, a, b)
@@ -252,7 +256,11 @@ func messagesAllocateNothing(w *world) {
 			}
 		}
 		roundTrip()
-		assert.Zero(w, testing.AllocsPerRun(100, roundTrip), "allocations for a message of %d bytes", size)
+		allowed := 0
+		if w.encrypted {
+			allowed = 2 + size/(16<<10)
+		}
+		assert.LessOrEqual(w, int(testing.AllocsPerRun(100, roundTrip)), allowed, "allocations for a message of %d bytes", size)
 	}
 }
 

@@ -49,14 +49,21 @@ var (
 )
 
 // Run checks the whole contract, and that nothing leaks. No other test may run meanwhile.
-func Run(t *testing.T, transport uct.Transport) {
+func Run(t *testing.T, transport uct.Transport) { suite{transport: transport}.runAll(t) }
+
+// RunEncrypted is Run with [uct.Config.Encrypt]. It allows the allocations that package tls makes for each record.
+func RunEncrypted(t *testing.T, transport uct.Transport) {
+	suite{transport: transport, encrypted: true}.runAll(t)
+}
+
+func (s suite) runAll(t *testing.T) {
 	goroutines, descriptors := goleak.IgnoreCurrent(), leak.Descriptors()
-	s := probe(t, transport)
+	s = s.probe(t)
 	s.run(t, interfaceChecks)
 	if s.connects {
 		t.Run("Connect", func(t *testing.T) { s.runStyle(t, connectChecks) })
 	}
-	if s.pairs {
+	if s.pairs && (!s.encrypted || !s.connects) { // one way to connect is enough to try the encryption
 		s.pairing = true
 		t.Run("Pair", func(t *testing.T) { s.runStyle(t, pairChecks) })
 	}
@@ -69,14 +76,14 @@ func Run(t *testing.T, transport uct.Transport) {
 // A suite is a transport, and what it can do.
 type suite struct {
 	transport uct.Transport
+	encrypted bool
 	connects  bool // to an interface
 	pairs     bool // endpoint to endpoint
 	loopsBack bool // it reaches its own worker alone
 	pairing   bool // the way that checks connect now
 }
 
-func probe(t *testing.T, transport uct.Transport) suite {
-	s := suite{transport: transport}
+func (s suite) probe(t *testing.T) suite {
 	w := &world{T: t, suite: s}
 	defer w.close()
 	a, b := w.open(), w.open()

@@ -39,7 +39,7 @@ func (w *world) openWithKey(key string) *node {
 	bell, err := uct.NewBell()
 	require.NoError(w, err)
 	n := &node{world: w, id: uct.WorkerID(len(w.nodes) + 1), bell: bell}
-	n.Interface, err = w.transport.Open(uct.Config{Worker: n.id, Key: []byte(key), LoopbackOnly: true, Bell: bell, Accept: n.accept})
+	n.Interface, err = w.transport.Open(uct.Config{Worker: n.id, Key: []byte(key), Encrypt: w.encrypted, LoopbackOnly: true, Bell: bell, Accept: n.accept})
 	require.NoError(w, err)
 	w.nodes = append(w.nodes, n)
 	return n

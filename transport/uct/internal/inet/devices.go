@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -15,6 +17,7 @@ import (
 type device struct {
 	name      string
 	mtu       int
+	speed     int // in Mb/s, or 0
 	noCarrier bool
 	prefixes  []netip.Prefix // unmasked: an address and its subnet
 }
@@ -32,6 +35,9 @@ func Devices() ([]uct.Device, error) {
 			fmt.Fprintf(&detail, "%s, ", prefix)
 		}
 		fmt.Fprintf(&detail, "MTU %d", d.mtu)
+		if d.speed > 0 {
+			fmt.Fprintf(&detail, ", %d Mb/s", d.speed)
+		}
 		if d.noCarrier {
 			detail.WriteString(", no carrier")
 		}
@@ -65,6 +71,7 @@ func findDevices() ([]device, error) {
 			d.prefixes = slices.DeleteFunc(d.prefixes, func(p netip.Prefix) bool { return needsZone(p.Addr()) })
 		}
 		if len(d.prefixes) > 0 {
+			d.speed = linkSpeed(d.name)
 			devices = append(devices, d)
 		}
 	}
@@ -72,6 +79,13 @@ func findDevices() ([]device, error) {
 		return nil, errors.New("no network interface is up with an address, not even loopback")
 	}
 	return devices, nil
+}
+
+// linkSpeed is 0 unless Linux and the device's driver both know it.
+func linkSpeed(name string) int {
+	text, _ := os.ReadFile("/sys/class/net/" + name + "/speed")
+	speed, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return max(speed, 0)
 }
 
 // needsZone says that ip means nothing without the name of a link.

@@ -27,6 +27,7 @@ type local struct {
 	ip     netip.Addr // with a zone, if it needs one
 	subnet netip.Prefix
 	device string
+	speed  int
 	class  class
 	turn   int // among the device's addresses of its family
 }
@@ -74,7 +75,7 @@ func newNetwork(config uct.Config, id host.ID, devices []device) (*Network, erro
 	}
 	// Every device gets its turn before any has a second address of one family.
 	slices.SortStableFunc(n.allowed, func(a, b local) int {
-		return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.turn, b.turn))
+		return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.turn, b.turn), cmp.Compare(b.speed, a.speed))
 	})
 	return n, nil
 }
@@ -83,7 +84,7 @@ func (d device) locals() []local {
 	var locals []local
 	turns := map[int]int{}
 	for _, prefix := range d.prefixes {
-		l := local{ip: prefix.Addr(), subnet: prefix.Masked(), device: d.name, class: ordinary}
+		l := local{ip: prefix.Addr(), subnet: prefix.Masked(), device: d.name, speed: d.speed, class: ordinary}
 		l.turn = turns[l.ip.BitLen()]
 		turns[l.ip.BitLen()]++
 		if needsZone(l.ip) {

@@ -44,10 +44,8 @@ func (n *Network) Routes(peer Site) ([]Route, error) {
 			reasons = append(reasons, fmt.Sprintf("%s %v", ip, err))
 		}
 		for _, from := range sources {
-			route := Route{To: netip.AddrPortFrom(ip.WithZone(from.ip.Zone()), peer.Port)}
-			if len(n.rules) > 0 {
-				route.From = from.ip
-			}
+			to := ip.WithZone(from.ip.Zone())
+			route := Route{From: n.Source(to), To: netip.AddrPortFrom(to, peer.Port)}
 			if onLink && from.class <= ordinary {
 				direct = append(direct, route)
 			} else {
@@ -62,6 +60,18 @@ func (n *Network) Routes(peer Site) ([]Route, error) {
 		return nil, fmt.Errorf("%w, and listens on loopback alone", elsewhere)
 	}
 	return nil, fmt.Errorf("none of the peer's addresses can be tried: %s", strings.Join(reasons, "; "))
+}
+
+// Source returns the From of a route to ip.
+func (n *Network) Source(ip netip.Addr) netip.Addr {
+	if len(n.rules) == 0 {
+		return netip.Addr{}
+	}
+	sources, _, _ := n.sources(ip.WithZone(""), false)
+	if i := slices.IndexFunc(sources, func(l local) bool { return l.ip.Zone() == ip.Zone() }); i >= 0 {
+		return sources[i].ip
+	}
+	return netip.Addr{}
 }
 
 // sources returns this host's addresses from which to try ip: one, unless ip needs a zone.

@@ -44,7 +44,9 @@ func (h *Hub[T]) answer(conn Conn, greeting, request frame) {
 		if writeFrame(conn, request.answer(h.config.Key, stepVerdict, statusOK)) == nil {
 			h.config.Serve(conn, request.token)
 		}
-	case request.step == stepRequestLink && request.from != request.to && (request.token != 0 || !h.config.PairsOnly):
+	case request.step != h.linkStep() && (request.step == stepRequestLink || request.step == stepRequestSecureLink):
+		h.refuse(conn, request, statusEncryptionDiffers)
+	case request.step == h.linkStep() && request.from != request.to && (request.token != 0 || !h.config.PairsOnly):
 		h.offer(conn, request)
 	default:
 		h.refuse(conn, request, statusRefused)
@@ -120,7 +122,7 @@ func (h *Hub[T]) admit(conn Conn, request frame) (fd int, extra T, err error) {
 	}
 	verdict := request.answer(h.config.Key, stepVerdict, statusOK)
 	if err = writeFrame(conn, verdict); err == nil {
-		extra, err = h.upgrade(conn, false)
+		extra, err = h.upgrade(conn, false, verdict)
 	}
 	if err != nil {
 		_ = unix.Close(fd)

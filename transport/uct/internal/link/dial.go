@@ -14,7 +14,11 @@ import (
 )
 
 const (
-	headStart   = 200 * time.Millisecond // that one address has before the next is tried too
+	// One address has a head start before the next is tried too. It halves each
+	// time, so that a dozen dead ones cost little more than the first.
+	firstHeadStart = 40 * time.Millisecond
+	lastHeadStart  = 2 * time.Millisecond
+
 	firstRedial = time.Millisecond
 	lastRedial  = 250 * time.Millisecond
 )
@@ -37,7 +41,7 @@ func (h *Hub[T]) dial(ctx context.Context, l *Link[T], addresses []string, token
 
 // connect takes a dial from nothing to the Peer's chosen connection.
 func (h *Hub[T]) connect(ctx context.Context, s *slot, addresses []string, token uint64) (fd int, extra T, err error) {
-	conn, verdict, err := h.request(ctx, addresses, frame{step: stepRequestLink, to: s.peer.Worker, link: s.peer.Link, token: token})
+	conn, verdict, err := h.request(ctx, addresses, frame{step: h.linkStep(), to: s.peer.Worker, link: s.peer.Link, token: token})
 	if err != nil {
 		return -1, extra, err
 	}
@@ -53,7 +57,7 @@ func (h *Hub[T]) connect(ctx context.Context, s *slot, addresses []string, token
 	if fd, err = sock.Dup(conn); err != nil {
 		return -1, extra, err
 	}
-	if extra, err = h.upgrade(conn, true); err != nil {
+	if extra, err = h.upgrade(conn, true, verdict); err != nil {
 		_ = unix.Close(fd)
 		return -1, extra, err
 	}
@@ -63,11 +67,21 @@ func (h *Hub[T]) connect(ctx context.Context, s *slot, addresses []string, token
 	return fd, extra, err
 }
 
-func (h *Hub[T]) upgrade(conn Conn, dialed bool) (extra T, err error) {
-	if h.config.Upgrade == nil {
-		return extra, nil
+func (h *Hub[T]) linkStep() step {
+	if h.config.Secure != nil {
+		return stepRequestSecureLink
 	}
-	return h.config.Upgrade(conn, dialed)
+	return stepRequestLink
+}
+
+func (h *Hub[T]) upgrade(conn Conn, dialed bool, verdict frame) (extra T, err error) {
+	switch {
+	case h.config.Secure != nil:
+		return h.config.Secure(conn, dialed, verdict.secret(h.config.Key))
+	case h.config.Upgrade != nil:
+		return h.config.Upgrade(conn, dialed)
+	}
+	return extra, nil
 }
 
 // Call runs use on a connection to the worker's Config.Serve, once both sides
@@ -132,11 +146,13 @@ func (h *Hub[T]) find(ctx context.Context, addresses []string, worker uct.Worker
 	attempts := make(chan attempt)
 	var found attempt
 	var failures error
+	headStart := firstHeadStart
 	for running := 0; running > 0 || len(addresses) > 0; {
 		var impatience <-chan time.Time
 		if len(addresses) > 0 {
 			go func(address string) { attempts <- h.try(ctx, address, worker) }(addresses[0])
 			addresses, impatience = addresses[1:], time.After(headStart)
+			headStart = max(headStart/2, lastHeadStart)
 			running++
 		}
 		select {

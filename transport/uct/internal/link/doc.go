@@ -9,7 +9,7 @@
 //	   ◄── greeting: who I am, a nonce ───
 //	   ─── request: who I am, a nonce, proof of the key ──►
 //	   ◄── verdict: proof of the key ─────    withheld until the claim allows it
-//	   ◄── Config.Upgrade ──►
+//	   ◄── Config.Upgrade, or Config.Secure ──►
 //	   ─── confirmation, then data ──►
 //
 // Until its request checks out, a connection is a stranger. Strangers are few and

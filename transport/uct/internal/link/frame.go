@@ -45,6 +45,8 @@ const (
 	stepRequestService
 	stepVerdict
 	stepConfirmation
+	stepRequestSecureLink // under the proof, so nobody between can strip the encryption
+	stepSecret            // never sent
 )
 
 type status uint8
@@ -54,7 +56,11 @@ const (
 	statusWrongKey
 	statusNoDescriptors
 	statusRefused
+	statusEncryptionDiffers
 )
+
+// ErrEncryptionDiffers is why two workers do not connect when one would talk in the clear.
+var ErrEncryptionDiffers = errors.New("one side demands encryption and the other does not; set it on both or on neither")
 
 var (
 	errJunk     = errors.New("the other side does not speak this protocol")
@@ -72,6 +78,8 @@ func (s status) err() error {
 		return fdlimit.ErrPeer
 	case statusRefused:
 		return errRefused
+	case statusEncryptionDiffers:
+		return ErrEncryptionDiffers
 	}
 	return errJunk
 }
@@ -147,6 +155,11 @@ func (f frame) proves(key []byte, previous frame) bool {
 // answer makes the frame that follows f.
 func (f frame) answer(key []byte, step step, status status) frame {
 	return frame{step: step, status: status, from: f.to, to: f.from, link: f.link}.signed(key, f)
+}
+
+// secret derives from a verdict what only the two sides know: the proof of a frame that neither sends.
+func (f frame) secret(key []byte) [sha256.Size]byte {
+	return f.answer(key, stepSecret, statusOK).proof
 }
 
 // readAnswer reads the frame that follows previous, and checks it.

@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -45,6 +46,9 @@ type Config[T any] struct {
 
 	// Upgrade runs on both ends of a connection once the key is proved.
 	Upgrade func(conn Conn, dialed bool) (T, error)
+	// Secure takes Upgrade's place, and makes this a hub that connects only to others
+	// that encrypt. The secret comes from the key, and belongs to this connection alone.
+	Secure func(conn Conn, dialed bool, secret [sha256.Size]byte) (T, error)
 	// Discard frees what Upgrade made, if no endpoint gets it.
 	Discard func(T)
 	// Serve answers a peer's Call.

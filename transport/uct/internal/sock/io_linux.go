@@ -62,3 +62,9 @@ func asError(errno syscall.Errno) error {
 	}
 	return errno
 }
+
+// DeferPort lets a socket that is bound to an address get its port when it connects.
+// Otherwise no two connections could share a port, and a large job would run out.
+func DeferPort(fd uintptr) {
+	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
+}

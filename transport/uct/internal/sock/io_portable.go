@@ -14,3 +14,6 @@ func Read(fd int, a, b []byte) (int, error) {
 func Write(fd int, a, b, c []byte) (int, error) {
 	return writeResult(unix.Writev(fd, [][]byte{a, b, c}))
 }
+
+// DeferPort does nothing: only Linux can bind an address and choose the port later.
+func DeferPort(uintptr) {}
