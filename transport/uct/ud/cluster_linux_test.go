@@ -50,7 +50,9 @@ func TestClusterMessagesSurviveRealLoss(t *testing.T) {
 		on(t, host, `nft 'table inet fault { chain in { type filter hook input priority 0; meta l4proto udp numgen random mod 100 < 5 counter drop; }; }'`)
 	}
 	a, b, x, y := joinHosts(t)
-	exchange(a, b, x, y, 1000, 20)
+	exchange(a, b, x, y, 500, 20) // whole runs of datagrams are lost
+	on(t, "host1", "ip link set eth0 gso_max_segs 1")
+	exchange(a, b, x, y, 200, 20) // and then single ones
 	assert.NotContains(t, on(t, "host2", "nft list table inet fault"), "packets 0 ")
 
 	b.closed = true
@@ -66,9 +68,11 @@ func TestClusterMessagesSurviveAFallingMTU(t *testing.T) {
 	}
 	a, b, x, y := joinHosts(t, "eth0")
 	exchange(a, b, x, y, 100, 20)
-	on(t, "host1", "ip link set eth0 mtu 1400")
-	on(t, "host2", "ip link set eth0 mtu 1400")
-	exchange(a, b, x, y, 100, 20)
+	for _, mtu := range []string{"1400", "1000"} {
+		on(t, "host1", "ip link set eth0 mtu "+mtu)
+		on(t, "host2", "ip link set eth0 mtu "+mtu)
+		exchange(a, b, x, y, 100, 20)
+	}
 }
 
 func TestClusterLinkLocalAddressesAreEnough(t *testing.T) {

@@ -85,13 +85,15 @@ func (f *iface) establish(link *handshake.Link, from *udp.Address) {
 	if e.to = *from; e.state == broken {
 		return // closing it will tell the peer
 	}
-	size := udp.PathSize(from.AddrPort())
+	place := from.AddrPort()
+	size := udp.PathSize(place)
 	if size <= udp.MaxSize/2 {
 		f.socket.Coalesce()
 	}
 	e.state, f.byToken[link.Token] = connected, e
 	e.conn = reliable.New(reliable.Config{
-		To: link.PeerID, Token: link.Token, Window: link.Window, Size: size, Timeout: f.timeout, Pool: &f.pool,
+		To: link.PeerID, Token: link.Token, Window: link.Window,
+		Size: size, Local: place.Addr().IsLoopback(), Timeout: f.timeout, Pool: &f.pool,
 	}, f.now())
 	e.enlist()
 	if !requested {

@@ -38,7 +38,7 @@ func (f *iface) progress() int {
 
 	// Neither a probe nor a failure may overtake what is waiting in the socket.
 	failures, due := len(f.broken), now >= f.timers.next()
-	events, drained := f.read(failures > 0 || due)
+	events, drained := f.read(now, failures > 0 || due)
 	if due {
 		for e := f.timers.expire(now); e != nil; e = f.timers.expire(now) {
 			e.enlist()
@@ -74,7 +74,7 @@ func (f *iface) doChores(now time.Duration) {
 
 // read takes in packets, and returns how many. After a lull it takes just one,
 // which someone is likely waiting for, unless it is to be thorough.
-func (f *iface) read(thorough bool) (count int, drained bool) {
+func (f *iface) read(now time.Duration, thorough bool) (count int, drained bool) {
 	for range readLimit {
 		limit := 1
 		if f.flowing {
@@ -86,7 +86,9 @@ func (f *iface) read(thorough bool) (count int, drained bool) {
 			break
 		}
 		race.Received()
-		now := f.now()
+		if count > 0 {
+			now = f.now()
+		}
 		for i := range packets {
 			for datagram := packets[i].Next(); len(datagram) > 0; datagram = packets[i].Next() {
 				f.dispatch(datagram, &packets[i].From, now)

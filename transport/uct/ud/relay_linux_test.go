@@ -102,7 +102,7 @@ func TestSleepingSenderWakesToRepairALoss(t *testing.T) {
 	x := a.connect(2, address)
 	a.sleep(func() bool { return x.connected })
 	drops.Store(3)
-	assert.NoError(t, x.Send(0, uct.Header{}, nil))
+	require.NoError(t, x.Send(0, uct.Header{}, nil))
 	a.sleep(func() bool { return x.Flush() == nil })
 
 	finished.Store(true)

@@ -9,8 +9,9 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// burst is how much is copied before it is sent: one packet's worth, which is still in the cache.
-const burst = 64 << 10
+// burst is how much is copied before it is sent, while it is still in the cache.
+// With its headers it fits one packet for the kernel to cut, at any common MTU.
+const burst = 60 << 10
 
 // refusal is what a send gives on an endpoint that is not connected.
 func (e *endpoint) refusal() error {

@@ -1,10 +1,12 @@
 package reliable
 
+// The bounds of a window: the bytes that one connection may have unacknowledged.
 const (
-	// MinWindow and MaxWindow bound the bytes that one connection has unacknowledged.
 	MinWindow = 16 << 10
 	MaxWindow = 1 << 20
+)
 
+const (
 	chunkSize = 32 << 10
 	// A window that is not aligned touches one more chunk.
 	chunksPerBuffer = MaxWindow/chunkSize + 1

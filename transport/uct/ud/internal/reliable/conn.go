@@ -21,6 +21,8 @@ type Config struct {
 	Window int
 	// Size is the largest datagram that fits the path.
 	Size int
+	// Local says that the path never leaves the host, so that no loss casts doubt on Size.
+	Local bool
 	// Timeout is how long a peer may ignore probes. If it is 0 a peer may do so
 	// for ever, and an idle connection sends none.
 	Timeout time.Duration
@@ -54,7 +56,7 @@ func New(config Config, now time.Duration) *Conn {
 	c := &Conn{ackAt: Never, timeout: config.Timeout, header: Header{To: config.To, Token: config.Token}}
 	c.out.buffer.pool, c.in.buffer.pool = config.Pool, config.Pool
 	window := min(max(config.Window, MinWindow), MaxWindow)
-	c.out.path.segment = min(window/4, 2*chunkSize)
+	c.out.path = path{segment: min(window/4, 2*chunkSize), local: config.Local}
 	c.out.path.shrink(config.Size)
 	c.out.congestion = newCongestion(window, c.out.path.segment)
 	c.restartProbe(now)

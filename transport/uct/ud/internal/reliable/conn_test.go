@@ -17,7 +17,7 @@ func TestStreamsSurviveLossDuplicationAndReordering(t *testing.T) {
 	for seed := range uint64(135) {
 		rates := [...]float64{0, 0.05, 0.3}
 		f := faults{loss: rates[seed%3], duplication: rates[seed/3%3], reordering: rates[seed/9%3]}
-		config := Config{Size: [...]int{1232, 1472, 1472, 8972, 65507}[seed/27], Window: MinWindow << (seed % 7)}
+		config := Config{Size: [...]int{minSize, 1472, 1472, 8972, 65507}[seed/27], Window: MinWindow << (seed % 7)}
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := newSim(t, seed, config, f)
 			for range 8 {
@@ -136,6 +136,12 @@ func TestLossAloneDoesNotShrinkDatagrams(t *testing.T) {
 	s := newSim(t, 1, Config{}, faults{loss: 0.1})
 	s.transfer(4<<20, 0)
 	assert.Equal(t, 1472-HeaderSize, s.ends[0].out.path.segment)
+
+	// A socket that is nearly full takes probes, and nothing large.
+	s = newSim(t, 1, Config{Size: 65507, Local: true}, faults{size: 100})
+	s.ends[0].wanted = 100_000
+	s.pass(time.Minute)
+	assert.Equal(t, 65507-HeaderSize, s.ends[0].out.path.segment)
 }
 
 func TestShrinkCutsRetransmissionsAnew(t *testing.T) {

@@ -1,15 +1,17 @@
 package reliable
 
-// The sizes of datagram, with the header, that fit the commonest MTUs under IPv6.
+// Sizes of datagram, with the header.
 const (
-	ethernetSize = 1500 - 48
-	minSize      = 1280 - 48
+	ethernetSize = 1500 - 48 // under IPv6
+	safeSize     = 1280 - 48 // what every IPv6 link carries
+	minSize      = MaxHeaderSize
 )
 
 // A path knows how much payload fits a datagram. Where large ones vanish with no
 // word from a router, it steps down to Ethernet's size and then to IPv6's least.
 type path struct {
 	segment int // the most payload in one datagram
+	local   bool
 	proven  int // the most that has arrived in one
 	misses  int // round trips in a row that lost a large datagram
 	suspect int // the least payload of those; none as large has arrived since
@@ -29,7 +31,7 @@ func (p *path) shrink(size int) {
 
 // stepBelow returns the largest common size of datagram that is too small for payload, or 0.
 func stepBelow(payload int) int {
-	for _, size := range [...]int{ethernetSize, minSize} {
+	for _, size := range [...]int{ethernetSize, safeSize} {
 		if HeaderSize+payload > size {
 			return size
 		}
@@ -47,7 +49,7 @@ func (p *path) arrived(payload int) {
 // lost takes the first loss of a round trip.
 func (p *path) lost(payload int) {
 	step := stepBelow(payload)
-	if step == 0 || payload > p.segment {
+	if p.local || step == 0 || payload > p.segment {
 		return
 	}
 	if p.misses == 0 || payload < p.suspect {

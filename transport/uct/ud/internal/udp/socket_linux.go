@@ -77,7 +77,10 @@ func (s *Socket) configure() error {
 	options := []option{
 		{unix.SOL_SOCKET, unix.SO_RCVBUF, bufferSize},
 		{unix.SOL_SOCKET, unix.SO_SNDBUF, bufferSize},
-		{unix.SOL_IP, unix.IP_RECVERR, 1}, // an IPv6 socket needs it too, for its IPv4 peers
+		// An IPv6 socket needs these too, for its IPv4 peers.
+		{unix.SOL_IP, unix.IP_RECVERR, 1},
+		// What is never fragmented needs no IP id, whose counters all cores share.
+		{unix.SOL_IP, unix.IP_MTU_DISCOVER, unix.IP_PMTUDISC_DO},
 	}
 	if s.family == unix.AF_INET6 {
 		options = append(options, option{unix.SOL_IPV6, unix.IPV6_RECVERR, 1}, option{unix.SOL_IPV6, unix.IPV6_V6ONLY, 0})
