@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// patience bounds one job.
+const patience = 5 * time.Minute
+
+// An arena runs each job in a network namespace with loopback alone, so that all contenders find the same host.
+type arena struct {
+	wrapper  []string
+	overhead time.Duration // of the wrapper
+}
+
+func newArena(ctx context.Context) (*arena, error) {
+	a := &arena{wrapper: []string{"unshare", "--net"}}
+	if os.Geteuid() != 0 {
+		a.wrapper = append(a.wrapper, "--map-root-user")
+	}
+	a.wrapper = append(a.wrapper, "sh", "-c", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"`, "sh")
+	var overheads []time.Duration
+	for range 5 {
+		_, took, err := a.run(ctx, []string{"true"})
+		if err != nil {
+			return nil, fmt.Errorf("%w\nJobs need Linux, unshare and ip, and root or user namespaces", err)
+		}
+		overheads = append(overheads, took)
+	}
+	a.overhead = slices.Min(overheads)
+	return a, nil
+}
+
+func (a *arena) run(ctx context.Context, command []string) (string, time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, a.wrapper[0], slices.Concat(a.wrapper[1:], command)...)
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, 15*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // so that a launcher ends its ranks
+	began := time.Now()
+	err := cmd.Run()
+	took := time.Since(began) - a.overhead
+	if err != nil && ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		return "", 0, fmt.Errorf("%s: %w\n%s", strings.Join(command, " "), err, &stderr)
+	}
+	return stdout.String(), took, nil
+}
+
+// A result is one contender's microseconds per operation, for each of a suite's workloads.
+type result struct {
+	name  string
+	times []float64
+}
+
+// race has the contenders take turns, in a new order each time, and returns their medians.
+func (a *arena) race(ctx context.Context, s suite, all []contender, turns int) ([]result, error) {
+	jobs := make([][][]float64, len(all))
+	for range turns {
+		for _, i := range rand.Perm(len(all)) {
+			times, err := a.measure(ctx, all[i], s.workloads)
+			if err != nil {
+				return nil, err
+			}
+			jobs[i] = append(jobs[i], times)
+		}
+	}
+	results := make([]result, len(all))
+	for i, c := range all {
+		results[i].name = c.name
+		for w := range s.workloads {
+			var times []float64
+			for _, job := range jobs[i] {
+				times = append(times, job[w])
+			}
+			results[i].times = append(results[i].times, median(times))
+		}
+	}
+	return results, nil
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+func (a *arena) measure(ctx context.Context, c contender, workloads []workload) ([]float64, error) {
+	if workloads[0].kind == start {
+		_, took, err := a.run(ctx, c.command)
+		return []float64{took.Seconds() * 1e6}, err
+	}
+	command := slices.Clone(c.command)
+	for _, w := range workloads {
+		command = append(command, w.String())
+	}
+	said, _, err := a.run(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	times, err := parseTimes(said, workloads)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w in:\n%s", c.name, err, said)
+	}
+	return times, nil
+}
+
+// parseTimes finds each workload's line among whatever else an MPI prints.
+func parseTimes(said string, workloads []workload) (times []float64, err error) {
+	found := map[string]float64{}
+	for line := range strings.Lines(said) {
+		name, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if micro, err := strconv.ParseFloat(number, 64); err == nil && micro > 0 {
+			found[name] = micro
+		}
+	}
+	for _, w := range workloads {
+		micro, ok := found[w.String()]
+		if !ok {
+			return nil, fmt.Errorf("no time for %v", w)
+		}
+		times = append(times, micro)
+	}
+	return times, nil
+}

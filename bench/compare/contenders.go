@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const module = "github.com/gorun-mpi/gorun"
+
+//go:embed peer/yardstick.c
+var peerSource string
+
+// build makes gorun, its yardstick and the peers' in scratch. It first installs any peer that cache lacks.
+func build(ctx context.Context, scratch, cache string) error {
+	goBuild := exec.CommandContext(ctx, "go", "build", "-o", scratch, module+"/cmd/gorun", module+"/bench/compare/yardstick")
+	if err := runTool(goBuild); err != nil {
+		return fmt.Errorf("%w; run compare inside the project's folder", err)
+	}
+	for _, name := range []string{"openmpi", "mpich"} {
+		prefix := filepath.Join(cache, name)
+		if _, err := os.Stat(filepath.Join(prefix, "include", "mpi.h")); err != nil {
+			fmt.Fprintf(os.Stderr, "compare: installing %s from conda-forge in %s\n", name, prefix)
+			if err := runTool(exec.CommandContext(ctx, "micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", name, "ucx")); err != nil {
+				return err
+			}
+		}
+		cc := exec.CommandContext(ctx, "cc", "-O2", "-I"+prefix+"/include", "-x", "c", "-",
+			"-L"+prefix+"/lib", "-lmpi", "-Wl,-rpath,"+prefix+"/lib", "-o", filepath.Join(scratch, name))
+		cc.Stdin = strings.NewReader(peerSource)
+		if err := runTool(cc); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func runTool(cmd *exec.Cmd) error {
+	said, err := cmd.CombinedOutput()
+	if errors.Is(err, exec.ErrNotFound) {
+		return fmt.Errorf("%s is needed, and is not on the PATH", cmd.Args[0])
+	}
+	if err != nil {
+		return fmt.Errorf("%v: %w\n%s", cmd, err, said)
+	}
+	return nil
+}
+
+// A contender is the command that runs the yardstick under one MPI.
+type contender struct {
+	name    string
+	command []string
+}
+
+// contenders returns gorun first, and then its peers.
+func contenders(s suite, scratch, cache string) []contender {
+	ranks := strconv.Itoa(s.ranks)
+	ours, theirs := []string{filepath.Join(scratch, "gorun"), "-np", ranks}, "sm"
+	if s.transport == "tcp" {
+		ours, theirs = append(ours, "-transports", "tcp"), "tcp"
+	}
+	openMPI := func(flags string) []string {
+		mpirun := []string{filepath.Join(cache, "openmpi/bin/mpirun"), "--allow-run-as-root", "--oversubscribe", "-np", ranks}
+		return slices.Concat(mpirun, strings.Fields(flags), []string{filepath.Join(scratch, "openmpi")})
+	}
+	all := []contender{
+		{"gorun", append(ours, filepath.Join(scratch, "yardstick"))},
+		{"openmpi", openMPI("--mca pml ob1 --mca btl self," + theirs + " --mca btl_tcp_if_include lo")},
+		{"ucx", openMPI("--mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_NET_DEVICES=lo -x UCX_TLS=self," + theirs)},
+	}
+	// MPICH never gives up its core, so with too few it would only be waited for.
+	if s.transport == "shm" && s.ranks <= runtime.NumCPU() {
+		mpiexec := filepath.Join(cache, "mpich/bin/mpiexec")
+		all = append(all, contender{"mpich", []string{mpiexec, "-n", ranks, "-bind-to", "core", filepath.Join(scratch, "mpich")}})
+	}
+	return all
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"strconv"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/mpi"
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// A layer is the pair's connection through one of the three packages. What that package lacks is nil.
+type layer struct {
+	transport string // if the package tells
+	tagged    func(tag int32, inbox []byte) messenger
+	active    messenger
+	memory    memory
+	counter   uint64 // what rank 0 has added to the memory's counter
+	// progress is set for a layer that makes none by itself.
+	progress func()
+	close    func()
+}
+
+func (b *bench) openLayer(name string) (layer, error) {
+	switch name {
+	case "uct":
+		return b.openUCT()
+	case "ucp":
+		return b.openUCP()
+	}
+	return b.openMPI()
+}
+
+// barrier keeps the layer going, since the peer may need its help to get there.
+func (l *layer) barrier(ctx context.Context, team *mpi.Comm) error {
+	if l.progress == nil {
+		return team.Barrier(ctx)
+	}
+	for request := team.Ibarrier(); ctx.Err() == nil; l.progress() {
+		if _, done, err := request.Test(); done || err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// swap sends mine to the other rank of the pair, and returns the other's.
+func (b *bench) swap(mine []byte) ([]byte, error) {
+	both := make([][]byte, 2)
+	err := mpi.Allgatherv(b.ctx, b.pair, mine, both)
+	return both[1-b.pair.Rank()], err
+}
+
+// networkConfig gives a layer below mpi a key of its own, and the settings of gorun's flags, which Init has checked.
+func (b *bench) networkConfig() (uct.Config, error) {
+	config := uct.Config{
+		Key: []byte(rand.Text()), LoopbackOnly: b.oneHost, Patient: true,
+		Devices: bootstrap.SplitList(os.Getenv(bootstrap.EnvIface)),
+	}
+	config.Ports, _ = bootstrap.ParsePorts(os.Getenv(bootstrap.EnvPorts))
+	config.Encrypt, _ = strconv.ParseBool(os.Getenv(bootstrap.EnvEncrypt))
+	return config, mpi.Bcast(b.ctx, b.pair, config.Key, 0)
+}
+
+func allowedTransports() []string { return bootstrap.SplitList(os.Getenv(bootstrap.EnvTransports)) }
+
+// An inbox gathers what a handler is given. The channel passes it between handler and receiver.
+type inbox struct {
+	ctx     context.Context
+	data    []byte
+	filled  int
+	arrived chan struct{}
+}
+
+func (b *bench) newInbox() *inbox {
+	return &inbox{ctx: b.ctx, data: make([]byte, b.room()), arrived: make(chan struct{}, b.window(1))}
+}
+
+func (in *inbox) handle(payload []byte) {
+	in.filled += copy(in.data[in.filled:], payload)
+	in.arrived <- struct{}{}
+}
+
+func (in *inbox) receive(size, count int) ([]byte, error) {
+	for range count {
+		select {
+		case <-in.arrived:
+		case <-in.ctx.Done():
+			return nil, in.ctx.Err()
+		}
+	}
+	filled := in.filled
+	in.filled = 0
+	return in.data[:filled], checkNumber(filled, size*count)
+}
+
+// part is message i of the count in data.
+func part(data []byte, i, count int) []byte {
+	size := len(data) / count
+	return data[i*size : (i+1)*size]
+}
