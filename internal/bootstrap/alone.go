@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 // alone is a world of one: a program that no launcher started.
@@ -22,9 +24,10 @@ func (alone) Exchange(_ context.Context, address []byte) ([]Member, error) {
 	return []Member{{Address: address}}, nil
 }
 
-func (alone) Watch(func(rank int)) {}
-func (alone) Finalize() error      { return nil }
-func (alone) Close()               {}
+func (alone) Watch(func(rank int))    {}
+func (alone) Observe(report.Observer) {}
+func (alone) Finalize() error         { return nil }
+func (alone) Close()                  {}
 
 func (alone) Abort(status int, reason string) {
 	fmt.Fprintln(os.Stderr, DescribeAbort(0, status, reason))

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 // InProcess returns the ranks of a job that lives in this process. A rank's
@@ -108,6 +110,8 @@ func (r *goroutineRank) Watch(died func(rank int)) {
 		go died(rank)
 	}
 }
+
+func (*goroutineRank) Observe(report.Observer) {}
 
 func (r *goroutineRank) Abort(status int, reason string) {
 	r.world.abort(r.self.Rank, status, reason)

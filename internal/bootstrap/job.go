@@ -6,7 +6,11 @@
 // through that stream.
 package bootstrap
 
-import "context"
+import (
+	"context"
+
+	"github.com/gorun-mpi/gorun/internal/report"
+)
 
 // A Job is one rank's view of whatever started it.
 type Job interface {
@@ -18,6 +22,9 @@ type Job interface {
 	// Watch has died called once for each rank that dies or has died, from
 	// another goroutine. It is called once, after Exchange.
 	Watch(died func(rank int))
+	// Observe has the launcher's questions about this rank go to observer, which
+	// must answer until Finalize or Close has returned. It is called once, after Exchange.
+	Observe(observer report.Observer)
 	// Abort ends the whole job with this status. The reason, if any, is shown
 	// to the user, unless another failure came first. Abort does not return.
 	Abort(status int, reason string)
@@ -44,6 +51,8 @@ type Self struct {
 	Encrypt bool
 	// Supervised says that a launcher ends the job when a rank fails, and names that rank.
 	Supervised bool
+	// Profile and Trace say what the launcher wants of the observer's recording.
+	Profile, Trace bool
 	// Cores says how much processor this rank can count on.
 	Cores Cores
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 // maxReason is the most of an abort's reason that reaches the user.
@@ -50,10 +51,11 @@ type supervised struct {
 	someDie    chan struct{}                   // closed at the first death
 	deaf       chan struct{}                   // closed when listen returns
 
-	mu      sync.Mutex // guards what follows
-	dead    []int
-	watcher func(rank int)
-	leaving bool
+	mu       sync.Mutex // guards what follows
+	dead     []int
+	watcher  func(rank int)
+	observer report.Observer
+	leaving  bool
 }
 
 func joinGorun(address string) (Job, error) {
@@ -200,6 +202,12 @@ func (s *supervised) Watch(died func(rank int)) {
 	for _, rank := range s.dead {
 		go died(rank)
 	}
+}
+
+func (s *supervised) Observe(observer report.Observer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.observer = observer
 }
 
 func (s *supervised) Abort(status int, reason string) {
