@@ -8,7 +8,10 @@ import (
 )
 
 // MaxActive is the largest payload of an active message. The receiver holds it whole.
+// Through a listener, one of more than 1 GiB fails with [ErrRefused].
 const MaxActive = 64 << 30
+
+const maxActiveThroughListener = 1 << 30
 
 var errActiveTooLong = fmt.Errorf("an active message holds at most %d bytes", MaxActive)
 

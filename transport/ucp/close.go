@@ -20,9 +20,13 @@ const (
 
 // Close delivers all that was sent, both ways, and then ends the endpoint. A message
 // that waits for a receive which is not posted is refused. If ctx ends first, the close is forced.
+//
+// An endpoint from a dial or a listener must be closed or aborted even if its peer
+// ended it. That drops its messages that were not received and have no handler.
 func (ep *Endpoint) Close(ctx context.Context) error {
 	ep.worker.mu.Lock()
 	defer ep.worker.mu.Unlock()
+	ep.release()
 	ep.beginClose(ErrClosed)
 	if err := ep.awaitEnd(ctx); err != nil {
 		ep.end(ErrClosed)
@@ -46,6 +50,7 @@ func (ep *Endpoint) Abort(cause error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.rouse()
+	ep.release()
 	for i := 0; i < maxPolls && ep.state != ended && w.progress() > 0; i++ { //nolint:revive // the condition is the work
 	}
 	ep.end(cause)
@@ -55,8 +60,9 @@ func (ep *Endpoint) Abort(cause error) {
 func (ep *Endpoint) Banish(cause error) {
 	w := ep.worker
 	w.mu.Lock()
-	w.banished[ep.peer] = true
-	current := w.endpoints[ep.peer]
+	byAddress := uct.Peer{Worker: ep.peer.Worker}
+	w.banished[byAddress] = true
+	current := w.endpoints[byAddress]
 	w.mu.Unlock()
 	ep.Abort(cause)
 	if current != nil { // the peer may have connected again already
@@ -65,18 +71,19 @@ func (ep *Endpoint) Banish(cause error) {
 }
 
 func (ep *Endpoint) awaitEnd(ctx context.Context) error {
-	return ep.worker.await(ctx, func() bool { return ep.state == ended })
+	return ep.watch(ctx, func() bool { return ep.state == ended })
 }
 
 func (ep *Endpoint) beginClose(cause error) {
 	switch {
 	case ep.state != open:
 		return
-	case ep.grace.pending != nil || !ep.known:
+	case ep.grace.pending != nil || !ep.known && ep.session == nil:
 		ep.end(ErrReset)
 		return
 	}
 	ep.state, ep.err = closing, cause
+	ep.alert()
 	for _, m := range ep.inbounds() {
 		if m.endpoint == ep && m.stage == offered && m.receive == nil {
 			ep.settleOffer(m)
@@ -96,6 +103,7 @@ func (ep *Endpoint) settleOffer(m *inbound) {
 
 func (ep *Endpoint) onGoodbye() {
 	ep.heardGoodbye = true
+	ep.alert()
 	ep.beginClose(ErrPeerClosed)
 	ep.advanceClose()
 }
@@ -163,6 +171,9 @@ func (ep *Endpoint) end(cause error) {
 		return
 	}
 	w := ep.worker
+	if ep.session != nil {
+		cause = ep.session.explain(cause)
+	}
 	ep.state, ep.err = ended, cause
 	ep.over.Store(true)
 	ep.grace.stop()
@@ -189,6 +200,13 @@ func (ep *Endpoint) end(cause error) {
 	}
 	ep.failFlushes(cause)
 	ep.fallSilent(cause, Metered, Unmetered, Control)
+	if ep.session != nil {
+		ep.session.onEnd()
+	}
+	if ep.stream != nil {
+		ep.stream.stopTimers()
+	}
+	ep.alert()
 	if !errors.Is(cause, ErrClosed) {
 		w.notify(ep, cause)
 	}

@@ -9,10 +9,12 @@ import (
 
 // Config sets up a worker. Its zero value opens every transport, with an empty key.
 type Config struct {
-	// Key is the secret that peers must share.
+	// Key is the secret that peers must share, clients of a listener too.
 	Key []byte
 	// Transports are the candidates for lanes. Nil means all that this build has.
 	Transports []uct.Transport
+	// Managers are the connection managers, in the order in which a dial tries them. Nil means all that this build has.
+	Managers []uct.Manager
 	// Allowed names the transports that may carry users' data. Empty allows all.
 	// A worker may always send to itself, and wire up over any transport.
 	Allowed []string

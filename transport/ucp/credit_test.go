@@ -1,12 +1,14 @@
 package ucp
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -105,7 +107,7 @@ func TestHandlersThatFloodEachOtherFinishWithBoundedMemory(t *testing.T) {
 
 func TestBoundYieldsWhenHandlersWaitForTheSendersMutex(t *testing.T) {
 	a, b := nearest().join(t)
-	var floods sync.WaitGroup
+	var floods errgroup.Group
 	var handled atomic.Int64
 	for _, s := range []*side{a, b} {
 		var mu sync.Mutex
@@ -115,15 +117,15 @@ func TestBoundYieldsWhenHandlersWaitForTheSendersMutex(t *testing.T) {
 			defer mu.Unlock()
 			handled.Add(1)
 		})
-		floods.Go(func() {
-			for range floodCount {
-				assert.NoError(t, s.ch.SendActive(s.ctx, s.peer, 0, 1, content(0, floodSize)))
+		floods.Go(func() (err error) {
+			for i := 0; i < floodCount && err == nil; i++ {
+				err = s.ch.SendActive(s.ctx, s.peer, 0, 1, content(0, floodSize))
 			}
 			mu.Unlock()
-			assert.NoError(t, s.ch.FlushActive(s.ctx))
+			return errors.Join(err, s.ch.FlushActive(s.ctx))
 		})
 	}
-	floods.Wait()
+	require.NoError(t, floods.Wait())
 	assert.EqualValues(t, 2*floodCount, handled.Load())
 	a.until("the bound is back", func() bool { return a.room.limit == roomLimit })
 }

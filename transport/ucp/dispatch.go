@@ -77,7 +77,7 @@ func (l *lane) Announce(id uct.MessageID, h uct.Header, size int) {
 	case kind == msgData:
 		l.arriving, err = ep.onData(h, size)
 	case size <= maxControl:
-		l.arriving.control = &controlMessage{id, h, make([]byte, size)}
+		l.arriving.control = &controlMessage{id, h, ep.worker.pools.buffer(size)}
 	default:
 		err = violation("a control message of %d bytes", size)
 	}
@@ -105,6 +105,8 @@ func (l *lane) Complete() {
 	switch {
 	case a.control != nil:
 		l.Deliver(a.control.id, a.control.header, a.control.payload)
+		w := l.endpoint.worker
+		w.pools.putBuffer(a.control.payload, w.room.held)
 	case a.message != nil:
 		a.message.landed(a.size)
 	}
@@ -113,7 +115,7 @@ func (l *lane) Complete() {
 func (l *lane) onControl(id uct.MessageID, h uct.Header, payload []byte) error {
 	ep := l.endpoint
 	if id == msgHello {
-		return ep.onHello(payload)
+		return l.onHello(payload)
 	}
 	if !ep.known {
 		return violation("message %d before its hello", id)
@@ -141,6 +143,8 @@ func (l *lane) onControl(id uct.MessageID, h uct.Header, payload []byte) error {
 		ep.onGoodbye()
 	case msgNudge:
 		ep.worker.announce()
+	case msgBytes, msgBytesRead, msgBytesEnd:
+		return ep.byteStream().onMessage(id, h, payload)
 	default:
 		return violation("unknown message %d", id)
 	}

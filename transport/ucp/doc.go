@@ -7,6 +7,12 @@
 // the best transports that reach it. Messages are sent and received on a [Channel],
 // which both workers open with the same context number.
 //
+// # Clients and servers
+//
+// Programs that cannot swap addresses meet at a host and port: [Worker.Listen] on one
+// side, and [Worker.Dial] on the other. The endpoints that come of it are like any
+// other, and take the best transport too. Each also has a [Stream], which is a net.Conn.
+//
 // # Protocols
 //
 // A short message is eager: it leaves at once, against the receiver's credit. A long

@@ -30,8 +30,8 @@ func TestDrainedWorkersHandlersMayStillSend(t *testing.T) {
 	betweenWorkers(t, func(t *testing.T, a, b *side) {
 		unmetered, _ := channels(a, b, 2, Unmetered)
 		b.ch.Handle(1, func(m ActiveMessage) {
+			defer b.ch.Handle(1, nil)
 			assert.NoError(t, b.ch.Send(b.ctx, m.From, tag(1), m.Payload))
-			b.ch.Handle(1, nil)
 		})
 		b.Drain()
 		require.ErrorIs(t, a.result(unmetered.Irecv(a.peer, tag(1), nil)), ErrDrained)

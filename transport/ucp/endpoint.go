@@ -1,6 +1,7 @@
 package ucp
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -12,6 +13,8 @@ import (
 type Endpoint struct {
 	worker *Worker
 	peer   uct.Peer
+	// session is set if the endpoint came from a dial or a listener. A dial learns peer later.
+	session *session
 	// known says that remote is set, by Connect or by the peer's hello.
 	known  bool
 	remote address
@@ -42,6 +45,10 @@ type Endpoint struct {
 	lastFlush *flushRound
 	// unflushed says that something was sent since the last flush began.
 	unflushed bool
+
+	stream *Stream
+	// watchers wait for a change in the endpoint's state, or in its stream.
+	watchers waitList
 }
 
 // Connect returns the endpoint for the worker that has this address, which may be
@@ -74,12 +81,24 @@ func (w *Worker) Connect(packed []byte) (*Endpoint, error) {
 func (w *Worker) endpointFor(peer uct.Peer) *Endpoint {
 	ep := w.endpoints[peer]
 	if ep == nil {
-		ep = &Endpoint{worker: w, peer: peer, lanes: make([]*lane, len(w.carriers))}
-		ep.creditor.owner = ep
-		w.endpoints[peer] = ep
+		ep = w.newEndpoint()
+		ep.peer, w.endpoints[peer] = peer, ep
 	}
 	return ep
 }
+
+func (w *Worker) newEndpoint() *Endpoint {
+	ep := &Endpoint{worker: w, lanes: make([]*lane, len(w.carriers))}
+	ep.creditor.owner = ep
+	return ep
+}
+
+// watch is wait for a condition that is followed by alert.
+func (ep *Endpoint) watch(ctx context.Context, ready func() bool) error {
+	return ep.worker.wait(ctx, &ep.watchers, ready, nil)
+}
+
+func (ep *Endpoint) alert() { ep.worker.wakeAll(&ep.watchers) }
 
 func (ep *Endpoint) learn(remote address) {
 	if ep.known {
@@ -92,9 +111,10 @@ func (ep *Endpoint) learn(remote address) {
 	}
 }
 
-// accept takes a connection that a peer made.
+// accept takes a connection that a peer made, if this worker expects it or has given out its address.
 func (w *Worker) accept(c *carrier, peer uct.Peer, link uct.Endpoint) uct.Receiver {
-	if w.closed || w.banished[peer] {
+	invited := w.endpoints[peer] != nil || peer.Link == 0 && w.published.Load()
+	if w.closed || w.banished[peer] || !invited {
 		return nil
 	}
 	ep := w.endpointFor(peer)
@@ -103,10 +123,11 @@ func (w *Worker) accept(c *carrier, peer uct.Peer, link uct.Endpoint) uct.Receiv
 	}
 	l := ep.newLane(c)
 	l.link = link
-	return l
+	return l.receiver()
 }
 
-func (ep *Endpoint) onHello(payload []byte) error {
+func (l *lane) onHello(payload []byte) error {
+	ep := l.endpoint
 	remote, err := unpackAddress(payload)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrReset, err)
@@ -115,11 +136,20 @@ func (ep *Endpoint) onHello(payload []byte) error {
 		return violation("worker %#x sent the address of %#x", ep.peer.Worker, remote.worker)
 	}
 	ep.learn(remote)
+	if ep.session != nil {
+		ep.session.onHello(l)
+	}
 	return nil
 }
 
-// Peer returns the id of the worker at the other end.
-func (ep *Endpoint) Peer() uct.WorkerID { return ep.peer.Worker }
+// Peer returns the id of the worker at the other end. After a dial it is 0 until the server has accepted.
+func (ep *Endpoint) Peer() uct.WorkerID {
+	if ep.session != nil {
+		ep.worker.mu.Lock()
+		defer ep.worker.mu.Unlock()
+	}
+	return ep.peer.Worker
+}
 
 // Transport names the transport that carries the endpoint's messages, or is being
 // connected to do so. It is empty if there is none.

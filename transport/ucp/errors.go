@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // The causes of failure, for [errors.Is].
@@ -13,9 +15,13 @@ var (
 	// ErrPeerClosed reports an endpoint that the peer closed gracefully.
 	ErrPeerClosed = errors.New("the peer closed the endpoint")
 	// ErrReset reports a peer that died, forced its endpoint shut or broke the protocol.
-	ErrReset = errors.New("the connection was reset")
+	ErrReset = uct.ErrReset
 	// ErrUnreachable reports a peer that no transport could connect to.
-	ErrUnreachable = errors.New("the peer is unreachable")
+	ErrUnreachable = uct.ErrUnreachable
+	// ErrRejected reports a dial that the listener turned away.
+	ErrRejected = uct.ErrRejected
+	// ErrTimedOut reports a dial or an accept that got no answer, or a peer's host that has stopped answering.
+	ErrTimedOut = uct.ErrTimedOut
 	// ErrDrained reports a receive from a peer that has called [Worker.Drain] and sent its last.
 	ErrDrained = errors.New("the peer will send no more")
 	// ErrRefused reports a send that waited for a receive which the peer will never post.
@@ -67,11 +73,15 @@ type exclusion struct {
 }
 
 func unreachable(exclusions []exclusion) error {
+	return fmt.Errorf("%w (%s)", ErrUnreachable, listReasons(exclusions))
+}
+
+func listReasons(exclusions []exclusion) string {
 	reasons := make([]string, len(exclusions))
 	for i, e := range exclusions {
 		reasons[i] = fmt.Sprintf("%s: %v", e.transport, e.reason)
 	}
-	return fmt.Errorf("%w (%s)", ErrUnreachable, strings.Join(reasons, "; "))
+	return strings.Join(reasons, "; ")
 }
 
 func violation(format string, values ...any) error {

@@ -186,6 +186,7 @@ func (l *lane) Connected() {
 	l.connected = true
 	l.deadline.stop()
 	l.checkReady()
+	l.endpoint.alert()
 }
 
 func (l *lane) checkReady() {

@@ -54,6 +54,16 @@ func (l *list[T]) snapshot(owners []*T) []*T {
 	return owners
 }
 
+// oldest returns the first few owners.
+func (l *list[T]) oldest(most int) (owners []*T) {
+	for n := l.head; n != nil && len(owners) < most; n = n.next {
+		if owners = append(owners, n.owner); n.next == l.head {
+			break
+		}
+	}
+	return owners
+}
+
 // findLast returns the newest owner that satisfies wanted, or nil.
 func (l *list[T]) findLast(wanted func(*T) bool) *T {
 	if l.head == nil {

@@ -25,6 +25,7 @@ type operation struct {
 	kind      receiveKind
 	passed    bool
 	finished  bool
+	isActive  bool // for a send
 
 	asked  Envelope
 	status Status
@@ -98,6 +99,7 @@ func (op *operation) finish() {
 	}
 	if op.done != nil {
 		close(op.done)
+		delete(w.driver.selected, op)
 		op.done, w.driver.woke = nil, true
 	}
 	op.request = nil
@@ -115,7 +117,7 @@ func (op *operation) fail(cause error) {
 }
 
 func (op *operation) wait(ctx context.Context) error {
-	return op.channel.worker.wait(ctx, &op.waiters, func() bool { return op.finished }, op.channel.config.OnSlow)
+	return op.channel.worker.wait(ctx, &op.waiters, func() bool { return op.finished }, op)
 }
 
 // result ends a blocking call.

@@ -78,7 +78,7 @@ func (l *lane) advanceWireUp(event wireUpMessage) {
 
 func (l *lane) pair(actions wireUpActions, remote []byte) error {
 	if pairer, ok := l.carrier.Interface.(uct.Pairer); ok && actions.open {
-		link, err := pairer.NewEndpoint(l.endpoint.peer, l)
+		link, err := pairer.NewEndpoint(l.endpoint.peer, l.receiver())
 		if err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ func (p *pools) waiter() *waiter {
 	me := p.waiters.get()
 	if me == nil {
 		me = &waiter{signal: make(chan struct{}, 1)}
-		me.waiting.owner, me.standby.owner = me, me
+		me.waiting.owner, me.standby.owner, me.asleep.owner = me, me, me
 	}
 	return me
 }

@@ -21,7 +21,11 @@ type driverState struct {
 	woke bool
 	// standby holds the parked callers that have not had a turn yet.
 	standby list[waiter]
-	parked  int
+	// sleepers holds all who are parked.
+	sleepers list[waiter]
+	parked   int
+	// selected holds the requests whose Done channel has been asked for.
+	selected map[*operation]subject
 	// events wakes those who wait for a condition and not for one operation.
 	events waitList
 
@@ -89,9 +93,15 @@ func (w *Worker) takeTurn() {
 }
 
 // wait blocks until ready holds or ctx ends. Whatever makes ready true must wake
-// the waiters of on. If slow is not nil it is called when the wait turns out long,
-// and always before a sleep. The lock is held at entry, at return and in those calls.
-func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, slow func()) error {
+// the waiters of on. The operation, which may be nil, says what the wait is for.
+// The lock is held at entry, at return and when ready is called.
+func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, op *operation) error {
+	var since time.Duration
+	var slow func()
+	// The work of an external request is done by another goroutine, which has its own waits.
+	if op != nil && (op.direction != external || op.request == nil) {
+		slow = op.channel.config.OnSlow
+	}
 	for !ready() {
 		result := displaced
 		if !w.driver.spinning {
@@ -102,6 +112,9 @@ func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, slow
 		}
 		if slow != nil {
 			slow()
+		}
+		if since == 0 {
+			since = time.Since(epoch)
 		}
 		if result == interrupted && ctx.Err() == nil {
 			w.mu.Unlock()
@@ -115,7 +128,7 @@ func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, slow
 		if !w.passRole() {
 			w.summonBackground()
 		}
-		if err := w.park(ctx, on, result == displaced); err != nil && !ready() {
+		if err := w.parkFor(ctx, on, result == displaced, subject{op: op, since: since}); err != nil && !ready() {
 			return err
 		}
 	}

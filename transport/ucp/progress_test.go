@@ -68,7 +68,7 @@ func (s *side) receiveSomehow(random *rand.Rand, want Envelope, buffer []byte) (
 }
 
 func TestSleepingWorkersFinishWhatIsPostedWithNoFurtherCall(t *testing.T) {
-	onEverySetup(t, func(t *testing.T, a, b *side) {
+	onEverySetup(t, func(_ *testing.T, a, b *side) {
 		catchUp(a, b)
 		handled := make(chan struct{}, 3)
 		b.ch.Handle(1, func(ActiveMessage) { handled <- struct{}{} })

@@ -51,6 +51,10 @@ func (ep *Endpoint) onOffer(h uct.Header, payload []byte) error {
 	if o.serial == 0 || ep.offersIn[o.serial] != nil || key(h.B).shape() != exact {
 		return violation("the offer %+v", o)
 	}
+	if ep.session != nil && o.id&^unmetered == msgActive && o.size > maxActiveThroughListener {
+		ep.post(msgRefuse, uct.Header{A: o.serial}, nil)
+		return nil
+	}
 	m := ep.newInbound(ep.worker.channels.find(h.A), o.id, h, o.size)
 	m.stage, m.serial, m.reason = offered, o.serial, o.reason
 	if ep.offersIn == nil {

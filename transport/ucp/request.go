@@ -3,6 +3,7 @@ package ucp
 import (
 	"context"
 	"sync/atomic"
+	"time"
 )
 
 // A Request is the handle of an operation that was started without blocking. It
@@ -100,14 +101,14 @@ func (r *Request) await(ctx context.Context) error {
 		return nil
 	case r.op.direction == external:
 		// Its own goroutine drives the worker, and a second spinner would only be in the way.
-		for !r.finished() {
-			if err := w.park(ctx, &r.op.waiters, false); err != nil && !r.finished() {
+		for s := (subject{op: r.op, since: time.Since(epoch)}); !r.finished(); {
+			if err := w.parkFor(ctx, &r.op.waiters, false, s); err != nil && !r.finished() {
 				return err
 			}
 		}
 		return nil
 	default:
-		return w.wait(ctx, &r.op.waiters, r.finished, r.op.channel.config.OnSlow)
+		return w.wait(ctx, &r.op.waiters, r.finished, r.op)
 	}
 }
 
@@ -145,6 +146,10 @@ func (r *Request) Done() <-chan struct{} {
 	}
 	if r.op.done == nil {
 		r.op.done = make(chan struct{})
+		if w.driver.selected == nil {
+			w.driver.selected = map[*operation]subject{}
+		}
+		w.driver.selected[r.op] = subject{r.op, time.Since(epoch), callers()}
 		w.summonBackground()
 	}
 	return r.op.done
@@ -164,7 +169,7 @@ func (r *Request) Cancel() bool {
 // WaitAny returns the index of a request that is done, of the n that at yields.
 // It skips nil ones, and returns -1 if all are nil. They must belong to one worker.
 func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
-	var w *Worker
+	var pending *Request
 	found := -1
 	scan := func() bool {
 		for i := range n {
@@ -174,17 +179,21 @@ func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
 				found = i
 				return true
 			default:
-				w = r.worker
+				pending = r
 			}
 		}
 		return false
 	}
-	if scan() || w == nil {
+	if scan() || pending == nil {
 		return found, nil
 	}
+	w := pending.worker
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err := w.await(ctx, scan)
+	if scan() {
+		return found, nil
+	}
+	err := w.wait(ctx, &w.driver.events, scan, pending.op)
 	return found, err
 }
 

@@ -44,7 +44,7 @@ func (ep *Endpoint) laneFor(r role) *lane {
 		route.excluded = append(route.excluded, exclusion{c.carrier.name, l.failure})
 	}
 	route.lane = &lane{endpoint: ep}
-	if r != auxiliaryRole {
+	if r != auxiliaryRole || !ep.known { // a dial's hello has no other way
 		ep.worker.addChore(func() { ep.suspect(unreachable(route.excluded)) })
 	}
 	return route.lane
@@ -78,7 +78,7 @@ func (ep *Endpoint) openLane(c candidate) *lane {
 		l.advanceWireUp(wireUpMessage{step: begin})
 		return l
 	}
-	if l.link, l.failure = c.carrier.Connect(ep.peer, c.remote.address, l); l.failure == nil {
+	if l.link, l.failure = c.carrier.Connect(ep.peer, c.remote.address, l.receiver()); l.failure == nil {
 		// A peer that has not connected to us learns from this who we are.
 		l.enqueue(ep.newOutbound(msgHello, uct.Header{}, ep.worker.address))
 	}
@@ -99,7 +99,7 @@ func (l *lane) limitWait() {
 	}
 }
 
-// reroute replays, in order, what waited on a lane that never connected.
+// reroute replaces a lane that never connected.
 func (ep *Endpoint) reroute(failed *lane) {
 	wasAuxiliary := ep.routes[auxiliaryRole].lane == failed
 	var vacated []role
@@ -114,15 +114,20 @@ func (ep *Endpoint) reroute(failed *lane) {
 	for _, r := range vacated {
 		ep.laneFor(r).limitWait()
 	}
-	for _, out := range failed.bulk.snapshot(failed.queue.snapshot(nil)) {
+	ep.replay(failed)
+	if wasAuxiliary {
+		ep.checkAuxiliary()
+	}
+}
+
+// replay moves what is queued on a lane that has sent nothing to the lanes that now have its roles.
+func (ep *Endpoint) replay(from *lane) {
+	for _, out := range from.bulk.snapshot(from.queue.snapshot(nil)) {
 		out.dequeue()
 		if out.id == msgHello {
 			out.end(nil)
 		} else {
 			ep.enqueue(out)
 		}
-	}
-	if wasAuxiliary {
-		ep.checkAuxiliary()
 	}
 }

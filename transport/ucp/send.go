@@ -142,6 +142,7 @@ func (op *operation) startSend(id uct.MessageID, synchronous bool) *outbound {
 		op.fail(errActiveTooLong)
 		return nil
 	}
+	op.isActive = id == msgActive
 	out := ep.newOutbound(id, op.asked.header(ch.context), op.buffer)
 	out.id, out.charge = ch.meter(id, len(op.buffer))
 	out.send, out.channel, out.synchronous = op, ch, synchronous

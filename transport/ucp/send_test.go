@@ -3,6 +3,7 @@ package ucp
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -61,9 +62,8 @@ func TestSendrecvSwapsLongMessages(t *testing.T) {
 		swap := func(s *side, mine, theirs int) error {
 			got := make([]byte, long)
 			_, sendErr, recvErr := s.ch.Sendrecv(s.ctx, s.peer, tag(mine), content(mine, long), s.peer, tag(theirs), got)
-			assert.NoError(t, sendErr)
 			assert.True(t, bytes.Equal(content(theirs, long), got))
-			return recvErr
+			return errors.Join(sendErr, recvErr)
 		}
 		other := start(func() error { return swap(b, 2, 1) })
 		require.NoError(t, swap(a, 1, 2))

@@ -10,6 +10,7 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct/self"
 	"github.com/gorun-mpi/gorun/transport/uct/shm"
 	"github.com/gorun-mpi/gorun/transport/uct/tcp"
+	"github.com/gorun-mpi/gorun/transport/uct/ud"
 )
 
 // A setup is one way to join two workers. The behavioural tests run on each.
@@ -24,6 +25,7 @@ var (
 	toItself = setup{"self", Config{Transports: []uct.Transport{self.Transport{}}}, "self"}
 	overShm  = setup{"shm", Config{Allowed: []string{"shm"}}, "shm"}
 	overTCP  = setup{"tcp", Config{Allowed: []string{"tcp"}}, "tcp"}
+	overUD   = setup{"ud", Config{Allowed: []string{"ud"}}, "ud"}
 	paired   = setup{"paired", Config{
 		Transports: []uct.Transport{self.Transport{}, disguised{name: "auxiliary"}, tcp.Transport{PairsOnly: true}},
 		Allowed:    []string{"tcp"},
@@ -34,20 +36,23 @@ var (
 // setups lists those that work on this host. A new transport joins the tests here.
 func setups() []setup {
 	list := []setup{toItself, overTCP, paired, split}
-	if hasShm() {
+	if has(shm.Transport{}) {
 		list = append(list, overShm)
+	}
+	if has(ud.Transport{}) {
+		list = append(list, overUD)
 	}
 	return list
 }
 
-func hasShm() bool {
-	_, err := shm.Transport{}.Devices()
+func has(transport uct.Transport) bool {
+	_, err := transport.Devices()
 	return err == nil
 }
 
 // nearest is the quickest setup with two workers, for tests that move a lot.
 func nearest() setup {
-	if hasShm() {
+	if has(shm.Transport{}) {
 		return overShm
 	}
 	return overTCP

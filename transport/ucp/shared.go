@@ -50,6 +50,7 @@ func (ch *Channel) Await(ctx context.Context, from *Endpoint, ready func() bool)
 	w := ch.worker
 	var failure error
 	w.mu.Lock()
+	op := w.pools.operation().set(ch, external, from, Envelope{}, nil)
 	err := w.wait(ctx, &w.driver.events, func() bool {
 		if failure = ch.err; failure == nil && from != nil {
 			failure = from.silence[ch.config.Class]
@@ -59,7 +60,8 @@ func (ch *Channel) Await(ctx context.Context, from *Endpoint, ready func() bool)
 			return true
 		}
 		return failure != nil
-	}, ch.config.OnSlow)
+	}, op)
+	w.recycle(op)
 	w.mu.Unlock()
 	if err != nil {
 		return err

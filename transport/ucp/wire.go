@@ -24,6 +24,9 @@ import (
 //	draining    handlers?
 //	goodbye
 //	nudge
+//	bytes                                                 a piece of the stream
+//	bytesRead   how many
+//	bytesEnd
 const (
 	msgTagged uct.MessageID = iota
 	msgActive
@@ -40,6 +43,9 @@ const (
 	msgDraining
 	msgGoodbye
 	msgNudge
+	msgBytes
+	msgBytesRead
+	msgBytesEnd
 
 	// unmetered is added to tagged and active when the message took no credit.
 	unmetered uct.MessageID = 1 << 7
@@ -56,6 +62,7 @@ const (
 // An Envelope describes a message, or the messages that a receive will take.
 type Envelope struct {
 	// Source and Tag are matched. The sender chooses both, and neither is negative.
+	// Through a listener, the receiver replaces Source by [Endpoint.Source].
 	Source, Tag int32
 	// Type is opaque. It is not matched, but a receive fails on a message of another type.
 	Type uint64

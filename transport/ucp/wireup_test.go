@@ -34,7 +34,7 @@ func TestWireUpEndsAlikeOnBothSidesInEveryInterleaving(t *testing.T) {
 		s.opened = s.opened || actions.open
 		require.False(t, actions.pair && (s.paired || !s.opened || !w[1-i].opened), "paired out of turn: %+v", w)
 		s.paired = s.paired || actions.pair
-		require.False(t, s.state == wired && !(s.paired && w[1-i].paired), "wired before both had paired: %+v", w)
+		require.True(t, s.state != wired || s.paired && w[1-i].paired, "wired before both had paired: %+v", w)
 		require.Equal(t, event == decline && !s.gaveUp, actions.fail, "%+v", w)
 		if actions.send != noStep {
 			w[1-i].inbox += string(rune(actions.send))

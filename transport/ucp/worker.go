@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -31,7 +32,10 @@ type Worker struct {
 	endpoints map[uct.Peer]*Endpoint
 	banished  map[uct.Peer]bool
 	channels  channelSet
+	sessions  sessionSet
 	closed    bool
+	// published says that the address has been given out, so that peers may come unasked.
+	published atomic.Bool
 
 	// backlog holds the lanes that have something left to push.
 	backlog []*lane
@@ -167,8 +171,12 @@ func (w *Worker) describe() address {
 	return a
 }
 
-// Address returns what a peer passes to [Worker.Connect].
-func (w *Worker) Address() []byte { return slices.Clone(w.address) }
+// Address returns what a peer passes to [Worker.Connect]. From the first call on,
+// any worker that has the key may connect, whatever a [Listener] would decide.
+func (w *Worker) Address() []byte {
+	w.published.Store(true)
+	return slices.Clone(w.address)
+}
 
 // Flush is [Endpoint.Flush] on every endpoint, but for those that fail meanwhile.
 func (w *Worker) Flush(ctx context.Context) error {
@@ -178,8 +186,9 @@ func (w *Worker) Flush(ctx context.Context) error {
 	return err
 }
 
-// Shutdown closes every endpoint gracefully, as far as ctx lets it, and then the worker.
+// Shutdown closes the listeners, then every endpoint gracefully, as far as ctx lets it, and then the worker.
 func (w *Worker) Shutdown(ctx context.Context) error {
+	listenErr := w.closeListeners()
 	w.mu.Lock()
 	endpoints := w.endpointList()
 	for _, ep := range endpoints {
@@ -192,7 +201,7 @@ func (w *Worker) Shutdown(ctx context.Context) error {
 		}
 	}
 	w.mu.Unlock()
-	return errors.Join(err, w.Close())
+	return errors.Join(listenErr, err, w.Close())
 }
 
 // Close ends the worker by force: pending operations fail with [ErrClosed], and peers see a reset.
@@ -211,14 +220,30 @@ func (w *Worker) Close() error {
 	for _, ch := range w.channels.list() {
 		ch.fail(ErrClosed)
 	}
+	for s := range w.sessions.all { // the requests that were never answered
+		s.step(managerFailed, ErrClosed)
+	}
 	w.stopTimers()
 	w.summonBackground()
 	w.mu.Unlock()
 
+	err := w.closeListeners()
+	w.sessions.running.Wait()
 	<-w.driver.backgroundDone
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.closeTransports()
+	return errors.Join(err, w.closeTransports())
+}
+
+func (w *Worker) closeListeners() error {
+	w.mu.Lock()
+	listeners := slices.Collect(maps.Keys(w.sessions.listeners))
+	w.mu.Unlock()
+	var errs []error
+	for _, l := range listeners {
+		errs = append(errs, l.Close())
+	}
+	return errors.Join(errs...)
 }
 
 func (w *Worker) stopTimers() {
@@ -237,4 +262,12 @@ func (w *Worker) closeTransports() error {
 	return errors.Join(errs...)
 }
 
-func (w *Worker) endpointList() []*Endpoint { return slices.Collect(maps.Values(w.endpoints)) }
+func (w *Worker) endpointList() []*Endpoint {
+	list := slices.Collect(maps.Values(w.endpoints))
+	for _, ep := range w.sessions.bySource {
+		if ep.peer.Worker == 0 { // a dial that has no answer yet
+			list = append(list, ep)
+		}
+	}
+	return list
+}

@@ -112,7 +112,8 @@ func (l *listener) forget(socket *net.TCPConn) bool {
 func (l *listener) Close() error {
 	err := l.socket.Close()
 	l.accepting.Wait()
-	for l.evict(0) { //nolint:revive // the condition is the work
+	for l.evict(0) {
+		continue
 	}
 	l.greeting.Wait()
 	if errors.Is(err, net.ErrClosed) {

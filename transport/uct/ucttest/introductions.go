@@ -165,7 +165,7 @@ func callbacksMayTakeEveryStep(m *meeting) {
 			defer mu.Unlock()
 			switch e.Kind {
 			case uct.Resolved:
-				assert.NoError(m, out.Request([]byte{i}))
+				assert.NoError(m, out.Request([]byte{i})) //nolint:testifylint // require must not run on the manager's goroutine
 			case uct.Accepted:
 				assert.Equal(m, []byte{i}, e.Data)
 				assert.NoError(m, out.Notify())

@@ -151,7 +151,7 @@ func (m *meeting) establish(c *client, s *server) {
 
 // close ends every connection, and checks that nothing followed an end.
 func (m *meeting) close() {
-	assert.NoError(m, m.listener.Close())
+	require.NoError(m, m.listener.Close())
 	for len(m.requests) > 0 {
 		m.nextRequest()
 	}
