@@ -69,6 +69,7 @@ const helpColumn = 20
 func usage() string {
 	var text strings.Builder
 	text.WriteString(`Usage: gorun -np N [flags] program [args] [: -np M program [args]]...
+       gorun info    (this host's transports, devices and limits)
 
 Runs N ranks of a program as one MPI job. Flags take one dash or two.
 
