@@ -76,7 +76,7 @@ func contenders(s suite, scratch, cache string) []contender {
 		{"openmpi", openMPI("--mca pml ob1 --mca btl self," + theirs + " --mca btl_tcp_if_include lo")},
 		{"ucx", openMPI("--mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_NET_DEVICES=lo -x UCX_TLS=self," + theirs)},
 	}
-	// MPICH never gives up its core, so with too few it would only be waited for.
+	// With more ranks than cores, MPICH takes about a thousand times as long as the others.
 	if s.transport == "shm" && s.ranks <= runtime.NumCPU() {
 		mpiexec := filepath.Join(cache, "mpich/bin/mpiexec")
 		all = append(all, contender{"mpich", []string{mpiexec, "-n", ranks, "-bind-to", "core", filepath.Join(scratch, "mpich")}})

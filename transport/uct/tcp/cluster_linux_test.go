@@ -91,18 +91,14 @@ func requirePath(t *testing.T, want string, near, far uct.Config) {
 	require.Equal(t, want, path)
 }
 
-// addLink joins the two hosts by a second cable, as 10.N.0.1 and .2.
-func addLink(t *testing.T, name string, n int) {
-	on(t, 1, fmt.Sprintf("ip link add %s type veth peer name %[1]s netns host2", name))
+// addEth1 joins the two hosts by a second cable, as 10.78.0.1 and .2.
+func addEth1(t *testing.T) {
+	on(t, 1, "ip link add eth1 type veth peer name eth1 netns host2")
 	for host := 1; host <= 2; host++ {
-		on(t, host, fmt.Sprintf("ip address add 10.%d.0.%d/24 dev %s; ip link set %[3]s up", n, host, name))
+		on(t, host, fmt.Sprintf("ip address add 10.78.0.%d/24 dev eth1; ip link set eth1 up", host))
 	}
-	awaitCarrier(t, name)
-}
-
-func awaitCarrier(t *testing.T, name string) {
 	for host := 1; host <= 2; host++ {
-		on(t, host, fmt.Sprintf("until ip link show %s | grep -q 'state UP'; do sleep 0.02; done", name))
+		on(t, host, "until ip link show eth1 | grep -q 'state UP'; do sleep 0.02; done")
 	}
 }
 
@@ -123,7 +119,7 @@ func TestClusterASilentlyDeadInterfaceIsNotWaitedFor(t *testing.T) {
 	if !testbed.Hosts(2).Enter(t) {
 		return
 	}
-	addLink(t, "eth1", 78)
+	addEth1(t)
 	for dead, want := range map[string]string{"eth0": "10.78.0.1 > 10.78.0.2", "eth1": "10.77.0.1 > 10.77.0.2"} {
 		firewall(t, 2, "iif "+dead+" drop")
 		began := time.Now()
@@ -139,7 +135,7 @@ func TestClusterAConnectionProvesWhichWorkerItReached(t *testing.T) {
 		return
 	}
 	// The far worker's first address leads to another worker of the same job, on the same port.
-	addLink(t, "eth1", 78)
+	addEth1(t)
 	port := uct.PortRange{Low: 50000, High: 50000}
 	p := openPair(t, anything, uct.Config{Ports: port, Devices: []string{"eth1"}})
 	other := openWorker(t, uct.Config{Worker: 3, Key: testKey, Ports: port})
@@ -174,7 +170,7 @@ func TestClusterDevicesRestrictListeningAndDialing(t *testing.T) {
 	if !testbed.Hosts(2).Enter(t) {
 		return
 	}
-	addLink(t, "eth1", 78)
+	addEth1(t)
 	for _, rule := range []string{"10.78.0.0/24", "eth1"} {
 		only := uct.Config{Devices: []string{rule}}
 		requirePath(t, "10.78.0.1 > 10.78.0.2", only, only)
@@ -195,7 +191,7 @@ func TestClusterPortsSuitAFirewallAndTheErrorListsWhatWasTried(t *testing.T) {
 	if !testbed.Hosts(2).Enter(t) {
 		return
 	}
-	addLink(t, "eth1", 78)
+	addEth1(t)
 	firewall(t, 2, "tcp dport != 20000-20002 reject with tcp reset")
 	ports := uct.Config{Ports: uct.PortRange{Low: 20000, High: 20002}}
 	for range 3 {
