@@ -15,8 +15,9 @@ import (
 //
 //	| paths, each followed by a space | newline | gob of a box |
 
-// A box lets gob take what it refuses at the top: a nil pointer, an interface or an empty struct.
-type box[T any] struct{ V T }
+// A box lets gob take what it refuses at the top: an interface, an empty struct, or nil, for which V is nil.
+// The array keeps a zero from being left out, as it would be in a field: a pointer to one would arrive as nil.
+type box[T any] struct{ V *[1]T }
 
 // Encode returns v's encoding, which is never empty.
 func Encode[T any](v T) (encoded []byte, err error) {
@@ -24,11 +25,15 @@ func Encode[T any](v T) (encoded []byte, err error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	boxed := &box[T]{v}
+	boxed := box[T]{&[1]T{v}}
+	top := reflect.ValueOf(boxed.V).Elem().Index(0)
 	if s.open {
-		if err := new(inspector).inspect(reflect.ValueOf(boxed).Elem().Field(0)); err != nil {
+		if err := new(inspector).inspect(top); err != nil {
 			return nil, err
 		}
+	}
+	if kind := top.Kind(); (kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Map) && top.IsNil() {
+		boxed.V = nil
 	}
 	out := bytes.NewBufferString(s.header)
 	if err := gob.NewEncoder(out).Encode(boxed); err != nil {
@@ -60,5 +65,8 @@ func Decode[T any](encoded []byte) (T, error) {
 	if err := gob.NewDecoder(bytes.NewReader(encoded[end:])).Decode(&boxed); err != nil {
 		return zero, fmt.Errorf("the value does not fit a %v: %w", t, err)
 	}
-	return boxed.V, nil
+	if boxed.V == nil {
+		return zero, nil
+	}
+	return boxed.V[0], nil
 }

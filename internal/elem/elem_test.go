@@ -1,0 +1,60 @@
+package elem
+
+import (
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestTypesWithPointersAreInvalid(t *testing.T) {
+	for i, kind := range []Type{
+		Of[string](), Of[*int](), Of[[]int](), Of[map[int]int](), Of[chan int](), Of[func()](), Of[error](), Of[unsafe.Pointer](),
+		Of[[2]string](), Of[struct{ A, B [1]struct{ C *int } }](),
+	} {
+		assert.False(t, kind.Valid(), "type %d", i)
+	}
+}
+
+func TestTypesDifferByLayoutAndKindsButNotByName(t *testing.T) {
+	type celsius float64
+	assert.Equal(t, Of[float64](), Of[celsius]())
+	assert.Equal(t, Of[struct{ A [2]float64 }](), Of[struct{ B [2]celsius }]())
+
+	seen := map[Type]bool{Invalid: true, Value: true}
+	for i, kind := range []Type{
+		Of[int](), Of[int64](), Of[uint64](), Of[float64](), Of[bool](), Of[byte](), Of[complex128](),
+		Of[[1]int](), Of[[2]int](), Of[[2]int64](), Of[[2][3]int](), Of[[3][2]int](), Of[[6]int](), Of[[0]int](), Of[[0]bool](),
+		Of[struct{}](), Of[struct{ A int }](), Of[struct{ A, B int }](), Of[[1 << 24]byte](), Of[[1<<24 + 1]byte](),
+		Of[struct {
+			A int32
+			B float32
+		}](),
+		Of[struct {
+			A float32
+			B int32
+		}](),
+	} {
+		assert.False(t, seen[kind], "type %d, %v", i, kind)
+		seen[kind] = true
+	}
+}
+
+func TestViewsShareMemory(t *testing.T) {
+	words := []uint16{0, 0, 0}
+	Slice[uint16](Bytes(words)[2:])[1] = 7
+	assert.Equal(t, []uint16{0, 0, 7}, words)
+	assert.Empty(t, Bytes[int](nil))
+	assert.Empty(t, Bytes(make([]struct{}, 5)))
+}
+
+func TestOffsetFindsEveryOverlap(t *testing.T) {
+	b := make([]byte, 12)
+	for start := range 10 {
+		for length := range 3 {
+			offset, overlap := Offset(b[4:7], b[start:start+length])
+			assert.Equal(t, start-4, offset)
+			assert.Equal(t, length > 0 && start < 7 && start+length > 4, overlap, "%d bytes at %d", length, start)
+		}
+	}
+}
