@@ -37,9 +37,11 @@ func (c *Comm) SendActive(ctx context.Context, payload []byte, dest, id int) err
 		return c.check(ctx, call())
 	case !c.has(dest) && dest != ProcNull:
 		return c.noSuchRank(call(), dest)
-	default:
-		return c.checkRoute(call(), dest)
 	}
+	if err := c.obstacle(dest); err != nil {
+		return c.explain(call(), dest, err)
+	}
+	return nil
 }
 
 // FlushActive returns once all the active messages that this rank has sent on c have been handled.

@@ -25,9 +25,11 @@ type Comm struct {
 	group
 	process *process
 	// context is that of the channel for point to point. The team's is the next.
-	context uint64
-	channel *ucp.Channel
-	team    *coll.Team
+	context        uint64
+	channel        *ucp.Channel
+	team           *coll.Team
+	poll           *poll
+	freed, revoked atomic.Bool
 	// children counts the communicators made from this one, which gives each a context of its own.
 	children  atomic.Uint64
 	wildcards wildcardState
@@ -56,11 +58,12 @@ func (p *process) openComm(context uint64) (c *Comm, err error) {
 	if c.channel, err = p.worker.OpenChannel(context, ucp.ChannelConfig{Explain: c.explainRequest}); err != nil {
 		return nil, err
 	}
-	c.team, err = p.hub.Open(context+1, coll.TeamConfig{Class: ucp.Unmetered, OnRevoke: c.onRevoke, Explain: c.explainCollective})
+	c.team, err = p.hub.Open(context+1, coll.TeamConfig{OnRevoke: c.onRevoke, Dead: c.deadRanks, Explain: c.explainCollective})
 	if err != nil {
 		c.channel.Close()
 		return nil, err
 	}
+	c.poll = p.election.openPoll(context, c)
 	return c, nil
 }
 
@@ -71,16 +74,20 @@ func (c *Comm) join(g group) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.comms[c] = struct{}{}
-	for _, worldRank := range g.worldRanks {
-		if p.fates[worldRank] == dead {
-			c.noteDeath(worldRank)
-		}
+	for _, worldRank := range p.buried {
+		c.noteDeath(worldRank)
 	}
 }
 
 func (c *Comm) onRevoke() {
-	c.channel.Revoke()
+	c.revokeChannel()
 	c.windows.revoke()
+}
+
+// revokeChannel is also for a caller that may be ahead of another goroutine's onRevoke.
+func (c *Comm) revokeChannel() {
+	c.revoked.Store(true)
+	c.channel.Revoke()
 }
 
 // Rank returns this rank's number in c, or [Undefined] if c is nil.
@@ -135,8 +142,10 @@ func (c *Comm) Free() {
 	if c == nil || c.process == nil {
 		return
 	}
+	c.freed.Store(true)
 	c.channel.Close()
 	c.team.Close()
+	c.poll.close()
 	p := c.process
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -145,9 +154,10 @@ func (c *Comm) Free() {
 }
 
 // Revoke makes pending and later communication on c give [ErrRevoked], on every rank.
-// Other communicators go on. It does not block.
+// [Comm.Agree], [Comm.Shrink] and [Comm.Finalize] still work, and other communicators go on. It does not block.
 func (c *Comm) Revoke() {
 	if c.Size() > 0 {
 		c.team.Revoke(fmt.Sprintf("rank %d called Revoke", c.rank))
+		c.revokeChannel()
 	}
 }

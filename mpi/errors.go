@@ -112,7 +112,7 @@ func (c *Comm) explain(call string, peer int, err error) error {
 		return c.fail(call, describeTruncation(failure), ErrTruncated)
 	case ok && errors.Is(err, ucp.ErrType):
 		return c.fail(call, describeWrongType(failure), ErrType)
-	case errors.Is(err, ucp.ErrRevoked):
+	case errors.Is(err, ucp.ErrRevoked), errors.Is(err, ucp.ErrRefused) && c.revoked.Load():
 		return c.fail(call, describeRevocation(c.team.Fault()), ErrRevoked)
 	case errors.Is(err, ucp.ErrClosed):
 		return c.fail(call, closedText, ErrFinalized)
@@ -122,11 +122,12 @@ func (c *Comm) explain(call string, peer int, err error) error {
 		return c.fail(call, fmt.Sprintf("rank %d has entered Finalize", peer), ErrFinalized)
 	case errors.Is(err, errOthersFinalized):
 		return c.fail(call, err.Error(), ErrFinalized)
-	case errors.Is(err, errNoRoute):
+	case errors.Is(err, coll.ErrNoRoute):
 		return c.fail(call, err.Error(), err)
-	case errors.Is(err, errDied):
+	case errors.Is(err, errDied), errors.Is(err, errAlone):
 		return c.fail(call, err.Error(), ErrRankFailed)
 	case errors.Is(err, ucp.ErrReset), errors.Is(err, ucp.ErrUnreachable):
+		c.recordDeath(peer)
 		return c.fail(call, fmt.Sprintf("lost rank %d: %v", peer, err), ErrRankFailed, err)
 	default:
 		return c.fail(call, err.Error(), err)
@@ -173,6 +174,9 @@ func describeRevocation(fault *coll.Fault) string {
 
 func (c *Comm) explainCollective(s coll.Signature, fault *coll.Fault) error {
 	call := s.Kind.String()
+	if fault.Revokes() {
+		c.revokeChannel()
+	}
 	switch {
 	case fault.Err != nil:
 		return c.fail(call, fmt.Sprintf("%v; %s", fault.Err, fault.Detail), fault.Err)
@@ -184,7 +188,11 @@ func (c *Comm) explainCollective(s coll.Signature, fault *coll.Fault) error {
 		return c.fail(call, closedText, ErrFinalized)
 	case fault.Cause == coll.Finalized:
 		return c.fail(call, fault.Detail, ErrFinalized)
+	case fault.Cause == coll.Unreachable:
+		return c.fail(call, fault.Detail, ucp.ErrUnreachable)
 	default:
+		c.recordDeath(fault.Rank)
+		c.process.bury()
 		return c.fail(call, fault.Detail, ErrRankFailed)
 	}
 }

@@ -3,12 +3,17 @@ package mpi
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gorun-mpi/gorun/transport/ucp"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
+
+// A death is handled in two steps. It is recorded at once, under any lock, so that no
+// call fails for a rank that is not on record. Then bury fails all that waits for
+// the rank. Whoever needs that done calls bury too, rather than count on another.
 
 // A fate is what this rank knows of another.
 type fate uint8
@@ -19,10 +24,46 @@ const (
 	dead
 )
 
-var (
-	errDied            = errors.New("has died")
-	errOthersFinalized = errors.New("every other rank has entered Finalize")
-)
+// fates is the record, by world rank.
+type fates struct {
+	// edition is 1 more than the number of deaths.
+	edition atomic.Uint32
+
+	mu     sync.Mutex // guards what follows; no other lock is taken under it
+	byRank []fate
+	deaths []int // in the order in which they became known
+}
+
+func (f *fates) init(size int) {
+	f.byRank = make([]fate, size)
+	f.edition.Store(1)
+}
+
+func (f *fates) record(rank int, news fate) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if news <= f.byRank[rank] {
+		return
+	}
+	if f.byRank[rank] = news; news == dead {
+		f.deaths = append(f.deaths, rank)
+		f.edition.Add(1)
+	}
+}
+
+func (f *fates) of(rank int) fate {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.byRank[rank]
+}
+
+func (f *fates) dead() []int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.deaths
+}
+
+var errDied = errors.New("has died")
 
 func died(worldRank int) error { return fmt.Errorf("world rank %d %w", worldRank, errDied) }
 
@@ -32,39 +73,58 @@ func (p *process) onPeerEnd(ep *ucp.Endpoint, cause error) {
 	rank, known := p.rankOfWorker(ep.Peer())
 	switch {
 	case !known || rank == p.rank:
-	case errors.Is(cause, ucp.ErrDrained), errors.Is(cause, ucp.ErrPeerClosed):
-		p.learn(rank, finalized)
+	case errors.Is(cause, ucp.ErrPeerClosed):
+		// A rank closes its endpoints only after the last vote of Finalize.
+		p.endpoints[rank].CompareAndSwap(nil, ep)
+		p.closing.onDeparture(rank)
+		fallthrough
+	case errors.Is(cause, ucp.ErrDrained):
+		p.fates.record(rank, finalized)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		for c := range p.comms {
+			c.reviewWildcards()
+		}
 	default:
 		// A later call must find this endpoint's error, and not connect anew.
 		p.endpoints[rank].CompareAndSwap(nil, ep)
-		p.learn(rank, dead)
+		p.onDeath(rank)
 	}
 }
 
-// onDeath hears from the job that a rank has died, or that this one is held to be dead.
+// onDeath hears that a rank has died, or that this one is held to be dead.
 func (p *process) onDeath(rank int) {
 	if rank == p.rank {
 		p.close()
 		return
 	}
-	// Whoever sees a call fail must already find the rank among the failed.
+	p.fates.record(rank, dead)
+	p.bury()
+}
+
+// bury acts on the deaths that are on record.
+func (p *process) bury() {
 	p.mu.Lock()
-	news := p.fates[rank] != dead
-	p.fates[rank] = dead
-	p.mu.Unlock()
-	// This also takes in the rank's last messages, which receives are owed before the news.
-	if ep, err := p.endpoint(rank); err == nil {
-		ep.Abort(died(rank))
-	}
-	if news {
-		p.tell(rank, dead)
+	defer p.mu.Unlock()
+	for len(p.buried) < len(p.fates.dead()) {
+		rank := p.fates.dead()[len(p.buried)]
+		// This also takes in the rank's last messages, which can still be received.
+		if ep, err := p.endpoint(rank); err == nil {
+			ep.Abort(died(rank))
+		}
+		p.buried = append(p.buried, rank)
+		for c := range p.comms {
+			c.noteDeath(rank)
+			c.reviewWildcards()
+		}
+		p.election.onDeath(rank)
 	}
 }
 
 func (p *process) rankOfWorker(id uct.WorkerID) (rank int, known bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.byWorker == nil && !p.closed {
+	if p.byWorker == nil && !p.closed.Load() {
 		p.byWorker = make(map[uct.WorkerID]int, len(p.members))
 		for r, m := range p.members {
 			if id, err := ucp.WorkerOf(m.Address); err == nil {
@@ -76,110 +136,34 @@ func (p *process) rankOfWorker(id uct.WorkerID) (rank int, known bool) {
 	return rank, known
 }
 
-func (p *process) learn(rank int, f fate) {
-	p.mu.Lock()
-	news := f > p.fates[rank]
-	p.fates[rank] = max(f, p.fates[rank])
-	p.mu.Unlock()
-	if news {
-		p.tell(rank, f)
-	}
-}
-
-func (p *process) tell(worldRank int, f fate) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for c := range p.comms {
-		if f == dead {
-			c.noteDeath(worldRank)
-		}
-		c.reviewWildcards()
-	}
-}
-
-// wildcardState lets receives from AnySource fail when no rank is left to send. The process's lock guards all but used.
-type wildcardState struct {
-	used atomic.Bool
-	// watched is the lowest other rank that may still send. This rank stays connected to it, to hear of its end.
-	watched int
-	// told holds the dead world ranks that a receive has been, or will be, failed for.
-	told  map[int]bool
-	timer *time.Timer
-}
-
-// wildcardGrace is how long a receive from AnySource may still wait for this rank's own send, once the others have finalized.
-const wildcardGrace = time.Second
-
-func (c *Comm) useWildcards() {
-	if c.wildcards.used.Load() {
-		return
-	}
-	c.process.mu.Lock()
-	defer c.process.mu.Unlock()
-	c.wildcards.used.Store(true)
-	c.reviewWildcards()
-}
-
-func (c *Comm) noteDeath(worldRank int) {
-	w := &c.wildcards
-	if rank := c.rankOfWorld(worldRank); rank != Undefined && !w.told[worldRank] {
-		if w.told == nil {
-			w.told = map[int]bool{}
-		}
-		w.told[worldRank] = true
-		c.channel.InterruptWildcard(int32(rank), died(worldRank))
-	}
-}
-
-func (c *Comm) reviewWildcards() {
-	p, w := c.process, &c.wildcards
-	if !w.used.Load() || c.Size() == 1 || p.closed {
-		return
-	}
-	for ; w.watched < c.Size(); w.watched++ {
-		if rank := c.worldRanks[w.watched]; rank != p.rank && p.fates[rank] == alive {
-			_, _ = p.endpoint(rank)
-			return
-		}
-	}
-	if len(w.told) == c.Size()-1 {
-		last := (c.rank + 1) % c.Size()
-		c.channel.FailWildcards(int32(last), died(c.worldRanks[last]), true)
-	} else if w.timer == nil {
-		w.timer = time.AfterFunc(wildcardGrace, c.expireWildcards)
-	}
-}
-
-func (c *Comm) expireWildcards() {
-	p := c.process
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	// A rank that sends to itself may do so again.
-	if c.wildcards.timer != nil && p.endpoints[p.rank].Load() == nil {
-		c.channel.FailWildcards(AnySource, errOthersFinalized, false)
-		c.wildcards.timer.Reset(wildcardGrace)
-	}
-}
-
-func (w *wildcardState) stop() {
-	if w.timer != nil {
-		w.timer.Stop()
-		w.timer = nil
-	}
-}
-
-// Failed returns the ranks of c that this rank knows to be dead, in order.
+// Failed returns the ranks of c that this rank knows to be dead, in order. When a call
+// gives [ErrRankFailed], the rank that it needed is among them. After [Comm.Agree],
+// so are all that any survivor knew of when it made that call.
 func (c *Comm) Failed() []int {
 	if c.Size() == 0 {
 		return nil
 	}
-	c.process.mu.Lock()
-	defer c.process.mu.Unlock()
-	var failed []int
-	for rank, worldRank := range c.worldRanks {
-		if c.process.fates[worldRank] == dead {
-			failed = append(failed, rank)
-		}
-	}
+	failed := c.deadRanks()
+	// So every call that starts from now on knows of them too.
+	c.process.bury()
 	return failed
 }
+
+func (c *Comm) deadRanks() (ranks []int) {
+	for _, worldRank := range c.process.fates.dead() {
+		if rank := c.rankOfWorld(worldRank); rank != Undefined {
+			ranks = append(ranks, rank)
+		}
+	}
+	slices.Sort(ranks)
+	return ranks
+}
+
+// recordDeath takes a rank of c, or anything else.
+func (c *Comm) recordDeath(rank int) {
+	if c.has(rank) && rank != c.rank {
+		c.process.fates.record(c.worldRanks[rank], dead)
+	}
+}
+
+func (c *Comm) fateOf(rank int) fate { return c.process.fates.of(c.worldRanks[rank]) }

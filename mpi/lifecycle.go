@@ -63,6 +63,8 @@ func (c *Comm) Abort(code int) {
 // of the world, and works on a revoked one. It delivers all that was sent, runs the
 // handlers of all active messages, and drops what nothing receives. It returns
 // [ErrMismatch] if ranks disagreed on a collective and no call has said so.
+//
+// It warns on standard error of messages never received and requests never finished.
 func (c *Comm) Finalize(ctx context.Context) error {
 	if err := c.check(ctx, "Finalize"); err != nil {
 		return err
@@ -74,8 +76,10 @@ func (c *Comm) Finalize(ctx context.Context) error {
 	if p.finalizing.Swap(true) {
 		return c.fail("Finalize", "it was called before", ErrFinalized)
 	}
+	leftovers := p.worker.Leftovers()
 	mismatch, err := p.settle(ctx)
 	if err == nil {
+		p.warnOfLeftovers(leftovers, p.worker.Leftovers())
 		err = p.worker.Shutdown(ctx)
 	}
 	p.close()

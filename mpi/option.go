@@ -1,7 +1,8 @@
 package mpi
 
 import (
-	"github.com/gorun-mpi/gorun/internal/coll"
+	"io"
+
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -13,8 +14,8 @@ type settings struct {
 
 	// These are for this package's tests.
 	transports []uct.Transport
-	algorithms map[coll.Kind]string
 	hostOf     func(rank int) int
+	warnings   io.Writer
 }
 
 // WithTransports allows only these transports, such as "shm" or "tcp", for messages

@@ -2,8 +2,9 @@ package mpi
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,34 +17,38 @@ import (
 
 // A process is one rank's state, which its communicators share. Ranks here are the world's.
 type process struct {
-	job    bootstrap.Job
-	rank   int
-	worker *ucp.Worker
-	hub    *coll.Hub
-	world  *Comm
+	job      bootstrap.Job
+	rank     int
+	worker   *ucp.Worker
+	hub      *coll.Hub
+	election *election
+	world    *Comm
 	// closing carries the votes of Finalize.
-	closing *coll.Team
+	closing  *poll
+	warnings io.Writer
 
 	// joined is closed once members and endpoints are set, or never will be.
 	joined    chan struct{}
 	members   []bootstrap.Member
 	endpoints []atomic.Pointer[ucp.Endpoint]
 
-	finalizing atomic.Bool
-	windows    windowSet
+	fates fates
+	// closed is set under the lock.
+	finalizing, closed atomic.Bool
+	windows            windowSet
 
 	mu       sync.Mutex // guards what follows, and each Comm's wildcards
 	comms    map[*Comm]struct{}
-	fates    []fate
+	buried   []int // the first of the deaths
 	byWorker map[uct.WorkerID]int
-	closed   bool
 }
 
 // The contexts of the channels that every rank opens. All others are hashes.
 const (
 	controlContext = iota + 1
+	electionContext
 	closingContext
-	worldContext = 4
+	worldContext
 )
 
 // failureGrace is how long a rank keeps a lost peer to itself, so that the launcher
@@ -59,13 +64,14 @@ var waitPolicies = map[bootstrap.Cores]ucp.WaitPolicy{
 
 func join(ctx context.Context, job bootstrap.Job, opts []Option) (*Comm, error) {
 	self := job.Self()
-	s := settings{allowed: self.Transports}
+	s := settings{allowed: self.Transports, warnings: os.Stderr}
 	for _, opt := range opts {
 		if opt.apply != nil {
 			opt.apply(&s)
 		}
 	}
-	p := &process{job: job, rank: self.Rank, joined: make(chan struct{}), comms: map[*Comm]struct{}{}, fates: make([]fate, self.Size)}
+	p := &process{job: job, rank: self.Rank, joined: make(chan struct{}), comms: map[*Comm]struct{}{}, warnings: s.warnings}
+	p.fates.init(self.Size)
 	err := p.open(self, s)
 	if err == nil {
 		err = p.meet(ctx, s)
@@ -93,15 +99,18 @@ func (p *process) open(self bootstrap.Self, s settings) (err error) {
 	if p.worker, err = ucp.NewWorker(config); err != nil {
 		return err
 	}
-	p.hub, err = coll.NewHub(p.worker, controlContext, coll.HubConfig{Crowded: self.Cores != bootstrap.Dedicated, Forced: s.algorithms})
+	p.hub, err = coll.NewHub(p.worker, controlContext, coll.HubConfig{Crowded: self.Cores != bootstrap.Dedicated})
 	if err != nil {
+		return err
+	}
+	if p.election, err = newElection(p); err != nil {
 		return err
 	}
 	if p.world, err = p.openComm(worldContext); err != nil {
 		return err
 	}
-	p.closing, err = p.hub.Open(closingContext, coll.TeamConfig{Class: ucp.Control, OnRevoke: func() {}, Explain: p.world.explainCollective})
-	return err
+	p.closing = p.election.openPoll(closingContext, p.world)
+	return nil
 }
 
 func (p *process) meet(ctx context.Context, s settings) (err error) {
@@ -117,11 +126,8 @@ func (p *process) meet(ctx context.Context, s settings) (err error) {
 		}
 	}
 	p.world.join(p.newGroup(everyone, p.rank))
-	p.closing.Join(p.world.members)
 	return nil
 }
-
-var errNoRoute = errors.New("no route")
 
 // endpoint returns the endpoint for a rank, and connects on first use.
 func (p *process) endpoint(rank int) (*ucp.Endpoint, error) {
@@ -130,7 +136,7 @@ func (p *process) endpoint(rank int) (*ucp.Endpoint, error) {
 	}
 	ep, err := p.worker.Connect(p.members[rank].Address)
 	if err != nil {
-		return nil, fmt.Errorf("%w to world rank %d: %w", errNoRoute, rank, err)
+		return nil, fmt.Errorf("%w to world rank %d: %w", coll.ErrNoRoute, rank, err)
 	}
 	p.endpoints[rank].CompareAndSwap(nil, ep)
 	return p.endpoints[rank].Load(), nil
@@ -139,7 +145,7 @@ func (p *process) endpoint(rank int) (*ucp.Endpoint, error) {
 // close frees all that the rank has, but for its job.
 func (p *process) close() {
 	p.mu.Lock()
-	p.closed = true
+	p.closed.Store(true)
 	for c := range p.comms {
 		c.wildcards.stop()
 	}

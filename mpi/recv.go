@@ -20,12 +20,18 @@ func statusOf(s ucp.Status) Status { return Status{int(s.Source), int(s.Tag), s.
 
 // Recv receives into buf the oldest message from source with this tag. Either may be
 // a wildcard. If buf is too short it gives [ErrTruncated], and the message is consumed.
+//
+// Each death fails one receive or probe from [AnySource] on c, the oldest that is pending
+// or else the next, with [ErrRankFailed] and the dead rank as the status's source. That
+// consumes nothing: even what the dead rank had sent can still be received.
 func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
 	ep, kind := c.connected(source, tag), elem.Of[T]()
 	if ep == nil || !kind.Valid() || ctx == nil {
 		var ok bool
 		if ep, ok = c.origin(ctx, source, tag); !ok || !kind.Valid() {
-			return refuseRecv[T](ctx, c, target{"Recv", ucp.Receiving, source, tag})
+			if status, over, err := screen[T](ctx, c, target{"Recv", ucp.Receiving, source, tag}); over {
+				return status, err
+			}
 		}
 	}
 	status, err := c.channel.Recv(ctx, ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf))
@@ -41,7 +47,9 @@ func Irecv[T any](c *Comm, buf []T, source, tag int) *Request {
 	if ep == nil || !kind.Valid() {
 		var ok bool
 		if ep, ok = c.origin(context.Background(), source, tag); !ok || !kind.Valid() {
-			return finished(refuseRecv[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}))
+			if status, over, err := screen[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}); over {
+				return finished(status, err)
+			}
 		}
 	}
 	return (*Request)(c.channel.Irecv(ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf)))
@@ -56,8 +64,9 @@ func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Statu
 func recvAlloc[T any](ctx context.Context, c *Comm, from target, kind elem.Type) ([]T, Status, error) {
 	ep, ok := c.origin(ctx, from.rank, from.tag)
 	if !ok || !kind.Valid() {
-		status, err := refuseRecv[T](ctx, c, from)
-		return nil, status, err
+		if status, over, err := screen[T](ctx, c, from); over {
+			return nil, status, err
+		}
 	}
 	var buf []T
 	status, err := c.channel.RecvAlloc(ctx, ep, wanted(from.rank, from.tag, kind, 0), func(got ucp.Envelope, size int) []byte {
@@ -86,11 +95,12 @@ func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, 
 	}
 	in, ok := c.origin(ctx, source, recvTag)
 	if !ok {
-		status, err := refuseRecv[T](ctx, c, from)
-		if err == nil {
-			err = c.explainAt(to, c.channel.Send(ctx, out, c.envelope(sendTag, kind, len(send)), elem.Bytes(send)))
+		if status, over, err := screen[T](ctx, c, from); over {
+			if err == nil || errors.Is(err, ErrRankFailed) {
+				err = errors.Join(c.explainAt(to, c.channel.Send(ctx, out, c.envelope(sendTag, kind, len(send)), elem.Bytes(send))), err)
+			}
+			return status, err
 		}
-		return status, err
 	}
 	if _, overlap := elem.Offset(elem.Bytes(send), elem.Bytes(recv)); overlap {
 		return Status{}, c.misuse(to.String(), "the send and receive buffers overlap")
@@ -109,7 +119,9 @@ func (c *Comm) Probe(ctx context.Context, source, tag int) (Status, error) {
 	from := target{"Probe", ucp.Receiving, source, tag}
 	ep, ok := c.origin(ctx, source, tag)
 	if !ok {
-		return refuseRecv[byte](ctx, c, from)
+		if status, over, err := screen[byte](ctx, c, from); over {
+			return status, err
+		}
 	}
 	status, err := c.channel.Probe(ctx, ep, wanted(source, tag, elem.Byte, 0))
 	return statusOf(status), c.explainAt(from, err)
@@ -120,8 +132,9 @@ func (c *Comm) Iprobe(source, tag int) (Status, bool, error) {
 	from := target{"Iprobe", ucp.Receiving, source, tag}
 	ep, ok := c.origin(context.Background(), source, tag)
 	if !ok {
-		status, err := refuseRecv[byte](context.Background(), c, from)
-		return status, err == nil, err
+		if status, over, err := screen[byte](context.Background(), c, from); over {
+			return status, err == nil, err
+		}
 	}
 	status, found, err := c.channel.Iprobe(ep, wanted(source, tag, elem.Byte, 0))
 	return statusOf(status), found, c.explainAt(from, err)
@@ -135,7 +148,7 @@ func wanted(source, tag int, kind elem.Type, count int) ucp.Envelope {
 }
 
 // origin returns the endpoint that a receive depends on, which is nil for AnySource.
-// It reports false if there is nothing to receive from, or an argument is bad.
+// It reports false if the receive must go through screen.
 func (c *Comm) origin(ctx context.Context, source, tag int) (*ucp.Endpoint, bool) {
 	switch {
 	case tag < AnyTag || tag > math.MaxInt32 || ctx == nil:
@@ -144,17 +157,20 @@ func (c *Comm) origin(ctx context.Context, source, tag int) (*ucp.Endpoint, bool
 		ep, _ := c.process.endpoint(c.worldRanks[source])
 		return ep, ep != nil
 	case source == AnySource && c.Size() > 0:
-		c.useWildcards()
-		return nil, true
+		return nil, c.wildcardIsPlain()
 	default:
 		return nil, false
 	}
 }
 
-// refuseRecv says why a receive has no origin or no type. For ProcNull it returns the empty message.
-func refuseRecv[T any](ctx context.Context, c *Comm, from target) (Status, error) {
-	if err := refuse[T](ctx, c, from); err != nil {
-		return Status{}, err
+// screen gives the result of a receive that is over before it starts: a bad argument, ProcNull, or a death that is due.
+func screen[T any](ctx context.Context, c *Comm, from target) (status Status, over bool, err error) {
+	switch err := refuse[T](ctx, c, from); {
+	case err != nil:
+		return Status{}, true, err
+	case from.rank != AnySource:
+		return Status{Source: ProcNull, Tag: AnyTag}, true, nil
 	}
-	return Status{Source: ProcNull, Tag: AnyTag}, nil
+	status, err = c.dueDeath()
+	return status, err != nil, c.explainAt(from, err)
 }

@@ -73,7 +73,7 @@ func refuse[T any](ctx context.Context, c *Comm, to target) error {
 	if !elem.Of[T]().Valid() {
 		return pointerTypeError[T](c, to.String())
 	}
-	return c.checkRoute(to.String(), to.rank)
+	return c.explainAt(to, c.obstacle(to.rank))
 }
 
 func (c *Comm) checkTarget(ctx context.Context, t target) error {
@@ -90,14 +90,17 @@ func (c *Comm) checkTarget(ctx context.Context, t target) error {
 	}
 }
 
-func (c *Comm) checkRoute(call string, rank int) error {
-	if !c.has(rank) {
-		return nil
+// obstacle says, as the channel would, why a call that never gets that far cannot deal with a rank or ProcNull.
+func (c *Comm) obstacle(rank int) (err error) {
+	switch {
+	case c.freed.Load() || c.process.closed.Load():
+		err = ucp.ErrClosed
+	case c.revoked.Load():
+		err = ucp.ErrRevoked
+	case c.has(rank):
+		_, err = c.process.endpoint(c.worldRanks[rank])
 	}
-	if _, err := c.process.endpoint(c.worldRanks[rank]); err != nil {
-		return c.explain(call, rank, err)
-	}
-	return nil
+	return err
 }
 
 func (c *Comm) explainAt(t target, err error) error {

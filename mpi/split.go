@@ -3,6 +3,7 @@ package mpi
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
@@ -62,6 +63,10 @@ func (c *Comm) derive(ctx context.Context, call *coll.Call, groupOf func() group
 			child.join(g)
 			return child, nil
 		}
+	} else if !c.freed.Load() {
+		// The call may have worked on other ranks, which must not wait for this one.
+		child.join(c.group)
+		child.team.Revoke(fmt.Sprintf("the %v that made it failed on world rank %d", call.Kind, c.process.rank))
 	}
 	child.Free()
 	return nil, err

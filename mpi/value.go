@@ -25,7 +25,7 @@ func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
 	}
 	ep := c.route(ctx, dest, tag)
 	if ep == nil {
-		return c.checkRoute(to.String(), dest)
+		return c.explainAt(to, c.obstacle(dest))
 	}
 	return c.explainAt(to, c.channel.Send(ctx, ep, c.envelope(tag, elem.Value, len(encoded)), encoded))
 }

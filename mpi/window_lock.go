@@ -43,7 +43,12 @@ func (w *window) lock(ctx context.Context, rank int) error {
 // checkHolder fails if the lock is held by a rank that will never give it up.
 func (w *window) checkHolder(ctx context.Context, at *access, remote *ucp.RemoteMemory, word uint64) error {
 	holder := int(word - 1)
-	if !w.comm.has(holder) || w.comm.checkRoute(at.String(), holder) != nil || w.comm.fateOf(holder) == alive {
+	if !w.comm.has(holder) {
+		return nil
+	}
+	// Only a rank that is connected to the holder hears of its Finalize.
+	_, _ = w.comm.process.endpoint(w.comm.worldRanks[holder])
+	if w.comm.fateOf(holder) == alive {
 		return nil
 	}
 	// It may have let go just before its end.

@@ -164,12 +164,6 @@ func (w *window) explainError(at *access, err error) error {
 	return w.comm.fail(at.String(), "that rank's memory is gone", ErrRankFailed)
 }
 
-func (c *Comm) fateOf(rank int) fate {
-	c.process.mu.Lock()
-	defer c.process.mu.Unlock()
-	return c.process.fates[c.worldRanks[rank]]
-}
-
 func (w *window) fence(ctx context.Context, call string) error {
 	if err := w.check(ctx, "Window."+call); err != nil {
 		return err

@@ -1,8 +1,8 @@
 package coll
 
-// allreduceTree: 2·log p rounds of n bytes. It crosses the network only where the
-// tree joins two hosts, and then once to each, however the ranks are placed.
+// allreduceTree: 2·log p rounds of n bytes. On the way up it crosses the network as few
+// times as the tree allows, and on the way down once to each host, however the ranks are placed.
 func allreduceTree(t *Team, c *Call) {
-	reduceBinomial(t, &Call{Unit: c.Unit, Send: c.Send, Recv: c.Recv})
-	t.bcastTree(c.Recv, 0, binomialTree, pipelineSize)
+	top := t.reduceByRoute(c, None)
+	t.bcastTree(c.Recv, top, binomialTree, pipelineSize)
 }

@@ -34,7 +34,7 @@ const (
 
 // openBoard is collective. Unless it works on every rank, none has a board.
 func (t *Team) openBoard() {
-	if len(t.hosts) > 1 || t.size == 1 || t.config.Class == ucp.Control {
+	if len(t.hosts) > 1 || t.size == 1 {
 		return
 	}
 	const maxKey = 255

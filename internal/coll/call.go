@@ -37,7 +37,9 @@ const (
 	SplitHost
 	Cart
 	NewWindow
-	Finalize
+	// These two are only recorded here, by [Team.Pass].
+	Agree
+	Shrink
 	kinds
 )
 
@@ -45,7 +47,7 @@ var kindNames = [kinds]string{
 	"Barrier", "Bcast", "Reduce", "Allreduce", "Scan", "Exscan", "ReduceScatter",
 	"Gather", "Scatter", "Allgather", "Alltoall", "Gatherv", "Scatterv", "Allgatherv", "Alltoallv",
 	"BcastValue", "GatherValue", "ScatterValue", "AllgatherValue",
-	"Dup", "Split", "SplitHost", "Cart", "NewWindow", "Finalize",
+	"Dup", "Split", "SplitHost", "Cart", "NewWindow", "Agree", "Shrink",
 }
 
 func (k Kind) String() string {

@@ -16,6 +16,7 @@ const (
 	enquiryPeriod = time.Second
 	// enquiryPatience bounds the wait for an answer that would only improve an error's text.
 	enquiryPatience = time.Second
+	noticePatience  = 100 * time.Millisecond
 )
 
 // onSlow runs in the call that has the turn, under the worker's lock.
@@ -47,26 +48,38 @@ func (t *Team) enquireOfSuspect() {
 	if suspect == None {
 		return
 	}
-	if detail := t.enquireBriefly(suspect); detail != "" {
+	mine, theirs := t.enquireBriefly(suspect)
+	if theirs == nil || len(mine) == 0 {
+		return
+	}
+	call := mine[len(mine)-1]
+	_, begun := theirs.find(call.number)
+	detail, bereavement := differences(t.rank, mine, suspect, theirs, false), t.bereavement(call.number)
+	switch {
+	case bereavement != nil && (detail != "" || !begun && synchronizes[call.Kind]):
+		// The dead rank cannot have finished the call, and the suspect may never begin it.
+		t.raise(bereavement, true)
+	case detail != "":
 		t.raise(&Fault{Cause: Mismatch, Detail: detail}, true)
 	}
 }
 
-// compare asks a rank for its history, and describes how it differs from this rank's, if it does.
-func (t *Team) compare(ctx context.Context, rank int, final bool) string {
+func (t *Team) enquireBriefly(rank int) (mine, theirs history) {
+	ctx, cancel := context.WithTimeout(context.Background(), enquiryPatience)
+	defer cancel()
+	return t.enquire(ctx, rank)
+}
+
+// enquire returns this rank's history up to the current call, and another's. That is nil if there is no answer.
+func (t *Team) enquire(ctx context.Context, rank int) (mine, theirs history) {
 	t.mu.Lock()
 	number := t.current
-	mine := slices.Clone(t.history.upTo(number))
+	mine = slices.Clone(t.history.upTo(number))
 	t.mu.Unlock()
-	ep, err := t.endpoint(rank)
-	if err != nil {
-		return ""
+	if ep, err := t.endpoint(rank); err == nil {
+		theirs = t.hub.ask(ctx, ep, enquiry{context: t.context, number: number})
 	}
-	theirs, answered := t.hub.ask(ctx, ep, enquiry{context: t.context, number: number})
-	if !answered {
-		return ""
-	}
-	return differences(t.rank, mine, rank, theirs, final)
+	return mine, theirs
 }
 
 // An enquiry asks for a team's history up to a call. The answer has the token
@@ -89,7 +102,7 @@ func decodeEnquiry(b []byte) (enquiry, bool) {
 	return enquiry{le.Uint64(b), le.Uint64(b[8:]), le.Uint64(b[16:])}, true
 }
 
-func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) (history, bool) {
+func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) history {
 	answer := make(chan []record, 1)
 	h.mu.Lock()
 	h.lastToken++
@@ -103,18 +116,18 @@ func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) (history, bo
 	}()
 
 	if h.control.SendActive(ctx, ep, 0, enquiryHandler, e.encode()) != nil {
-		return nil, false
+		return nil
 	}
 	// Nothing is ever sent under this envelope: the receive ends when the peer or this worker does.
 	gone := h.control.Irecv(ep, ucp.Envelope{}, nil)
 	defer gone.Cancel()
 	select {
 	case records := <-answer:
-		return records, records != nil
+		return records
 	case <-gone.Done():
 	case <-ctx.Done():
 	}
-	return nil, false
+	return nil
 }
 
 func (h *Hub) onEnquiry(m ucp.ActiveMessage) {
@@ -125,7 +138,8 @@ func (h *Hub) onEnquiry(m ucp.ActiveMessage) {
 	answer := binary.LittleEndian.AppendUint64(nil, e.token)
 	if t := h.team(e.context); t != nil {
 		t.mu.Lock()
-		if t.fault == nil {
+		// After any other fault, histories may differ for good reason.
+		if t.fault == nil || t.fault.Cause == Mismatch {
 			answer = appendRecords(append(answer, 1), t.history.upTo(e.number))
 		}
 		t.mu.Unlock()
@@ -171,7 +185,9 @@ func (h *Hub) Confirm(ctx context.Context) string {
 			return fault.Detail
 		}
 		// If any two ranks differ, then two neighbours do.
-		if detail := t.compare(ctx, t.all.ahead(1), true); detail != "" {
+		neighbour := t.all.ahead(1)
+		mine, theirs := t.enquire(ctx, neighbour)
+		if detail := differences(t.rank, mine, neighbour, theirs, true); detail != "" && theirs != nil && t.bereavement(0) == nil {
 			return detail
 		}
 	}

@@ -1,10 +1,10 @@
 package coll
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gorun-mpi/gorun/transport/ucp"
@@ -15,6 +15,8 @@ import (
 type Fault struct {
 	Cause  Cause
 	Detail string
+	// Rank is the one that died, if the cause is Failed.
+	Rank int
 	// Err is the context's error, on the rank whose call it ended.
 	Err error
 	// from is the number of the first call that fails. A slower rank may still finish earlier ones.
@@ -38,10 +40,22 @@ const (
 	Closed
 )
 
-func (f *Fault) revokes() bool { return f.Cause <= Mismatch }
+// ErrNoRoute marks the error of a member that has no endpoint.
+var ErrNoRoute = errors.New("no route")
+
+// Revokes reports whether the fault stops the whole communicator.
+func (f *Fault) Revokes() bool { return f.Cause <= Mismatch }
 
 // Revoke fails every call of the team, pending and later, on every rank.
 func (t *Team) Revoke(detail string) { t.raise(&Fault{Cause: Revoked, Detail: detail}, true) }
+
+// Forsake fails the calls from the latest on, because some rank has left without making it.
+func (t *Team) Forsake(detail string) {
+	t.mu.Lock()
+	from := t.history[len(t.history)-1].number
+	t.mu.Unlock()
+	t.raise(&Fault{Cause: Finalized, Detail: detail, from: from}, true)
+}
 
 // Fault returns the team's fault, or nil.
 func (t *Team) Fault() *Fault {
@@ -50,7 +64,8 @@ func (t *Team) Fault() *Fault {
 	return t.fault
 }
 
-func (t *Team) cancelled(err error) *Fault {
+// Cancel revokes the team for a call whose context has ended with err, and returns that call's fault.
+func (t *Team) Cancel(err error) *Fault {
 	t.Revoke(fmt.Sprintf("rank %d cancelled a collective", t.rank))
 	return &Fault{Cause: Revoked, Detail: "that revokes the communicator", Err: err}
 }
@@ -72,25 +87,34 @@ func (t *Team) report() *Fault {
 	return &fault
 }
 
-// raise records a fault unless a graver one is known, and spreads it.
-func (t *Team) raise(f *Fault, firstHand bool) {
+// raise adds to the team's fault, and spreads what is new. The gravest cause counts, and the earliest call.
+func (t *Team) raise(news *Fault, firstHand bool) {
+	t.hub.raising.Lock()
 	t.mu.Lock()
-	old, members := t.fault, t.members
-	if old != nil && (old.revokes() || !f.revokes() && old.from <= f.from) {
-		t.mu.Unlock()
-		return
+	f, old, members := *news, t.fault, t.members
+	if firstHand && f.Revokes() {
+		f.from = t.lastMeeting() + 1
 	}
-	t.fault, t.unreported = f, firstHand && f.Cause == Mismatch
-	now := f.from <= t.current
+	if old == nil || !old.Revokes() && (f.Revokes() || f.from < old.from) {
+		t.unreported = firstHand && f.Cause == Mismatch
+	} else {
+		f.Cause, f.Detail, f.Rank = old.Cause, old.Detail, old.Rank
+	}
+	if old != nil {
+		f.from = min(f.from, old.from)
+	}
+	t.fault = &f
+	now, changed := f.from <= t.current, old == nil || f != *old
 	t.mu.Unlock()
+	if changed && members != nil {
+		t.spread(members, &f, firstHand)
+	}
+	t.hub.raising.Unlock()
 
 	if old == nil {
 		close(t.faulted)
 	}
-	if members != nil {
-		t.spread(members, f, firstHand)
-	}
-	if f.revokes() {
+	if changed && f.Revokes() {
 		t.config.OnRevoke()
 	}
 	if now {
@@ -98,11 +122,26 @@ func (t *Team) raise(f *Fault, firstHand bool) {
 	}
 }
 
-// spread tells every rank first hand. Those pass it on to log n others, in case the first died midway.
+// lastMeeting returns the number of the last finished call that every rank must have begun, or 0. A revocation
+// spares the ranks that are still in it: they need no help to finish, and the revoker has had its result.
+func (t *Team) lastMeeting() uint64 {
+	for _, r := range slices.Backward(t.history) {
+		if synchronizes[r.Kind] && (r.number < t.current || r.number == t.current && !t.busy) {
+			return r.number
+		}
+	}
+	return 0
+}
+
+// nearRanks is how many of the next ranks hear of a fault from each one that learns of it. So in
+// a small team, a rank that waits for another hears of the fault before it hears of that one's end.
+const nearRanks = 16
+
+// spread tells every rank first hand. Those pass it on to some others, in case the first died midway.
 func (t *Team) spread(m *Members, f *Fault, firstHand bool) {
 	notice := faultNotice{t.context, *f}.encode()
 	for steps := 1; steps < m.size; steps++ {
-		if !firstHand && steps&(steps-1) != 0 {
+		if !firstHand && steps > nearRanks && steps&(steps-1) != 0 {
 			continue
 		}
 		if ep, err := m.endpoint(m.all.ahead(steps)); err == nil {
@@ -112,13 +151,23 @@ func (t *Team) spread(m *Members, f *Fault, firstHand bool) {
 	}
 }
 
+// bereavement returns the fault for a call, if a member has died, or else nil. After a
+// death ranks part ways, since some calls fail on some ranks only. That is no mismatch.
+func (t *Team) bereavement(call uint64) *Fault {
+	dead := t.config.Dead()
+	if len(dead) == 0 {
+		return nil
+	}
+	return &Fault{Cause: Failed, Rank: dead[0], Detail: fmt.Sprintf("rank %d has died", dead[0]), from: call}
+}
+
 // diagnose turns an error in dealing with a rank into the call's fault. The channel is revoked when it returns.
 func (t *Team) diagnose(rank int, err error) *Fault {
 	defer t.channel.Revoke()
 	fault := &Fault{from: t.current}
 	switch {
 	case t.ctx.Err() != nil && errors.Is(err, t.ctx.Err()):
-		return t.cancelled(t.ctx.Err())
+		return t.Cancel(t.ctx.Err())
 	case errors.Is(err, ucp.ErrClosed):
 		return &Fault{Cause: Closed}
 	case errors.Is(err, ucp.ErrRevoked):
@@ -129,21 +178,16 @@ func (t *Team) diagnose(rank int, err error) *Fault {
 			t.raise(&Fault{Cause: Revoked}, true)
 		}
 		return t.report()
+	case errors.Is(err, ErrNoRoute):
+		fault.Cause, fault.Detail = Unreachable, fmt.Sprintf("rank %d cannot reach rank %d: %v", t.rank, rank, err)
 	case errors.Is(err, ucp.ErrType), errors.Is(err, ucp.ErrTruncated):
-		detail := t.enquireBriefly(rank)
-		if detail == "" {
-			detail = fmt.Sprintf("rank %d called %v, but rank %d made another call", t.rank, t.call.Signature, rank)
-		}
-		return t.mismatch(detail)
+		fault.Cause, fault.Detail = Mismatch, fmt.Sprintf("rank %d called %v, but rank %d made another call", t.rank, t.call.Signature, rank)
+		fault = t.investigate(rank, fault)
 	case errors.Is(err, ucp.ErrDrained), errors.Is(err, ucp.ErrRefused), errors.Is(err, ucp.ErrPeerClosed):
-		if detail := t.enquireBriefly(rank); detail != "" {
-			return t.mismatch(detail)
-		}
 		fault.Cause, fault.Detail = Finalized, fmt.Sprintf("rank %d has entered Finalize, or freed the communicator, without making this call", rank)
-	case errors.Is(err, ucp.ErrUnreachable):
-		fault.Cause, fault.Detail = Unreachable, fmt.Sprintf("rank %d cannot reach rank %d: %v", t.rank, rank, innermost(err))
+		fault = t.investigate(rank, fault)
 	default:
-		fault.Cause, fault.Detail = Failed, fmt.Sprintf("rank %d has failed: %v", rank, innermost(err))
+		fault.Cause, fault.Rank, fault.Detail = Failed, rank, fmt.Sprintf("rank %d has failed: %v", rank, innermost(err))
 	}
 	t.raise(fault, true)
 	return t.report()
@@ -156,34 +200,49 @@ func innermost(err error) error {
 	return err
 }
 
-func (t *Team) enquireBriefly(rank int) string {
-	ctx, cancel := context.WithTimeout(context.Background(), enquiryPatience)
-	defer cancel()
-	return t.compare(ctx, rank, false)
+// investigate looks for a better account than presumed of why a living rank is not in this call.
+func (t *Team) investigate(rank int, presumed *Fault) *Fault {
+	mine, theirs := t.enquireBriefly(rank)
+	if fault := t.bereavement(presumed.from); fault != nil {
+		return fault
+	}
+	if detail := differences(t.rank, mine, rank, theirs, false); detail != "" {
+		return &Fault{Cause: Mismatch, Detail: detail}
+	}
+	if theirs == nil {
+		// It has freed the team. If a fault made it do so, the notice came first and is being handled.
+		select {
+		case <-t.faulted:
+		case <-time.After(noticePatience):
+		}
+	}
+	return presumed
 }
 
 // A faultNotice travels on the control channel.
 //
-//	| context 8 | from 8 | cause 1 | detail |
+//	| context 8 | from 8 | rank 4 | cause 1 | detail |
 type faultNotice struct {
 	context uint64
 	fault   Fault
 }
 
-const faultNoticeHeader = 17
+const faultNoticeHeader = 21
 
 func (n faultNotice) encode() []byte {
 	b := binary.LittleEndian.AppendUint64(nil, n.context)
 	b = binary.LittleEndian.AppendUint64(b, n.fault.from)
+	b = binary.LittleEndian.AppendUint32(b, uint32(n.fault.Rank))
 	return append(append(b, byte(n.fault.Cause)), n.fault.Detail...)
 }
 
 func decodeFaultNotice(b []byte) (n faultNotice, ok bool) {
-	if len(b) < faultNoticeHeader || Cause(b[16]) >= Closed {
+	if len(b) < faultNoticeHeader || Cause(b[20]) >= Closed {
 		return n, false
 	}
 	n.context = binary.LittleEndian.Uint64(b)
-	n.fault = Fault{from: binary.LittleEndian.Uint64(b[8:]), Cause: Cause(b[16]), Detail: string(b[faultNoticeHeader:])}
+	n.fault = Fault{from: binary.LittleEndian.Uint64(b[8:]), Cause: Cause(b[20]), Detail: string(b[faultNoticeHeader:])}
+	n.fault.Rank = int(binary.LittleEndian.Uint32(b[16:]))
 	return n, true
 }
 

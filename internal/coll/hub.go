@@ -19,6 +19,9 @@ type Hub struct {
 	boards  atomic.Int32
 	scratch atomic.Pointer[arena] // kept from the last call that needed one
 
+	// raising is held from when a fault can be seen until its notices are sent.
+	raising sync.Mutex
+
 	mu        sync.Mutex // guards what follows
 	teams     map[uint64]*Team
 	enquiries map[uint64]chan<- []record
@@ -29,8 +32,6 @@ type Hub struct {
 type HubConfig struct {
 	// Crowded says that ranks take turns on the cores, so that every round of an algorithm is dear.
 	Crowded bool
-	// Forced names the algorithm to use for a kind wherever it can be. It is for tests, and must be the same on all ranks.
-	Forced map[Kind]string
 }
 
 // The handlers on the control channel.
@@ -68,7 +69,8 @@ func (h *Hub) teamList() []*Team {
 	return slices.Collect(maps.Values(h.teams))
 }
 
-// Idle waits for every non-blocking call that has started.
+// Idle waits for every non-blocking call that has started, and until the ranks that were told
+// of a fault have acted on it. Otherwise they might blame a call's failure on this rank's leaving.
 func (h *Hub) Idle(ctx context.Context) error {
 	for _, t := range h.teamList() {
 		t.mu.Lock()
@@ -80,6 +82,11 @@ func (h *Hub) Idle(ctx context.Context) error {
 		if _, err := last.Wait(ctx); err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
+	}
+	h.raising.Lock()
+	h.raising.Unlock() //nolint:staticcheck // it only waits
+	if err := h.control.FlushActive(ctx); err != nil {
+		return ctx.Err()
 	}
 	return nil
 }

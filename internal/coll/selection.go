@@ -33,6 +33,7 @@ func init() {
 		Reduce: {
 			{"sliced", reduceSliced, fitsCells, longerThan(16 * kib)},
 			{"halving", reduceHalving, nil, func(t *Team, c *Call) bool { return t.size > 2 && halves(t, c) && len(c.Send) > 256*kib }},
+			{"routed", reduceRouted, nil, clustered},
 			{"binomial", reduceBinomial, nil, nil},
 		},
 		Allreduce: {
@@ -77,7 +78,7 @@ func init() {
 	}
 	for kind, like := range map[Kind]Kind{
 		Exscan: Scan, BcastValue: Bcast, GatherValue: Gatherv, ScatterValue: Scatterv, AllgatherValue: Allgatherv,
-		Dup: Barrier, Cart: Barrier, Split: Allgather, SplitHost: Barrier, NewWindow: Barrier, Finalize: Allreduce,
+		Dup: Barrier, Cart: Barrier, Split: Allgather, SplitHost: Barrier, NewWindow: Barrier,
 	} {
 		algorithms[kind] = algorithms[like]
 	}
@@ -86,14 +87,15 @@ func init() {
 // synchronizes marks the kinds that no rank can finish before every rank has begun.
 var synchronizes = [kinds]bool{
 	Barrier: true, Allreduce: true, ReduceScatter: true, Allgather: true, Alltoall: true, Allgatherv: true, Alltoallv: true,
-	AllgatherValue: true, Dup: true, Split: true, SplitHost: true, Cart: true, NewWindow: true, Finalize: true,
+	AllgatherValue: true, Dup: true, Split: true, SplitHost: true, Cart: true, NewWindow: true,
 }
 
 func (t *Team) choose(c *Call) *algorithm {
 	list := algorithms[c.Kind]
-	if forced := t.hub.config.Forced; forced != nil {
+	if f := t.forced; f != nil && f.Kind == c.Kind {
 		for i := range list {
-			if a := &list[i]; a.name == forced[c.Kind] && a.able.passes(t, c) {
+			if a := &list[i]; a.name == f.Algorithm && a.able.passes(t, c) {
+				f.Taken++
 				return a
 			}
 		}
@@ -105,6 +107,17 @@ func (t *Team) choose(c *Call) *algorithm {
 	}
 	return &list[len(list)-1]
 }
+
+// A Forcing has a team use one algorithm for a kind, wherever it can. It is for tests.
+type Forcing struct {
+	Kind      Kind
+	Algorithm string
+	// Taken counts the calls that it was used for.
+	Taken int
+}
+
+// Force comes between calls, and must be the same on all ranks. Nil ends it.
+func (t *Team) Force(f *Forcing) { t.forced = f }
 
 // Algorithms names those that can be forced for a kind.
 func Algorithms(kind Kind) (names []string) {

@@ -34,9 +34,10 @@ type Team struct {
 
 // TeamConfig ties a team to its communicator.
 type TeamConfig struct {
-	Class ucp.Class
 	// OnRevoke is called, at least once, when the team is revoked here or elsewhere.
 	OnRevoke func()
+	// Dead returns the members that are known to have died.
+	Dead func() []int
 	// Explain makes the error that a call returns.
 	Explain func(Signature, *Fault) error
 }
@@ -57,6 +58,8 @@ type run struct {
 	children []int  // in a broadcast
 	slices   []span // in a reduction
 	board    *board
+	forced   *Forcing
+	route    route // of the last reduction across hosts
 	// calls counts those that have run, and loose the latest of them that did not synchronize.
 	calls, loose int
 }
@@ -70,7 +73,7 @@ type queuedCall struct {
 // Open makes a team that can take messages, so that its members may learn of it afterwards.
 func (h *Hub) Open(context uint64, config TeamConfig) (*Team, error) {
 	t := &Team{hub: h, context: context, config: config, faulted: make(chan struct{}), suspect: None}
-	channel, err := h.worker.OpenChannel(context, ucp.ChannelConfig{Class: config.Class, OnSlow: t.onSlow})
+	channel, err := h.worker.OpenChannel(context, ucp.ChannelConfig{Class: ucp.Unmetered, OnSlow: t.onSlow})
 	if err != nil {
 		return nil, err
 	}
@@ -107,9 +110,18 @@ func (t *Team) runQueued(ctx context.Context, call *Call) error {
 	if err == nil || ctx.Err() == nil {
 		return err
 	}
-	fault := t.cancelled(ctx.Err())
+	fault := t.Cancel(ctx.Err())
 	_, _ = request.Wait(context.Background())
 	return t.config.Explain(call.Signature, fault)
+}
+
+// Pass records a call that is carried out elsewhere, so that a rank that makes another in its place is found out.
+func (t *Team) Pass(kind Kind) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if entry := t.history.add(&Signature{Kind: kind, Root: None}, t.current); !t.busy {
+		t.current = entry.number
+	}
 }
 
 // Start begins a call that goes on by itself.
@@ -159,7 +171,7 @@ func (t *Team) execute(ctx context.Context, entry record, keepTurn bool) error {
 		t.channel.Revoke()
 		t.err = t.report()
 	case err != nil:
-		t.err = t.cancelled(err)
+		t.err = t.Cancel(err)
 	default:
 		t.perform()
 	}

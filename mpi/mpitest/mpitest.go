@@ -31,16 +31,16 @@ func Run(t testing.TB, n int, f func(ctx context.Context, world *mpi.Comm) error
 		t.Errorf("mpitest: Run needs 1 rank or more, not %d", n)
 		return
 	}
-	// Not the test's own context, which has ended by the time its clean-ups run.
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
 	r := &run{failure: make(chan error, 1)}
 	for _, job := range bootstrap.InProcess(n, r.onAbort) {
-		r.ranks = append(r.ranks, &rank{Job: job})
+		// Not the test's own context, which has ended by the time its clean-ups run.
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		r.ranks = append(r.ranks, &rank{Job: job, ctx: ctx, cancel: cancel})
 	}
 	var running sync.WaitGroup
 	for _, rank := range r.ranks {
-		running.Go(func() { r.runRank(ctx, rank, f, opts) })
+		running.Go(func() { r.runRank(rank, f, opts) })
 	}
 	ended := make(chan struct{})
 	go func() {
@@ -58,7 +58,6 @@ func Run(t testing.TB, n int, f func(ctx context.Context, world *mpi.Comm) error
 		failure = <-r.failure
 	}
 	t.Errorf("mpitest: %v", failure)
-	cancel()
 	for _, rank := range r.ranks {
 		rank.kill()
 	}
@@ -76,6 +75,9 @@ const killed = math.MinInt
 
 // Kill makes the calling rank die, as under gorun -survive: the others go on, and the
 // calls that need it give [mpi.ErrRankFailed]. It does not return, and does not fail the test.
+//
+// Any goroutine may call it, such as a timer's. The rank's context then ends, and the
+// calls of its other goroutines fail, which does not fail the test either.
 func Kill(world *mpi.Comm) { world.Abort(killed) }
 
 type run struct {
@@ -100,7 +102,7 @@ func (r *run) onAbort(index, status int, _ string) {
 	r.ranks[index].kill()
 }
 
-func (r *run) runRank(ctx context.Context, rank *rank, f func(context.Context, *mpi.Comm) error, opts []mpi.Option) {
+func (r *run) runRank(rank *rank, f func(context.Context, *mpi.Comm) error, opts []mpi.Option) {
 	outcome := errors.New("left by runtime.Goexit, as t.FailNow does")
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -111,11 +113,12 @@ func (r *run) runRank(ctx context.Context, rank *rank, f func(context.Context, *
 			rank.kill()
 		}
 	}()
+	ctx := rank.ctx
 	world, err := mpi.Init(bootstrap.WithJob(ctx, rank), opts...)
 	if err == nil {
 		err = f(ctx, world)
 	}
-	if err == nil && !rank.isFinalized() {
+	if err == nil && !rank.hasLeft() {
 		err = world.Finalize(ctx)
 	}
 	if outcome = nil; err != nil {

@@ -1,6 +1,7 @@
 package mpitest
 
 import (
+	"context"
 	"sync"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
@@ -9,10 +10,12 @@ import (
 // A rank is a job that the harness can end from outside.
 type rank struct {
 	bootstrap.Job
+	ctx    context.Context
+	cancel context.CancelFunc
 
-	mu              sync.Mutex // guards what follows
-	died            func(rank int)
-	dead, finalized bool
+	mu         sync.Mutex // guards what follows
+	died       func(rank int)
+	dead, left bool
 }
 
 func (r *rank) Watch(died func(rank int)) {
@@ -28,10 +31,19 @@ func (r *rank) Watch(died func(rank int)) {
 }
 
 func (r *rank) Finalize() error {
-	r.mu.Lock()
-	r.finalized = true
-	r.mu.Unlock()
+	r.leave()
 	return r.Job.Finalize()
+}
+
+func (r *rank) Close() {
+	r.leave()
+	r.Job.Close()
+}
+
+func (r *rank) leave() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.left = true
 }
 
 // kill tells the rank of its own death, on which it closes its worker, and then the others.
@@ -44,6 +56,7 @@ func (r *rank) kill() {
 		died(r.Self().Rank)
 	}
 	r.Close()
+	r.cancel()
 }
 
 func (r *rank) isDead() bool {
@@ -52,8 +65,8 @@ func (r *rank) isDead() bool {
 	return r.dead
 }
 
-func (r *rank) isFinalized() bool {
+func (r *rank) hasLeft() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.finalized
+	return r.left
 }
