@@ -1,0 +1,127 @@
+package mpi_test
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/mpi"
+)
+
+func racing() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+func memoryStats() (stats runtime.MemStats) {
+	runtime.ReadMemStats(&stats)
+	return stats
+}
+
+// The count is of the whole process, and a wait that turns slow may allocate. So the best of some tries counts.
+func TestHotCallsAllocateNothing(t *testing.T) {
+	const calls, tries = 20, 50
+	type particle struct{ X, Y float64 }
+	runEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		if !warmUp(ctx, t, c) && racing() {
+			return // the detector's pointer checks move the arguments of system calls to the heap
+		}
+		x, p, peer := make([]float64, 4), make([]particle, 2), 1-c.Rank()
+		for _, hot := range []struct {
+			name string
+			call func() error
+		}{
+			{"Send and Recv", func() error { _ = mpi.Send(ctx, c, x, peer, 0); return errorOf(mpi.Recv(ctx, c, x, peer, 0)) }},
+			{"wildcards", func() error {
+				_ = mpi.Send(ctx, c, p, peer, 0)
+				return errorOf(mpi.Recv(ctx, c, p, mpi.AnySource, mpi.AnyTag))
+			}},
+			{"ProcNull", func() error { return errorOf(mpi.Sendrecv(ctx, c, x, mpi.ProcNull, 0, x, mpi.ProcNull, 0)) }},
+			{"Barrier", func() error { return c.Barrier(ctx) }},
+			{"Allreduce", func() error { return mpi.Allreduce(ctx, c, x, x, mpi.Sum) }},
+		} {
+			allocations := []uint64{1}
+			for try := 0; try < tries && allocations[0] > 0; try++ {
+				before := memoryStats().Mallocs
+				for range calls {
+					if err := hot.call(); err != nil {
+						require.NoError(t, err)
+					}
+				}
+				allocations[0] = memoryStats().Mallocs - before
+				require.NoError(t, mpi.Allreduce(ctx, c, allocations, allocations, mpi.Min))
+			}
+			assert.Zero(t, allocations[0], hot.name)
+		}
+	})
+}
+
+func processorTime(t *testing.T) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func TestWaitingRankSleeps(t *testing.T) {
+	const window, tries = 100 * time.Millisecond, 20
+	runEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		other := dup(ctx, t, c)
+		warmUp(ctx, t, c)
+		if c.Rank() == 0 {
+			used := window
+			for try := 0; try < tries && used >= window/50; try++ {
+				before := processorTime(t)
+				time.Sleep(window)
+				used = processorTime(t) - before
+			}
+			assert.Less(t, used, window/50, "under 2% of a core")
+			signal(ctx, t, c, 1)
+		}
+		var waiting sync.WaitGroup
+		waiting.Go(func() { assert.NoError(t, c.Barrier(ctx)) })
+		waiting.Go(func() { assert.NoError(t, errorOf(other.Agree(ctx, true))) })
+		if c.Rank() == 1 {
+			awaitSignal(ctx, t, c, 0)
+		}
+		waiting.Wait()
+	})
+}
+
+func TestTenThousandCommunicatorsWorkAndLeaveNothingBehind(t *testing.T) {
+	const count = 10_000
+	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		// liveAfter returns the size of the heap once some communicators have come and gone.
+		liveAfter := func(count, perBatch int) int64 {
+			for range count / perBatch {
+				comms := make([]*mpi.Comm, perBatch)
+				for i := range comms {
+					comms[i] = dup(ctx, t, world)
+					send(ctx, t, comms[i], 1-world.Rank(), 0, i)
+				}
+				for i, c := range comms {
+					if i%10 == 0 || perBatch < count && i%2 == 0 { // the other messages are dropped
+						require.Equal(t, []int{i}, receive[int](ctx, t, c, mpi.AnySource, 0))
+						require.NoError(t, errorOf(c.Agree(ctx, true)))
+					}
+					c.Free()
+				}
+			}
+			require.NoError(t, world.Barrier(ctx))
+			runtime.GC()
+			live := int64(memoryStats().HeapAlloc)
+			require.NoError(t, world.Barrier(ctx))
+			return live
+		}
+		before := liveAfter(count, count) // tables and pools keep their size
+		const more = 1500
+		assert.Less(t, liveAfter(more, 100)-before, int64(2*more*32), "bytes")
+	})
+}

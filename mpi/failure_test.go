@@ -1,0 +1,373 @@
+package mpi_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/mpi"
+	"github.com/gorun-mpi/gorun/mpi/mpitest"
+)
+
+var kill = mpitest.Kill
+
+func awaitDeaths(ctx context.Context, t *testing.T, c *mpi.Comm, ranks ...int) {
+	t.Helper()
+	until(ctx, t, func() bool { return len(c.Failed()) >= len(ranks) })
+	require.Equal(t, ranks, c.Failed())
+}
+
+func TestOnlyCallsThatNeedADeadRankFail(t *testing.T) {
+	runEverywhere(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		if c.Rank() == 0 {
+			send(ctx, t, c, 1, 1, "last words"[0])
+			send(ctx, t, c, 2, 1, "last words"[0])
+			awaitSignal(ctx, t, c, 1)
+			awaitSignal(ctx, t, c, 2)
+			kill(c)
+		}
+		assert.Empty(t, c.Failed())
+		require.NoError(t, errorOf(c.Probe(ctx, 0, 1)))
+		require.NoError(t, c.SendActive(ctx, nil, 0, 0))
+		pending := []*mpi.Request{mpi.Irecv[byte](c, nil, 0, 0), mpi.Isend(c, make([]byte, long), 0, 0)}
+		signal(ctx, t, c, 0)
+		for _, r := range pending {
+			require.ErrorIs(t, errorOf(r.Wait(ctx)), mpi.ErrRankFailed)
+			require.Equal(t, []int{0}, c.Failed())
+		}
+		allAre(t, map[string]error{
+			"Send": mpi.Send(ctx, c, []int{1}, 0, 0), "Recv": errorOf(mpi.Recv[int](ctx, c, nil, 0, 0)), "Iprobe": lastError(c.Iprobe(0, 0)),
+			"FlushActive": c.FlushActive(ctx), "SendActive": c.SendActive(ctx, nil, 0, 0), "Barrier": c.Barrier(ctx), "Dup": errorOf(c.Dup(ctx)),
+		}, mpi.ErrRankFailed)
+		assert.Equal(t, []byte("l"), receive[byte](ctx, t, c, 0, 1))
+		require.NoError(t, errorOf(mpi.Sendrecv(ctx, c, []int{1}, 3-c.Rank(), 0, []int{0}, 3-c.Rank(), 0)))
+	})
+}
+
+func TestEachDeathFailsOneWildcardOnEachComm(t *testing.T) {
+	runEverywhere(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		other, err := world.Split(ctx, 0, -world.Rank())
+		require.NoError(t, err)
+		require.NoError(t, errorOf(world.Agree(ctx, true)))
+		if world.Rank() > 0 {
+			awaitSignal(ctx, t, world, 0)
+			if world.Rank() == 3 {
+				send(ctx, t, world, 0, 0, 30)
+				send(ctx, t, world, 0, 1, 31)
+				awaitSignal(ctx, t, world, 0)
+			}
+			kill(world)
+		}
+		failsFor := func(rank int) func(mpi.Status, error) {
+			return func(status mpi.Status, err error) {
+				t.Helper()
+				require.ErrorIs(t, err, mpi.ErrRankFailed)
+				require.Equal(t, rank, status.Source)
+			}
+		}
+		buf := []int{0}
+		older, younger := mpi.Irecv[int](world, nil, mpi.AnySource, 0), mpi.Irecv(world, buf, mpi.AnySource, 0)
+		signal(ctx, t, world, 1)
+		failsFor(1)(older.Wait(ctx))
+		signal(ctx, t, world, 3)
+		require.NoError(t, errorOf(younger.Wait(ctx)))
+		require.NoError(t, errorOf(world.Probe(ctx, 3, 1)))
+
+		// The next one fails even though a message is there, which it leaves.
+		signal(ctx, t, world, 2)
+		awaitDeaths(ctx, t, world, 1, 2)
+		failsFor(2)(mpi.Recv(ctx, world, buf, mpi.AnySource, 1))
+		assert.Equal(t, []int{31}, receive[int](ctx, t, world, mpi.AnySource, 1))
+		require.ErrorIs(t, errorOf(world.Probe(shortly(ctx, t), mpi.AnySource, 0)), context.DeadlineExceeded)
+
+		failsFor(2)(other.Probe(ctx, mpi.AnySource, mpi.AnyTag))
+		status, _, err := other.Iprobe(mpi.AnySource, 0)
+		failsFor(1)(status, err)
+		require.NoError(t, lastError(other.Iprobe(mpi.AnySource, 0)))
+
+		first, second := mpi.Irecv(world, buf, mpi.AnySource, 0), mpi.Irecv(world, buf, mpi.AnySource, 0)
+		signal(ctx, t, world, 3)
+		failsFor(3)(first.Wait(ctx))
+		require.ErrorIs(t, errorOf(second.Wait(ctx)), mpi.ErrRankFailed)
+		for range 3 {
+			require.ErrorIs(t, errorOf(mpi.Recv(ctx, other, buf, mpi.AnySource, 0)), mpi.ErrRankFailed)
+		}
+	})
+}
+
+func TestMessageOfADyingRankArrivesWholeOrNotAtAll(t *testing.T) {
+	eachSetup(t, func(t *testing.T, s setup) {
+		for _, size := range []int{40_000, 3 << 20} {
+			messages := [][]byte{noise(0, size), noise(1, size)}
+			run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+				if c.Rank() == 0 {
+					for i := 0; mpi.Send(ctx, c, messages[i%2], 1, 0) == nil; i++ {
+						if i == 1 {
+							time.AfterFunc(time.Millisecond, func() { kill(c) })
+						}
+					}
+					return
+				}
+				for i, buf := 0, make([]byte, size); ; i++ {
+					if _, err := mpi.Recv(ctx, c, buf, 0, 0); err != nil {
+						require.ErrorIs(t, err, mpi.ErrRankFailed)
+						return
+					}
+					require.True(t, bytes.Equal(messages[i%2], buf))
+				}
+			}, s.options...)
+		}
+	})
+}
+
+func TestCollectiveThatARankFinishedBeforeItDiedWorksForTheSlower(t *testing.T) {
+	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+		run(t, 4, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			prepare(ctx, t, c)
+			require.NoError(t, errorOf(c.Agree(ctx, true)))
+			if c.Rank() == 0 { // it begins only after rank 3 is dead, and the others have failed in the next call
+				awaitDeaths(ctx, t, c, 3)
+				awaitSignal(ctx, t, c, 1)
+			}
+			all := make([]int, 4)
+			require.NoError(t, mpi.Gather(ctx, c, []int{c.Rank()}, all, 0))
+			if c.Rank() == 3 {
+				require.NoError(t, mpi.Ssend[int](ctx, c, nil, 1, 0))
+				kill(c)
+			}
+			if c.Rank() == 1 {
+				receive[int](ctx, t, c, 3, 0)
+			}
+			require.ErrorIs(t, mpi.Bcast(ctx, c, []int{0}, 3), mpi.ErrRankFailed)
+			assert.Equal(t, []int{3}, c.Failed())
+			switch c.Rank() {
+			case 0:
+				assert.Equal(t, []int{0, 1, 2, 3}, all)
+			case 1:
+				signal(ctx, t, c, 0)
+			}
+		})
+	})
+}
+
+func TestCollectiveFailsEvenIfALivingRankStaysAwayAfterADeath(t *testing.T) {
+	t.Parallel()
+	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+		run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			prepare(ctx, t, c)
+			switch c.Rank() {
+			case 0:
+				awaitSignal(ctx, t, c, 1)
+			case 1: // it waits for rank 0 first
+				require.ErrorIs(t, c.Barrier(ctx), mpi.ErrRankFailed)
+				signal(ctx, t, c, 0)
+			default:
+				kill(c)
+			}
+		})
+	})
+}
+
+func TestAgreeIsTheAndOverTheSurvivors(t *testing.T) {
+	for _, ranks := range []int{1, 2, 7} {
+		run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			for dissenter := range ranks + 1 {
+				all, err := c.Agree(ctx, c.Rank() != dissenter)
+				require.NoError(t, err)
+				require.Equal(t, dissenter == ranks, all)
+			}
+		})
+	}
+	runEverywhere(t, 4, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		if c.Rank() == 0 {
+			kill(c)
+		}
+		c.Revoke()
+		all, err := c.Agree(ctx, true)
+		require.NoError(t, err)
+		assert.True(t, all)
+		assert.Equal(t, []int{0}, c.Failed())
+	})
+}
+
+func TestShrinkKeepsTheSurvivorsInOrder(t *testing.T) {
+	runEverywhere(t, 6, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		c, err := world.Split(ctx, 0, -world.Rank())
+		require.NoError(t, err)
+		members := []int{5, 4, 3, 2, 1, 0}
+		for _, victim := range []int{mpi.Undefined, 5, 0, 2} {
+			if world.Rank() == victim {
+				kill(world)
+			}
+			if c.Revoke(); c.Rank() == 1 {
+				_, _ = c.Dup(ctx) // ranks may have got to different points
+			}
+			smaller, err := c.Shrink(ctx)
+			require.NoError(t, err)
+			c.Free()
+			c, members = smaller, slices.DeleteFunc(members, func(rank int) bool { return rank == victim })
+
+			got := make([]int, c.Size())
+			require.NoError(t, mpi.Allgather(ctx, c, []int{world.Rank()}, got))
+			require.Equal(t, members, got)
+			require.Equal(t, world.Rank(), c.WorldRank(c.Rank()))
+			require.NoError(t, errorOf(c.Agree(ctx, true)))
+		}
+		assert.Empty(t, c.Failed())
+	})
+}
+
+func TestAgreeDoesNotWaitForARankThatHasLeft(t *testing.T) {
+	for leaver := range 6 {
+		run(t, 6, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+			c := dup(ctx, t, world)
+			if c.Rank() == leaver {
+				<-shortly(ctx, t).Done()
+				c.Free()
+				require.NoError(t, world.Barrier(ctx))
+				return
+			}
+			require.ErrorIs(t, errorOf(c.Agree(ctx, true)), mpi.ErrFinalized)
+			require.NoError(t, world.Barrier(ctx))
+			require.ErrorIs(t, errorOf(world.Shrink(ctx)), mpi.ErrFinalized)
+		})
+	}
+}
+
+func TestCancelledShrinkLeavesNobodyWaiting(t *testing.T) {
+	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		c := dup(ctx, t, world)
+		if c.Rank() == 0 {
+			require.ErrorIs(t, errorOf(c.Shrink(shortly(ctx, t))), context.DeadlineExceeded)
+		} else {
+			require.ErrorIs(t, errorOf(c.Probe(ctx, 0, 0)), mpi.ErrRevoked)
+			smaller, err := c.Shrink(ctx)
+			require.NoError(t, err)
+			require.ErrorIs(t, smaller.Barrier(ctx), mpi.ErrRevoked)
+		}
+		require.NoError(t, world.Barrier(ctx))
+	})
+}
+
+// A ledger checks that all ranks that get a result, even those that die later, get the same.
+type ledger struct{ entries sync.Map }
+
+func (l *ledger) check(t *testing.T, key, value string) {
+	first, _ := l.entries.LoadOrStore(key, value)
+	assert.Equal(t, first, value, key)
+}
+
+// work makes collective calls, and checks each result that it gets.
+func work(ctx context.Context, c *mpi.Comm, round int) error {
+	want := 0
+	for rank := range c.Size() {
+		want += c.WorldRank(rank)
+	}
+	for step := range 7 {
+		x := slices.Repeat([]int{c.WorldRank(c.Rank())}, []int{1, 3, 5000}[(round+step)%3])
+		if err := mpi.Allreduce(ctx, c, x, x, mpi.Sum); err != nil {
+			return err
+		}
+		told := []int{c.Rank()}
+		if err := mpi.Bcast(ctx, c, told, step%c.Size()); err != nil {
+			return err
+		}
+		if x[0] != want || x[len(x)-1] != want || told[0] != step%c.Size() {
+			return fmt.Errorf("wrong results %d and %d", x[0], told[0])
+		}
+	}
+	return nil
+}
+
+// surviveRandomDeaths is the usual loop of a program that copes with failure. Each victim dies soon after it begins some call.
+func surviveRandomDeaths(t *testing.T, seed uint64, options []mpi.Option) {
+	const rounds, callsPerRound = 3, 3
+	random := rand.New(rand.NewPCG(seed, 0))
+	ranks := 3 + random.IntN(5)
+	type doom struct {
+		call  int
+		delay time.Duration
+	}
+	dooms := map[int]doom{}
+	for call := random.IntN(rounds*callsPerRound + 3); len(dooms) < 1+int(seed%2); call += random.IntN(2) {
+		dooms[min(random.IntN(ranks), random.IntN(ranks))] = doom{min(call, rounds*callsPerRound), time.Duration(random.IntN(1000)) * time.Microsecond}
+	}
+	var book ledger
+	var killers sync.WaitGroup
+	defer killers.Wait()
+	mpitest.Run(t, ranks, func(rankCtx context.Context, world *mpi.Comm) error {
+		ctx, cancel := context.WithTimeout(rankCtx, patience)
+		defer cancel()
+		calls := 0
+		beginCall := func() {
+			if d, doomed := dooms[world.Rank()]; doomed && d.call == calls {
+				killers.Go(func() {
+					time.Sleep(d.delay)
+					kill(world)
+				})
+			}
+			calls++
+		}
+		c := world
+		for round := range rounds {
+			beginCall()
+			err := work(ctx, c, round)
+			switch {
+			case errors.Is(err, mpi.ErrRankFailed) && len(c.Failed()) > 0:
+				c.Revoke()
+			case err != nil && !errors.Is(err, mpi.ErrRevoked):
+				return err
+			}
+			beginCall()
+			worked := err == nil
+			all, err := c.Agree(ctx, worked)
+			if err != nil {
+				return err
+			}
+			book.check(t, fmt.Sprint("Agree ", round), fmt.Sprint(all))
+			assert.True(t, worked || !all)
+			if beginCall(); all && round != 1 {
+				continue
+			}
+			smaller, err := c.Shrink(ctx)
+			if err != nil {
+				return err
+			}
+			c.Free()
+			c = smaller
+			var members []int
+			for rank := range c.Size() {
+				members = append(members, c.WorldRank(rank))
+			}
+			book.check(t, fmt.Sprint("Shrink ", round), fmt.Sprint(members))
+			for rank := range ranks {
+				_, doomed := dooms[rank]
+				assert.True(t, doomed || slices.Contains(members, rank), "rank %d lives", rank)
+			}
+		}
+		beginCall()
+		return world.Finalize(ctx)
+	}, options...)
+}
+
+func TestSurvivorsAgreeWhoeverDiesWhenever(t *testing.T) {
+	t.Parallel()
+	eachSetup(t, func(t *testing.T, s setup) {
+		t.Parallel()
+		for seed := range deathSeeds {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) { surviveRandomDeaths(t, seed, s.options) })
+		}
+	})
+}
+
+// deathSeeds is raised by the build tag heavy.
+var deathSeeds uint64 = 12

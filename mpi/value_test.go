@@ -1,0 +1,90 @@
+package mpi_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/mpi"
+)
+
+type recipe struct {
+	Name    string
+	Amounts map[string]float64
+	Base    *recipe
+}
+
+func recipeOf(rank int) recipe {
+	return recipe{strings.Repeat("x", rank*long/2), map[string]float64{"salt": float64(rank)}, &recipe{Name: "stock"}}
+}
+
+func TestValuesTravelAndKeepTheirType(t *testing.T) {
+	runEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		if c.Rank() == 0 {
+			require.ErrorIs(t, mpi.SendValue(ctx, c, struct{ Shown, hidden int }{}, 1, 0), mpi.ErrType)
+			for range 4 {
+				require.NoError(t, mpi.SendValue(ctx, c, recipeOf(2), 1, 3))
+			}
+			send[byte](ctx, t, c, 1, 3, 1)
+			return
+		}
+		got, status, err := mpi.RecvValue[recipe](ctx, c, mpi.AnySource, mpi.AnyTag)
+		require.NoError(t, err)
+		assert.Equal(t, recipeOf(2), got)
+		assert.Equal(t, mpi.Status{Source: 0, Tag: 3, Count: 1}, status)
+		for _, wrong := range []struct {
+			text string
+			err  error
+		}{
+			{"has a field Amounts", lastError(mpi.RecvValue[struct{ Name string }](ctx, c, 0, 3))},
+			{"which a string lacks", lastError(mpi.RecvValue[string](ctx, c, 0, 3))},
+			{"use RecvValue", errorOf(mpi.Recv(ctx, c, []int{0}, 0, 3))},
+			{"not a value; use Recv", lastError(mpi.RecvValue[byte](ctx, c, 0, 3))},
+		} {
+			require.ErrorIs(t, wrong.err, mpi.ErrType)
+			require.ErrorContains(t, wrong.err, wrong.text)
+		}
+	})
+}
+
+func TestCollectivesOfValuesReachTheRightRanks(t *testing.T) {
+	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+		run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			prepare(ctx, t, c)
+			mine, all := recipeOf(c.Rank()), []recipe{recipeOf(0), recipeOf(1), recipeOf(2)}
+			atRoot := map[bool][]recipe{true: all}[c.Rank() == 1]
+			one, err := mpi.BcastValue(ctx, c, mine, 1)
+			require.NoError(t, err)
+			assert.Equal(t, all[1], one)
+			one, err = mpi.ScatterValue(ctx, c, atRoot, 1)
+			require.NoError(t, err)
+			assert.Equal(t, mine, one)
+			gathered, err := mpi.GatherValue(ctx, c, mine, 1)
+			require.NoError(t, err)
+			assert.Equal(t, atRoot, gathered)
+			gathered, err = mpi.AllgatherValue(ctx, c, mine)
+			require.NoError(t, err)
+			assert.Equal(t, all, gathered)
+		})
+	})
+}
+
+func TestValueThatCannotBeEncodedLeavesNoRankWaiting(t *testing.T) {
+	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		values := []any{0, func() {}, 2}
+		mine := values[c.Rank()]
+		require.ErrorIs(t, errorOf(mpi.BcastValue(ctx, c, mine, 1)), mpi.ErrType)
+		require.ErrorIs(t, errorOf(mpi.AllgatherValue(ctx, c, mine)), mpi.ErrType)
+		for _, err := range []error{errorOf(mpi.GatherValue(ctx, c, mine, 0)), errorOf(mpi.ScatterValue(ctx, c, values, 0))} {
+			if c.Rank() == 2 {
+				require.NoError(t, err)
+			} else {
+				require.ErrorIs(t, err, mpi.ErrType)
+			}
+		}
+		require.NoError(t, c.Barrier(ctx))
+	})
+}
