@@ -91,6 +91,7 @@ func join(ctx context.Context, job bootstrap.Job, opts []Option) (*Comm, error) 
 func (p *process) open(self bootstrap.Self, s settings) (err error) {
 	config := ucp.Config{
 		Key: self.Key, Transports: s.transports, Allowed: s.allowed, Devices: self.Devices, LoopbackOnly: self.OneHost,
+		Ports: self.Ports, Encrypt: self.Encrypt,
 		Peers: self.Size, Waiting: waitPolicies[self.Cores], OnPeerEnd: p.onPeerEnd,
 	}
 	if self.Supervised || self.Cores == bootstrap.OneProcess {
