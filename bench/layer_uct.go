@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/all"
 )
 
-// spinPolls is how often a waiter polls before it sleeps.
-const spinPolls = 1 << 14
+// A waiter spins for as long as one of package ucp does, and reads the clock only now and then.
+const (
+	spinTime      = 200 * time.Microsecond
+	pollsPerClock = 64
+)
 
 // A uctLink drives one endpoint by hand, and is its receiver.
 type uctLink struct {
@@ -104,19 +108,22 @@ func (b *bench) connectUCT(link *uctLink, t uct.Transport, config uct.Config) (e
 
 // await drives the interface until done.
 func (l *uctLink) await(done func() bool) error {
+	var idleSince time.Time
 	for idle := 0; l.failure == nil && !done(); {
 		if l.iface.Progress() > 0 {
 			idle = 0
-		} else if idle++; idle > spinPolls {
-			if err := l.ctx.Err(); err != nil {
-				return err
-			}
-			if done() {
-				break
-			}
-			if l.iface.Arm() {
-				l.bell.Sleep()
-			}
+			continue
+		}
+		switch idle++; {
+		case idle == pollsPerClock:
+			idleSince = time.Now()
+		case idle%pollsPerClock != 0 || time.Since(idleSince) < spinTime:
+		case l.ctx.Err() != nil:
+			return l.ctx.Err()
+		case done(): // room may have come with no event
+			return nil
+		case l.iface.Arm():
+			l.bell.Sleep()
 		}
 	}
 	return l.failure

@@ -20,7 +20,7 @@ type loop struct {
 // A workload is a test at one size: one operation at a time for latency, and many for the rates.
 type workload struct{ single, burst loop }
 
-const maxSamples = 1 << 20
+const minSamples, maxSamples = 10, 1 << 20
 
 // A meter runs one loop in each talking goroutine.
 type meter struct {
@@ -57,7 +57,7 @@ func (m *meter) latency() (median, p99 float64, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	steps = min(steps, maxSamples/len(m.loops))
+	steps = min(max(steps, minSamples), maxSamples/len(m.loops))
 	samples := make([]time.Duration, steps*len(m.loops))
 	if _, err := m.run(steps, samples); err != nil {
 		return 0, 0, err
