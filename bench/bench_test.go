@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/leak"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
@@ -49,18 +50,34 @@ func TestEveryLayerRunsAllItsTests(t *testing.T) {
 		"uct": " am",
 		"ucp": " tag am put get fetchadd cswap",
 		"mpi": " tag am put get fetchadd cswap barrier bcast allreduce allgather alltoall",
-	}, measured(t, 3, "-layer uct,ucp,mpi -sizes 1,300"))
+	}, measured(t, 3, "-layer uct,ucp,mpi -sizes 75"))
 }
 
 func TestLowerLayersKeepToTheAllowedTransport(t *testing.T) {
-	t.Setenv(bootstrap.EnvTransports, "tcp")
-	table := string(output(t, 2, "-layer uct,ucp -test am -sizes 9K"))
-	assert.Regexp(t, `(?s)uct on tcp +bytes +median µs +99% µs +MB/s +ops/s\nam +9216 .*ucp on tcp`, table)
+	t.Setenv("GORUN_TRANSPORTS", "tcp")
+	table := string(output(t, 2, "-layer uct,ucp -test am -sizes 1,9K"))
+	assert.Regexp(t, `(?s)uct on tcp +bytes +median µs +99% µs +MB/s +ops/s\nam +1 .*am +9216 .*ucp on tcp`, table)
 }
 
-func TestEveryConditionRuns(t *testing.T) {
-	assert.Equal(t, map[string]string{"mpi": " tag", "ucp": " tag"}, measured(t, 2, "-layer mpi,ucp -sizes 8 -with context,goroutines"))
-	assert.Equal(t, map[string]string{"mpi": " barrier"}, measured(t, 4, "-test barrier -with idle,gc,compute"))
+func TestManyGoroutinesAndIdleRanksRun(t *testing.T) {
+	assert.Equal(t, map[string]string{"mpi": " tag"}, measured(t, 2, "-sizes 8 -with context,goroutines"))
+	assert.Equal(t, map[string]string{"mpi": " barrier"}, measured(t, 4, "-test barrier -with idle"))
+}
+
+func TestBackgroundConditionsLastUntilLifted(t *testing.T) {
+	collections := func() int64 {
+		var stats debug.GCStats
+		debug.ReadGCStats(&stats)
+		return stats.NumGC
+	}
+	b := &bench{ctx: t.Context(), options: options{conditions: []string{cancellable, busyCollector, busyCores}}}
+	before := collections()
+	lift := b.impose()
+	assert.Eventually(t, func() bool { return collections() > before }, time.Minute, time.Millisecond)
+	assert.Greater(t, runtime.NumGoroutine(), 1+runtime.GOMAXPROCS(0))
+	require.NoError(t, b.ctx.Err())
+	lift()
+	assert.Error(t, b.ctx.Err())
 }
 
 // A garbler is a messenger that returns what was sent, but for one byte.

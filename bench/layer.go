@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"os"
 	"strconv"
+	"strings"
 
-	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -57,14 +57,21 @@ func (b *bench) swap(mine []byte) ([]byte, error) {
 func (b *bench) networkConfig() (uct.Config, error) {
 	config := uct.Config{
 		Key: []byte(rand.Text()), LoopbackOnly: b.oneHost, Patient: true,
-		Devices: bootstrap.SplitList(os.Getenv(bootstrap.EnvIface)),
+		Devices: setting("GORUN_IFACE", ", "),
 	}
-	config.Ports, _ = bootstrap.ParsePorts(os.Getenv(bootstrap.EnvPorts))
-	config.Encrypt, _ = strconv.ParseBool(os.Getenv(bootstrap.EnvEncrypt))
+	if ends := setting("GORUN_PORTS", "- "); len(ends) > 0 {
+		config.Ports.Low, _ = strconv.Atoi(ends[0])
+		config.Ports.High, _ = strconv.Atoi(ends[len(ends)-1])
+	}
+	config.Encrypt, _ = strconv.ParseBool(os.Getenv("GORUN_ENCRYPT"))
 	return config, mpi.Bcast(b.ctx, b.pair, config.Key, 0)
 }
 
-func allowedTransports() []string { return bootstrap.SplitList(os.Getenv(bootstrap.EnvTransports)) }
+func allowedTransports() []string { return setting("GORUN_TRANSPORTS", ", ") }
+
+func setting(variable, separators string) []string {
+	return strings.FieldsFunc(os.Getenv(variable), func(r rune) bool { return strings.ContainsRune(separators, r) })
+}
 
 // An inbox gathers what a handler is given. The channel passes it between handler and receiver.
 type inbox struct {

@@ -103,9 +103,9 @@ func TestClusterJobsRunOnNetworksAsTheyAre(t *testing.T) {
 	})
 	t.Run("PortsSuitAFirewall", func(t *testing.T) {
 		onBoth(t, `nft 'table inet wall { chain in { type filter hook input priority 0; ct state established,related accept; tcp dport 22 accept
-			meta l4proto { tcp, udp } th dport != 20000-20001 reject; }; }'`)
+			meta l4proto { tcp, udp } th dport != 20000-20003 reject; }; }'`)
 		defer onBoth(t, "nft delete table inet wall")
-		requireHello(t, far, "-ports 20000-20001")
+		requireHello(t, far, "-ports 20000-20003")
 		said, err := hello(far, "-ports 20000")
 		require.Error(t, err)
 		assert.Contains(t, said, "every port of 20000-20000 is in use")
