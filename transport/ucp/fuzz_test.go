@@ -106,6 +106,7 @@ func FuzzDispatcher(f *testing.F) {
 	f.Add(script(fuzzStep{0, tagged, 1, 0, 8}, fuzzStep{inPieces, active, 1, 0, 8}, fuzzStep{userActs, 0, 0, 0, 4}))
 	f.Add(script(fuzzStep{userActs, 1}, fuzzStep{0, byte(msgAccept), 1, 9}, fuzzStep{0, byte(msgGoodbye)}))
 	f.Add(script(fuzzStep{0, offers, 1, 0, 8, 1 | 2}, fuzzStep{userActs, 2}, fuzzStep{0, byte(msgFlush), 1, 1}, fuzzStep{0, byte(msgWithdraw), 1, 1}))
+	f.Add(script(fuzzStep{inPieces, byte(msgBytes), 0, 0, 9}, fuzzStep{0, byte(msgBytesEnd)}, fuzzStep{0, byte(msgBytesRead), 1}))
 	// Both lanes claim the same bytes of one message.
 	f.Add(script(fuzzStep{userActs, 0, 0, 0, 8}, fuzzStep{0, offers, 1, 0, 8},
 		fuzzStep{inPieces, data, 1, 0, 8}, fuzzStep{onSecondLane, data, 1, 0, 8}, fuzzStep{0, byte(msgNudge)}))

@@ -152,7 +152,8 @@ func converse(c *side, s server) (taken [2]string) {
 }
 
 func TestSendsBeforeTheConnectionAreReplayedInOrderOnTheBestLane(t *testing.T) {
-	for _, setup := range setups()[1:] {
+	encrypted := setup{"encrypted", Config{Key: []byte("a key that both sides have"), Encrypt: true, Allowed: []string{"tcp"}}, "tcp"}
+	for _, setup := range append(setups()[1:], encrypted) {
 		t.Run(setup.name, func(t *testing.T) {
 			taken := converse(newSide(t, setup.config), newServer(t, setup.config))
 			assert.Equal(t, [2]string{setup.carrier, setup.carrier}, taken)

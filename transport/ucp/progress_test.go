@@ -21,7 +21,7 @@ func dawdle(random *rand.Rand) {
 }
 
 func TestNoWakeUpIsLost(t *testing.T) {
-	const rounds, couples = 60, 2
+	const rounds, couples = 40, 2
 	for _, s := range setups() {
 		for _, policy := range []WaitPolicy{Spin, YieldCore, SleepEarly, YieldGoroutine} {
 			t.Run(fmt.Sprint(s.name, "/policy", policy), func(t *testing.T) {

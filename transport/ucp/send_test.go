@@ -214,6 +214,7 @@ func TestFlushWaitsUntilAllHasReachedThePeer(t *testing.T) {
 
 func TestSendAndRecvAllocateNothing(t *testing.T) {
 	onEverySetup(t, func(t *testing.T, a, b *side) {
+		sendMixture(a)(b) // connects every lane
 		for _, size := range []int{8, 16 << 10} {
 			payload, buffer := content(0, size), make([]byte, size)
 			var err error

@@ -37,12 +37,12 @@ func (Manager) Resolve(address netip.AddrPort, observer uct.Observer) uct.Outgoi
 		defer cancel()
 		dialer := net.Dialer{KeepAliveConfig: keepAlive}
 		dialer.SetMultipathTCP(false)
-		socket, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, address)
+		socket, err := dialer.DialContext(ctx, "tcp", address.String())
 		if err != nil {
 			c.end(observer, classify(fdlimit.Explain(err), uct.ErrUnreachable), nil)
 			return
 		}
-		c.attach(socket)
+		c.attach(socket.(*net.TCPConn))
 		c.follow(observer, resolving)
 	}()
 	return c
