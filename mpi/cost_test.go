@@ -120,8 +120,15 @@ func TestTenThousandCommunicatorsWorkAndLeaveNothingBehind(t *testing.T) {
 			require.NoError(t, world.Barrier(ctx))
 			return live
 		}
-		before := liveAfter(count, count) // tables and pools keep their size
-		const more = 1500
-		assert.Less(t, liveAfter(more, 100)-before, int64(2*more*32), "bytes")
+		// Tables and pools keep their size, and grow now and then. A leak grows every time.
+		const more, limit = 1000, 2 * 16 // bytes for each, on both ranks
+		live, growth := liveAfter(count, count), []int64{more * limit}
+		for try := 0; try < 5 && growth[0] >= more*limit; try++ {
+			before := live
+			live = liveAfter(more, 100)
+			growth[0] = live - before
+			require.NoError(t, mpi.Bcast(ctx, world, growth, 0))
+		}
+		assert.Less(t, growth[0], int64(more*limit))
 	})
 }

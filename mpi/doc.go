@@ -32,4 +32,11 @@
 // A receive that returns its context's error has consumed nothing. A cancelled send
 // arrives whole and in order, or never. A cancelled collective revokes its
 // communicator, so that no other rank waits for ever.
+//
+// # Failure
+//
+// Under "gorun -survive" a rank's death gives [ErrRankFailed] to the calls that need
+// it, and the others go on. A collective may then fail on some ranks and work on others.
+// To recover, a rank that sees a failure calls [Comm.Revoke], so that none waits for it.
+// Then all call [Comm.Agree] to learn whether the step worked, and [Comm.Shrink] if not.
 package mpi

@@ -13,7 +13,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
@@ -101,6 +103,36 @@ func TestEachDeathFailsOneWildcardOnEachComm(t *testing.T) {
 		for range 3 {
 			require.ErrorIs(t, errorOf(mpi.Recv(ctx, other, buf, mpi.AnySource, 0)), mpi.ErrRankFailed)
 		}
+	})
+}
+
+func TestRankDeclaredDeadStaysOut(t *testing.T) {
+	eachSetup(t, func(t *testing.T, s setup) {
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		jobs, worlds := bootstrap.InProcess(3, nil), make([]*mpi.Comm, 3)
+		var ranks errgroup.Group
+		for rank, job := range jobs {
+			ranks.Go(func() (err error) {
+				worlds[rank], err = mpi.Init(bootstrap.WithJob(ctx, job), s.options...)
+				return err
+			})
+		}
+		require.NoError(t, ranks.Wait())
+		witness, ghost := worlds[0], worlds[2]
+		jobs[2].Close() // the job gives it up, but it runs on
+		awaitDeaths(ctx, t, witness, 2)
+
+		mpi.Isend(ghost, []int{1}, 0, 0)
+		require.ErrorIs(t, errorOf(witness.Probe(ctx, mpi.AnySource, 0)), mpi.ErrRankFailed)
+		for range 5 {
+			require.ErrorIs(t, errorOf(witness.Probe(shortly(ctx, t), mpi.AnySource, 0)), context.DeadlineExceeded)
+		}
+		for _, world := range worlds[:2] {
+			ranks.Go(func() error { return world.Finalize(ctx) })
+		}
+		require.NoError(t, ranks.Wait())
+		_ = ghost.Finalize(cancelled(ctx))
 	})
 }
 

@@ -108,9 +108,9 @@ func (p *process) bury() {
 	defer p.mu.Unlock()
 	for len(p.buried) < len(p.fates.dead()) {
 		rank := p.fates.dead()[len(p.buried)]
-		// This also takes in the rank's last messages, which can still be received.
+		// This also takes in the rank's last messages, which can still be received. It can send no more, even if its host comes back.
 		if ep, err := p.endpoint(rank); err == nil {
-			ep.Abort(died(rank))
+			ep.Banish(died(rank))
 		}
 		p.buried = append(p.buried, rank)
 		for c := range p.comms {
@@ -125,12 +125,7 @@ func (p *process) rankOfWorker(id uct.WorkerID) (rank int, known bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byWorker == nil && !p.closed.Load() {
-		p.byWorker = make(map[uct.WorkerID]int, len(p.members))
-		for r, m := range p.members {
-			if id, err := ucp.WorkerOf(m.Address); err == nil {
-				p.byWorker[id] = r
-			}
-		}
+		p.byWorker = ranksByWorker(p.members)
 	}
 	rank, known = p.byWorker[id]
 	return rank, known

@@ -63,7 +63,7 @@ func (c *Comm) noteDeath(worldRank int) {
 
 func (c *Comm) reviewWildcards() {
 	p, w := c.process, &c.wildcards
-	if !w.used || c.Size() == 1 || p.closed.Load() {
+	if !w.used || c.Size() == 1 || p.closed.Load() || c.freed.Load() {
 		return
 	}
 	for ; w.watched < c.Size(); w.watched++ {
@@ -91,7 +91,6 @@ func (c *Comm) expireWildcards() {
 }
 
 func (w *wildcardState) stop() {
-	w.used = false
 	if w.timer != nil {
 		w.timer.Stop()
 		w.timer = nil
