@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gorun-mpi/gorun/internal/report"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
@@ -29,6 +30,9 @@ func (c *Comm) SendActive(ctx context.Context, payload []byte, dest, id int) err
 	call := func() string { return fmt.Sprintf("SendActive to %d, id %d", dest, id) }
 	switch ep := c.route(ctx, dest, 0); {
 	case ep != nil:
+		if t := c.tape(); t != nil {
+			defer t.sending(c, dest, report.NoTag, len(payload)).End()
+		}
 		if err := c.channel.SendActive(ctx, ep, int32(c.rank), int64(id), payload); err != nil {
 			return c.explain(call(), dest, err)
 		}
@@ -48,6 +52,9 @@ func (c *Comm) SendActive(ctx context.Context, payload []byte, dest, id int) err
 func (c *Comm) FlushActive(ctx context.Context) error {
 	if err := c.check(ctx, "FlushActive"); err != nil {
 		return err
+	}
+	if t := c.tape(); t != nil {
+		defer t.Begin().End()
 	}
 	err := c.channel.FlushActive(ctx)
 	if failure, ok := errors.AsType[*ucp.OpError](err); ok {

@@ -72,6 +72,9 @@ func (c *Comm) vote(ctx context.Context, kind coll.Kind, ok bool, prepare func(n
 }
 
 func (c *Comm) decide(ctx context.Context, kind coll.Kind, b *ballot) (agree.Decision, error) {
+	if t := c.tape(); t != nil {
+		defer t.Begin().End()
+	}
 	decision, state, err := b.await(ctx)
 	switch {
 	case err != nil && ctx.Err() != nil:

@@ -69,14 +69,19 @@ func (call *collective) run(ctx context.Context) error {
 		return call.err
 	case ctx == nil:
 		return call.comm.check(ctx, call.Kind.String())
-	default:
-		return call.comm.team.Run(ctx, &call.Call)
 	}
+	if t := call.comm.tape(); t != nil {
+		defer t.moving(call.Bytes()).End()
+	}
+	return call.comm.team.Run(ctx, &call.Call)
 }
 
 func (call *collective) start() *Request {
 	if call.err != nil {
 		return finished(Status{}, call.err)
+	}
+	if t := call.comm.tape(); t != nil {
+		defer t.moving(call.Bytes()).End()
 	}
 	return (*Request)(call.comm.team.Start(&call.Call))
 }

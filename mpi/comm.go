@@ -58,7 +58,9 @@ func (p *process) openComm(context uint64) (c *Comm, err error) {
 	if c.channel, err = p.worker.OpenChannel(context, ucp.ChannelConfig{Explain: c.explainRequest}); err != nil {
 		return nil, err
 	}
-	c.team, err = p.hub.Open(context+1, coll.TeamConfig{OnRevoke: c.onRevoke, Dead: c.deadRanks, Explain: c.explainCollective})
+	c.team, err = p.hub.Open(context+1, coll.TeamConfig{
+		OnRevoke: c.onRevoke, Dead: c.deadRanks, Explain: c.explainCollective, OnTraffic: c.noteTraffic,
+	})
 	if err != nil {
 		c.channel.Close()
 		return nil, err

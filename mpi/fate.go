@@ -125,12 +125,7 @@ func (p *process) rankOfWorker(id uct.WorkerID) (rank int, known bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byWorker == nil && !p.closed.Load() {
-		p.byWorker = make(map[uct.WorkerID]int, len(p.members))
-		for r, m := range p.members {
-			if id, err := ucp.WorkerOf(m.Address); err == nil {
-				p.byWorker[id] = r
-			}
-		}
+		p.byWorker = ranksByWorker(p.members)
 	}
 	rank, known = p.byWorker[id]
 	return rank, known

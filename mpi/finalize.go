@@ -7,6 +7,19 @@ import (
 	"github.com/gorun-mpi/gorun/internal/agree"
 )
 
+// leave is the part of Finalize that takes the other ranks.
+func (p *process) leave(ctx context.Context) (mismatch string, err error) {
+	if t := p.world.tape(); t != nil {
+		defer t.Begin().End()
+	}
+	leftovers := p.worker.Leftovers()
+	if mismatch, err = p.settle(ctx); err != nil {
+		return "", err
+	}
+	p.warnOfLeftovers(leftovers, p.worker.Leftovers())
+	return mismatch, p.worker.Shutdown(ctx)
+}
+
 // settle returns once the job is quiet, with the description of any mismatch that went unreported.
 //
 // In each round a rank waits for all that it has sent to be delivered and handled,

@@ -76,12 +76,7 @@ func (c *Comm) Finalize(ctx context.Context) error {
 	if p.finalizing.Swap(true) {
 		return c.fail("Finalize", "it was called before", ErrFinalized)
 	}
-	leftovers := p.worker.Leftovers()
-	mismatch, err := p.settle(ctx)
-	if err == nil {
-		p.warnOfLeftovers(leftovers, p.worker.Leftovers())
-		err = p.worker.Shutdown(ctx)
-	}
+	mismatch, err := p.leave(ctx)
 	p.close()
 	if err != nil {
 		p.job.Close()

@@ -36,6 +36,8 @@ type process struct {
 	// closed is set under the lock.
 	finalizing, closed atomic.Bool
 	windows            windowSet
+	polling            pollingWaits
+	log                laneLog
 
 	mu       sync.Mutex // guards what follows, and each Comm's wildcards
 	comms    map[*Comm]struct{}
@@ -83,7 +85,11 @@ func join(ctx context.Context, job bootstrap.Job, opts []Option) (*Comm, error) 
 	if err != nil {
 		return nil, fmt.Errorf("mpi: rank %d: Init: %w", self.Rank, err)
 	}
+	if self.Profile || self.Trace {
+		p.startTape(self.Trace)
+	}
 	job.Watch(p.onDeath)
+	job.Observe(observer{p})
 	return p.world, nil
 }
 
@@ -93,9 +99,13 @@ func (p *process) open(self bootstrap.Self, s settings) (err error) {
 		Key: self.Key, Transports: s.transports, Allowed: s.allowed, Devices: self.Devices, LoopbackOnly: self.OneHost,
 		Ports: self.Ports, Encrypt: self.Encrypt,
 		Peers: self.Size, Waiting: waitPolicies[self.Cores], OnPeerEnd: p.onPeerEnd,
+		Patient: true, // the job says who has died; a silent rank may be held in a debugger
 	}
 	if self.Supervised || self.Cores == bootstrap.OneProcess {
 		config.FailureGrace = failureGrace
+	}
+	if config.Logger, err = p.log.open(p.rank); err != nil {
+		return err
 	}
 	if p.worker, err = ucp.NewWorker(config); err != nil {
 		return err
@@ -118,6 +128,7 @@ func (p *process) meet(ctx context.Context, s settings) (err error) {
 	if p.members, err = p.job.Exchange(ctx, p.worker.Address()); err != nil {
 		return err
 	}
+	p.log.meet(p.members)
 	p.endpoints = make([]atomic.Pointer[ucp.Endpoint], len(p.members))
 	everyone := make([]int, len(p.members))
 	for rank := range everyone {

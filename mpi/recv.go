@@ -24,7 +24,7 @@ func statusOf(s ucp.Status) Status { return Status{int(s.Source), int(s.Tag), s.
 // Each death fails one receive or probe from [AnySource] on c, the oldest that is pending
 // or else the next, with [ErrRankFailed] and the dead rank as the status's source. That
 // consumes nothing: even what the dead rank had sent can still be received.
-func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
+func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (status Status, err error) {
 	ep, kind := c.connected(source, tag), elem.Of[T]()
 	if ep == nil || !kind.Valid() || ctx == nil {
 		var ok bool
@@ -34,11 +34,14 @@ func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status
 			}
 		}
 	}
-	status, err := c.channel.Recv(ctx, ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf))
+	if t := c.tape(); t != nil {
+		defer c.endReceive(t.naming(c, source, tag), elem.Size[T](), &status, &err)
+	}
+	got, err := c.channel.Recv(ctx, ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf))
 	if err != nil {
 		err = c.explainAt(target{"Recv", ucp.Receiving, source, tag}, err)
 	}
-	return statusOf(status), err
+	return statusOf(got), err
 }
 
 // Irecv starts a [Recv]. The request owns buf until it is done, and carries any error.
@@ -52,6 +55,9 @@ func Irecv[T any](c *Comm, buf []T, source, tag int) *Request {
 			}
 		}
 	}
+	if t := c.tape(); t != nil {
+		return t.irecv(c, ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf), elem.Size[T]())
+	}
 	return (*Request)(c.channel.Irecv(ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf)))
 }
 
@@ -61,15 +67,17 @@ func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Statu
 	return recvAlloc[T](ctx, c, target{"RecvAlloc", ucp.Receiving, source, tag}, elem.Of[T]())
 }
 
-func recvAlloc[T any](ctx context.Context, c *Comm, from target, kind elem.Type) ([]T, Status, error) {
+func recvAlloc[T any](ctx context.Context, c *Comm, from target, kind elem.Type) (buf []T, status Status, err error) {
 	ep, ok := c.origin(ctx, from.rank, from.tag)
 	if !ok || !kind.Valid() {
 		if status, over, err := screen[T](ctx, c, from); over {
 			return nil, status, err
 		}
 	}
-	var buf []T
-	status, err := c.channel.RecvAlloc(ctx, ep, wanted(from.rank, from.tag, kind, 0), func(got ucp.Envelope, size int) []byte {
+	if t := c.tape(); t != nil {
+		defer c.endReceive(t.naming(c, from.rank, from.tag), elem.Size[T](), &status, &err)
+	}
+	result, err := c.channel.RecvAlloc(ctx, ep, wanted(from.rank, from.tag, kind, 0), func(got ucp.Envelope, size int) []byte {
 		count := max(0, got.Count)
 		if unit := elem.Size[T](); unit > 0 {
 			count = size / unit
@@ -78,13 +86,13 @@ func recvAlloc[T any](ctx context.Context, c *Comm, from target, kind elem.Type)
 		return elem.Bytes(buf)
 	})
 	if err != nil {
-		return nil, statusOf(status), c.explainAt(from, err)
+		return nil, statusOf(result), c.explainAt(from, err)
 	}
-	return buf, statusOf(status), nil
+	return buf, statusOf(result), nil
 }
 
 // Sendrecv sends and receives at once, so ranks that all call it cannot deadlock. The buffers must not overlap.
-func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, recv []T, source, recvTag int) (Status, error) {
+func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, recv []T, source, recvTag int) (status Status, err error) {
 	to, from := target{"Sendrecv", ucp.Sending, dest, sendTag}, target{"Sendrecv", ucp.Receiving, source, recvTag}
 	kind, out := elem.Of[T](), c.route(ctx, dest, sendTag)
 	if out == nil || !kind.Valid() {
@@ -97,7 +105,7 @@ func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, 
 	if !ok {
 		if status, over, err := screen[T](ctx, c, from); over {
 			if err == nil || errors.Is(err, ErrRankFailed) {
-				err = errors.Join(c.explainAt(to, c.channel.Send(ctx, out, c.envelope(sendTag, kind, len(send)), elem.Bytes(send))), err)
+				err = errors.Join(Send(ctx, c, send, dest, sendTag), err)
 			}
 			return status, err
 		}
@@ -105,13 +113,16 @@ func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, 
 	if _, overlap := elem.Offset(elem.Bytes(send), elem.Bytes(recv)); overlap {
 		return Status{}, c.misuse(to.String(), "the send and receive buffers overlap")
 	}
-	status, sendErr, recvErr := c.channel.Sendrecv(ctx,
+	if t := c.tape(); t != nil {
+		defer c.endReceive(t.sending(c, dest, sendTag, len(elem.Bytes(send))), elem.Size[T](), &status, &err)
+	}
+	got, sendErr, recvErr := c.channel.Sendrecv(ctx,
 		out, c.envelope(sendTag, kind, len(send)), elem.Bytes(send),
 		in, wanted(source, recvTag, kind, len(recv)), elem.Bytes(recv))
 	if sendErr != nil || recvErr != nil {
-		return statusOf(status), errors.Join(c.explainAt(to, sendErr), c.explainAt(from, recvErr))
+		return statusOf(got), errors.Join(c.explainAt(to, sendErr), c.explainAt(from, recvErr))
 	}
-	return statusOf(status), nil
+	return statusOf(got), nil
 }
 
 // Probe waits for a message from source with this tag, and leaves it to be received.
@@ -122,6 +133,9 @@ func (c *Comm) Probe(ctx context.Context, source, tag int) (Status, error) {
 		if status, over, err := screen[byte](ctx, c, from); over {
 			return status, err
 		}
+	}
+	if t := c.tape(); t != nil {
+		defer t.naming(c, source, tag).End()
 	}
 	status, err := c.channel.Probe(ctx, ep, wanted(source, tag, elem.Byte, 0))
 	return statusOf(status), c.explainAt(from, err)
@@ -135,6 +149,9 @@ func (c *Comm) Iprobe(source, tag int) (Status, bool, error) {
 		if status, over, err := screen[byte](context.Background(), c, from); over {
 			return status, err == nil, err
 		}
+	}
+	if t := c.tape(); t != nil {
+		defer t.naming(c, source, tag).End()
 	}
 	status, found, err := c.channel.Iprobe(ep, wanted(source, tag, elem.Byte, 0))
 	return statusOf(status), found, c.explainAt(from, err)

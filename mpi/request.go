@@ -23,12 +23,18 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 	if ctx == nil {
 		return Status{}, (*Comm)(nil).check(ctx, "Wait")
 	}
+	if t := rolling.Load(); t != nil {
+		defer t.endWait(t.Begin(), r)
+	}
 	status, err := r.inner().Wait(ctx)
 	return statusOf(status), err
 }
 
 // Test is [Request.Wait] that does not block. It reports whether the request is done.
 func (r *Request) Test() (Status, bool, error) {
+	if t := rolling.Load(); t != nil {
+		defer t.endWait(t.Begin(), r)
+	}
 	status, done, err := r.inner().Test()
 	return statusOf(status), done, err
 }
@@ -44,6 +50,9 @@ func (r *Request) Cancel() bool { return r.inner().Cancel() }
 func WaitAll(ctx context.Context, reqs ...*Request) error {
 	if ctx == nil {
 		return (*Comm)(nil).check(ctx, "WaitAll")
+	}
+	if t := rolling.Load(); t != nil {
+		defer t.endWait(t.Begin(), reqs...)
 	}
 	var errs []error
 	for _, r := range reqs {
@@ -66,11 +75,16 @@ func WaitAny(ctx context.Context, reqs []*Request) (int, Status, error) {
 	if ctx == nil {
 		return Undefined, Status{}, (*Comm)(nil).check(ctx, "WaitAny")
 	}
+	var first *Request
+	if t := rolling.Load(); t != nil {
+		span := t.Begin()
+		defer func() { t.endWait(span, first) }()
+	}
 	index, err := ucp.WaitAny(ctx, len(reqs), func(i int) *ucp.Request { return reqs[i].inner() })
 	if index < 0 {
 		return Undefined, Status{}, err
 	}
-	status, err := reqs[index].Wait(ctx)
-	reqs[index] = nil
-	return index, status, err
+	first, reqs[index] = reqs[index], nil
+	status, err := first.inner().Wait(ctx)
+	return index, statusOf(status), err
 }

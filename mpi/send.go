@@ -17,6 +17,9 @@ func Send[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 			return refuse[T](ctx, c, target{"Send", ucp.Sending, dest, tag})
 		}
 	}
+	if t := c.tape(); t != nil {
+		defer t.sending(c, dest, tag, len(elem.Bytes(buf))).End()
+	}
 	if err := c.channel.Send(ctx, ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)); err != nil {
 		return c.explainAt(target{"Send", ucp.Sending, dest, tag}, err)
 	}
@@ -30,6 +33,9 @@ func Ssend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 	if ep == nil || !kind.Valid() {
 		return refuse[T](ctx, c, to)
 	}
+	if t := c.tape(); t != nil {
+		defer t.sending(c, dest, tag, len(elem.Bytes(buf))).End()
+	}
 	return c.explainAt(to, c.channel.Ssend(ctx, ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
 }
 
@@ -40,6 +46,9 @@ func Isend[T any](c *Comm, buf []T, dest, tag int) *Request {
 		if ep = c.route(context.Background(), dest, tag); ep == nil || !kind.Valid() {
 			return finished(Status{}, refuse[T](context.Background(), c, target{"Isend", ucp.Sending, dest, tag}))
 		}
+	}
+	if t := c.tape(); t != nil {
+		defer t.sending(c, dest, tag, len(elem.Bytes(buf))).End()
 	}
 	return (*Request)(c.channel.Isend(ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
 }

@@ -53,6 +53,9 @@ func (c *Comm) derive(ctx context.Context, call *coll.Call, groupOf func() group
 	if err := c.check(ctx, call.Kind.String()); err != nil {
 		return nil, err
 	}
+	if t := c.tape(); t != nil {
+		defer t.Begin().End()
+	}
 	// The ranks of a Split share a context, which is safe since no two of its parts meet.
 	child, err := c.process.openComm(coll.Hash(c.context, c.children.Add(1)) &^ 1)
 	if err != nil {

@@ -27,6 +27,9 @@ func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
 	if ep == nil {
 		return c.explainAt(to, c.obstacle(dest))
 	}
+	if t := c.tape(); t != nil {
+		defer t.sending(c, dest, tag, len(encoded)).End()
+	}
 	return c.explainAt(to, c.channel.Send(ctx, ep, c.envelope(tag, elem.Value, len(encoded)), encoded))
 }
 

@@ -59,6 +59,9 @@ func (w *Window[T]) Local() []T {
 
 // Put writes src at offset on a rank. It is visible after [Window.Flush], [Window.Unlock] or [Window.Fence].
 func (w *Window[T]) Put(ctx context.Context, src []T, rank, offset int) error {
+	if t := w.inner().comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, len(src)*w.unit, false).End()
+	}
 	at := access{"Put", rank, offset, len(src)}
 	remote, err := w.inner().reach(ctx, &at)
 	if remote != nil {
@@ -69,6 +72,9 @@ func (w *Window[T]) Put(ctx context.Context, src []T, rank, offset int) error {
 
 // Get fills dst from offset on a rank, and returns with the data.
 func (w *Window[T]) Get(ctx context.Context, dst []T, rank, offset int) error {
+	if t := w.inner().comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, len(dst)*w.unit, true).End()
+	}
 	at := access{"Get", rank, offset, len(dst)}
 	remote, err := w.inner().reach(ctx, &at)
 	if remote != nil {
@@ -80,6 +86,9 @@ func (w *Window[T]) Get(ctx context.Context, dst []T, rank, offset int) error {
 // Accumulate adds src to the numbers from offset on a rank, each atomically; of a
 // complex number, each part. It is visible when a [Window.Put] would be.
 func (w *Window[T]) Accumulate(ctx context.Context, src []T, rank, offset int) error {
+	if t := w.inner().comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, len(src)*w.unit, false).End()
+	}
 	at := access{"Accumulate", rank, offset, len(src)}
 	remote, err := w.inner().reach(ctx, &at)
 	if remote == nil {
@@ -93,6 +102,9 @@ func (w *Window[T]) Accumulate(ctx context.Context, src []T, rank, offset int) e
 
 // FetchAdd adds delta to the integer or float at offset on a rank, atomically, and returns the old value.
 func (w *Window[T]) FetchAdd(ctx context.Context, delta T, rank, offset int) (old T, err error) {
+	if t := w.inner().comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, w.unit, false).End()
+	}
 	at := access{"FetchAdd", rank, offset, 1}
 	remote, err := w.inner().reach(ctx, &at)
 	if remote == nil {
@@ -108,6 +120,9 @@ func (w *Window[T]) FetchAdd(ctx context.Context, delta T, rank, offset int) (ol
 // CompareAndSwap replaces the element at offset on a rank if it has the bits of old,
 // atomically, and returns what was there. T must be 1, 2, 4 or 8 bytes long.
 func (w *Window[T]) CompareAndSwap(ctx context.Context, old, new T, rank, offset int) (found T, err error) { //nolint:revive // the names of sync/atomic
+	if t := w.inner().comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, w.unit, false).End()
+	}
 	at := access{"CompareAndSwap", rank, offset, 1}
 	remote, err := w.inner().reach(ctx, &at)
 	if remote == nil {
@@ -123,6 +138,9 @@ func (w *Window[T]) CompareAndSwap(ctx context.Context, old, new T, rank, offset
 
 // Flush returns once this rank's puts and accumulates to a rank are visible there.
 func (w *Window[T]) Flush(ctx context.Context, rank int) error {
+	if t := w.inner().comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, 0, false).End()
+	}
 	at := access{call: "Flush", rank: rank}
 	remote, err := w.inner().reach(ctx, &at)
 	if remote != nil {

@@ -17,7 +17,11 @@ const (
 )
 
 func (w *window) lock(ctx context.Context, rank int) error {
+	if t := w.comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, 0, false).End()
+	}
 	at := access{call: "Lock", rank: rank}
+	var listed *pollingWait
 	for tries := 0; ; tries++ {
 		remote, err := w.reach(ctx, &at)
 		if remote == nil {
@@ -33,6 +37,11 @@ func (w *window) lock(ctx context.Context, rank int) error {
 			runtime.Gosched()
 			continue
 		}
+		if listed == nil {
+			listed = w.comm.process.polling.add()
+			defer w.comm.process.polling.remove(listed) //nolint:gocritic // this happens once
+		}
+		listed.peer.Store(int64(w.comm.WorldRank(int(holder - 1))))
 		if err := w.checkHolder(ctx, &at, remote, holder); err != nil {
 			return err
 		}
@@ -63,6 +72,9 @@ func (w *window) checkHolder(ctx context.Context, at *access, remote *ucp.Remote
 }
 
 func (w *window) unlock(ctx context.Context, rank int) error {
+	if t := w.comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, 0, false).End()
+	}
 	at := access{call: "Unlock", rank: rank}
 	remote, err := w.reach(ctx, &at)
 	if remote == nil {

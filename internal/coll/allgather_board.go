@@ -15,7 +15,7 @@ func allgatherBoard(t *Team, c *Call) {
 		}
 		for steps := 1; steps < t.size; steps++ {
 			rank := t.all.ahead(steps)
-			copy(s.of(c.gathered(rank)), t.posted(rank, s.size()))
+			t.take(s.of(c.gathered(rank)), rank, t.posted(rank, s.size()))
 		}
 		move(s.of(c.gathered(t.rank)), s.of(c.Send))
 	}

@@ -10,5 +10,5 @@ func allreduceBoard(t *Team, c *Call) {
 	for rank := range operands {
 		operands[rank] = t.posted(rank, len(c.Send))
 	}
-	t.combine(c.Recv, operands)
+	t.combinePosted(c.Recv, operands)
 }

@@ -15,7 +15,7 @@ func alltoallBoard(t *Team, c *Call) {
 		}
 		for steps := 1; steps < t.size; steps++ {
 			from := t.all.ahead(-steps)
-			copy(s.of(blockOf(c.Recv, from, size)), blockOf(t.posted(from, all), t.rank, s.size()))
+			t.take(s.of(blockOf(c.Recv, from, size)), from, blockOf(t.posted(from, all), t.rank, s.size()))
 		}
 	}
 	move(blockOf(c.Recv, t.rank, size), blockOf(c.Send, t.rank, size))

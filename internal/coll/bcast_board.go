@@ -10,7 +10,7 @@ func bcastBoard(t *Team, c *Call) {
 			return
 		}
 		if t.rank != c.Root {
-			copy(s.of(c.Recv), t.posted(c.Root, s.size()))
+			t.take(s.of(c.Recv), c.Root, t.posted(c.Root, s.size()))
 		}
 	}
 }

@@ -12,9 +12,10 @@ import (
 
 // A Hub is what the teams of one rank share.
 type Hub struct {
-	worker  *ucp.Worker
-	control *ucp.Channel
-	config  HubConfig
+	worker   *ucp.Worker
+	control  *ucp.Channel
+	config   HubConfig
+	counting bool
 
 	boards  atomic.Int32
 	scratch atomic.Pointer[arena] // kept from the last call that needed one

@@ -26,9 +26,9 @@ func reduceSliced(t *Team, c *Call) {
 			}
 			operands[t.rank] = w.of(c.Send)
 			if c.Kind == ReduceScatter {
-				t.combine(c.Recv[w.start-mine.start:][:w.size()], operands)
+				t.combinePosted(c.Recv[w.start-mine.start:][:w.size()], operands)
 			} else {
-				t.combine(cellOf(draft, t.rank)[:w.size()], operands)
+				t.combinePosted(cellOf(draft, t.rank)[:w.size()], operands)
 			}
 		}
 		for owner, slice := range slices {
@@ -41,7 +41,7 @@ func reduceSliced(t *Team, c *Call) {
 		}
 		if step > 0 && (c.Kind == Allreduce || t.rank == c.Root) {
 			for owner, slice := range slices {
-				copy(window(slice, step-1).of(c.Recv), cellOf(t.posted(owner, size), owner))
+				t.take(window(slice, step-1).of(c.Recv), owner, cellOf(t.posted(owner, size), owner))
 			}
 		}
 		if step == steps {

@@ -40,6 +40,8 @@ type TeamConfig struct {
 	Dead func() []int
 	// Explain makes the error that a call returns.
 	Explain func(Signature, *Fault) error
+	// OnTraffic hears of the bytes that move between two ranks, on one of the two, once [Hub.CountTraffic] is called.
+	OnTraffic func(from, to, bytes int)
 }
 
 // run is the state of the call that has the turn, and what it hands to the next.

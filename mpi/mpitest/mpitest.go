@@ -24,7 +24,8 @@ import (
 
 // Run runs f as n ranks, between [mpi.Init] and [mpi.Comm.Finalize], and returns when
 // all have ended. The first error, panic or Abort fails the test, cancels the context
-// and ends every call of the other ranks.
+// and ends every call of the other ranks. If all ranks wait for 10 seconds with
+// nothing in flight, it logs who waits for whom, and goes on waiting.
 func Run(t testing.TB, n int, f func(ctx context.Context, world *mpi.Comm) error, opts ...mpi.Option) {
 	t.Helper()
 	if n < 1 {
@@ -47,6 +48,12 @@ func Run(t testing.TB, n int, f func(ctx context.Context, world *mpi.Comm) error
 		running.Wait()
 		close(ended)
 	}()
+
+	var watching sync.WaitGroup
+	returning := make(chan struct{})
+	watching.Go(func() { r.watch(t, returning) })
+	defer watching.Wait()
+	defer close(returning)
 
 	var failure error
 	select {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 // A rank is a job that the harness can end from outside.
@@ -15,6 +16,7 @@ type rank struct {
 
 	mu         sync.Mutex // guards what follows
 	died       func(rank int)
+	observer   report.Observer
 	dead, left bool
 }
 

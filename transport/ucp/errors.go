@@ -79,7 +79,8 @@ func unreachable(exclusions []exclusion) error {
 func listReasons(exclusions []exclusion) string {
 	reasons := make([]string, len(exclusions))
 	for i, e := range exclusions {
-		reasons[i] = fmt.Sprintf("%s: %v", e.transport, e.reason)
+		name := e.transport + ": "
+		reasons[i] = name + strings.TrimPrefix(e.reason.Error(), name)
 	}
 	return strings.Join(reasons, "; ")
 }

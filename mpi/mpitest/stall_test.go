@@ -1,0 +1,102 @@
+package mpitest
+
+import (
+	"context"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/gorun-mpi/gorun/internal/report"
+	"github.com/gorun-mpi/gorun/mpi"
+)
+
+type reportCatcher struct {
+	text   string
+	caught context.CancelFunc
+}
+
+func (c *reportCatcher) Write(text []byte) (int, error) {
+	if c.text == "" {
+		c.text = string(text)
+	}
+	c.caught()
+	return len(text), nil
+}
+
+// stallOf returns the report for ranks that run f, whose context ends once there is one.
+func stallOf(t *testing.T, ranks int, f func(ctx context.Context, world *mpi.Comm)) string {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	catcher := &reportCatcher{caught: cancel}
+	stallTime, stallOutput = 100*time.Millisecond, catcher
+	defer func() { stallTime, stallOutput = report.DefaultStall, os.Stderr }()
+	Run(t, ranks, func(_ context.Context, world *mpi.Comm) error {
+		f(ctx, world)
+		return nil
+	})
+	return catcher.text
+}
+
+// The stack of a test in this package looks like the harness's own, so these reports have no site. The launcher's tests check that.
+
+func TestStallNamesTheCycleAndTheNearMiss(t *testing.T) {
+	text := stallOf(t, 2, func(ctx context.Context, world *mpi.Comm) {
+		peer := 1 - world.Rank()
+		assert.NoError(t, mpi.Send(ctx, world, []float64{1, 2}, peer, 8))
+		_, _ = mpi.Recv(ctx, world, []float64{0}, peer, 7)
+		_, _ = mpi.Recv(context.WithoutCancel(ctx), world, []float64{0, 0}, peer, 8)
+	})
+	assert.Contains(t, text, "rank 0: Recv from rank 1, tag 7")
+	assert.Contains(t, text, "deadlock cycle: rank 0 -> rank 1 -> rank 0")
+	assert.Contains(t, text, "near miss: rank 1 holds 2 float64 from rank 0 with tag 8, but waits for tag 7")
+}
+
+func TestStallNamesEveryKindOfWait(t *testing.T) {
+	text := stallOf(t, 8, func(ctx context.Context, world *mpi.Comm) {
+		w, err := mpi.NewWindow[int](ctx, world, 1)
+		assert.NoError(t, err)
+		other, err := world.Dup(ctx)
+		assert.NoError(t, err)
+		if world.Rank() == 0 {
+			assert.NoError(t, w.Lock(ctx, 0))
+		}
+		assert.NoError(t, world.Barrier(ctx))
+		switch buf := []int{0}; world.Rank() {
+		case 0:
+			_ = mpi.Ssend(ctx, world, buf, 1, 3)
+		case 1:
+			_, _ = world.Probe(ctx, mpi.AnySource, 4)
+		case 2:
+			r := mpi.Irecv(world, buf, 0, mpi.AnyTag)
+			_ = mpi.WaitAll(ctx, r)
+			r.Cancel()
+		case 3:
+			r := mpi.Irecv(world, buf, 0, 5)
+			select {
+			case <-r.Done():
+			case <-ctx.Done():
+			}
+			r.Cancel()
+		case 4:
+			_ = w.Lock(ctx, 0)
+		case 5:
+			_ = mpi.Bcast(ctx, other, buf, 4)
+		case 6:
+			_, _ = mpi.Ibcast(other, buf, 4).Wait(ctx)
+		}
+	})
+	for _, line := range []string{
+		"rank 0: Ssend to rank 1, tag 3",
+		"rank 1: Probe from any rank, tag 4",
+		"rank 2: WaitAll for Irecv from rank 0, any tag",
+		"rank 3: Done for Irecv from rank 0, tag 5",
+		"rank 4: Window.Lock, waiting for rank 0",
+		"rank 5: Bcast of 1 int with root 4, waiting for rank 4, on communicator",
+		"rank 6: Wait for Bcast of 1 int with root 4, waiting for rank 4, on communicator",
+		"rank 7: Finalize",
+	} {
+		assert.Contains(t, text, line)
+	}
+}

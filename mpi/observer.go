@@ -1,0 +1,176 @@
+package mpi
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/record"
+	"github.com/gorun-mpi/gorun/internal/report"
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// An observer tells the job where a rank stands.
+type observer struct{ *process }
+
+func (o observer) Pulse() report.Pulse {
+	blocked, activity := o.worker.Activity()
+	pulse := report.Pulse{Waiting: blocked || len(o.polling.list()) > 0, Activity: activity + o.hub.Calls()}
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
+		pulse.CPU = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return pulse
+}
+
+func (o observer) Recording() report.Recording {
+	if t := o.world.tape(); t != nil {
+		return t.Recording()
+	}
+	return report.Recording{}
+}
+
+func (o observer) Snapshot() report.Snapshot {
+	inspection, comms := o.worker.Inspect(), o.commsByChannel()
+	s := report.Snapshot{Waits: o.polling.list()}
+	for _, b := range inspection.Blocked {
+		// What is left out is the runtime's own business, such as an enquiry.
+		if w := o.describeWait(b, comms[b.Channel]); w.Call != "" || w.Operation != "" {
+			s.Waits = append(s.Waits, w)
+		}
+	}
+	s.Waits = joinCollectives(s.Waits)
+	for _, m := range inspection.Unmatched {
+		if c := comms[m.Channel]; c != nil {
+			s.Unmatched = append(s.Unmatched, report.Message{
+				Source: c.WorldRank(int(m.Envelope.Source)), Tag: int(m.Envelope.Tag), Comm: c.label(), Contents: describeContents(m.Envelope),
+			})
+		}
+	}
+	return s
+}
+
+func (p *process) commsByChannel() map[*ucp.Channel]*Comm {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	comms := map[*ucp.Channel]*Comm{}
+	for c := range p.comms {
+		comms[c.channel], comms[c.team.Channel()] = c, c
+	}
+	return comms
+}
+
+// label names a communicator alike on all its ranks.
+func (c *Comm) label() uint64 {
+	if c.context == worldContext {
+		return 0
+	}
+	return c.context
+}
+
+func describeContents(e ucp.Envelope) string {
+	if elem.Type(e.Type) == elem.Value {
+		return "a value"
+	}
+	return fmt.Sprintf("%d %v", e.Count, elem.Type(e.Type))
+}
+
+// describeWait takes the wait's communicator, or nil if it is on none.
+func (p *process) describeWait(b ucp.Blocked, c *Comm) report.Wait {
+	w := report.Wait{Site: record.SiteOf(b.Stack), Peer: report.NoRank, Tag: report.NoTag, Waited: b.Waited}
+	if b.Endpoint != nil {
+		if rank, known := p.rankOfWorker(b.Endpoint.Peer()); known {
+			w.Peer = rank
+		}
+	}
+	if c == nil {
+		return w
+	}
+	w.Comm = c.label()
+	if b.Channel != c.channel {
+		if call, running := c.team.Running(); running {
+			w.Operation = call.String()
+		}
+		return w
+	}
+	w.Way, w.Operation = report.Sending, "Isend"
+	if b.Direction == ucp.Receiving {
+		w.Way, w.Operation = report.Receiving, "Irecv"
+		if b.Envelope.Source == AnySource {
+			w.Peer = report.AnyRank
+		}
+	}
+	if !b.IsRequest {
+		w.Operation = ""
+	}
+	if b.HasEnvelope {
+		w.Tag = int(b.Envelope.Tag)
+	}
+	return w
+}
+
+// joinCollectives makes one wait of a non-blocking collective's own goroutine, which knows the peer, and the user's, which knows the site.
+func joinCollectives(waits []report.Wait) []report.Wait {
+	isRunner := func(w report.Wait) bool { return w.Call == "" }
+	joined := map[uint64]bool{}
+	for _, runner := range waits {
+		for i, w := range waits {
+			if isRunner(runner) && !isRunner(w) && w.Comm == runner.Comm && w.Operation == runner.Operation {
+				waits[i].Peer, joined[w.Comm] = runner.Peer, true
+			}
+		}
+	}
+	waits = slices.DeleteFunc(waits, func(w report.Wait) bool { return isRunner(w) && joined[w.Comm] })
+	for i, w := range waits {
+		if isRunner(w) {
+			waits[i].Call, waits[i].Operation = "non-blocking "+w.Operation, ""
+		}
+	}
+	return waits
+}
+
+// pollingWaits are those that the worker does not see, since they sleep between tries.
+type pollingWaits struct {
+	mu    sync.Mutex
+	waits map[*pollingWait]struct{}
+}
+
+type pollingWait struct {
+	stack []uintptr
+	since time.Time
+	peer  atomic.Int64 // the world rank that it waits for
+}
+
+// add lists the caller until remove.
+func (p *pollingWaits) add() *pollingWait {
+	w := &pollingWait{stack: make([]uintptr, 8), since: time.Now()}
+	w.stack = w.stack[:runtime.Callers(2, w.stack)]
+	w.peer.Store(report.NoRank)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.waits == nil {
+		p.waits = map[*pollingWait]struct{}{}
+	}
+	p.waits[w] = struct{}{}
+	return w
+}
+
+func (p *pollingWaits) remove(w *pollingWait) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.waits, w)
+}
+
+func (p *pollingWaits) list() (waits []report.Wait) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for w := range p.waits {
+		waits = append(waits, report.Wait{Site: record.SiteOf(w.stack), Peer: int(w.peer.Load()), Tag: report.NoTag, Waited: time.Since(w.since)})
+	}
+	return waits
+}
