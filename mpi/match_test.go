@@ -3,6 +3,7 @@ package mpi_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -154,11 +155,12 @@ func TestConcurrentReceiversGetEachMessageOnceAndInOrder(t *testing.T) {
 						go cancel()
 					}
 					message, status, err := mpi.RecvAlloc[int](attempt, c, mpi.AnySource, mpi.AnyTag)
-					if cancel(); err != nil {
-						if !assert.ErrorIs(t, err, context.Canceled) {
-							return
-						}
+					if cancel(); errors.Is(err, context.Canceled) {
 						continue
+					}
+					if err != nil {
+						t.Error(err)
+						return
 					}
 					serial := message[len(message)-1]
 					assert.GreaterOrEqual(t, serial, next[status.Source][status.Tag])
