@@ -110,7 +110,7 @@ func (p *process) open(self bootstrap.Self, s settings) (err error) {
 	if p.worker, err = ucp.NewWorker(config); err != nil {
 		return err
 	}
-	p.hub, err = coll.NewHub(p.worker, controlContext, coll.HubConfig{Crowded: self.Cores != bootstrap.Dedicated})
+	p.hub, err = coll.NewHub(p.worker, controlContext, coll.HubConfig{Crowded: self.Cores != bootstrap.Dedicated, Processes: self.Cores == bootstrap.Crowded})
 	if err != nil {
 		return err
 	}
@@ -133,6 +133,10 @@ func (p *process) meet(ctx context.Context, s settings) (err error) {
 	everyone := make([]int, len(p.members))
 	for rank := range everyone {
 		everyone[rank] = rank
+		if len(p.members[rank].Address) == 0 { // Watch will tell of it too, but perhaps after the first call
+			p.fates.record(rank, dead)
+			p.endpoints[rank].Store(p.worker.Absent(died(rank)))
+		}
 		if s.hostOf != nil {
 			p.members[rank].Host = s.hostOf(rank)
 		}

@@ -56,6 +56,15 @@ func (ep *Endpoint) Abort(cause error) {
 	ep.end(cause)
 }
 
+// Absent returns an endpoint for a peer that never gave an address. Every operation on it fails with cause.
+func (w *Worker) Absent(cause error) *Endpoint {
+	w.mu.Lock()
+	ep := w.endpointFor(uct.Peer{Worker: newWorkerID()})
+	w.mu.Unlock()
+	ep.Abort(cause)
+	return ep
+}
+
 // Banish is Abort for good: the peer's worker can never connect to this one by address again.
 func (ep *Endpoint) Banish(cause error) {
 	w := ep.worker
