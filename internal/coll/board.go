@@ -109,6 +109,11 @@ func (t *Team) post() bool {
 	mine := b.layout.slot(b.step, t.rank)
 	race.Sending()
 	mine.hash = t.hash
+	core := cpu.UnknownCore
+	if b.crowded {
+		core = cpu.Core()
+		cpu.StoreRelease(&mine.core, int64(core))
+	}
 	mine.step.Store(b.step)
 
 	b.arrived = 0
@@ -116,6 +121,8 @@ func (t *Team) post() bool {
 		for looks := 0; looks < quickLooks && !t.allPosted(); looks++ {
 			cpu.Pause()
 		}
+	} else if t.hub.config.Processes {
+		t.takeTurns(core)
 	}
 	if b.arrived < t.size {
 		t.awaitPosts()
@@ -125,6 +132,30 @@ func (t *Team) post() bool {
 		t.nudgeSleepers()
 	}
 	return t.err == nil
+}
+
+// takeTurns is the first wait of ranks that share cores. Giving the core up helps only
+// if a rank that has yet to post is queued on it, and otherwise costs a round of switches.
+func (t *Team) takeTurns(core int) {
+	const mostYields, mostLooks = 8, 256
+	for yields, looks := 0, 0; yields < mostYields && !t.allPosted(); {
+		if looks++; looks < mostLooks && core != cpu.UnknownCore && !t.isWanted(core) {
+			cpu.Pause()
+			continue
+		}
+		cpu.Yield()
+		yields, looks = yields+1, 0
+	}
+}
+
+func (t *Team) isWanted(core int) bool {
+	b := t.board
+	for rank := b.arrived; rank < t.size; rank++ {
+		if b.layout.slot(b.step, rank).step.Load() != b.step && b.layout.slot(b.step-1, rank).core.Load() == int64(core) {
+			return true
+		}
+	}
+	return false
 }
 
 // allPosted stops at a rank that has not posted, or has posted for another call.

@@ -21,9 +21,11 @@ const slotCapacity = 128 << 10
 
 // A slot is written by its rank alone: data and hash first, step last.
 type slot struct {
-	step  atomic.Uint64
-	hash  uint64
-	short [48]byte // in the same cache line, so that one miss fetches all
+	step atomic.Uint64
+	hash uint64
+	// core is where the rank last ran, if ranks share cores. It is only a hint, and is read at any time.
+	core  atomic.Int64
+	short [40]byte // in the same cache line, so that one miss fetches all
 	long  [slotCapacity]byte
 	_     [64]byte // processors fetch lines in pairs
 }

@@ -33,6 +33,8 @@ type Hub struct {
 type HubConfig struct {
 	// Crowded says that ranks take turns on the cores, so that every round of an algorithm is dear.
 	Crowded bool
+	// Processes says that each rank is a process, so that yielding the core lets another run.
+	Processes bool
 }
 
 // The handlers on the control channel.

@@ -11,6 +11,10 @@ import (
 const (
 	// lookInterval is how often the background checks whether callers still drive the worker.
 	lookInterval = time.Millisecond
+	// Each look takes a core from a rank for some tens of microseconds. So while callers
+	// do little but communicate, which is busyTurns to a millisecond, it doubles up to this.
+	longestLookInterval = 8 * time.Millisecond
+	busyTurns           = 16
 	// lingerTime is how long it polls on after work, in case more follows.
 	lingerTime = 50 * time.Microsecond
 )
@@ -31,34 +35,45 @@ func (w *Worker) background() {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	seen := d.turns
 	for !w.closed {
-		if d.summoned {
-			d.summoned, seen = false, d.turns
-		}
-		if d.spinning || d.turns != seen || !w.driveAlone() {
-			seen = d.turns
+		d.summoned, d.dozing, d.seen = false, false, d.turns
+		if d.spinning || !w.driveAlone() || d.turns != d.seen {
 			w.standAside(timer)
 		}
 	}
 }
 
-// standAside waits, without the lock, for a summons or for the next look.
+// standAside returns when the background is to drive again. It waits without the lock.
 func (w *Worker) standAside(timer *time.Timer) {
-	w.mu.Unlock()
+	d := &w.driver
+	for interval := lookInterval; !w.closed && !d.summoned; {
+		d.seen, d.dozing = d.turns, interval > lookInterval
+		// A handler's reply is often awaited on a Go channel, where no call would hurry the background.
+		mayDoze := !d.hurried && w.handlers.registered == 0
+		d.hurried = false
+		w.mu.Unlock()
+		waited := w.awaitLook(timer, interval)
+		if !d.spinning && !w.closed && (d.turns == d.seen || w.progress() > 0) {
+			return
+		}
+		if interval = lookInterval; mayDoze && !d.hurried && (d.spinning || d.turns-d.seen >= busyTurns*uint64(waited/lookInterval)) {
+			interval = min(2*waited, longestLookInterval)
+		}
+	}
+}
+
+// awaitLook takes the lock at a summons, or at the first look that finds it free. It returns the last interval.
+func (w *Worker) awaitLook(timer *time.Timer, interval time.Duration) time.Duration {
 	for {
-		timer.Reset(lookInterval)
+		timer.Reset(interval)
 		select {
 		case <-w.driver.summons:
 			w.mu.Lock()
-			return
+			return interval
 		case <-timer.C:
 			// Whoever has the lock is at work, and is best left alone.
 			if w.mu.TryLock() {
-				if !w.driver.spinning && !w.closed {
-					w.progress()
-				}
-				return
+				return interval
 			}
 		}
 	}
@@ -140,6 +155,19 @@ func (w *Worker) rouse() {
 func (w *Worker) summonBackground() {
 	w.driver.summoned = true
 	w.rouse()
+	w.signalBackground()
+}
+
+// hurryBackground keeps its next look within lookInterval.
+func (w *Worker) hurryBackground() {
+	w.driver.hurried = true
+	if w.driver.dozing {
+		w.driver.dozing = false
+		w.signalBackground()
+	}
+}
+
+func (w *Worker) signalBackground() {
 	select {
 	case w.driver.summons <- struct{}{}:
 	default:

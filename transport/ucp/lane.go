@@ -161,6 +161,7 @@ func (l *lane) holdBack() bool {
 		return false
 	}
 	l.addToBacklog()
+	l.endpoint.worker.hurryBackground()
 	return true
 }
 

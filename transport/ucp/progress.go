@@ -17,6 +17,8 @@ type driverState struct {
 	turns uint64
 	// likeliest is the transport that last had work.
 	likeliest *carrier
+	// sharedYields counts the latest yields in a row that let another thread run.
+	sharedYields int
 	// woke says that a goroutine was made ready, which a spinner would starve.
 	woke bool
 	// standby holds the parked callers that have not had a turn yet.
@@ -29,8 +31,11 @@ type driverState struct {
 	// events wakes those who wait for a condition and not for one operation.
 	events waitList
 
-	asleep         bool // the background is on the bell
-	summoned       bool // the background is to take over at once
+	asleep         bool   // the background is on the bell
+	summoned       bool   // the background is to take over at once
+	dozing         bool   // its next look is more than lookInterval away
+	hurried        bool   // and should not be
+	seen           uint64 // turns, at its last look
 	summons        chan struct{}
 	backgroundDone chan struct{}
 }
@@ -244,11 +249,26 @@ func (w *Worker) relax(ctx context.Context, idle *idleness) bool {
 	if idle.since == 0 {
 		idle.since = now
 	}
-	if now-idle.since > shortSpinTime {
-		// The kernel may have put the peer, or a thread of ours, on this very core.
-		cpu.Yield()
+	if now-idle.since > shortSpinTime && !w.offerCore(now) {
+		return false
 	}
 	return now-idle.since < limit && ctx.Err() == nil
+}
+
+// offerCore yields, since the kernel may have put the peer on this very core. If that
+// keeps being so it reports false, for a sleeper is woken on a core that is idle.
+func (w *Worker) offerCore(now time.Duration) bool {
+	const tooMany = 4
+	d := &w.driver
+	if d.sharedYields == tooMany {
+		d.sharedYields = 0
+		return false
+	}
+	cpu.Yield()
+	if d.sharedYields++; time.Since(epoch)-now < shortSpinTime {
+		d.sharedYields = 0
+	}
+	return true
 }
 
 // yield gives way as the policy says, without the lock.

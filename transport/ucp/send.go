@@ -36,7 +36,11 @@ func (ch *Channel) send(ctx context.Context, to *Endpoint, id uct.MessageID, env
 		}
 	}
 	op := ch.newOperation(Sending, to, envelope, payload)
+	turns := w.driver.turns
 	err := op.awaitSend(ctx, op.startSend(id, synchronous))
+	if id == msgActive && w.driver.turns != turns && w.handlers.registered > 0 && !w.driver.spinning {
+		w.summonBackground() // for the reply, which no call will wait for
+	}
 	w.mu.Unlock()
 	return err
 }
@@ -97,6 +101,7 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 		op := ch.newOperation(Sending, to, envelope, payload)
 		r = w.newRequest(op)
 		op.startSend(id, false)
+		w.hurryBackground()
 	} else if l.batches && l.holdBack() {
 		r = &w.pools.heldBack
 	}
