@@ -9,6 +9,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/agent"
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/hostwatch"
 	"github.com/gorun-mpi/gorun/internal/remote"
 )
 
@@ -28,6 +29,9 @@ type host struct {
 	// It returns when the agent has gone, and says how.
 	wait    func(done bool) error
 	dropped atomic.Bool
+
+	peer     hostwatch.Peer
+	vanished atomic.Bool
 }
 
 func (h *host) answered() bool { return h.session == nil || h.session.Started() }
@@ -96,19 +100,52 @@ func (s *supervisor) startAgents(plans []agent.Plan) error {
 		s.inputInFlight = make(chan struct{}, agent.InputWindow)
 		go relayInput(&remoteInput{link: first.link, inFlight: s.inputInFlight})
 	}
+	s.watchHosts(plans)
 	return nil
+}
+
+// watchHosts drops any other host that vanishes, for as long as this process runs.
+func (s *supervisor) watchHosts(plans []agent.Plan) {
+	var peers []*hostwatch.Peer
+	ranksHere := 0
+	for i, h := range s.hosts {
+		if h.session == nil || s.layout.bySrun { // any step may be on this host
+			ranksHere = max(ranksHere, len(plans[i].Ranks))
+		}
+		if h.session == nil {
+			continue
+		}
+		h.peer.Name = plans[i].MemberName()
+		h.peer.Beat = func(data []byte) { h.link.Send(control.Message{Kind: control.Beat, Data: data}) }
+		h.peer.Lost = func() {
+			h.vanished.Store(true)
+			h.drop()
+		}
+		peers = append(peers, &h.peer)
+	}
+	if len(peers) > 0 && s.job.HostTimeout > 0 {
+		go hostwatch.Run(plans[0].Member(hostwatch.Root, ranksHere), peers, nil)
+	}
 }
 
 func (s *supervisor) listen(h *host) {
 	m, err := h.link.Receive()
 	for ; err == nil && m.Kind != control.Done && m.Rank < len(s.hostOf); m, err = h.link.Receive() {
-		s.news <- news{from: h, message: m}
+		if h.peer.Heard(); m.Kind == control.Beat {
+			h.peer.Invite(m.Data)
+		} else {
+			s.news <- news{from: h, message: m}
+		}
 	}
+	h.peer.Forget()
 	h.link.Close()
 	lost := h.wait(m.Kind == control.Done)
-	if m.Kind == control.Done {
+	switch {
+	case m.Kind == control.Done:
 		lost = nil
-	} else if lost == nil {
+	case h.vanished.Load():
+		lost = fmt.Errorf("the host has not answered for %v", s.job.HostTimeout)
+	case lost == nil:
 		lost = errors.New("its link broke")
 	}
 	s.news <- news{from: h, gone: true, lost: lost}

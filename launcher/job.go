@@ -57,6 +57,16 @@ type Job struct {
 	Timeout time.Duration
 	// Grace is how long ranks have to end after SIGINT or SIGTERM.
 	Grace time.Duration
+	// Survive lets the job go on when ranks die or hosts are lost.
+	Survive bool
+	// HostTimeout, unless zero, is how long another host may be silent before it
+	// counts as lost. The least is a second.
+	HostTimeout time.Duration
+	// Stall, unless zero, is how long every rank must wait before Run says for what.
+	Stall time.Duration
+	// Profile names a file for a report of where the time went: text, or a page
+	// if the name ends in .html. Trace names one for a timeline.
+	Profile, Trace string
 }
 
 // A Program is what some of a job's ranks run.
@@ -121,6 +131,12 @@ func (j Job) check() error {
 				return fmt.Errorf("environment entry %q is not NAME=VALUE", entry)
 			}
 		}
+	}
+	if j.HostTimeout != 0 && j.HostTimeout < time.Second {
+		return fmt.Errorf("-host-timeout %v would take a busy host for a lost one; give 1s or more, or 0 for no limit", j.HostTimeout)
+	}
+	if err := j.checkFiles(); err != nil {
+		return err
 	}
 	if err := bootstrap.CheckSettings(); err != nil {
 		return err

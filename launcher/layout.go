@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/hosts"
@@ -50,7 +51,7 @@ func (j *Job) place() (l layout, err error) {
 	if l.hosts, l.hostOf, err = hosts.Place(list, size); err != nil {
 		return l, err
 	}
-	return l, l.chooseShell(j.RemoteShell)
+	return l, l.chooseShell(j.RemoteShell, j.HostTimeout)
 }
 
 var here = hosts.Entry{Host: hosts.Host{Name: "localhost"}, Slots: 1}
@@ -80,12 +81,12 @@ func (j *Job) hostList() (list []hosts.Entry, err error) {
 }
 
 // chooseShell takes the user's, or srun if Slurm has granted every host, or else ssh.
-func (l *layout) chooseShell(command []string) error {
+func (l *layout) chooseShell(command []string, timeout time.Duration) error {
 	if len(command) > 0 {
-		l.shell = remote.Login(command)
+		l.shell = remote.Login(command, timeout)
 		return nil
 	}
-	l.shell = remote.Login([]string{"ssh"})
+	l.shell = remote.Login([]string{"ssh"}, timeout)
 	nodes, err := hosts.SlurmAllocation()
 	granted := map[hosts.Host]bool{}
 	for _, node := range nodes {

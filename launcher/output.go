@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/gorun-mpi/gorun/internal/agent"
@@ -35,9 +36,13 @@ func newOutput(tag bool) *output {
 }
 
 func sameFile(a, b *os.File) bool {
-	infoA, errA := a.Stat()
-	infoB, errB := b.Stat()
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	info, err := b.Stat()
+	return err == nil && isFile(a, info)
+}
+
+func isFile(file *os.File, info os.FileInfo) bool {
+	own, err := file.Stat()
+	return err == nil && os.SameFile(own, info)
 }
 
 // add takes a Stdout or Stderr message that came over link. It does not block.
@@ -68,6 +73,40 @@ func (o *output) open(link *control.Conn, file rankFile) *console.Source {
 			more.Value = 0
 		}
 	})
+}
+
+// ownRank stands for gorun among the sources.
+const ownRank = -1
+
+// An ownWriter takes what gorun itself has to show. It does not block.
+type ownWriter struct{ *console.Source }
+
+func (w ownWriter) Write(p []byte) (int, error) {
+	w.Add(p)
+	return len(p), nil
+}
+
+func (o *output) own(to *console.Console, kind control.Kind) io.Writer {
+	file := rankFile{ownRank, kind}
+	if o.sources[file] == nil {
+		o.sources[file] = to.Open("", func(int) {})
+	}
+	return ownWriter{o.sources[file]}
+}
+
+// say prints a message of gorun's. It must not follow finish.
+func (o *output) say(text string) { fmt.Fprintln(o.own(o.stderr, control.Stderr), prefix+text) }
+
+// writerFor returns nil, unless name is one of the standard files.
+func (o *output) writerFor(name string) io.Writer {
+	switch info, err := os.Stat(name); {
+	case err != nil:
+	case isFile(os.Stdout, info):
+		return o.own(o.stdout, control.Stdout)
+	case isFile(os.Stderr, info):
+		return o.own(o.stderr, control.Stderr)
+	}
+	return nil
 }
 
 // finish writes out the rest in the background, with the last word, if any,

@@ -15,9 +15,10 @@ func (j Job) plans(hostOf []int, secret string) []agent.Plan {
 	for i, p := range j.Programs {
 		programs[i] = agent.Program{Args: p.Args, Env: slices.Concat(p.Env, j.settings()), Dir: p.Dir}
 	}
+	mode, watch := bootstrap.Mode{Survive: j.Survive, Profile: j.Profile != "", Trace: j.Trace != ""}, j.watch()
 	plans := make([]agent.Plan, slices.Max(hostOf)+1)
 	for host := range plans {
-		plans[host] = agent.Plan{Secret: secret, Size: len(hostOf), Programs: programs, Bind: j.BindToCores}
+		plans[host] = agent.Plan{Secret: secret, Size: len(hostOf), Programs: programs, Bind: j.BindToCores, Mode: mode, Watch: watch}
 	}
 	rank := 0
 	for i, p := range j.Programs {
@@ -45,4 +46,16 @@ func (j Job) settings() (env []string) {
 		env = append(env, bootstrap.EnvEncrypt+"=1")
 	}
 	return env
+}
+
+func (j Job) watch() agent.Watch {
+	w := agent.Watch{Timeout: j.HostTimeout}
+	w.Devices, w.Ports = bootstrap.NetworkSettings()
+	if len(j.Interfaces) > 0 {
+		w.Devices = j.Interfaces
+	}
+	if j.Ports.High > 0 {
+		w.Ports = j.Ports
+	}
+	return w
 }

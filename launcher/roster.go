@@ -22,6 +22,7 @@ type death struct {
 	rank int
 	verdict
 	deliberate bool // the program called Abort
+	signaled   bool
 	finalized  bool // the other ranks no longer need it
 }
 
@@ -32,7 +33,8 @@ const (
 	started stage = iota
 	joined
 	finalized
-	ended
+	ended // well
+	dead
 )
 
 // A roster follows the ranks' progress, and says which events are failures.
@@ -49,7 +51,7 @@ func newRoster(size int) *roster { return &roster{stages: make([]stage, size)} }
 // note takes an agent's report about a rank, and returns the deaths that follow from it.
 func (r *roster) note(m control.Message) []death {
 	was := r.stages[m.Rank]
-	if was == ended {
+	if was >= ended {
 		return nil
 	}
 	switch {
@@ -63,7 +65,7 @@ func (r *roster) note(m control.Message) []death {
 			r.absent = append(r.absent, m.Rank)
 		}
 	default:
-		r.stages[m.Rank] = ended
+		r.stages[m.Rank] = dead
 		return []death{describeDeath(m, was)}
 	}
 	if !r.anyJoined {
@@ -71,6 +73,7 @@ func (r *roster) note(m control.Message) []death {
 	}
 	var deaths []death
 	for _, rank := range r.absent {
+		r.stages[rank] = dead
 		text := fmt.Sprintf("rank %d exited without calling Init, while other ranks wait for it", rank)
 		deaths = append(deaths, death{rank: rank, verdict: verdict{agent.StatusFailure, text}})
 	}
@@ -78,8 +81,14 @@ func (r *roster) note(m control.Message) []death {
 	return deaths
 }
 
+// lose notes a death that no agent could report, and returns how far the rank had come.
+func (r *roster) lose(rank int) (was stage) {
+	was, r.stages[rank] = r.stages[rank], dead
+	return was
+}
+
 func describeDeath(m control.Message, was stage) death {
-	d := death{rank: m.Rank, finalized: was == finalized}
+	d := death{rank: m.Rank, signaled: m.Kind == control.Signaled, finalized: was == finalized}
 	switch {
 	case m.Kind == control.Aborted:
 		d.verdict = verdict{bootstrap.ExitStatus(m.Value), bootstrap.DescribeAbort(m.Rank, m.Value, string(m.Data))}
@@ -110,22 +119,6 @@ func (r *roster) between(first, last stage) []int {
 }
 
 func (r *roster) alive() []int { return r.between(started, finalized) }
-
-// standing says where each rank is, in indented lines that each start with a newline.
-func (r *roster) standing() string {
-	var text strings.Builder
-	for at, where := range [...]string{
-		started:   "running, and not yet in Init",
-		joined:    "running, between Init and Finalize",
-		finalized: "running, after Finalize",
-		ended:     "ended",
-	} {
-		if ranks := r.between(stage(at), stage(at)); len(ranks) > 0 {
-			fmt.Fprintf(&text, "\n  %s: %s", nameRanks(ranks), where)
-		}
-	}
-	return text.String()
-}
 
 // nameRanks words a sorted list: "rank 3", or "ranks 0-2, 5".
 func nameRanks(ranks []int) string {

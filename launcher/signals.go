@@ -32,7 +32,7 @@ func signalStatus(sig syscall.Signal) int { return 128 + int(sig) }
 
 func (s *supervisor) catchSignals() {
 	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT,
-		syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGPIPE)
+		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGPIPE)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(s.signals, syscall.SIGHUP)
 	}
@@ -43,6 +43,10 @@ func (s *supervisor) signaled(sig syscall.Signal) {
 	case syscall.SIGPIPE: // caught only so that the write fails instead
 	case syscall.SIGUSR2, syscall.SIGCONT:
 		s.forward(control.Signal, sig)
+	case syscall.SIGUSR1:
+		if s.phase != killing {
+			s.explain("where the ranks stand, at SIGUSR1")
+		}
 	case syscall.SIGTSTP:
 		s.suspend()
 	default:
@@ -72,9 +76,12 @@ func (s *supervisor) askToEnd(sig syscall.Signal) {
 		s.giveUp(verdict{signalStatus(sig), "interrupted while starting" + s.unanswered()})
 	case s.phase == running:
 		s.phase, s.interrupt = interrupted, interruption{sig, time.Now()}
-		s.graceOver = time.After(s.job.Grace)
-		s.forward(control.Interrupt, sig)
+		s.collect(func() { // most ranks die of the signal, and their recordings with them
+			s.graceOver = time.After(s.job.Grace)
+			s.forward(control.Interrupt, sig)
+		})
 	case s.phase == killing:
+		s.collection.conclude()
 		s.giveUp(verdict{status: signalStatus(sig)})
 	case sig == syscall.SIGHUP: // a closing terminal and its shell each send one
 	case s.interrupt.echoedBy(sig):

@@ -41,12 +41,18 @@ type supervisor struct {
 	output *output
 	roster *roster
 
+	stalls     stallWatch
+	inquiry    inquiry
+	collection collection
+
 	news          chan news
 	signals       chan os.Signal
 	inputInFlight chan struct{} // see remoteInput
 
 	phase     phase
-	verdict   *verdict // the first failure
+	verdict   *verdict     // the first failure
+	firstLoss *verdict     // the first that the job outlived
+	announced map[int]bool // the dead of whom the ranks have been told
 	hostsLeft int
 	interrupt interruption
 	timeout   <-chan time.Time
@@ -74,6 +80,10 @@ func newSupervisor(job Job, l layout) *supervisor {
 		output:  newOutput(job.TagOutput),
 		news:    make(chan news, 64),
 		signals: make(chan os.Signal, 8),
+
+		stalls:     newStallWatch(job.Stall),
+		collection: collection{partial: map[int][]byte{}, whole: map[int][]byte{}},
+		announced:  map[int]bool{},
 	}
 }
 
@@ -91,6 +101,10 @@ func (s *supervisor) run() int {
 	}
 
 	s.phase = killing
+	s.concludeInquiry()
+	s.collection.conclude()
+	s.countSurvivors()
+	s.saveRecordings()
 	told := s.verdict
 	s.finishOutput()
 	if told == nil && s.verdict != nil { // the last of the output went wrong
@@ -126,12 +140,18 @@ func (s *supervisor) step(done <-chan struct{}) bool {
 	case err := <-s.output.failures:
 		s.outputFailed(err)
 	case <-s.timeout:
-		s.giveUp(verdict{statusTimeout, fmt.Sprintf("timed out after %v%s", s.job.Timeout, s.roster.standing()+s.unanswered())})
+		s.timedOut()
+	case now := <-s.stalls.ticks:
+		s.takePulses(now)
+	case <-s.inquiry.deadline:
+		s.concludeInquiry()
+	case <-s.collection.deadline:
+		s.collection.conclude()
 	case <-s.graceOver:
 		s.cutShort(fmt.Sprintf("%v after %s", s.job.Grace, s.interrupt))
 	case <-s.slowStart:
 		if hosts := s.unanswered(); hosts != "" && s.phase == running {
-			go s.output.stderr.Println(fmt.Sprintf("%sstill starting after %v%s", prefix, slowStart, hosts))
+			s.output.say(fmt.Sprintf("still starting after %v%s", slowStart, hosts))
 		}
 	case <-s.silentEnd:
 		for _, h := range s.hosts {
@@ -151,11 +171,20 @@ func (s *supervisor) hear(n news) {
 	case n.gone:
 		s.hostsLeft--
 		if n.lost != nil {
-			s.fail(verdict{agent.StatusFailure, n.from.describeLoss(n.lost)})
+			s.hostLost(n.from, n.lost)
 		}
 	case m.Kind == control.Stdout || m.Kind == control.Stderr:
 		s.output.add(n.from.link, m)
+	case m.Kind == control.Recording:
+		s.collection.take(m)
+	case m.Kind == control.Snapshot:
+		s.takeSnapshot(m)
+	case m.Kind == control.Pulse:
+		s.stalls.pulses[m.Rank] = bootstrap.DecodePulse(m.Data)
 	case s.phase == killing:
+		s.expectNoAnswer(m)
+	case m.Kind == control.Dying:
+		s.announce(m.Rank)
 	case m.Kind == control.Failed:
 		s.fail(verdict{m.Value, n.from.about(string(m.Data))})
 	case m.Kind == control.Fetch:
@@ -170,20 +199,16 @@ func (s *supervisor) hear(n news) {
 		for _, d := range s.roster.note(m) {
 			s.rankDied(d)
 		}
+		s.expectNoAnswer(m)
 	}
 }
 
-// rankDied ends the job, quietly: ranks that are about to be killed are not
-// told, so none buries the cause under errors of its own. During the grace
-// period the others go on, since they may be saving their work.
-func (s *supervisor) rankDied(d death) {
-	if s.phase == running || d.deliberate {
-		s.fail(d.verdict)
-		return
-	}
-	s.blame(d.verdict)
-	if !d.finalized {
-		s.broadcast(control.Message{Kind: control.Died, Rank: d.rank})
+// expectNoAnswer stops waiting for a rank, if m says that it has left.
+func (s *supervisor) expectNoAnswer(m control.Message) {
+	switch m.Kind {
+	case control.Finalized, control.Aborted, control.Exited, control.Signaled, control.Left:
+		s.expectNoSnapshot(m.Rank)
+		s.collection.expectNothing(m.Rank)
 	}
 }
 
@@ -207,12 +232,12 @@ func (s *supervisor) blame(v verdict) {
 	}
 }
 
-// fail records a failure, and kills the ranks.
+// fail records a failure, and kills the ranks once they have sent their recordings.
 func (s *supervisor) fail(v verdict) {
 	s.blame(v)
 	if s.phase != killing {
 		s.phase = killing
-		s.killAll()
+		s.collect(s.killAll)
 	}
 }
 

@@ -121,18 +121,6 @@ func TestClusterBannerDoesNoHarm(t *testing.T) {
 	assert.Equal(t, "ok\nok\n", shell(t, `cp $GORUN /dev/shm && /dev/shm/gorun -host host1,host2 $RANK ring 8`).output())
 }
 
-func TestClusterVanishedHostEndsTheJob(t *testing.T) {
-	if t.Parallel(); !enter(t, testbed.Hosts(2)) {
-		return
-	}
-	j := gorun(t, "-host", "host1,host2", "sh", "-c", "echo $$; exec sleep 1000").start()
-	j.pids(2)
-	shell(t, fmt.Sprintf(cutOff, "host2")).output()
-	r := j.wait()
-	assert.Equal(t, 1, r.status)
-	assert.Regexp(t, "lost the agent on host2", r.stderr)
-}
-
 func TestClusterGorunStartsItsAgentsWithSrun(t *testing.T) {
 	if !enter(t, testbed.Slurm()) {
 		return

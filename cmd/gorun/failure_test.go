@@ -60,5 +60,5 @@ func TestWrapperCannotHideAFailure(t *testing.T) {
 func TestTimeoutSaysWhereEachRankStood(t *testing.T) {
 	t.Parallel()
 	r := gorun(t, "-np", "3", "-timeout", "0.2", "sleep", "1000").run()
-	assert.Equal(t, result{124, "", "gorun: timed out after 200ms\n  ranks 0-2: running, and not yet in Init\n"}, r)
+	assert.Equal(t, result{124, "", "gorun: timed out after 200ms\n  ranks 0-2: has not called Init\n"}, r)
 }

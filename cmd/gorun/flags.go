@@ -53,6 +53,21 @@ var flags = []flag{
 	{[]string{"grace"}, "D", "time to end after SIGINT or SIGTERM (default " + defaultGrace.String() + ")", func(l *commandLine, value string) error {
 		return parseDuration(&l.job.Grace, value)
 	}},
+	{[]string{"survive"}, "", "go on when ranks die or hosts are lost", func(l *commandLine, value string) error {
+		return parseSwitch(&l.job.Survive, value)
+	}},
+	{[]string{"host-timeout"}, "D", "a host that is silent for D is lost (default " + defaultHostTimeout.String() + "; 0: never)", func(l *commandLine, value string) error {
+		return parseDuration(&l.job.HostTimeout, value)
+	}},
+	{[]string{"stall"}, "D", "say who waits for whom after D (default " + defaultStall.String() + "; 0: never)", func(l *commandLine, value string) error {
+		return parseDuration(&l.job.Stall, value)
+	}},
+	{[]string{"profile"}, "FILE", "report where the time went, as text or in FILE.html", func(l *commandLine, value string) error {
+		return parseFile(&l.job.Profile, value)
+	}},
+	{[]string{"trace"}, "FILE", "write a timeline that Perfetto opens", func(l *commandLine, value string) error {
+		return parseFile(&l.job.Trace, value)
+	}},
 	{[]string{"oversubscribe", "allow-run-as-root"}, "", "do nothing: neither needs leave", func(*commandLine, string) error { return nil }},
 	{[]string{"version"}, "", "print the version", func(l *commandLine, value string) error {
 		return parseSwitch(&l.version, value)
@@ -62,7 +77,11 @@ var flags = []flag{
 	}},
 }
 
-const defaultGrace = 10 * time.Second
+const (
+	defaultGrace       = 10 * time.Second
+	defaultHostTimeout = 10 * time.Second
+	defaultStall       = 10 * time.Second
+)
 
 const helpColumn = 20
 
@@ -84,6 +103,7 @@ Runs N ranks of a program as one MPI job. Flags take one dash or two.
 	text.WriteString(`
 Without -np, each slot of the hosts or of the batch allocation gets a rank.
 After a ":", -np, -x and -wdir apply to that program alone.
+SIGUSR1 makes gorun say where each rank stands.
 After "--" comes the last program, and a ":" is one of its arguments.
 
 The exit status is that of the first rank to fail (128+signal if it was killed),
@@ -191,6 +211,13 @@ func setPorts(l *commandLine, value string) (err error) {
 func setBinding(l *commandLine, value string) error {
 	if l.job.BindToCores = value == "core"; value != "core" && value != "none" {
 		return errors.New("want core or none")
+	}
+	return nil
+}
+
+func parseFile(name *string, value string) error {
+	if *name = value; value == "" || value[0] == '-' {
+		return errors.New("want a file's name; for the standard output, /dev/stdout")
 	}
 	return nil
 }

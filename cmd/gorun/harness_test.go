@@ -176,6 +176,13 @@ func (j *job) await(text string, n int) {
 		patience, 2*time.Millisecond, "want %q %d times\nstdout: %s\nstderr: %s", text, n, &j.stdout, &j.stderr)
 }
 
+// awaitError waits until standard error holds text.
+func (j *job) awaitError(text string) {
+	j.t.Helper()
+	require.Eventually(j.t, func() bool { return strings.Contains(j.stderr.String(), text) },
+		patience, 2*time.Millisecond, "want %q\nstderr: %s", text, &j.stderr)
+}
+
 // pids waits for n lines of process ids.
 func (j *job) pids(n int) []int {
 	j.t.Helper()

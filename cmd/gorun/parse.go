@@ -23,7 +23,7 @@ type commandLine struct {
 }
 
 func parse(args []string) (*commandLine, error) {
-	l := &commandLine{rest: args, job: launcher.Job{Grace: defaultGrace}}
+	l := &commandLine{rest: args, job: launcher.Job{Grace: defaultGrace, HostTimeout: defaultHostTimeout, Stall: defaultStall}}
 	for more := true; more; {
 		literal, err := l.readFlags()
 		if err != nil || l.help || l.version {

@@ -20,6 +20,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/control"
 	"github.com/gorun-mpi/gorun/internal/cores"
+	"github.com/gorun-mpi/gorun/internal/hostwatch"
 	"github.com/gorun-mpi/gorun/internal/proc"
 )
 
@@ -29,6 +30,7 @@ import (
 type agent struct {
 	link     *control.Conn
 	tasks    chan func()
+	idle     chan struct{}  // closed once no more tasks are taken
 	children chan os.Signal // SIGCHLD
 	input    uintptr        // rank 0's standard input
 	nothing  *os.File       // the others'
@@ -36,6 +38,9 @@ type agent struct {
 	inputPipe *os.File          // what input belongs to, on a visit
 	typed     chan []byte       // on its way there
 	deferred  []control.Message // orders that came while a program was being copied
+
+	gorun  hostwatch.Peer // any goroutine may use these two
+	cutOff chan struct{}  // closed once gorun is lost
 
 	plan     Plan
 	commands []command
@@ -64,6 +69,8 @@ func Serve(link *control.Conn, input uintptr) {
 		link:     link,
 		tasks:    make(chan func(), 64),
 		children: make(chan os.Signal, 1),
+		cutOff:   make(chan struct{}),
+		idle:     make(chan struct{}),
 		input:    input,
 		ranks:    map[int]*rank{},
 		byPID:    map[int]*rank{},
@@ -73,16 +80,18 @@ func Serve(link *control.Conn, input uintptr) {
 		a.fail(err)
 	} else {
 		for _, m := range a.deferred {
+			a.noteLife(m)
 			a.handle(m)
 		}
+		a.watchGorun()
 		go a.obey()
 		go a.admit()
 		a.run()
 		a.sweep()
+		close(a.idle)
 		a.drain()
 	}
-	link.Send(control.Message{Kind: control.Done})
-	_ = link.Flush() // nobody is left to tell
+	a.sayDone()
 }
 
 func (a *agent) prepare() error {
@@ -159,7 +168,11 @@ func (a *agent) obey() {
 			a.tasks <- func() { a.killing = true }
 			return
 		}
-		a.tasks <- func() { a.handle(m) }
+		a.noteLife(m)
+		select {
+		case <-a.idle: // the beats must still be heard
+		case a.tasks <- func() { a.handle(m) }:
+		}
 	}
 }
 
@@ -170,6 +183,10 @@ func (a *agent) handle(m control.Message) {
 		a.killing = true
 	case control.Signal:
 		a.signalRanks(unix.SignalNum(string(m.Data)))
+	case control.Pulse, control.Snapshot, control.Recording:
+		for _, r := range a.ranks {
+			r.tell(m)
+		}
 	case control.Interrupt:
 		a.interrupt(unix.SignalNum(string(m.Data)))
 	case control.Gossip:

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
 )
 
 // Exit statuses of a job that could not start.
@@ -24,6 +26,8 @@ type Plan struct {
 	Programs []Program
 	Ranks    []Rank // those of this host, in order
 	Bind     bool
+	Mode     bootstrap.Mode
+	Watch    Watch
 	Visit    *Visit // nil on gorun's own host
 }
 

@@ -76,7 +76,7 @@ func (a *agent) join(number int, conn *control.Conn) *rank {
 	case r.joined:
 		refusal = "has already joined its job, and a rank joins once; call Init once and share its Comm, " +
 			"or unset the GORUN_ variables of a child process that should run alone"
-	case r.gone:
+	case r.gone || r.reported:
 		refusal = "has already ended; a wrapper script must wait for its program"
 	}
 	if refusal != "" {
@@ -94,7 +94,7 @@ func (a *agent) join(number int, conn *control.Conn) *rank {
 
 func (a *agent) hear(r *rank, m control.Message) {
 	switch m.Kind {
-	case control.Gossip:
+	case control.Gossip, control.Pulse, control.Snapshot, control.Recording:
 		a.link.Send(m)
 	case control.Finalized:
 		r.finalized = true
@@ -134,7 +134,24 @@ func (a *agent) review(r *rank) {
 	wrapperFailed := r.exit != nil && r.exit.Value != 0 && !a.interrupted
 	if (left || wrapperFailed || r.abort != nil) && !r.settling {
 		r.settling = true
-		time.AfterFunc(settleTime, func() { a.tasks <- func() { a.reap(); a.report(r) } })
+		time.AfterFunc(settleTime, func() { a.tasks <- func() { a.reap(); a.report(r); a.expel(r) } })
+	}
+	// Survivors need not wait to learn how it ends. An abort without a reason ends them too.
+	if left && a.plan.Mode.Survive && (r.abort == nil || len(r.abort.Data) > 0) {
+		a.link.Send(control.Message{Kind: control.Dying, Rank: r.Number})
+	}
+}
+
+// expel ends what is left of a rank that the job outlives, so that it stays out.
+func (a *agent) expel(r *rank) {
+	if r.gone || !a.plan.Mode.Survive || a.interrupted {
+		return
+	}
+	if a.groups[r.pid] {
+		_ = syscall.Kill(-r.pid, syscall.SIGKILL)
+	}
+	if r.conn != nil {
+		r.conn.Close() // a program outside the group then ends itself
 	}
 }
 

@@ -19,7 +19,7 @@ const minProcs = 2
 func (a *agent) divide(budget cores.Budget) {
 	n := len(a.plan.Ranks)
 	a.share = budget.Share(n)
-	a.host.Alone = n == a.plan.Size
+	a.host.Alone, a.host.Mode = n == a.plan.Size, a.plan.Mode
 	switch {
 	case budget.Throttles(n):
 		a.host.Cores = bootstrap.Throttled

@@ -77,7 +77,7 @@ func listenAsSeed(ctx context.Context, name string, port uint16, devices []strin
 	if len(devices) == 0 {
 		return listenOnEach(anyAddress, port)
 	}
-	allowed, err := allowedAddresses(devices)
+	allowed, err := AllowedAddresses(devices)
 	if err != nil {
 		return nil, err
 	}

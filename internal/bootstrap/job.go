@@ -27,6 +27,7 @@ type Job interface {
 	Observe(observer report.Observer)
 	// Abort ends the whole job with this status. The reason, if any, is shown
 	// to the user, unless another failure came first. Abort does not return.
+	// In a job that survives, an abort with a reason is only this rank's death.
 	Abort(status int, reason string)
 	// Finalize records that this rank finished well, and frees all resources.
 	Finalize() error
@@ -49,7 +50,7 @@ type Self struct {
 	Ports struct{ Low, High int }
 	// Encrypt says that data between hosts must be encrypted.
 	Encrypt bool
-	// Supervised says that a launcher ends the job when a rank fails, and names that rank.
+	// Supervised says that a launcher names a rank that fails, and then ends the job or tells Watch.
 	Supervised bool
 	// Profile and Trace say what the launcher wants of the observer's recording.
 	Profile, Trace bool
@@ -73,6 +74,7 @@ const (
 
 // A Member is one rank as the others see it.
 type Member struct {
+	// Address is empty if the rank died before it gave one, in a job that survives.
 	Address []byte
 	// Host numbers the hosts from 0, in the order of their lowest ranks.
 	Host int

@@ -15,9 +15,9 @@ import (
 // anyAddress is the wildcard, of both families.
 var anyAddress = []netip.Addr{{}}
 
-// allowedAddresses returns this host's addresses that match a name, address or
+// AllowedAddresses returns this host's addresses that match a name, address or
 // block among rules, or all of them if there is no rule.
-func allowedAddresses(rules []string) (ips []netip.Addr, err error) {
+func AllowedAddresses(rules []string) (ips []netip.Addr, err error) {
 	devices, err := net.Interfaces()
 	if err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func listenAnywhere(self Self, oneHost bool) (sockets []net.Listener, addresses 
 	public := []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 	bound := public
 	if !oneHost {
-		if public, err = allowedAddresses(self.Devices); err != nil {
+		if public, err = AllowedAddresses(self.Devices); err != nil {
 			return nil, nil, err
 		}
 		if bound = public; len(self.Devices) == 0 {

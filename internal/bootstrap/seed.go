@@ -16,6 +16,7 @@ type Seed struct {
 	tunnel *tunnel
 	hosts  []int
 	send   func(rank int, message []byte)
+	lost   map[int]bool
 	pushed bool
 }
 
@@ -30,22 +31,34 @@ func NewSeed(key []byte, hosts []int, send func(rank int, message []byte)) (*See
 	if err != nil {
 		return nil, err
 	}
-	return &Seed{list: list, tunnel: tunnel, hosts: hosts, send: send}, nil
+	return &Seed{list: list, tunnel: tunnel, hosts: hosts, send: send, lost: map[int]bool{}}, nil
 }
 
 // Receive handles a message from a rank. One that was not sealed with the
 // job's key changes nothing.
 func (s *Seed) Receive(rank int, message []byte) error {
 	s.tunnel.deliver(message, func(reply []byte) { s.send(rank, reply) })
-	if s.pushed || s.list.NumMembers() <= len(s.hosts) {
-		return nil
-	}
-	s.pushed = true
 	return s.push()
 }
 
+// Lose has the table go out without a rank that has died, if it has not gone out yet.
+func (s *Seed) Lose(rank int) error {
+	s.lost[rank] = true
+	return s.push()
+}
+
+// Whole reports whether the table has gone out, so that Init waits no more.
+func (s *Seed) Whole() bool { return s.pushed }
+
+// push sends the table once every rank has joined or died.
 func (s *Seed) push() error {
+	if s.pushed || s.list.NumMembers()+len(s.lost) <= len(s.hosts) {
+		return nil
+	}
 	members := make(table, len(s.hosts))
+	for rank, host := range s.hosts {
+		members[rank].Host = host
+	}
 	var ranks []*memberlist.Node
 	for _, node := range s.list.Members() {
 		if node.Name == seedName {
@@ -55,8 +68,13 @@ func (s *Seed) push() error {
 		if err != nil || rank < 0 || rank >= len(members) {
 			return fmt.Errorf("%q joined a job of %d ranks", node.Name, len(members))
 		}
-		members[rank] = Member{Address: node.Meta, Host: s.hosts[rank]}
-		ranks = append(ranks, node)
+		members[rank].Address = node.Meta
+		if !s.lost[rank] {
+			ranks = append(ranks, node)
+		}
+	}
+	if s.pushed = len(ranks)+len(s.lost) == len(members); !s.pushed {
+		return nil
 	}
 	encoded := members.encode()
 	for _, node := range ranks {

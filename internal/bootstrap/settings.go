@@ -60,3 +60,9 @@ func ParseInterfaces(text string) ([]string, error) {
 	}
 	return rules, nil
 }
+
+// NetworkSettings returns the interfaces and ports that this process's variables allow.
+func NetworkSettings() (devices []string, ports struct{ Low, High int }) {
+	self := newSelf(0, 1, nil)
+	return self.Devices, self.Ports
+}

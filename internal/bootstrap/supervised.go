@@ -15,32 +15,6 @@ import (
 // maxReason is the most of an abort's reason that reaches the user.
 const maxReason = 1 << 20
 
-// A Host is what an agent tells each rank that joins, in two bytes:
-//
-//	┌───────┬───────┐
-//	│ cores │ alone │
-//	└───────┴───────┘
-type Host struct {
-	Cores Cores
-	// Alone says that the job has no other host.
-	Alone bool
-}
-
-// Encode returns the data of a [control.Welcome].
-func (h Host) Encode() []byte {
-	if h.Alone {
-		return []byte{byte(h.Cores), 1}
-	}
-	return []byte{byte(h.Cores), 0}
-}
-
-func decodeHost(b []byte) (Host, bool) {
-	if len(b) != 2 || Cores(b[0]) > Throttled || b[1] > 1 {
-		return Host{}, false
-	}
-	return Host{Cores: Cores(b[0]), Alone: b[1] == 1}, true
-}
-
 // supervised is a rank with a control stream, to its agent or else to rank 0.
 type supervised struct {
 	self       Self
@@ -48,8 +22,13 @@ type supervised struct {
 	supervisor string                          // for messages
 	end        func(status int, reason string) // ends the process
 	gossip     chan []byte                     // the seed's answer to the join, and then the table
-	someDie    chan struct{}                   // closed at the first death
+	someDie    chan struct{}                   // closed at the first death, unless the job survives
 	deaf       chan struct{}                   // closed when listen returns
+	survives   bool
+
+	questions questions
+	answering sync.WaitGroup
+	recording sync.Mutex // held while the pieces of one are sent
 
 	mu       sync.Mutex // guards what follows
 	dead     []int
@@ -78,7 +57,9 @@ func joinGorun(address string) (Job, error) {
 		return nil, err
 	}
 	self.Supervised, self.Cores, self.OneHost = true, host.Cores, host.Alone
+	self.Profile, self.Trace = host.Profile, host.Trace
 	s := newSupervised(self, conn, "gorun", exit)
+	s.survives = host.Survive
 	go s.listen()
 	return s, nil
 }
@@ -90,6 +71,7 @@ func newSupervised(self Self, conn *control.Conn, supervisor string, end func(st
 		supervisor: supervisor,
 		end:        end,
 		gossip:     make(chan []byte, 2),
+		questions:  newQuestions(),
 		someDie:    make(chan struct{}),
 		deaf:       make(chan struct{}),
 	}
@@ -135,6 +117,8 @@ func (s *supervised) listen() {
 			case s.gossip <- m.Data:
 			default:
 			}
+		default:
+			s.questions.note(m.Kind)
 		}
 	}
 }
@@ -152,7 +136,7 @@ func (s *supervised) endUnlessLeaving(status int, reason string) {
 func (s *supervised) noteDeath(rank int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.dead = append(s.dead, rank); len(s.dead) == 1 {
+	if s.dead = append(s.dead, rank); len(s.dead) == 1 && !s.survives {
 		close(s.someDie)
 	}
 	if s.watcher != nil && !s.leaving {
@@ -204,12 +188,6 @@ func (s *supervised) Watch(died func(rank int)) {
 	}
 }
 
-func (s *supervised) Observe(observer report.Observer) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.observer = observer
-}
-
 func (s *supervised) Abort(status int, reason string) {
 	reason = reason[:min(len(reason), maxReason)]
 	if s.sayLast(control.Message{Kind: control.Aborted, Value: status, Data: []byte(reason)}) != nil {
@@ -228,6 +206,7 @@ func (s *supervised) Finalize() error {
 
 func (s *supervised) sayLast(m control.Message) error {
 	s.leave()
+	s.sendRecording()
 	s.conn.Send(m)
 	return s.conn.Flush()
 }
@@ -236,6 +215,7 @@ func (s *supervised) Close() {
 	s.leave()
 	s.conn.Close()
 	<-s.deaf
+	s.answering.Wait()
 }
 
 func (s *supervised) leave() {

@@ -31,6 +31,9 @@ const (
 	Arrived                   // to rank 0, where it stands in for gorun: the job has Value ranks, and Data says where this one runs
 	Ended                     // from rank 0, likewise: exit with status Value, for the reason in Data
 	Released                  // from rank 0, likewise: it has finalized, and will hang up
+	Pulse                     // to every rank, a question; from Rank, the answer in Data
+	Snapshot                  // likewise
+	Recording                 // likewise, also unasked; Data continues the answer, or ends it if there is none
 )
 
 // Kinds that only gorun and its agents use. Both are always the same build.
@@ -43,6 +46,8 @@ const (
 	Exited                      // Rank exited with status Value
 	Signaled                    // Rank was killed by signal Value, named in Data
 	Left                        // Rank closed its stream without finalizing, and still runs
+	Dying                       // Rank is out of the job, and how it ended will follow
+	Beat                        // either way: the sender lives; Data belongs to package hostwatch
 	Stdout                      // Rank wrote Data, or closed the file if there is none
 	Stderr                      // likewise
 	MoreOut                     // to an agent: Value more bytes of Rank's Stdout are welcome

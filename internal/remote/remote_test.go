@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -22,7 +23,8 @@ func TestScriptSurvivesTheSingleQuotesOfAnyLoginShell(t *testing.T) {
 }
 
 func TestUsersOptionsComeFirstAndTheHostAfterAllOptions(t *testing.T) {
-	args := Login([]string{"/usr/bin/ssh", "-o", "BatchMode=no"})(hosts.Host{Name: "a", User: "me", Port: 23}).Args
+	args := Login([]string{"/usr/bin/ssh", "-o", "BatchMode=no"}, time.Minute)(hosts.Host{Name: "a", User: "me", Port: 23}).Args
+	assert.Contains(t, args, "ServerAliveInterval=18")
 	assert.Equal(t, []string{"/usr/bin/ssh", "-o", "BatchMode=no", "-p", "23"}, args[:5])
 	assert.Equal(t, []string{"--", "me@a"}, args[len(args)-3:len(args)-1])
 }

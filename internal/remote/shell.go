@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gorun-mpi/gorun/internal/hosts"
 )
@@ -35,18 +36,25 @@ var sshOptions = []string{
 	"-T", "-x",
 	"-o", "BatchMode=yes", // many hosts cannot share one prompt
 	"-o", "ConnectTimeout=10",
-	"-o", "ServerAliveInterval=3", "-o", "ServerAliveCountMax=3",
+	"-o", "ServerAliveCountMax=3",
+}
+
+// keepAlive has ssh give up in its fourth silent interval, a little after gorun would.
+func keepAlive(timeout time.Duration) []string {
+	seconds := (timeout/10*3 + time.Second - 1) / time.Second
+	return []string{"-o", "ServerAliveInterval=" + strconv.Itoa(int(min(seconds, 1<<20)))}
 }
 
 // Login uses a command that takes a host and then a command line, as ssh does.
-func Login(command []string) Shell {
+// A host may be silent for timeout, or for ever if that is zero.
+func Login(command []string, timeout time.Duration) Shell {
 	return func(h hosts.Host) *exec.Cmd {
 		args := slices.Clone(command[1:])
 		if h.Port != 0 {
 			args = append(args, "-p", strconv.Itoa(h.Port))
 		}
 		if filepath.Base(command[0]) == "ssh" {
-			args = slices.Concat(args, sshOptions, []string{"--"})
+			args = slices.Concat(args, sshOptions, keepAlive(timeout), []string{"--"})
 		}
 		return exec.Command(command[0], append(args, h.Login(), "/bin/sh -c '"+script()+"'")...)
 	}

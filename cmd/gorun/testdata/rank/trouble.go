@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/gorun-mpi/gorun/mpi"
+)
+
+// outlive waits for the rank in $VICTIM to die, and then counts the survivors.
+// With arguments the victim dies as in the scene fail. Without, it waits for ever.
+func outlive(ctx context.Context, world *mpi.Comm) error {
+	victim, _ := strconv.Atoi(os.Getenv("VICTIM"))
+	if world.Rank() == victim && len(os.Args) > 2 {
+		return die(world)
+	}
+	if len(os.Args) == 2 {
+		fmt.Println(os.Getpid())
+	}
+	if _, err := mpi.Recv(ctx, world, []byte{0}, victim, 0); !errors.Is(err, mpi.ErrRankFailed) {
+		return fmt.Errorf("receiving from a dead rank gave %v", err)
+	}
+	rest, err := world.Shrink(ctx)
+	if err != nil {
+		return err
+	}
+	count := []int{1}
+	if err := mpi.Allreduce(ctx, rest, count, count, mpi.Sum); err != nil {
+		return err
+	}
+	fmt.Println(count[0], "outlived", world.Failed())
+	return nil
+}
+
+// deadlock has each rank wait for the next, which has sent with another tag.
+func deadlock(ctx context.Context, world *mpi.Comm) error {
+	next, previous := (world.Rank()+1)%world.Size(), (world.Rank()+world.Size()-1)%world.Size()
+	if err := mpi.Send(ctx, world, []float64{1, 2, 3}, previous, 8); err != nil {
+		return err
+	}
+	fmt.Println(os.Getpid())
+	if world.Rank() == 0 {
+		go func() { // a line of input ends the deadlock
+			if n, _ := os.Stdin.Read([]byte{0}); n > 0 {
+				mpi.Send(ctx, world, []float64{0}, previous, 7)
+			}
+		}()
+	}
+	if _, err := mpi.Recv(ctx, world, []float64{0}, next, 7); err != nil {
+		return err
+	}
+	if _, _, err := mpi.RecvAlloc[float64](ctx, world, next, 8); err != nil || world.Rank() == 0 {
+		return err
+	}
+	return mpi.Send(ctx, world, []float64{0}, previous, 7)
+}
+
+// chatter makes so many calls that cost nothing.
+func chatter(ctx context.Context, world *mpi.Comm) error {
+	calls, _ := strconv.Atoi(os.Args[2])
+	for range calls {
+		if _, err := mpi.Sendrecv(ctx, world, []byte{1}, world.Rank(), 0, []byte{0}, world.Rank(), 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}

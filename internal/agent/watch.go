@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"net/netip"
+	"strconv"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/hostwatch"
+)
+
+// A Watch says how gorun and the agents of other hosts keep an eye on each other.
+type Watch struct {
+	// Timeout is how long either may be silent. Zero means for ever.
+	Timeout time.Duration
+	Devices []string
+	Ports   struct{ Low, High int }
+}
+
+// MemberName is what the agent with this plan is called in gossip.
+func (p Plan) MemberName() string { return strconv.Itoa(p.Ranks[0].Number) }
+
+// Member describes a member of the job's gossip that shares its host with so many ranks.
+func (p Plan) Member(name string, neighbours int) hostwatch.Config {
+	w := p.Watch
+	c := hostwatch.Config{Name: name, Timeout: w.Timeout, Key: bootstrap.KeyFromSecret(p.Secret), Restricted: len(w.Devices) > 0, Ports: w.Ports}
+	portToSpare := w.Ports.High == 0 || w.Ports.High-w.Ports.Low >= neighbours // the ranks' need comes first
+	if oneHost := len(p.Ranks) == p.Size; !oneHost && portToSpare {
+		c.Addresses = func() ([]netip.Addr, error) { return bootstrap.AllowedAddresses(w.Devices) }
+	}
+	return c
+}
+
+// watchGorun has the ranks killed if this host is cut off from gorun's.
+func (a *agent) watchGorun() {
+	if a.plan.Visit == nil || a.plan.Watch.Timeout == 0 {
+		return
+	}
+	a.gorun.Name = hostwatch.Root
+	a.gorun.Beat = func([]byte) { a.link.Send(control.Message{Kind: control.Beat}) }
+	a.gorun.Lost = func() {
+		close(a.cutOff)
+		a.tasks <- func() { a.killing = true }
+	}
+	a.gorun.Invite(nil)
+	a.gorun.Beat(nil)
+	go hostwatch.Run(a.plan.Member(a.plan.MemberName(), len(a.plan.Ranks)), []*hostwatch.Peer{&a.gorun}, nil)
+}
+
+// noteLife takes each message from gorun, on any goroutine.
+func (a *agent) noteLife(m control.Message) {
+	a.gorun.Heard()
+	switch m.Kind {
+	case control.Beat:
+		a.gorun.Invite(m.Data)
+	case control.Signal:
+		a.gorun.Excuse(string(m.Data) == "SIGSTOP") // gorun stops itself next
+	}
+}
+
+// sayDone sends the last message, unless nobody is there to take it.
+func (a *agent) sayDone() {
+	select {
+	case <-a.cutOff:
+		return // should the link come back, gorun must not think that all went well
+	default:
+	}
+	a.link.Send(control.Message{Kind: control.Done})
+	flushed := make(chan error, 1)
+	go func() { flushed <- a.link.Flush() }()
+	select {
+	case <-flushed:
+	case <-a.cutOff:
+	}
+}

@@ -1,0 +1,74 @@
+package hostwatch
+
+import (
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// ticksUntilLost returns 0 if the peer outlasts a hundred timeouts.
+func ticksUntilLost(s *silence, e evidence) int {
+	for tick := 1; tick <= 100*ticksPerTimeout; tick++ {
+		if s.tick(e) == lost {
+			return tick
+		}
+	}
+	return 0
+}
+
+func TestPeerIsLostOnlyWithoutAWitness(t *testing.T) {
+	for e, want := range map[evidence]int{
+		{}:                           ticksPerTimeout,
+		{link: true}:                 0,
+		{kernel: true}:               0,
+		{gossip: true}:               brokenTicks,
+		{gossip: true, kernel: true}: brokenTicks,
+	} {
+		assert.Equal(t, want, ticksUntilLost(new(silence), e), "%+v", e)
+	}
+}
+
+func TestPeerThatWasStoppedHasTimeToSpeak(t *testing.T) {
+	var s silence
+	require.Zero(t, ticksUntilLost(&s, evidence{kernel: true}))
+	assert.Equal(t, ticksPerTimeout-doubtTicks, ticksUntilLost(&s, evidence{}))
+}
+
+func onLoopback(t *testing.T, name, key string) *gossip {
+	g := &gossip{members: map[string]member{}, Config: Config{
+		Name: name, Timeout: 2 * time.Second, Key: []byte(key), Restricted: true,
+		Addresses: func() ([]netip.Addr, error) { return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil },
+	}}
+	t.Cleanup(g.close)
+	return g
+}
+
+func TestGossipAdmitsOnlyTheJobsKeyAndNoticesSilence(t *testing.T) {
+	root, agent, stranger := onLoopback(t, Root, "key"), onLoopback(t, "1", "key"), onLoopback(t, "2", "another")
+	root.found()
+	stranger.join(root.invitation)
+	assert.Nil(t, stranger.list)
+	require.Eventually(t, func() bool {
+		agent.join(root.invitation)
+		return root.member("1").alive && agent.member(Root).alive
+	}, time.Minute, 10*time.Millisecond)
+	assert.Zero(t, root.member("2"))
+
+	agent.close() // which says no goodbye
+	assert.Eventually(t, func() bool { return !root.member("1").alive }, time.Minute, 10*time.Millisecond)
+}
+
+func TestRunLosesOnlyThePeerThatBeganAndWasNotExcused(t *testing.T) {
+	stop := make(chan struct{})
+	spared := func() { t.Error("a peer was lost without cause") }
+	absent, excused := &Peer{Lost: spared}, &Peer{Beat: func([]byte) {}, Lost: spared}
+	silent := &Peer{Beat: func([]byte) {}, Lost: func() { close(stop) }}
+	excused.Invite(nil)
+	excused.Excuse(true)
+	silent.Invite(nil)
+	Run(Config{Name: Root, Timeout: 10 * time.Millisecond}, []*Peer{absent, excused, silent}, stop)
+	assert.True(t, silent.forgotten.Load())
+}

@@ -1,0 +1,105 @@
+// Package hostwatch finds a host that vanishes without closing its sockets.
+//
+// gorun watches each agent on another host, and each of those watches gorun.
+// Three witnesses can speak for a peer, and it is lost only if none does:
+//
+//   - the link, on which each side sends ten beats in a timeout;
+//   - gossip, in which all members probe each other through memberlist;
+//   - its kernel, which holds a connection open for a process that is merely stopped.
+//
+// So neither a firewall that blocks the gossip nor a debugger that holds gorun
+// ends a job. Time is counted in ticks, so a watcher that was stopped itself
+// blames nobody for the time that it missed.
+package hostwatch
+
+import (
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Root is gorun's name among the members.
+const Root = "gorun"
+
+// A Config describes one member.
+type Config struct {
+	// Name is Root, or an agent's own.
+	Name string
+	// Timeout is how long a peer may be silent.
+	Timeout time.Duration
+	// Key is the job's.
+	Key []byte
+	// Addresses lists those that the member may use. Nil means no gossip.
+	Addresses func() ([]netip.Addr, error)
+	// Restricted says that the user chose the addresses, so a wildcard will not do.
+	Restricted bool
+	// Ports are those that it may take, both ends included. Zero allows any.
+	Ports struct{ Low, High int }
+}
+
+// A Peer is the other end of a link. Its methods may be called from any goroutine.
+type Peer struct {
+	Name string
+	// Beat sends data to the peer's Invite. It must not block.
+	Beat func(data []byte)
+	// Lost is called at most once.
+	Lost func()
+
+	heard, excused, forgotten atomic.Bool
+	knocking, held            atomic.Bool
+	invitation                atomic.Pointer[[]byte]
+	silence                   silence // belongs to Run
+}
+
+// Heard notes that something has come over the link.
+func (p *Peer) Heard() { p.heard.Store(true) }
+
+// Invite takes the data of a beat. The peer is watched from the first on.
+func (p *Peer) Invite(data []byte) { p.invitation.Store(&data) }
+
+// Excuse says whether the peer has announced its silence.
+func (p *Peer) Excuse(excused bool) { p.excused.Store(excused) }
+
+// Forget ends the watch over a peer that has gone.
+func (p *Peer) Forget() { p.forgotten.Store(true) }
+
+// Run watches the peers until stop is closed. It opens no socket before its
+// first tick, so a job's start does not wait for it.
+func Run(config Config, peers []*Peer, stop <-chan struct{}) {
+	g := &gossip{Config: config, members: map[string]member{}}
+	var joining sync.WaitGroup
+	defer g.close()
+	defer joining.Wait()
+	ticker := time.NewTicker(config.Timeout / ticksPerTimeout)
+	defer ticker.Stop()
+	for tick := 0; ; tick++ {
+		select {
+		case <-stop:
+			return
+		case <-ticker.C:
+		}
+		if tick == 0 && config.Name == Root {
+			g.found()
+		}
+		for _, p := range peers {
+			if p.forgotten.Load() || p.invitation.Load() == nil {
+				continue
+			}
+			p.Beat(g.invitation)
+			heard, m := p.heard.Swap(false), g.member(p.Name)
+			if invitation := *p.invitation.Load(); heard && !m.alive && g.mayJoin(invitation) {
+				joining.Go(func() { g.join(invitation) })
+			}
+			switch p.silence.tick(evidence{link: heard || p.excused.Load(), gossip: m.alive, kernel: p.held.Load()}) {
+			case doubted:
+				if m.address != "" && !p.knocking.Swap(true) {
+					go p.knock(m.address, config.Timeout)
+				}
+			case lost:
+				p.Forget()
+				p.Lost()
+			}
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package launcher
+
+import (
+	"fmt"
+
+	"github.com/gorun-mpi/gorun/internal/agent"
+	"github.com/gorun-mpi/gorun/internal/control"
+)
+
+// rankDied ends the job, quietly: ranks that are about to be killed are not
+// told, so none buries the cause under errors of its own. The others go on if
+// the job is to survive, or during the grace period, when they may be saving their work.
+func (s *supervisor) rankDied(d death) {
+	switch {
+	case d.deliberate, s.phase == running && !s.job.Survive:
+		s.fail(d.verdict)
+		return
+	case s.phase != running, d.finalized && !d.signaled: // the second is a survivor that did not finish well
+		s.blame(d.verdict)
+	default:
+		s.tolerate(d.verdict)
+	}
+	if !d.finalized {
+		s.announce(d.rank)
+	}
+}
+
+// tolerate names a failure that the job outlives.
+func (s *supervisor) tolerate(v verdict) {
+	s.output.say(v.text)
+	if s.firstLoss == nil {
+		s.firstLoss = &v
+	}
+}
+
+// announce tells every rank of a death, once.
+func (s *supervisor) announce(rank int) {
+	if s.announced[rank] {
+		return
+	}
+	s.announced[rank] = true
+	s.broadcast(control.Message{Kind: control.Died, Rank: rank})
+	if !s.job.Survive {
+		return
+	}
+	if err := s.seed.Lose(rank); err != nil {
+		s.fail(verdict{agent.StatusFailure, err.Error()})
+	}
+}
+
+// hostLost handles an agent that went too soon. One that never came is a job that cannot start.
+func (s *supervisor) hostLost(h *host, cause error) {
+	v := verdict{agent.StatusFailure, h.describeLoss(cause)}
+	if !s.job.Survive || s.phase == killing || !h.answered() {
+		s.fail(v)
+		return
+	}
+	var dead []int
+	for _, rank := range s.roster.alive() {
+		if s.hosts[s.hostOf[rank]] != h {
+			continue
+		}
+		dead = append(dead, rank)
+		if s.roster.lose(rank) != finalized {
+			s.announce(rank)
+		}
+	}
+	if len(dead) > 0 {
+		v.text = fmt.Sprintf("%s died: %s", nameRanks(dead), v.text)
+	}
+	s.tolerate(v)
+}
+
+// countSurvivors fails a job that has outlived all its ranks.
+func (s *supervisor) countSurvivors() {
+	if s.firstLoss != nil && len(s.roster.between(ended, ended)) == 0 {
+		s.blame(verdict{s.firstLoss.status, "no rank survived"})
+	}
+}
