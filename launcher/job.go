@@ -4,11 +4,13 @@
 //
 //	Run ──link──► agent ──► rank 0 ──► its children
 //	 │                  └─► rank 1
-//	 └─ memberlist seed
+//	 └─ memberlist seed, and the watch over other hosts
 //
 // Each host has an agent, which is this same program run again, elsewhere
-// through ssh or srun. The agent owns the processes, and [Run] makes the decisions: which failure came first, who
-// hears of it, and when the rest are killed.
+// through ssh or srun. The agent owns the processes, and [Run] makes the
+// decisions: which failure came first, who hears of it, and when the rest are
+// killed. Through the agents it also asks the ranks for their pulses, their
+// waits and their recordings, and never waits long for an answer.
 package launcher
 
 import (

@@ -19,7 +19,7 @@ const (
 	hostTimeout = 3 * time.Second
 	// dropOn has a host drop what comes in and matches a rule of nftables.
 	dropOn  = `ip netns exec %s nft 'table inet fault { chain in { type filter hook input priority 0; iif eth0 %s drop; }; }'`
-	notSSH  = "tcp sport != 22 tcp dport != 22"
+	notSSH  = "tcp dport 22 accept; iif eth0"
 	restore = "ip netns exec %s nft delete table inet fault"
 )
 
@@ -89,7 +89,7 @@ func TestClusterOneWitnessKeepsAHostAlive(t *testing.T) {
 	time.Sleep(hostTimeout / 3)
 
 	t.Log("the link alone, and stopped ranks")
-	shell(t, fmt.Sprintf(dropOn, "host2", notSSH)+"; "+fmt.Sprintf(dropOn, "host2", "meta l4proto udp")).output()
+	shell(t, fmt.Sprintf(dropOn, "host2", notSSH)).output()
 	shell(t, fmt.Sprintf("kill -STOP %d %d", pids[0], pids[1])).output()
 	time.Sleep(outage)
 	shell(t, fmt.Sprintf(restore+"; kill -CONT %d %d", "host2", pids[0], pids[1])).output()

@@ -61,7 +61,8 @@ func TestSIGUSR1NamesARankThatDoesNotAnswerAndIsNotPassedOn(t *testing.T) {
 	release := j.startHeld()
 	j.await("\n", 2)
 	var pid int
-	_, err := fmt.Sscanf(j.stdout.String()[strings.Index(j.stdout.String(), "[1]"):], "[1] %d", &pid)
+	_, second, _ := strings.Cut(j.stdout.String(), "[1]")
+	_, err := fmt.Sscan(second, &pid)
 	require.NoError(t, err)
 	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
 	awaitState(t, []int{pid}, stopped)

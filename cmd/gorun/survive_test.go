@@ -11,9 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func outlived(survivors int, dead string) string {
-	return strings.Repeat(fmt.Sprintf("%d outlived [%s]\n", survivors, dead), survivors)
-}
+func twoOutlived(dead string) string { return strings.Repeat("2 outlived ["+dead+"]\n", 2) }
 
 func TestSurvivingJobNamesEachKindOfDeathAndEndsWell(t *testing.T) {
 	for how, says := range map[string]string{
@@ -24,14 +22,14 @@ func TestSurvivingJobNamesEachKindOfDeathAndEndsWell(t *testing.T) {
 	} {
 		for _, victim := range []string{"0", "2"} {
 			r := ranks(t, 3, "exec $RANK outlive "+how, "-survive", "-x", "VICTIM="+victim).run()
-			assert.Equal(t, result{0, outlived(2, victim), "gorun: rank " + victim + " " + says + "\n"}, r)
+			assert.Equal(t, result{0, twoOutlived(victim), "gorun: rank " + victim + " " + says + "\n"}, r)
 		}
 	}
 }
 
 func TestSurvivorsOnOtherHostsHearOfADeath(t *testing.T) {
 	r := onFakeHosts(t, "", "-survive", "-host", "a,b:2", rankPath, "outlive", "kill").run()
-	assert.Equal(t, result{0, outlived(2, "0"), "gorun: rank 0 was killed by signal 9 (SIGKILL)\n"}, r)
+	assert.Equal(t, result{0, twoOutlived("0"), "gorun: rank 0 was killed by signal 9 (SIGKILL)\n"}, r)
 }
 
 func TestAbortEndsEvenASurvivingJob(t *testing.T) {
@@ -46,7 +44,7 @@ func TestJobOutlivesADeathBeforeInit(t *testing.T) {
 		`case $GORUN_RANK in 0) exit 0 ;; 1) sleep 0.1 ;; esac`: "exited without calling Init, while other ranks wait for it",
 	} {
 		r := ranks(t, 3, script+"; exec $RANK outlive never", "-survive").run()
-		assert.Equal(t, result{0, outlived(2, "0"), "gorun: rank 0 " + says + "\n"}, r)
+		assert.Equal(t, result{0, twoOutlived("0"), "gorun: rank 0 " + says + "\n"}, r)
 	}
 }
 
@@ -62,7 +60,7 @@ func TestJobFailsIfNoRankSurvivesOrASurvivorFails(t *testing.T) {
 func TestDeadRanksWrapperDoesNotHoldASurvivingJobOpen(t *testing.T) {
 	t.Parallel()
 	r := ranks(t, 3, `$RANK outlive exit 7 || sleep 1000`, "-survive").run()
-	assert.Equal(t, result{0, outlived(2, "0"), "gorun: rank 0 left the job without calling Finalize\n"}, r)
+	assert.Equal(t, result{0, twoOutlived("0"), "gorun: rank 0 left the job without calling Finalize\n"}, r)
 }
 
 func TestJobOutlivesAnAgent(t *testing.T) {
@@ -75,11 +73,11 @@ func TestJobOutlivesAnAgent(t *testing.T) {
 	require.NoError(t, syscall.Kill(agent, syscall.SIGKILL))
 	r := j.wait()
 	assert.Zero(t, r.status)
-	assert.Contains(t, r.stdout, outlived(2, "0"))
+	assert.Contains(t, r.stdout, twoOutlived("0"))
 	assert.Contains(t, r.stderr, "gorun: rank 0 died: lost the agent on a: ")
 }
 
-// With one port for each rank there is none for gossip, so Ctrl-Z must be announced.
+// With no port to spare for gossip, only its announcement speaks for a suspended gorun.
 func TestSuspendedJobLosesNoHost(t *testing.T) {
 	t.Parallel()
 	j := onFakeHosts(t, "", "-survive", "-host-timeout", "2s", "-host", "a,b", "-ports", "1", "sh", "-c", "echo $$; read line || exec sleep 1000")

@@ -67,8 +67,11 @@ func (a *agent) sayDone() {
 	default:
 	}
 	a.link.Send(control.Message{Kind: control.Done})
-	flushed := make(chan error, 1)
-	go func() { flushed <- a.link.Flush() }()
+	flushed := make(chan struct{})
+	go func() {
+		defer close(flushed)
+		_ = a.link.Flush() // nobody is left to tell
+	}()
 	select {
 	case <-flushed:
 	case <-a.cutOff:
