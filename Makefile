@@ -13,8 +13,9 @@ test: ## the tests, under the race detector
 test-portable: ## the code that macOS uses, on Linux
 	go test -tags portable ./...
 
-test-heavy: ## gigabyte messages and memory bounds; needs 12 GiB
-	go test -tags heavy -run Heavy -p 1 ./...
+test-heavy: ## gigabyte messages, memory bounds and 10,000 connections; needs 6 GiB
+	go test -tags heavy -run Heavy ./mpi
+	go test -run InARow ./transport/ucp -connections 10000
 
 test-cluster: ## real ssh hosts and Slurm, in namespaces; needs root on Debian
 	go test -tags cluster -run Cluster -p 1 -timeout 20m ./...

@@ -10,5 +10,6 @@ func allreduceBoard(t *Team, c *Call) {
 	for rank := range operands {
 		operands[rank] = t.posted(rank, len(c.Send))
 	}
+	operands[t.rank] = c.Send // a reader may have taken the slot's line away
 	t.combinePosted(c.Recv, operands)
 }

@@ -114,7 +114,7 @@ func (t *Team) post() bool {
 		core = cpu.Core()
 		cpu.StoreRelease(&mine.core, int64(core))
 	}
-	mine.step.Store(b.step)
+	cpu.Publish(&mine.step, b.step)
 
 	b.arrived = 0
 	if !b.crowded {
@@ -128,6 +128,8 @@ func (t *Team) post() bool {
 		t.awaitPosts()
 	}
 	race.Received()
+	// All have done with the other slot, and taking its line now overlaps with the rest of the call.
+	cpu.PrefetchForWrite(&b.layout.slot(b.step+1, t.rank).short[0])
 	if b.layout.sleepers.Load() != 0 && t.err == nil {
 		t.nudgeSleepers()
 	}
@@ -162,7 +164,7 @@ func (t *Team) isWanted(core int) bool {
 func (t *Team) allPosted() bool {
 	b := t.board
 	for ; b.arrived < t.size; b.arrived++ {
-		if slot := b.layout.slot(b.step, b.arrived); slot.step.Load() != b.step || slot.hash != t.hash {
+		if slot := b.layout.slot(b.step, b.arrived); b.arrived != t.rank && (slot.step.Load() != b.step || slot.hash != t.hash) {
 			t.awaited = b.arrived
 			return false
 		}

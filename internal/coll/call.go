@@ -109,6 +109,12 @@ type Call struct {
 	Uneven *Uneven
 }
 
+// set is an assignment, field by field: a wide copy of what was just stored stalls the processor.
+func (c *Call) set(from *Call) {
+	c.Kind, c.Root, c.Type, c.Count, c.Extra = from.Kind, from.Root, from.Type, from.Count, from.Extra
+	c.Unit, c.Send, c.Recv, c.Op, c.Uneven = from.Unit, from.Send, from.Recv, from.Op, from.Uneven
+}
+
 // An Op sets dst[i] = a[i] ∘ b[i], where a comes from lower ranks. dst may be a or b.
 type Op interface {
 	Apply(dst, a, b []byte)

@@ -3,6 +3,7 @@ package coll
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
 )
@@ -11,9 +12,14 @@ import (
 //
 //	| number | hash | kind | root | type | count | extra |
 type record struct {
+	turn
+	Signature
+}
+
+// A turn is a call's place in a history.
+type turn struct {
 	number uint64 // from 1
 	hash   uint64 // of this call and all before it
-	Signature
 }
 
 const recordSize = 7 * 8
@@ -31,7 +37,7 @@ func decodeRecords(b []byte) []record {
 	records := make([]record, len(b)/recordSize)
 	for i := range records {
 		word := func(k int) uint64 { return binary.LittleEndian.Uint64(b[i*recordSize+8*k:]) }
-		records[i] = record{word(0), word(1), Signature{Kind(word(2)), int(word(3)), elem.Type(word(4)), int(word(5)), word(6)}}
+		records[i] = record{turn{word(0), word(1)}, Signature{Kind(word(2)), int(word(3)), elem.Type(word(4)), int(word(5)), word(6)}}
 	}
 	return records
 }
@@ -43,19 +49,31 @@ type history []record
 const remembered = 2 * maxLoose
 
 // add records a call that starts while call number current is running, or has run.
-func (h *history) add(s *Signature, current uint64) record {
-	next := record{number: 1, Signature: *s}
-	var before uint64
+func (h *history) add(s *Signature, current uint64) turn {
+	var last turn
+	n := len(*h)
+	if n > 0 {
+		last = (*h)[n-1].turn
+	}
+	if n == cap(*h) {
+		h.makeRoom(current)
+	}
+	*h = (*h)[:len(*h)+1]
+	// Field by field, since a wide copy of what was just stored stalls the processor.
+	r := &(*h)[len(*h)-1]
+	r.Kind, r.Root, r.Type, r.Count, r.Extra = s.Kind, s.Root, s.Type, s.Count, s.Extra
+	next := turn{last.number + 1, s.chain(last.hash)}
+	r.turn = next
+	return next
+}
+
+func (h *history) makeRoom(current uint64) {
 	if n := len(*h); n > 0 {
-		last := &(*h)[n-1]
-		next.number, before = last.number+1, last.hash
-		if old := int(current+1-(*h)[0].number) - remembered; n == cap(*h) && 2*old >= n {
+		if old := int(current+1-(*h)[0].number) - remembered; 2*old >= n {
 			*h = (*h)[:copy(*h, (*h)[old:])]
 		}
 	}
-	next.hash = s.chain(before)
-	*h = append(*h, next)
-	return next
+	*h = slices.Grow(*h, 1)
 }
 
 func (h history) find(number uint64) (record, bool) {

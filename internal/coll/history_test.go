@@ -57,7 +57,7 @@ func TestDifferencesNameTheFirstCallThatDiffers(t *testing.T) {
 
 func FuzzRecordsCanBeCompared(f *testing.F) {
 	f.Add(appendRecords(nil, historyOf(aBarrier, aBcast)))
-	f.Add(appendRecords(nil, []record{{number: 2, Signature: Signature{Kind: 200, Type: 1 << 40}}, {number: 1 << 63}}))
+	f.Add(appendRecords(nil, []record{{turn: turn{number: 2}, Signature: Signature{Kind: 200, Type: 1 << 40}}, {turn: turn{number: 1 << 63}}}))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		theirs := decodeRecords(b)
 		require.Equal(t, theirs, decodeRecords(appendRecords(nil, theirs)))

@@ -68,7 +68,7 @@ type run struct {
 
 type queuedCall struct {
 	call   Call
-	record record
+	turn   turn
 	finish func(error)
 }
 
@@ -102,7 +102,7 @@ func (t *Team) Run(ctx context.Context, call *Call) error {
 	}
 	t.busy = true
 	entry := t.history.add(&call.Signature, t.current)
-	t.call = *call
+	t.call.set(call)
 	return t.execute(ctx, entry, false)
 }
 
@@ -153,7 +153,7 @@ func (t *Team) runQueue() {
 		more := len(t.queue) > 0
 		t.call = next.call
 		// The last call passes the turn on before it is seen to finish, so a blocking one after it finds the team free.
-		next.finish(t.execute(context.Background(), next.record, more))
+		next.finish(t.execute(context.Background(), next.turn, more))
 		if !more {
 			return
 		}
@@ -162,7 +162,7 @@ func (t *Team) runQueue() {
 }
 
 // execute runs t.call. It is entered with the lock and the turn, and gives up the lock.
-func (t *Team) execute(ctx context.Context, entry record, keepTurn bool) error {
+func (t *Team) execute(ctx context.Context, entry turn, keepTurn bool) error {
 	t.current, t.ctx, t.hash = entry.number, ctx, entry.hash
 	broken := t.fault != nil && t.fault.from <= entry.number
 	t.mu.Unlock()

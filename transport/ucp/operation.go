@@ -35,13 +35,13 @@ type operation struct {
 	done    chan struct{}
 
 	err      error
+	worker   *Worker // never changes
 	channel  *Channel
 	endpoint *Endpoint // nil for a receive that names none
 	serial   uint64
 	// message is what a claiming receive has matched.
 	message *inbound
 	spare   *operation // the next in the pool
-	_       [8]byte
 }
 
 type receiveKind uint8
@@ -56,7 +56,7 @@ const (
 func (p *pools) operation() *operation {
 	op := p.operations
 	if op == nil {
-		op = new(operation)
+		op = &operation{worker: p.worker}
 		op.posted.owner = op
 		p.operationsMade++
 	}
@@ -80,7 +80,7 @@ func (w *Worker) recycle(op *operation) {
 
 // finish publishes op.status and op.err. Only a blocking caller may use op afterwards.
 func (op *operation) finish() {
-	w := op.channel.worker
+	w := op.worker
 	op.finished = true
 	if !op.waiters.empty() {
 		w.wakeAll(&op.waiters)
@@ -89,12 +89,13 @@ func (op *operation) finish() {
 	if r == nil {
 		return
 	}
+	op.request = nil
 	if op.err == nil {
-		r.op, r.source, r.tag = nil, op.status.Source, op.status.Tag
+		r.source, r.tag = op.status.Source, op.status.Tag
 		cpu.StoreRelease(&r.outcome, 1+int64(op.status.Count))
+		w.recycle(op)
 	} else {
-		r.op = &operation{status: op.status, err: op.channel.explain(op.err)}
-		op.err = nil
+		op.err, op.buffer = op.channel.explain(op.err), nil
 		r.outcome.Store(failed)
 	}
 	if op.done != nil {
@@ -102,8 +103,6 @@ func (op *operation) finish() {
 		delete(w.driver.selected, op)
 		op.done, w.driver.woke = nil, true
 	}
-	op.request = nil
-	w.recycle(op)
 	w.announce()
 }
 
@@ -117,13 +116,13 @@ func (op *operation) fail(cause error) {
 }
 
 func (op *operation) wait(ctx context.Context) error {
-	return op.channel.worker.wait(ctx, &op.waiters, func() bool { return op.finished }, op)
+	return op.worker.wait(ctx, &op.waiters, func() bool { return op.finished }, op)
 }
 
 // result ends a blocking call.
 func (op *operation) result() (Status, error) {
 	status, err := op.status, op.err
 	op.err = nil
-	op.channel.worker.recycle(op)
+	op.worker.recycle(op)
 	return status, err
 }

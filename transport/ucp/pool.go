@@ -4,6 +4,7 @@ import "math/bits"
 
 // pools recycle all that a message needs, so that steady traffic allocates nothing.
 type pools struct {
+	worker         *Worker
 	operations     *operation
 	operationsMade int
 	outbounds      stack[outbound]

@@ -10,11 +10,10 @@ import (
 // owns the operation's buffer until it is done. Any goroutine may use it. A nil or
 // zero Request is done.
 type Request struct {
-	// A handle may be kept for ever, so it cannot be pooled. It is four words,
+	// A handle may be kept for ever, so it cannot be pooled. It is three words,
 	// since allocating more would cost as much as a message.
 
-	worker *Worker
-	// op is the operation while it is pending, and the bearer of its error if it failed.
+	// op never changes. After a success it is in use elsewhere, and only its worker may be read. After a failure it keeps the error.
 	op          *operation
 	source, tag int32
 	// outcome is 0 while the request is pending, and is stored last: 1+count for success, or else failed.
@@ -40,17 +39,17 @@ func Finished(status Status, err error) *Request {
 
 // newRequest cuts a handle for op from the slab.
 func (w *Worker) newRequest(op *operation) *Request {
-	const slab = 127 // with the allocator's header, just under 4 KiB
+	const slab = 170 // with the allocator's header, just under 4 KiB
 	if len(w.pools.requests) == 0 {
 		w.pools.requests = make([]Request, slab)
 	}
 	r := &w.pools.requests[0]
 	w.pools.requests = w.pools.requests[1:]
-	r.worker, r.op, op.request = w, op, r
+	r.op, op.request = op, r
 	return r
 }
 
-func (r *Request) finished() bool { return r == nil || r.outcome.Load() != 0 || r.worker == nil }
+func (r *Request) finished() bool { return r == nil || r.outcome.Load() != 0 || r.op == nil }
 
 func (r *Request) result() (Status, error) {
 	if r == nil {
@@ -65,7 +64,7 @@ func (r *Request) result() (Status, error) {
 
 // isHeldBack reports whether r stands for sends that are done but for their batch, and pushes that out.
 func (r *Request) isHeldBack() bool {
-	w := r.worker
+	w := r.op.worker
 	if r != &w.pools.heldBack {
 		return false
 	}
@@ -93,7 +92,7 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 }
 
 func (r *Request) await(ctx context.Context) error {
-	w := r.worker
+	w := r.op.worker
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
@@ -118,7 +117,7 @@ func (r *Request) Test() (status Status, done bool, err error) {
 		if r.isHeldBack() {
 			return Status{}, true, nil
 		}
-		r.worker.Progress()
+		r.op.worker.Progress()
 		if !r.finished() {
 			return Status{}, false, nil
 		}
@@ -138,7 +137,7 @@ func (r *Request) Done() <-chan struct{} {
 	if r.finished() || r.isHeldBack() {
 		return alreadyDone
 	}
-	w := r.worker
+	w := r.op.worker
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if r.finished() {
@@ -161,8 +160,8 @@ func (r *Request) Cancel() bool {
 	if r.finished() || r.isHeldBack() {
 		return false
 	}
-	r.worker.mu.Lock()
-	defer r.worker.mu.Unlock()
+	r.op.worker.mu.Lock()
+	defer r.op.worker.mu.Unlock()
 	return !r.finished() && r.op.unpost(context.Canceled)
 }
 
@@ -175,7 +174,7 @@ func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
 		for i := range n {
 			switch r := at(i); {
 			case r == nil:
-			case r.finished() || r == &r.worker.pools.heldBack:
+			case r.finished() || r == &r.op.worker.pools.heldBack:
 				found = i
 				return true
 			default:
@@ -187,7 +186,7 @@ func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
 	if scan() || pending == nil {
 		return found, nil
 	}
-	w := pending.worker
+	w := pending.op.worker
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if scan() {

@@ -85,7 +85,7 @@ func (ch *Channel) Sendrecv(ctx context.Context, to *Endpoint, envelope Envelope
 }
 
 // Isend is Send that does not block. On a transport that batches, the second and
-// later of a burst leave together, at the next wait or test or within two milliseconds.
+// later of a burst leave together, at the next wait or test or within a millisecond or two.
 func (ch *Channel) Isend(to *Endpoint, envelope Envelope, payload []byte) *Request {
 	return ch.isend(to, msgTagged, envelope, payload)
 }

@@ -77,7 +77,7 @@ func NewWorker(config Config) (*Worker, error) {
 	}
 	w := &Worker{config: config, id: newWorkerID(), bell: bell, endpoints: map[uct.Peer]*Endpoint{}, banished: map[uct.Peer]bool{}}
 	w.room.init(config.Peers)
-	w.pools.heldBack.worker = w
+	w.pools.worker, w.pools.heldBack.op = w, &operation{worker: w}
 	w.memoryService = sync.OnceValues(w.startMemoryService)
 	if err := w.openTransports(); err != nil {
 		return nil, errors.Join(fmt.Errorf("ucp: %w", err), w.closeTransports())

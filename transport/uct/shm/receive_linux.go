@@ -33,6 +33,8 @@ func (r *reader) ready() bool {
 // long message, so that its receiver can make ready for the next.
 func (e *endpoint) drain() int {
 	r := &e.in
+	// What follows a send is likely its answer, and a look at the line behind that would be a miss in vain.
+	answers := e.out.run > 0
 	e.out.run = 0
 	e.draining = true
 	count := 0
@@ -52,6 +54,7 @@ func (e *endpoint) drain() int {
 		r.tail += linesFor(length)
 		if c.kind() == kindMessage && r.missing == 0 {
 			e.receiver.Deliver(c.id(), first.header, payload)
+			more = !answers
 		} else {
 			more = e.receivePart(c, first, payload)
 		}

@@ -30,7 +30,7 @@ func (s *side) Deliver(_ uct.MessageID, _ uct.Header, payload []byte) {
 	s.payloads = append(s.payloads, bytes.Clone(payload))
 }
 func (s *side) Announce(_ uct.MessageID, _ uct.Header, size int) {
-	s.partial = make([]byte, min(size, 1<<20))
+	s.partial = make([]byte, min(size, bulkSize))
 }
 func (s *side) Buffer(offset int) []byte { return s.partial[min(offset, len(s.partial)):] }
 func (s *side) Complete()                { s.payloads = append(s.payloads, s.partial) }
@@ -157,7 +157,7 @@ func TestCorruptRingFailsItsEndpoint(t *testing.T) {
 
 func TestStoppedReceiversWedgeNobody(t *testing.T) {
 	sender := openWorker(t, 100)
-	payload := bytes.Repeat([]byte("0123456"), 100_000)
+	payload := bytes.Repeat([]byte("0123456"), maxHeldBlocks*blockSize/5)
 	var stopped []*side
 	for id := range uct.WorkerID(bulkSize / blockSize / maxHeldBlocks) {
 		x, y := join(t, sender, openWorker(t, id+1))

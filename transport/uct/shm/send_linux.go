@@ -65,7 +65,7 @@ func (e *endpoint) put(k kind, id uct.MessageID, header uct.Header, payload []by
 	}
 	copy(first.payload[:], payload)
 	first.header = header
-	first.control.Store(uint64(newControl(start, k, id, len(payload))))
+	cpu.Publish(&first.control, uint64(newControl(start, k, id, len(payload))))
 	if w.ring.readerAsleep.Load() != 0 {
 		e.wake(&w.ring.readerAsleep)
 	}

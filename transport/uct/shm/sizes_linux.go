@@ -18,10 +18,10 @@ const (
 
 // These are each side's own choice.
 const (
-	blockSize      = 16 << 10              // the unit of the bulk area, and a long message's piece
-	smallPiece     = 4 << 10               // the piece of a message up to smallPieceUpTo
-	smallPieceUpTo = 32 << 10              // beyond it, fewer records count for more than an early start
-	maxHeldBlocks  = 512 << 10 / blockSize // by one receiver
+	blockSize      = 16 << 10            // the unit of the bulk area, and a long message's piece
+	smallPiece     = 4 << 10             // the piece of a message up to smallPieceUpTo
+	smallPieceUpTo = 32 << 10            // beyond it, fewer records count for more than an early start
+	maxHeldBlocks  = 1 << 20 / blockSize // by one receiver; with fewer, a block comes round while its reader still has it cached
 
 	drainLimit  = 64            // records from one ring in one Progress
 	returnLines = ringLines / 4 // a reader returns ring space in batches of this

@@ -78,7 +78,7 @@ func (e *endpoint) readDirect() (n int, more bool, err error) {
 	if len(buffer) == 0 {
 		buffer = e.iface.staging
 	}
-	buffer = buffer[:min(len(buffer), r.missing, maxTransfer)]
+	buffer = buffer[:min(len(buffer), r.missing, maxRead)]
 	var next []byte
 	if len(buffer) == r.missing {
 		next = r.carry[:]
