@@ -26,7 +26,7 @@ type Recorder struct {
 }
 
 // A stack is deep enough to reach from Begin, through package mpi, to the user's code.
-type stack [8]uintptr
+type stack [12]uintptr
 
 // A trace holds the first calls of each rank: jobCalls in all, as far as these limits allow.
 const (
