@@ -17,7 +17,7 @@ type driverState struct {
 	turns uint64
 	// likeliest is the transport that last had work.
 	likeliest *carrier
-	// sharedYields counts the latest yields in a row that let another thread run.
+	// sharedYields counts the latest yields in a row that let another spinner run.
 	sharedYields int
 	// woke says that a goroutine was made ready, which a spinner would starve.
 	woke bool
@@ -249,7 +249,7 @@ func (w *Worker) relax(ctx context.Context, idle *idleness) bool {
 	if idle.since == 0 {
 		idle.since = now
 	}
-	if now-idle.since > shortSpinTime && !w.offerCore(now) {
+	if (now-idle.since > shortSpinTime || w.driver.sharedYields > 0) && !w.offerCore(now) {
 		return false
 	}
 	return now-idle.since < limit && ctx.Err() == nil
@@ -258,14 +258,19 @@ func (w *Worker) relax(ctx context.Context, idle *idleness) bool {
 // offerCore yields, since the kernel may have put the peer on this very core. If that
 // keeps being so it reports false, for a sleeper is woken on a core that is idle.
 func (w *Worker) offerCore(now time.Duration) bool {
-	const tooMany = 4
+	const (
+		tooMany = 64
+		// A yield that took less ran nobody, and one that took more ran no spinner.
+		shortestTurn, longestTurn = 2 * time.Microsecond, 100 * time.Microsecond
+	)
 	d := &w.driver
 	if d.sharedYields == tooMany {
 		d.sharedYields = 0
 		return false
 	}
 	cpu.Yield()
-	if d.sharedYields++; time.Since(epoch)-now < shortSpinTime {
+	d.sharedYields++
+	if turn := time.Since(epoch) - now; turn < shortestTurn || turn > longestTurn {
 		d.sharedYields = 0
 	}
 	return true
