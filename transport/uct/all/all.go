@@ -2,6 +2,8 @@
 package all
 
 import (
+	"slices"
+
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
 	"github.com/gorun-mpi/gorun/transport/uct/shm"
@@ -12,12 +14,11 @@ import (
 // Transports returns every transport, nearest first. One that this host cannot
 // use says why from Devices and Open.
 func Transports() []uct.Transport {
-	return []uct.Transport{
-		self.Transport{},
-		shm.Transport{},
-		tcp.Transport{},
-		ud.Transport{},
-	}
+	return slices.Concat(
+		[]uct.Transport{self.Transport{}, shm.Transport{}},
+		rdmaTransports,
+		[]uct.Transport{tcp.Transport{}, ud.Transport{}},
+	)
 }
 
 // Names returns the names of [Transports], in the same order.

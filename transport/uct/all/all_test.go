@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -93,6 +94,9 @@ func echo(name string) {
 // overSockets runs test for each usable transport that reaches other workers.
 func overSockets(t *testing.T, test func(*testing.T, uct.Transport, *uct.Bell)) {
 	for _, transport := range Transports()[1:] {
+		if transport.Name() == "rdma" {
+			continue // it cannot Connect, and has such tests of its own
+		}
 		t.Run(transport.Name(), func(t *testing.T) {
 			if _, err := transport.Devices(); errors.Is(err, errors.ErrUnsupported) {
 				t.Skip(err)
@@ -122,7 +126,11 @@ func spin(t *testing.T, iface uct.Interface, done func() bool) {
 }
 
 func TestNamesFollowTheTransports(t *testing.T) {
-	assert.Equal(t, []string{"self", "shm", "tcp", "ud"}, Names())
+	want := []string{"self", "shm", "tcp", "ud"}
+	if len(rdmaTransports) > 0 {
+		want = slices.Insert(want, 2, "rdma")
+	}
+	assert.Equal(t, want, Names())
 }
 
 func TestStoppedPeerIsAwaitedAndKilledPeerFails(t *testing.T) {

@@ -1,0 +1,138 @@
+//go:build rdma && linux
+
+package verbs
+
+/*
+#cgo nocallback post_sends
+#include "batch.h"
+*/
+import "C"
+
+import "unsafe"
+
+// A Pair is a reliable-connected queue pair.
+type Pair struct {
+	pair   *C.struct_ibv_qp
+	Number uint32
+}
+
+// PairConfig shapes a pair. Without Receives it can take no message.
+type PairConfig struct {
+	Completions   *CompletionQueue
+	Receives      *ReceiveQueue
+	Depth, Inline int
+}
+
+// NewPair makes a pair, which ignores all packets until Connect.
+func (d *Device) NewPair(config PairConfig) (*Pair, error) {
+	a := C.struct_ibv_qp_init_attr{send_cq: config.Completions.queue, recv_cq: config.Completions.queue, qp_type: C.IBV_QPT_RC}
+	a.cap.max_send_wr, a.cap.max_send_sge, a.cap.max_inline_data = C.uint32_t(config.Depth), 1, C.uint32_t(config.Inline)
+	if config.Receives != nil {
+		a.srq = config.Receives.queue
+	} else {
+		a.cap.max_recv_wr, a.cap.max_recv_sge = 1, 1
+	}
+	pair, cause := C.ibv_create_qp(d.domain, &a)
+	if pair == nil {
+		return nil, failure("ibv_create_qp", cause)
+	}
+	return &Pair{pair, uint32(pair.qp_num)}, nil
+}
+
+// A Path is all that two pairs must agree on, as seen from one.
+type Path struct {
+	Port, GIDIndex uint8
+	// Global routes by GID, as Ethernet must, and not by LID.
+	Global bool
+	GID    [16]byte
+	LID    uint16
+	MTU    MTU
+	// Timeout is the wait for an acknowledgement, as the n in 4.096 µs × 2ⁿ.
+	Timeout uint8
+	Reads   uint8
+	Rights  Rights
+
+	RemotePair                    uint32
+	LocalSequence, RemoteSequence uint32
+}
+
+// Connect makes the pair ready to receive and to send.
+func (p *Pair) Connect(path Path) error {
+	const (
+		retries    = 6  // Soft-RoCE takes 7 to mean for ever
+		forEver    = 7  // for a receiver that has no buffer
+		retryDelay = 12 // 0.64 ms, at such a receiver's request
+	)
+	a := C.struct_ibv_qp_attr{
+		port_num: C.uint8_t(path.Port), qp_access_flags: C.uint(path.Rights),
+		path_mtu: uint32(path.MTU), dest_qp_num: C.uint32_t(path.RemotePair),
+		rq_psn: C.uint32_t(path.RemoteSequence), sq_psn: C.uint32_t(path.LocalSequence),
+		max_dest_rd_atomic: C.uint8_t(path.Reads), max_rd_atomic: C.uint8_t(path.Reads),
+		min_rnr_timer: retryDelay, timeout: C.uint8_t(path.Timeout), retry_cnt: retries, rnr_retry: forEver,
+	}
+	a.ah_attr.port_num, a.ah_attr.dlid = C.uint8_t(path.Port), C.uint16_t(path.LID)
+	if path.Global {
+		a.ah_attr.is_global = 1
+		a.ah_attr.grh = C.struct_ibv_global_route{dgid: path.GID, sgid_index: C.uint8_t(path.GIDIndex), hop_limit: 64}
+	}
+	for _, step := range []struct {
+		state  uint32
+		fields C.int
+	}{
+		{C.IBV_QPS_INIT, C.IBV_QP_PKEY_INDEX | C.IBV_QP_PORT | C.IBV_QP_ACCESS_FLAGS},
+		{C.IBV_QPS_RTR, C.IBV_QP_AV | C.IBV_QP_PATH_MTU | C.IBV_QP_DEST_QPN | C.IBV_QP_RQ_PSN | C.IBV_QP_MAX_DEST_RD_ATOMIC | C.IBV_QP_MIN_RNR_TIMER},
+		{C.IBV_QPS_RTS, C.IBV_QP_SQ_PSN | C.IBV_QP_MAX_QP_RD_ATOMIC | C.IBV_QP_RETRY_CNT | C.IBV_QP_RNR_RETRY | C.IBV_QP_TIMEOUT},
+	} {
+		a.qp_state = step.state
+		if err := check("ibv_modify_qp", C.ibv_modify_qp(p.pair, &a, C.IBV_QP_STATE|step.fields)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Request is a work request.
+type Request struct {
+	ID, Address, Remote uint64
+	// CompareAdd is what FetchAdd adds, or what CompareAndSwap expects.
+	CompareAdd, Swap       uint64
+	Length, Key, RemoteKey uint32
+	Opcode                 Opcode
+	Flags                  Flags
+}
+
+// An Opcode is an ibv_wr_opcode.
+type Opcode uint32
+
+// The opcodes.
+const (
+	Send           Opcode = C.IBV_WR_SEND
+	Write          Opcode = C.IBV_WR_RDMA_WRITE
+	Read           Opcode = C.IBV_WR_RDMA_READ
+	FetchAdd       Opcode = C.IBV_WR_ATOMIC_FETCH_AND_ADD
+	CompareAndSwap Opcode = C.IBV_WR_ATOMIC_CMP_AND_SWP
+)
+
+// Flags are ibv_send_flags.
+type Flags uint32
+
+// The flags.
+const (
+	Signalled Flags = C.IBV_SEND_SIGNALED
+	Inline    Flags = C.IBV_SEND_INLINE
+	Fenced    Flags = C.IBV_SEND_FENCE
+)
+
+// Post posts up to MaxBatch requests. One that is Inline takes its bytes from inline, at once.
+func (p *Pair) Post(requests []Request, inline []byte) error {
+	first, data := (*C.struct_request)(unsafe.Pointer(&requests[0])), unsafe.Pointer(unsafe.SliceData(inline))
+	return check("ibv_post_send", C.post_sends(p.pair, first, C.int(len(requests)), data))
+}
+
+// Stop moves the pair to the error state, in which it gives back its buffers.
+func (p *Pair) Stop() {
+	C.ibv_modify_qp(p.pair, &C.struct_ibv_qp_attr{qp_state: C.IBV_QPS_ERR}, C.IBV_QP_STATE)
+}
+
+// Close destroys the pair. Completions of its may still be polled.
+func (p *Pair) Close() { C.ibv_destroy_qp(p.pair) }

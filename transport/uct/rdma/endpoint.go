@@ -1,0 +1,171 @@
+//go:build rdma && linux
+
+package rdma
+
+import (
+	"fmt"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
+)
+
+// The driver guards an endpoint.
+type endpoint struct {
+	iface    *iface
+	receiver uct.Receiver
+	pair     *verbs.Pair
+	id       uint32
+	state    state
+
+	// Requests are numbered from 1. These are the last that was posted, that asked for
+	// a completion, that is known to be complete, and that carried a user's message.
+	posted, signalled, completed, lastMessage uint32
+	held                                      [sendDepth]*slot // by request
+
+	// Of the message that is arriving in pieces.
+	size, offset int
+	// ticks counts since the peer was last heard, or since the endpoint ended.
+	ticks int
+
+	peer          uct.Peer
+	local, remote address
+	introduction
+	peerGone bool
+
+	accesses accessQueue
+	// target is the pair on which the peer's accesses arrive.
+	target *verbs.Pair
+}
+
+type state uint8
+
+const (
+	unpaired state = iota
+	paired
+	connected
+	broken // and the receiver has yet to hear
+	ended
+)
+
+func (e *endpoint) receive(b []byte) {
+	f, payload, ok := decodeFrame(b)
+	switch {
+	case e.state >= broken:
+		e.peerGone = e.peerGone || f.kind == goodbye
+		return
+	case !ok:
+		e.fail(fmt.Errorf("rdma: the peer sent a frame of %d bytes", len(b)))
+		return
+	}
+	e.ticks = 0
+	switch between := e.offset == e.size; {
+	case f.kind == wholeMessage && e.state == connected && between:
+		e.receiver.Deliver(f.id, f.header, payload)
+	case f.kind == goodbye:
+		e.peerGone = true
+		e.fail(fmt.Errorf("rdma: the peer left: %w", uct.ErrClosed))
+	case f.kind == hello && e.state == paired:
+		e.onHello(f.header)
+	case e.state != connected:
+		e.fail(errWrongKey)
+	case f.kind == firstPiece && between && len(payload) < f.size:
+		e.size, e.offset = f.size, 0
+		e.receiver.Announce(f.id, f.header, f.size)
+		e.land(payload)
+	case f.kind == nextPiece && !between && len(payload) <= e.size-e.offset:
+		e.land(payload)
+	case f.kind == accessWanted:
+		e.grantAccess(f.pairEnd())
+	case f.kind == accessGranted && e.accesses.pair != nil && !e.accesses.ready:
+		e.accesses.onGranted(f.pairEnd())
+	default:
+		e.fail(fmt.Errorf("rdma: the peer sent a frame of kind %d out of turn", f.kind))
+	}
+}
+
+// land gives a piece to the receiver, which may close the endpoint in any callback.
+func (e *endpoint) land(piece []byte) {
+	for len(piece) > 0 && e.state == connected {
+		taken := len(piece)
+		if to := e.receiver.Buffer(e.offset); len(to) > 0 && e.state == connected {
+			taken = copy(to, piece)
+		}
+		piece, e.offset = piece[taken:], e.offset+taken
+	}
+	if e.offset == e.size && e.state == connected {
+		e.receiver.Complete()
+	}
+}
+
+// breakDown takes a completion error, which ends this endpoint and no other.
+func (e *endpoint) breakDown(status verbs.Status) {
+	e.peerGone = true
+	if status == verbs.NoAnswer {
+		e.fail(fmt.Errorf("rdma: the peer has died, or its port cannot be reached: %w", uct.ErrClosed))
+	} else {
+		e.fail(fmt.Errorf("rdma: %v: %w", status, uct.ErrClosed))
+	}
+}
+
+// fail must be called inside Progress.
+func (e *endpoint) fail(err error) {
+	if e.state != ended {
+		e.Close()
+		e.receiver.Failed(err)
+	}
+}
+
+// failLater may be called anywhere. It returns what a send gives meanwhile.
+func (e *endpoint) failLater(err error) error {
+	if e.state < broken {
+		e.state = broken
+		e.iface.chores = append(e.iface.chores, func() { e.fail(err) })
+	}
+	return uct.ErrBusy
+}
+
+// Close stops accesses at once. The pair for messages lingers, to deliver its goodbye.
+func (e *endpoint) Close() {
+	if e.state == ended {
+		return
+	}
+	e.state, e.ticks = ended, 0
+	delete(e.iface.byPeer, e.peer)
+	e.accesses.close()
+	e.closeTarget()
+	if e.greeted && !e.peerGone {
+		e.say(frame{kind: goodbye})
+	} else if !e.greeted {
+		e.pair.Stop()
+	}
+}
+
+// lingerTicks is how long an ended endpoint's pair goes on sending and acknowledging.
+const lingerTicks = 2
+
+func (e *endpoint) tick() (work int) {
+	switch e.ticks++; {
+	case e.state == ended && e.ticks == lingerTicks:
+		e.pair.Stop()
+	case e.state == ended && e.ticks > lingerTicks:
+		e.destroy()
+		return 1 // its slots are room for others
+	case e.state == paired && !e.greeted && !e.iface.config.Patient:
+		e.greet() // the peer was to speak first, and may be dead
+	case e.state < broken && e.greeted && e.ticks > 1+len(e.iface.byPeer)/probesPerTick:
+		e.ticks = 0
+		e.probe()
+		e.accesses.push()
+	}
+	return 0
+}
+
+func (e *endpoint) destroy() {
+	f := e.iface
+	e.pair.Close()
+	delete(f.byPair, e.pair.Number)
+	delete(f.senders, e.id)
+	for i := range e.held {
+		f.slots.release(&e.held[i])
+	}
+}

@@ -1,0 +1,132 @@
+//go:build rdma && linux
+
+package rdma
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	random "math/rand/v2"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
+)
+
+// An introduction decides who says hello first. A packet to a pair that is not yet
+// connected is lost, which costs a time-out, and a few of those end the pair. So a side
+// that gives out its address after pairing says so in it, and waits to be greeted.
+type introduction struct {
+	// awaited says that the peer may have an address from before Pair, and so may not speak first.
+	awaited bool
+	greeted bool
+}
+
+var errWrongKey = errors.New("rdma: the peer does not have this job's key")
+
+func (f *iface) NewEndpoint(peer uct.Peer, receiver uct.Receiver) (uct.PairedEndpoint, error) {
+	switch {
+	case f.closed:
+		return nil, fmt.Errorf("rdma: %w", uct.ErrClosed)
+	case f.byPeer[peer] != nil:
+		return nil, fmt.Errorf("rdma: worker %#x has an endpoint on link %d already", peer.Worker, peer.Link)
+	}
+	e := &endpoint{iface: f, receiver: receiver, peer: peer}
+	e.accesses.endpoint = e
+	var err error
+	if e.pair, e.id, err = f.newPair(f.messagePair(len(f.inline)), e); err != nil {
+		return nil, err
+	}
+	e.local = f.own
+	e.local.pairEnd = endOf(e.pair)
+	_, _ = rand.Read(e.local.nonce[:]) // it never fails
+	f.byPeer[peer], f.byPair[e.pair.Number] = e, e
+	f.startTimer()
+	return e, nil
+}
+
+func endOf(pair *verbs.Pair) pairEnd { return pairEnd{pair.Number, random.Uint32N(1 << 24)} }
+
+func (e *endpoint) Address() []byte {
+	a := e.local
+	a.listening = e.state != unpaired
+	e.awaited = !a.listening
+	return a.encode()
+}
+
+func (e *endpoint) Pair(packed []byte) error {
+	remote, err := decodeAddress(packed)
+	if err != nil {
+		return err
+	}
+	if e.state != unpaired {
+		return errors.New("rdma: the endpoint is paired or closed already")
+	}
+	if err := e.iface.reach(remote.site); err != nil {
+		return err
+	}
+	e.remote = remote
+	// A probe is a write.
+	if err := e.connect(e.pair, e.local.pairEnd, remote.pairEnd, verbs.RemoteWrite); err != nil {
+		return err
+	}
+	if e.state = paired; remote.listening {
+		e.greet()
+		return nil
+	}
+	e.iface.chores = append(e.iface.chores, func() {
+		if e.state == paired && e.awaited {
+			e.greet()
+		}
+	})
+	return nil
+}
+
+// The waits for an acknowledgement, as verbs.Path counts them. A packet is sent seven times.
+const (
+	ackTimeout        = 17 // 0.5 s
+	patientAckTimeout = 18
+)
+
+// connect joins one of the endpoint's pairs to one of the peer's.
+func (e *endpoint) connect(pair *verbs.Pair, local, remote pairEnd, rights verbs.Rights) error {
+	path := e.iface.pathTo(e.remote, local, remote, rights)
+	if e.iface.config.Patient {
+		path.Timeout = patientAckTimeout
+	}
+	if err := pair.Connect(path); err != nil {
+		return explain(fmt.Errorf("connecting to %v: %w", e.remote.ip(), err))
+	}
+	return nil
+}
+
+func (e *endpoint) greet() {
+	if !e.greeted {
+		e.greeted = true
+		e.say(frame{kind: hello, header: e.proof(e.iface.config.Worker, e.local, e.remote)})
+	}
+}
+
+// proof is what a worker says in its hello. The nonces keep it from being used twice, or sent back.
+func (e *endpoint) proof(worker uct.WorkerID, from, to address) uct.Header {
+	from.listening, to.listening = false, false
+	le, mac := binary.LittleEndian, hmac.New(sha256.New, e.iface.config.Key)
+	mac.Write(le.AppendUint64(le.AppendUint64([]byte("gorun rdma hello"), uint64(worker)), e.peer.Link))
+	mac.Write(from.encode())
+	mac.Write(to.encode())
+	return decodeHeader(mac.Sum(nil))
+}
+
+func (e *endpoint) onHello(got uct.Header) {
+	want := e.proof(e.peer.Worker, e.remote, e.local)
+	e.greet() // even a stranger, so that it too learns what is wrong
+	// The comparison takes the same time wherever they differ.
+	if (got.A^want.A)|(got.B^want.B)|(got.C^want.C)|(got.D^want.D) != 0 {
+		e.fail(errWrongKey)
+	} else if e.state == paired {
+		e.state = connected
+		e.receiver.Connected()
+	}
+}

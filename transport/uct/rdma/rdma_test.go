@@ -1,0 +1,79 @@
+//go:build rdma && linux
+
+package rdma
+
+import (
+	"net/netip"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
+	"github.com/gorun-mpi/gorun/transport/uct/ucttest"
+)
+
+func needDevice(t *testing.T) {
+	if _, err := findPorts(); err != nil {
+		t.Skip("run this in testbeds/with-rdma: ", err)
+	}
+}
+
+func TestContract(t *testing.T) {
+	needDevice(t)
+	ucttest.Run(t, Transport{})
+}
+
+func TestAccessContract(t *testing.T) {
+	needDevice(t)
+	ucttest.RunAccess(t, Transport{})
+}
+
+func TestEncryptionIsRefused(t *testing.T) {
+	_, err := Transport{}.Open(uct.Config{Encrypt: true})
+	assert.ErrorIs(t, err, uct.ErrCannotEncrypt)
+}
+
+func TestFastestAllowedPortAndRoutableGIDAreChosen(t *testing.T) {
+	gid := func(index uint8, ip string, v2 bool) verbs.GID {
+		return verbs.GID{Index: index, Raw: netip.MustParseAddr(ip).As16(), RoCEv2: v2}
+	}
+	ports := rank([]verbs.Port{
+		{Device: "roce", Number: 1, Ethernet: true, Width: 1, Speed: 32, GIDs: []verbs.GID{
+			gid(0, "fe80::1", false), gid(1, "fe80::1", true), gid(2, "10.0.0.1", false), gid(3, "10.0.0.1", true),
+		}},
+		{Device: "ib", Number: 1, Width: 2, Speed: 64, GIDs: []verbs.GID{gid(0, "fe80::2", false)}},
+	})
+	for i := range ports {
+		ports[i].findNames()
+	}
+	best, err := choose(ports, nil)
+	require.NoError(t, err)
+	assert.Equal(t, "ib", best.Device)
+	for _, rule := range []string{"roce", "roce:1", "10.0.0.0/8", "10.0.0.1"} {
+		p, err := choose(ports, []string{rule})
+		require.NoError(t, err)
+		assert.EqualValues(t, 3, p.gid.Index)
+	}
+	_, err = choose(ports, []string{"eth9"})
+	assert.ErrorContains(t, err, "eth9")
+}
+
+func FuzzDecoders(f *testing.F) {
+	f.Add(address{mtu: 3}.encode())
+	f.Add(remoteKey{1, 2}.encode())
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if a, err := decodeAddress(b); err == nil {
+			assert.Equal(t, b, a.encode())
+		}
+		if k, err := decodeRemoteKey(b); err == nil {
+			assert.Equal(t, b, k.encode())
+		}
+		if frame, payload, ok := decodeFrame(b); ok {
+			again := make([]byte, frameSize)
+			frame.encode(again)
+			assert.Equal(t, b, append(again, payload...))
+		}
+	})
+}

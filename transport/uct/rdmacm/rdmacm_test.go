@@ -1,0 +1,53 @@
+//go:build rdma && linux
+
+package rdmacm
+
+import (
+	"net/netip"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/ucttest"
+)
+
+func TestContract(t *testing.T) {
+	if !hasDevices() {
+		t.Skip("run this in testbeds/with-rdma")
+	}
+	ucttest.RunManager(t, Manager{}, netip.MustParseAddr("10.77.0.1"))
+}
+
+func TestAddressWithNoDeviceIsLeftToAnotherManager(t *testing.T) {
+	address := netip.MustParseAddrPort("127.0.0.1:0")
+	_, err := Manager{}.Listen(address, uct.ListenConfig{})
+	require.ErrorIs(t, err, uct.ErrNoDevice)
+	events := make(chan uct.Event, 1)
+	Manager{}.Resolve(address, func(e uct.Event) { events <- e })
+	assert.ErrorIs(t, (<-events).Err, uct.ErrUnreachable)
+}
+
+func TestEachErrorEventHasItsCause(t *testing.T) {
+	for cause, events := range map[error][]event{
+		uct.ErrUnreachable: {{kind: addressError}, {kind: routeError}, {kind: unreachable}, {kind: rejected, status: noSuchService}},
+		uct.ErrTimedOut:    {{kind: unreachable, status: -int(syscall.ETIMEDOUT)}},
+		uct.ErrRejected:    {{kind: rejected, data: frame(nil)}},
+		uct.ErrReset:       {{kind: rejected, data: []byte{0}}, {kind: disconnected}, {kind: connectError}, {kind: deviceRemoved}, {kind: connectResponse}},
+	} {
+		for _, e := range events {
+			assert.ErrorIs(t, e.failure(), cause, "%v", e.kind)
+		}
+	}
+}
+
+func FuzzUnframe(f *testing.F) {
+	f.Add([]byte{2, 7, 0})
+	f.Fuzz(func(t *testing.T, padded []byte) {
+		if data, ok := unframe(padded); ok {
+			assert.Equal(t, padded[:1+len(data)], frame(data))
+		}
+	})
+}
