@@ -151,7 +151,8 @@ func (j Job) check() error {
 
 func checkTransports(source string, names []string) error {
 	for _, name := range names {
-		if known := all.Names(); name != "self" && !slices.Contains(known, name) {
+		// The program may have rdma though this launcher has not. If it has not, it says how to get it.
+		if known := all.Names(); name != "self" && name != "rdma" && !slices.Contains(known, name) {
 			return fmt.Errorf("%s: unknown transport %q; choose from %s", source, name, strings.Join(known, ", "))
 		}
 	}

@@ -17,11 +17,11 @@ type laneLog struct {
 	ranks   atomic.Pointer[map[uct.WorkerID]int]
 }
 
-// open returns the logger that GORUN_LOG asks for, or nil.
+// open returns the logger that GORUN_LOG asks for, or else one for warnings.
 func (l *laneLog) open(rank int) (*slog.Logger, error) {
 	setting := os.Getenv("GORUN_LOG")
 	if l.enabled = setting != ""; !l.enabled {
-		return nil, nil
+		setting = "warn"
 	}
 	var level slog.Level
 	if level.UnmarshalText([]byte(setting)) != nil {

@@ -125,6 +125,10 @@ func (l *lane) onControl(id uct.MessageID, h uct.Header, payload []byte) error {
 		return ep.onOffer(h, payload)
 	case msgAccept:
 		return ep.onAccept(h.A, h.B)
+	case msgLend:
+		return l.onLend(h.A, payload)
+	case msgReturn:
+		ep.onReturn(h.A, h.B != 0)
 	case msgRefuse:
 		ep.onRefuse(h.A, h.B != 0)
 	case msgWithdraw:

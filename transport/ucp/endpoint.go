@@ -39,6 +39,7 @@ type Endpoint struct {
 	sends      list[outbound] // users' messages that have not left, oldest first
 	lastSerial uint64
 	offersOut  map[uint64]*outbound
+	lent       map[uint64]*outbound
 	offersIn   map[uint64]*inbound
 	flushes    map[uint64]*flushRound
 	// lastFlush is the one that a close makes.

@@ -28,6 +28,7 @@ type inbound struct {
 	// target is where bytes land: own, a user's buffer, or nothing.
 	target  []byte
 	missing int
+	loan    uct.Registration // while the device may write target
 	receive *operation
 	flushes []*activeFlush
 }
@@ -182,6 +183,7 @@ func (m *inbound) landed(bytes int) {
 
 func (m *inbound) closeOffer() {
 	if m.serial != 0 {
+		endLoan(&m.loan)
 		delete(m.endpoint.offersIn, m.serial)
 		m.endpoint.advanceClose()
 	}
@@ -208,6 +210,7 @@ func (m *inbound) complete() {
 // detach takes the message from whatever holds it. A receive that it matched fails.
 func (m *inbound) detach(cause error) {
 	m.undefer()
+	endLoan(&m.loan)
 	m.target = nil
 	switch op := m.receive; {
 	case op != nil:

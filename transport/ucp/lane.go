@@ -195,6 +195,7 @@ func (l *lane) checkReady() {
 		l.ready = true
 		l.push()
 		l.endpoint.advanceClose()
+		l.endpoint.alert()
 	}
 }
 

@@ -30,6 +30,7 @@ type outbound struct {
 	reason      offerReason
 	// offset is where payload begins in the message, once segments have left.
 	offset int
+	loan   uct.Registration // while the peer may read payload
 }
 
 type outboundStage uint8
@@ -125,6 +126,7 @@ func (out *outbound) dequeue() {
 
 // release finishes the user's operation, which the outbound may outlive.
 func (out *outbound) release(cause error) {
+	endLoan(&out.loan)
 	op := out.send
 	out.send = nil
 	switch {

@@ -47,7 +47,8 @@ type atomicLane interface {
 
 // UnpackKey gives access to the memory whose [Memory.Key] the peer sent. Memory that
 // a worker on this host allocated is mapped, and then an access is a plain load or
-// store. Any other is reached through active messages.
+// store. Any other is reached by an RDMA device, for which UnpackKey waits until the
+// endpoint is connected, or else through active messages.
 func (ep *Endpoint) UnpackKey(ctx context.Context, packed []byte) (*RemoteMemory, error) {
 	key, err := unpackMemoryKey(packed)
 	if err == nil && key.worker != ep.peer.Worker {
@@ -68,9 +69,18 @@ func (ep *Endpoint) UnpackKey(ctx context.Context, packed []byte) (*RemoteMemory
 	}
 	if r.mapped != nil {
 		r.transfers, r.atomics = r.mapped, r.mapped
-	} else {
-		emulated := &emulation{service: service, endpoint: ep, id: key.id}
-		r.transfers, r.atomics = emulated, emulated
+		return r, nil
+	}
+	emulated := &emulation{service: service, endpoint: ep, id: key.id}
+	r.transfers, r.atomics = emulated, emulated
+	device, err := ep.deviceLane(ctx, key.device)
+	if err != nil {
+		return nil, accessError("unpack key", err)
+	}
+	if device != nil {
+		if r.transfers = device; key.deviceAtomics {
+			r.atomics = deviceAtomics{device, emulated}
+		}
 	}
 	return r, nil
 }

@@ -13,7 +13,8 @@ type Memory struct {
 	service *memoryService
 	key     memoryKey
 	region  *region
-	segment uct.Segment // if it is shared
+	segment uct.Segment      // if it is shared
+	device  uct.Registration // if a device reaches it
 	closed  atomic.Bool
 }
 
@@ -47,8 +48,34 @@ func (w *Worker) expose(region *region, segment uct.Segment) (*Memory, error) {
 		_ = m.Close()
 		return nil, err
 	}
+	m.register(w)
 	m.service.regions.Store(m.key.id, region)
 	return m, nil
+}
+
+// register opens the memory to the worker's device, if it can, and chooses who does its atomics.
+func (m *Memory) register(w *Worker) {
+	w.mu.Lock()
+	registrar := w.registrar()
+	w.mu.Unlock()
+	if registrar == nil || m.key.size == 0 {
+		return
+	}
+	var err error
+	if m.device, err = registrar.Register(m.region.bytes, uct.Exposed); err != nil {
+		w.config.Logger.Warn("memory is reached by messages, not by the device", "reason", err)
+		return
+	}
+	m.key.device = m.device.Key()
+	// Most devices' atomics exclude only their own. Then the owner must use the device too, which
+	// peers that map the memory cannot, so for such memory the processors do them all.
+	switch atomicity := registrar.Atomicity(); {
+	case !m.region.aligned():
+	case atomicity == uct.AtomicOnHost:
+		m.key.deviceAtomics = true
+	case atomicity == uct.AtomicOnDevice && m.segment == nil:
+		m.key.deviceAtomics, m.region.device = true, m.device
+	}
 }
 
 // Bytes returns the memory itself.
@@ -65,6 +92,9 @@ func (m *Memory) Close() error {
 	m.region.live.Store(0)
 	if m.service != nil {
 		m.service.withdraw(m.key.id)
+	}
+	if m.device != nil {
+		m.device.Close()
 	}
 	if m.segment != nil {
 		return m.segment.Retire()

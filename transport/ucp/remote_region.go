@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/gorun-mpi/gorun/internal/race"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // A Word is the type of the numbers in an atomic operation. Integers wrap, so signed and unsigned are alike.
@@ -65,7 +66,11 @@ type region struct {
 	bytes []byte
 	// live is 1 until the owner closes the memory.
 	live *atomic.Uint64
+	// device is set if all atomics on words of 8 bytes must go through it.
+	device uct.Registration
 }
+
+func (r *region) aligned() bool { return uintptr(unsafe.Pointer(&r.bytes[0]))%8 == 0 }
 
 func privateRegion(bytes []byte) *region {
 	r := &region{bytes: bytes, live: new(atomic.Uint64)}
@@ -136,6 +141,9 @@ func (r *region) modify(op atomicOp, offset int) (uint64, error) {
 		return 0, err
 	case uintptr(p)&uintptr(size-1) != 0:
 		return 0, op.word.misaligned(offset, size)
+	case r.device != nil && size == 8:
+		old, err := op.byDevice(offset, r.device.Modify)
+		return old, staleIfRefused(err)
 	case op.verb == fetchAdd && op.word == Int64:
 		return (*atomic.Uint64)(p).Add(op.operand) - op.operand, nil
 	case size == 8:

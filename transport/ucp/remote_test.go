@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,13 +21,17 @@ type remoteFixture struct {
 
 func eachRemoteMemory(t *testing.T, size int, test func(*testing.T, remoteFixture)) {
 	t.Helper()
-	for _, way := range []string{"allocated", "registered", "allocated over tcp"} {
+	ways := []string{"allocated", "registered", "allocated over tcp"}
+	if hasRDMA() {
+		ways = append(ways, "allocated over rdma")
+	}
+	for _, way := range ways {
 		t.Run(way, func(t *testing.T) {
 			var workers [2]*Worker
 			for i := range workers {
 				config := Config{LoopbackOnly: true, Waiting: YieldGoroutine}
-				if way == "allocated over tcp" {
-					config.Allowed = []string{"tcp"}
+				if transport, only := strings.CutPrefix(way, "allocated over "); only {
+					config.Allowed = []string{transport}
 				}
 				w, err := NewWorker(config)
 				require.NoError(t, err)
@@ -108,7 +113,7 @@ func TestRemoteAccessOutOfBoundsIsAnError(t *testing.T) {
 
 		// The owner does not take the key's word for the size.
 		key := f.memory.key
-		key.size = 1 << 20
+		key.size, key.device = 1<<20, nil
 		forged, err := f.endpoint.UnpackKey(ctx, key.pack())
 		require.NoError(t, err)
 		defer forged.Close()

@@ -104,7 +104,9 @@ func (ep *Endpoint) onAccept(serial, bytes uint64) error {
 	default:
 		out.answered()
 		out.payload = out.payload[:bytes]
-		ep.enqueue(out)
+		if !out.lend() {
+			ep.enqueue(out)
+		}
 	}
 	return nil
 }
@@ -149,14 +151,18 @@ func (out *outbound) transmitSegment(l *lane) error {
 	return nil
 }
 
+// landing reports whether a lane or a device is putting bytes of the message in place.
+func (m *inbound) landing() bool {
+	return m.loan != nil || slices.ContainsFunc(m.endpoint.lanes, func(l *lane) bool { return l != nil && l.arriving.message == m })
+}
+
 // onData returns where a segment belongs. That is nowhere if the message was withdrawn.
 func (ep *Endpoint) onData(h uct.Header, size int) (arrival, error) {
 	m := ep.offersIn[h.A]
 	if m == nil {
 		return arrival{}, nil
 	}
-	landing := slices.ContainsFunc(ep.lanes, func(l *lane) bool { return l != nil && l.arriving.message == m })
-	if m.stage != arriving || landing || size > m.missing || h.B > uint64(m.size-size) {
+	if m.stage != arriving || m.landing() || size > m.missing || h.B > uint64(m.size-size) {
 		return arrival{}, violation("%d bytes at offset %d of a message of %d", size, h.B, m.size)
 	}
 	return arrival{message: m, offset: int(h.B), size: size}, nil

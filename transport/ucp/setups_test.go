@@ -2,11 +2,14 @@ package ucp
 
 import (
 	"crypto/rand"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/all"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
 	"github.com/gorun-mpi/gorun/transport/uct/shm"
 	"github.com/gorun-mpi/gorun/transport/uct/tcp"
@@ -26,6 +29,7 @@ var (
 	overShm  = setup{"shm", Config{Allowed: []string{"shm"}}, "shm"}
 	overTCP  = setup{"tcp", Config{Allowed: []string{"tcp"}}, "tcp"}
 	overUD   = setup{"ud", Config{Allowed: []string{"ud"}}, "ud"}
+	overRDMA = setup{"rdma", Config{Allowed: []string{"rdma"}}, "rdma"}
 	paired   = setup{"paired", Config{
 		Transports: []uct.Transport{self.Transport{}, disguised{name: "auxiliary"}, tcp.Transport{PairsOnly: true}},
 		Allowed:    []string{"tcp"},
@@ -41,6 +45,9 @@ func setups() []setup {
 	}
 	if has(ud.Transport{}) {
 		list = append(list, overUD)
+	}
+	if hasRDMA() {
+		list = append(list, overRDMA)
 	}
 	return list
 }
@@ -144,3 +151,10 @@ func (f disguisedInterface) Progress() int {
 }
 
 func (f disguisedInterface) Arm() bool { return f.isPaused() || f.Interface.Arm() }
+
+var hasRDMA = sync.OnceValue(func() bool {
+	return slices.ContainsFunc(all.Transports(), func(t uct.Transport) bool {
+		_, err := t.Devices()
+		return t.Name() == "rdma" && err == nil
+	})
+})

@@ -27,6 +27,8 @@ import (
 //	bytes                                                 a piece of the stream
 //	bytesRead   how many
 //	bytesEnd
+//	lend        serial                                    the payload's remote key
+//	return      serial      read?
 const (
 	msgTagged uct.MessageID = iota
 	msgActive
@@ -46,6 +48,8 @@ const (
 	msgBytes
 	msgBytesRead
 	msgBytesEnd
+	msgLend
+	msgReturn
 
 	// unmetered is added to tagged and active when the message took no credit.
 	unmetered uct.MessageID = 1 << 7

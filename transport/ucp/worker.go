@@ -112,6 +112,9 @@ func (w *Worker) openTransports() error {
 	}
 	for _, name := range w.config.Allowed {
 		if !slices.Contains(names, name) {
+			if name == "rdma" {
+				return errors.New(`this program was built without the transport rdma; build it with "go build -tags rdma"`)
+			}
 			return fmt.Errorf("there is no transport %q; this build has %v", name, names)
 		}
 	}
@@ -146,6 +149,9 @@ func (w *Worker) open(t uct.Transport, allowed abilities) {
 		Accept:       func(peer uct.Peer, link uct.Endpoint) uct.Receiver { return w.accept(c, peer, link) },
 	})
 	if err != nil {
+		if allowed != 0 && errors.Is(err, uct.ErrLockedMemory) {
+			w.config.Logger.Warn("going without a transport", "reason", err)
+		}
 		w.unopened = append(w.unopened, exclusion{t.Name(), err})
 		return
 	}
