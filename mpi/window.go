@@ -21,6 +21,7 @@ type Window[T any] struct {
 }
 
 // NewWindow exposes n zeroed elements on this rank; n may differ between ranks. It is collective.
+// A rank that asks for more than its host will give gets [ErrArgument], and the others [ErrRevoked].
 func NewWindow[T any](ctx context.Context, c *Comm, n int) (*Window[T], error) {
 	const maxBytes = 1 << 46
 	kind, unit := elem.Of[T](), elem.Size[T]()
@@ -67,7 +68,7 @@ func (w *Window[T]) Put(ctx context.Context, src []T, rank, offset int) error {
 	if remote != nil {
 		err = remote.Put(ctx, elem.Bytes(src), w.address(offset))
 	}
-	return w.inner().explain(&at, err)
+	return w.inner().explain(ctx, &at, err)
 }
 
 // Get fills dst from offset on a rank, and returns with the data.
@@ -80,7 +81,7 @@ func (w *Window[T]) Get(ctx context.Context, dst []T, rank, offset int) error {
 	if remote != nil {
 		err = remote.Get(ctx, elem.Bytes(dst), w.address(offset))
 	}
-	return w.inner().explain(&at, err)
+	return w.inner().explain(ctx, &at, err)
 }
 
 // Accumulate adds src to the numbers from offset on a rank, each atomically; of a
@@ -92,12 +93,12 @@ func (w *Window[T]) Accumulate(ctx context.Context, src []T, rank, offset int) e
 	at := access{"Accumulate", rank, offset, len(src)}
 	remote, err := w.inner().reach(ctx, &at)
 	if remote == nil {
-		return w.inner().explain(&at, err)
+		return w.inner().explain(ctx, &at, err)
 	}
 	if !w.isNumber {
 		return w.wrongType(&at, "is not a number")
 	}
-	return w.explain(&at, remote.Add(ctx, w.word, elem.Bytes(src), w.address(offset)))
+	return w.explain(ctx, &at, remote.Add(ctx, w.word, elem.Bytes(src), w.address(offset)))
 }
 
 // FetchAdd adds delta to the integer or float at offset on a rank, atomically, and returns the old value.
@@ -108,13 +109,13 @@ func (w *Window[T]) FetchAdd(ctx context.Context, delta T, rank, offset int) (ol
 	at := access{"FetchAdd", rank, offset, 1}
 	remote, err := w.inner().reach(ctx, &at)
 	if remote == nil {
-		return old, w.inner().explain(&at, err)
+		return old, w.inner().explain(ctx, &at, err)
 	}
 	if !w.isNumber || w.word.Size() != w.unit {
 		return old, w.wrongType(&at, "is not an integer or a float")
 	}
 	bits, err := remote.FetchAdd(ctx, w.word, bitsOf(delta), w.address(offset))
-	return fromBits[T](bits), w.explain(&at, err)
+	return fromBits[T](bits), w.explain(ctx, &at, err)
 }
 
 // CompareAndSwap replaces the element at offset on a rank if it has the bits of old,
@@ -126,14 +127,14 @@ func (w *Window[T]) CompareAndSwap(ctx context.Context, old, new T, rank, offset
 	at := access{"CompareAndSwap", rank, offset, 1}
 	remote, err := w.inner().reach(ctx, &at)
 	if remote == nil {
-		return found, w.inner().explain(&at, err)
+		return found, w.inner().explain(ctx, &at, err)
 	}
 	word := integerWord(w.unit)
 	if word.Size() != w.unit {
 		return found, w.wrongType(&at, "is not 1, 2, 4 or 8 bytes long")
 	}
 	bits, err := remote.CompareAndSwap(ctx, word, bitsOf(old), bitsOf(new), w.address(offset))
-	return fromBits[T](bits), w.explain(&at, err)
+	return fromBits[T](bits), w.explain(ctx, &at, err)
 }
 
 // Flush returns once this rank's puts and accumulates to a rank are visible there.
@@ -146,20 +147,21 @@ func (w *Window[T]) Flush(ctx context.Context, rank int) error {
 	if remote != nil {
 		err = remote.Flush(ctx)
 	}
-	return w.inner().explain(&at, err)
+	return w.inner().explain(ctx, &at, err)
 }
 
 // Lock waits until no other holds the lock of a rank's part, and takes it. It keeps out
 // other calls of Lock, not accesses. If the holder dies or finalizes, it gives that error.
 func (w *Window[T]) Lock(ctx context.Context, rank int) error { return w.inner().lock(ctx, rank) }
 
-// Unlock flushes, and gives up the lock.
+// Unlock flushes, and gives up the lock. With a context that has already ended, it does neither.
 func (w *Window[T]) Unlock(ctx context.Context, rank int) error { return w.inner().unlock(ctx, rank) }
 
 // Fence returns once all that any rank did to the window before its own Fence is visible. It is collective.
 func (w *Window[T]) Fence(ctx context.Context) error { return w.inner().fence(ctx, "Fence") }
 
 // Free is a [Window.Fence], after which the memory is gone, even if that failed.
+// The addresses that it had stay reserved, so that an access that comes late does not crash.
 func (w *Window[T]) Free(ctx context.Context) error {
 	err := w.inner().fence(ctx, "Free")
 	if w.inner().comm != nil && ctx != nil {

@@ -9,12 +9,18 @@ import (
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
-// A part's lock is its first word: 0, or 1 plus the holder's rank. Those who want it
+// A part's lock is its first word: 0, or its holder's claim. Those who want it
 // retry. A queue would be fairer, but a waiter that died or gave up would block it.
+//
+//	| which of the holder's tries 32 bits | 1 plus the holder's rank 32 bits |
 const (
 	lockYields  = 64
 	maxLockWait = 4 * time.Millisecond
 )
+
+func (w *window) newClaim() uint64 { return uint64(w.claims.Add(1))<<32 | uint64(w.comm.rank+1) }
+
+func claimant(claim uint64) int { return int(uint32(claim)) - 1 }
 
 func (w *window) lock(ctx context.Context, rank int) error {
 	if t := w.comm.tape(); t != nil {
@@ -22,15 +28,19 @@ func (w *window) lock(ctx context.Context, rank int) error {
 	}
 	at := access{call: "Lock", rank: rank}
 	var listed *pollingWait
+	defer func() {
+		if listed != nil {
+			w.comm.process.polling.remove(listed)
+		}
+	}()
 	for tries := 0; ; tries++ {
 		remote, err := w.reach(ctx, &at)
 		if remote == nil {
-			return w.explain(&at, err)
+			return w.explain(ctx, &at, err)
 		}
-		// A swap that was cut short might have taken the lock with nobody knowing.
-		holder, err := remote.CompareAndSwap(context.WithoutCancel(ctx), ucp.Int64, 0, uint64(w.comm.rank+1), 0)
+		holder, err := w.tryLock(ctx, remote, rank)
 		if err != nil || holder == 0 {
-			return w.explain(&at, err)
+			return w.explain(ctx, &at, err)
 		}
 		if tries < lockYields {
 			cpu.Yield()
@@ -39,9 +49,8 @@ func (w *window) lock(ctx context.Context, rank int) error {
 		}
 		if listed == nil {
 			listed = w.comm.process.polling.add()
-			defer w.comm.process.polling.remove(listed) //nolint:gocritic // this happens once
 		}
-		listed.peer.Store(int64(w.comm.WorldRank(int(holder - 1))))
+		listed.peer.Store(int64(w.comm.WorldRank(claimant(holder))))
 		if err := w.checkHolder(ctx, &at, remote, holder); err != nil {
 			return err
 		}
@@ -49,9 +58,23 @@ func (w *window) lock(ctx context.Context, rank int) error {
 	}
 }
 
+// tryLock takes a part's lock and returns 0, or returns the claim of its holder.
+func (w *window) tryLock(ctx context.Context, remote *ucp.RemoteMemory, rank int) (uint64, error) {
+	claim := w.newClaim()
+	holder, err := remote.CompareAndSwap(ctx, ucp.Int64, 0, claim, 0)
+	switch {
+	case err == nil && holder == 0:
+		w.parts[rank].claim.Store(claim)
+	case err != nil && ctx.Err() != nil:
+		// The swap may yet take the lock. This one follows it, and can undo no other call's claim.
+		go func() { _, _ = remote.CompareAndSwap(context.WithoutCancel(ctx), ucp.Int64, claim, 0, 0) }()
+	}
+	return holder, err
+}
+
 // checkHolder fails if the lock is held by a rank that will never give it up.
 func (w *window) checkHolder(ctx context.Context, at *access, remote *ucp.RemoteMemory, word uint64) error {
-	holder := int(word - 1)
+	holder := claimant(word)
 	if !w.comm.has(holder) {
 		return nil
 	}
@@ -62,7 +85,7 @@ func (w *window) checkHolder(ctx context.Context, at *access, remote *ucp.Remote
 	}
 	// It may have let go just before its end.
 	if still, err := remote.FetchAdd(ctx, ucp.Int64, 0, 0); err != nil || still != word {
-		return w.explain(at, err)
+		return w.explain(ctx, at, err)
 	}
 	cause := ucp.ErrDrained
 	if w.comm.fateOf(holder) == dead {
@@ -78,15 +101,15 @@ func (w *window) unlock(ctx context.Context, rank int) error {
 	at := access{call: "Unlock", rank: rank}
 	remote, err := w.reach(ctx, &at)
 	if remote == nil {
-		return w.explain(&at, err)
+		return w.explain(ctx, &at, err)
 	}
 	if err := remote.Flush(ctx); err != nil {
-		return w.explain(&at, err)
+		return w.explain(ctx, &at, err)
 	}
-	mine := uint64(w.comm.rank + 1)
+	mine := w.parts[rank].claim.Load()
 	holder, err := remote.CompareAndSwap(ctx, ucp.Int64, mine, 0, 0)
-	if err == nil && holder != mine {
+	if err == nil && (holder != mine || mine == 0) {
 		return w.comm.misuse(at.String(), "this rank does not hold the lock")
 	}
-	return w.explain(&at, err)
+	return w.explain(ctx, &at, err)
 }

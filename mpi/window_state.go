@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
@@ -25,6 +28,8 @@ type window struct {
 	parts        []windowPart
 	// unusable is set once the window is revoked or freed.
 	unusable atomic.Bool
+	// claims counts this rank's tries at a lock.
+	claims atomic.Uint32
 
 	mu    sync.Mutex // guards freed, and the setting of each part's remote
 	freed bool
@@ -35,6 +40,8 @@ type windowPart struct {
 	length int
 	key    []byte
 	remote atomic.Pointer[ucp.RemoteMemory]
+	// claim is what this rank last took the part's lock with.
+	claim atomic.Uint64
 }
 
 // windowHeader keeps the lock word, at the start of each part, off the elements' cache lines.
@@ -48,10 +55,11 @@ func (w *window) open(ctx context.Context, c *Comm, kind elem.Type, unit, length
 	if w.comm, err = c.dup(ctx, coll.NewWindow, uint64(kind)); err != nil {
 		return err
 	}
-	if w.memory, err = c.process.worker.AllocateMemory(w.address(length)); err != nil {
-		w.comm.Revoke()
+	if err := w.allocate(length); err != nil {
+		w.comm.team.Revoke(fmt.Sprintf("in NewWindow, rank %d could not allocate its part", c.rank))
+		w.comm.revokeChannel()
 		w.comm.Free()
-		return c.explain("NewWindow", Undefined, err)
+		return err
 	}
 	// Each rank says: | length 8 | key |
 	mine, all := append(binary.LittleEndian.AppendUint64(nil, uint64(length)), w.memory.Key()...), make([][]byte, c.Size())
@@ -65,6 +73,23 @@ func (w *window) open(ctx context.Context, c *Comm, kind elem.Type, unit, length
 	}
 	for rank, said := range all {
 		w.parts[rank].length, w.parts[rank].key = int(binary.LittleEndian.Uint64(said)), said[8:]
+	}
+	return nil
+}
+
+func (w *window) allocate(length int) (err error) {
+	// Too large a part would end the process: on Go's heap at once, and in shared memory as it fills. So the kernel is asked first.
+	const surelyFits = 64 << 20
+	size := w.address(length)
+	if size > surelyFits {
+		trial, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+		if err != nil {
+			return w.parent.misuse("NewWindow", "this host has no room for %d elements of %d bytes: %v", length, w.unit, err)
+		}
+		_ = unix.Munmap(trial)
+	}
+	if w.memory, err = w.parent.process.worker.AllocateMemory(size); err != nil {
+		return w.parent.explain("NewWindow", Undefined, err)
 	}
 	return nil
 }
@@ -146,22 +171,37 @@ func (w *window) check(ctx context.Context, call string) error {
 	return w.comm.explain(call, Undefined, ucp.ErrRevoked)
 }
 
-func (w *window) explain(at *access, err error) error {
+func (w *window) explain(ctx context.Context, at *access, err error) error {
 	if err == nil {
 		return nil
 	}
-	return w.explainError(at, err)
+	return w.explainError(ctx, at, err)
 }
 
-func (w *window) explainError(at *access, err error) error {
+func (w *window) explainError(ctx context.Context, at *access, err error) error {
 	if _, explained := errors.AsType[*callError](err); explained {
 		return err
 	}
-	if !errors.Is(err, ucp.ErrStaleKey) {
-		return w.comm.explain(at.String(), at.rank, err)
+	if errors.Is(err, ucp.ErrStaleKey) {
+		return w.explainLoss(ctx, at)
 	}
-	// Free is collective, so the memory went with its rank, or with a Free that failed.
-	return w.comm.fail(at.String(), "that rank's memory is gone", ErrRankFailed)
+	return w.comm.explain(at.String(), at.rank, err)
+}
+
+// explainLoss says why a part's memory is gone. Free is collective, so it went with its rank, or with
+// a Free that failed there. A message that nothing receives tells which: only a living rank refuses it.
+func (w *window) explainLoss(ctx context.Context, at *access) error {
+	ep, err := w.comm.process.endpoint(w.comm.worldRanks[at.rank])
+	if err == nil {
+		err = w.comm.channel.Ssend(ctx, ep, w.comm.envelope(0, elem.Of[byte](), 0), nil)
+	}
+	if !errors.Is(err, ucp.ErrRefused) || w.comm.revoked.Load() {
+		return w.comm.explain(at.String(), at.rank, cmp.Or(err, ucp.ErrStaleKey))
+	}
+	if failed := w.comm.Failed(); len(failed) > 0 {
+		return w.comm.fail(at.String(), fmt.Sprintf("that rank has freed its part, and rank %d has died", failed[0]), ErrRankFailed)
+	}
+	return w.comm.fail(at.String(), "that rank has freed its part, in a Free that failed", ErrFinalized)
 }
 
 func (w *window) fence(ctx context.Context, call string) error {
@@ -171,15 +211,16 @@ func (w *window) fence(ctx context.Context, call string) error {
 	var flushErr error
 	for rank := range w.parts {
 		if remote := w.parts[rank].remote.Load(); remote != nil && flushErr == nil {
-			flushErr = w.explain(&access{call: call, rank: rank}, remote.Flush(ctx))
+			flushErr = w.explain(ctx, &access{call: call, rank: rank}, remote.Flush(ctx))
 		}
 	}
 	// Even after a failure the others are met, or else told.
 	err := w.comm.Barrier(ctx)
-	if flushErr != nil {
+	// Of a part that was freed early, the barrier knows the cause.
+	if err == nil || flushErr != nil && !errors.Is(flushErr, ErrFinalized) {
 		return flushErr
 	}
-	return err
+	return fmt.Errorf("%w (in Window.%s)", err, call)
 }
 
 func (w *window) close() {

@@ -270,6 +270,7 @@ func TestWindowAccessToADeadRankFails(t *testing.T) {
 			_, err = w.FetchAdd(ctx, 1, 1, 0)
 		}
 		require.ErrorIs(t, err, mpi.ErrRankFailed)
+		assert.Equal(t, []int{1}, c.Failed())
 		require.ErrorIs(t, w.Free(ctx), mpi.ErrRankFailed)
 	})
 }

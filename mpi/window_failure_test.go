@@ -1,0 +1,89 @@
+package mpi_test
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/mpi"
+	"github.com/gorun-mpi/gorun/mpi/mpitest"
+)
+
+func TestWindowDoesNotBlameALivingRankWhoseFreeFailed(t *testing.T) {
+	freed := make(chan struct{})
+	onWindows(t, 2, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm, w *mpi.Window[int]) {
+		require.NoError(t, w.Get(ctx, []int{0}, 1, 0))
+		require.NoError(t, c.Barrier(ctx))
+		if c.Rank() == 1 {
+			ended, cancel := context.WithCancel(ctx)
+			cancel()
+			require.ErrorIs(t, w.Free(ended), context.Canceled)
+			freed <- struct{}{}
+		} else {
+			<-freed
+			err := w.Get(ctx, []int{0}, 1, 0)
+			require.Error(t, err)
+			require.NotErrorIs(t, err, mpi.ErrRankFailed)
+			assert.Empty(t, c.Failed())
+		}
+		require.NoError(t, c.Barrier(ctx))
+	})
+}
+
+func TestWindowFreeTellsEverySurvivorOfADeath(t *testing.T) {
+	first := make(chan struct{})
+	onWindows(t, 3, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm, w *mpi.Window[int]) {
+		require.NoError(t, w.Get(ctx, []int{0}, 0, 0))
+		_, err := c.Agree(ctx, true)
+		require.NoError(t, err)
+		switch c.Rank() {
+		case 0:
+			require.ErrorIs(t, w.Free(ctx), mpi.ErrRankFailed)
+			first <- struct{}{}
+		case 1:
+			_, err := mpi.Recv(ctx, c, []int{}, 2, 0)
+			require.ErrorIs(t, err, mpi.ErrRankFailed)
+			require.ErrorIs(t, w.Fence(ctx), mpi.ErrRankFailed)
+			<-first
+			require.ErrorIs(t, w.Get(ctx, []int{0}, 0, 0), mpi.ErrRankFailed)
+			require.ErrorIs(t, w.Free(ctx), mpi.ErrRankFailed)
+		default:
+			mpitest.Kill(c)
+		}
+		assert.Equal(t, []int{2}, c.Failed())
+	})
+}
+
+func TestWindowLockThatIsCutShortLeavesTheLockFree(t *testing.T) {
+	onWindows(t, 2, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm, w *mpi.Window[int]) {
+		for i := range 100 {
+			brief, cancel := context.WithTimeout(ctx, time.Duration(i)*time.Microsecond)
+			err := w.Lock(brief, 1-c.Rank())
+			cancel()
+			if err != nil {
+				require.ErrorIs(t, err, context.DeadlineExceeded)
+				require.NoError(t, w.Lock(ctx, 1-c.Rank()))
+			}
+			require.NoError(t, w.Unlock(ctx, 1-c.Rank()))
+		}
+		require.NoError(t, w.Free(ctx))
+	})
+}
+
+func TestWindowTooLargeForItsHostIsAnError(t *testing.T) {
+	if policy, _ := os.ReadFile("/proc/sys/vm/overcommit_memory"); runtime.GOOS != "linux" || strings.HasPrefix(string(policy), "1") {
+		t.Skip("this kernel promises any amount of memory")
+	}
+	onWindows(t, 2, 0, func(ctx context.Context, t *testing.T, c *mpi.Comm, _ *mpi.Window[byte]) {
+		_, err := mpi.NewWindow[byte](ctx, c, c.Rank()<<45)
+		require.ErrorIs(t, err, []error{mpi.ErrRevoked, mpi.ErrArgument}[c.Rank()])
+		require.ErrorContains(t, err, "NewWindow")
+		require.NoError(t, c.Barrier(ctx))
+	})
+}
