@@ -51,6 +51,11 @@ func TestHelloArrivesEndpointToEndpoint(t *testing.T) {
 	assert.Equal(t, "rank 1 got \"hello\" over tcp\n", hello(t, []uct.Transport{tcp.Transport{PairsOnly: true}}))
 }
 
+func TestTheBestIsPickedFromTheAllowedTransports(t *testing.T) {
+	assert.Equal(t, "rank 1 got \"hello\" over ud\n", hello(t, allowed("ud")))
+	assert.Len(t, allowed(""), len(all.Transports()))
+}
+
 func TestWrongArgumentsAreExplained(t *testing.T) {
 	assert.Contains(t, hello(t, all.Transports(), "tcp"), "usage:")
 	assert.Contains(t, hello(t, all.Transports(), "lo", "pigeon"), `no transport "pigeon"`)
