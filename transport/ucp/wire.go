@@ -65,7 +65,8 @@ const (
 
 // An Envelope describes a message, or the messages that a receive will take.
 type Envelope struct {
-	// Source and Tag are matched. The sender chooses both, and neither is negative.
+	// Source and Tag are matched. The sender chooses both, and neither is negative:
+	// a send does not check that, and its receiver resets the connection.
 	// Through a listener, the receiver replaces Source by [Endpoint.Source].
 	Source, Tag int32
 	// Type is opaque. It is not matched, but a receive fails on a message of another type.
