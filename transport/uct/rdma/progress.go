@@ -74,7 +74,7 @@ func (f *iface) refill() error {
 func (f *iface) failAll(err error) {
 	if err != nil {
 		for _, e := range f.byPeer {
-			e.failLater(explain(err))
+			_ = e.failLater(explain(err))
 		}
 	}
 }

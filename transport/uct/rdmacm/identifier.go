@@ -213,7 +213,7 @@ func (i *identifier) reservePair() (errno error) {
 	}
 	a := C.struct_ibv_qp_init_attr{send_cq: i.queue, recv_cq: i.queue, qp_type: C.IBV_QPT_RC}
 	a.cap.max_send_wr, a.cap.max_recv_wr, a.cap.max_send_sge, a.cap.max_recv_sge = 1, 1, 1, 1
-	if i.pair, errno = C.ibv_create_qp(i.id.pd, &a); i.pair == nil {
+	if i.pair, errno = C.ibv_create_qp(i.id.pd, &a); i.pair == nil { //nolint:gocritic // cgo's own comparison
 		return check("ibv_create_qp", -1, errno)
 	}
 	return nil

@@ -136,7 +136,7 @@ func ownerAndPeersExcludeEachOther(w *world) {
 	owner.Go(func() {
 		for range each {
 			old, err := memory.Modify(add)
-			assert.NoError(w, err)
+			assert.NoError(w, err) //nolint:testifylint // require may not run on this goroutine
 			own = append(own, old)
 		}
 	})

@@ -32,7 +32,7 @@ func (d *Device) NewPair(config PairConfig) (*Pair, error) {
 	} else {
 		a.cap.max_recv_wr, a.cap.max_recv_sge = 1, 1
 	}
-	pair, cause := C.ibv_create_qp(d.domain, &a)
+	pair, cause := C.ibv_create_qp(d.domain, &a) //nolint:gocritic // cgo's own comparison
 	if pair == nil {
 		return nil, failure("ibv_create_qp", cause)
 	}

@@ -102,7 +102,7 @@ type ReceiveQueue struct{ queue *C.struct_ibv_srq }
 // NewReceiveQueue makes a queue with room for size buffers.
 func (d *Device) NewReceiveQueue(size int) (*ReceiveQueue, error) {
 	attributes := C.struct_ibv_srq_init_attr{attr: C.struct_ibv_srq_attr{max_wr: C.uint32_t(size), max_sge: 1}}
-	queue, cause := C.ibv_create_srq(d.domain, &attributes)
+	queue, cause := C.ibv_create_srq(d.domain, &attributes) //nolint:gocritic // cgo's own comparison
 	if queue == nil {
 		return nil, failure("ibv_create_srq", cause)
 	}
