@@ -144,6 +144,51 @@ func TestFinalizeReportsAMismatchThatNoCallCould(t *testing.T) {
 	})
 }
 
+func TestFinalizeReportsAMismatchOnAFreedComm(t *testing.T) {
+	errs := make([]error, 2)
+	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		c := dup(ctx, t, world)
+		require.NoError(t, bcastOf[int](1, c.Rank())(ctx, c))
+		require.NoError(t, world.Barrier(ctx))
+		c.Free()
+		errs[c.Rank()] = world.Finalize(ctx)
+	})
+	require.ErrorIs(t, errors.Join(errs...), mpi.ErrMismatch)
+}
+
+func TestNobodyWaitsForARankThatHasFreedTheComm(t *testing.T) {
+	t.Parallel()
+	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+		run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+			skipped, mistaken := dup(ctx, t, world), dup(ctx, t, world)
+			prepare(ctx, t, skipped)
+			prepare(ctx, t, mistaken)
+			if world.Rank() == 0 {
+				require.NoError(t, bcastOf[int](1, 0)(ctx, mistaken))
+				skipped.Free()
+				mistaken.Free()
+			}
+			require.NoError(t, world.Barrier(ctx))
+			if world.Rank() == 1 {
+				first, second := skipped.Ibarrier(), mistaken.Ibarrier()
+				require.ErrorIs(t, errorOf(first.Wait(ctx)), mpi.ErrFinalized)
+				require.ErrorIs(t, errorOf(second.Wait(ctx)), mpi.ErrMismatch)
+			}
+			require.NoError(t, world.Barrier(ctx))
+		})
+	})
+}
+
+func TestFinalizeEndsCollectivesThatWaitForEachOther(t *testing.T) {
+	t.Parallel()
+	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		comms := []*mpi.Comm{dup(ctx, t, world), dup(ctx, t, world)}
+		request := comms[world.Rank()].Ibarrier()
+		require.NoError(t, world.Finalize(ctx))
+		require.ErrorIs(t, errorOf(request.Wait(ctx)), mpi.ErrFinalized)
+	})
+}
+
 func TestLateRanksAndDifferentOpsAreNoMismatch(t *testing.T) {
 	t.Parallel()
 	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {

@@ -54,24 +54,27 @@ func (t *Team) enquireOfSuspect() {
 	}
 	call := mine[len(mine)-1]
 	_, begun := theirs.find(call.number)
-	detail, bereavement := differences(t.rank, mine, suspect, theirs, false), t.bereavement(call.number)
+	detail, bereavement := differences(t.rank, mine, suspect, theirs.history, false), t.bereavement(call.number)
+	deserted := !begun && theirs.final
 	switch {
-	case bereavement != nil && (detail != "" || !begun && synchronizes[call.Kind]):
+	case bereavement != nil && (detail != "" || deserted || !begun && synchronizes[call.Kind]):
 		// The dead rank cannot have finished the call, and the suspect may never begin it.
 		t.raise(bereavement, true)
 	case detail != "":
 		t.raise(&Fault{Cause: Mismatch, Detail: detail}, true)
+	case deserted:
+		t.raise(desertion(suspect, call.number), true)
 	}
 }
 
-func (t *Team) enquireBriefly(rank int) (mine, theirs history) {
+func (t *Team) enquireBriefly(rank int) (mine history, theirs *testimony) {
 	ctx, cancel := context.WithTimeout(context.Background(), enquiryPatience)
 	defer cancel()
 	return t.enquire(ctx, rank)
 }
 
 // enquire returns this rank's history up to the current call, and another's. That is nil if there is no answer.
-func (t *Team) enquire(ctx context.Context, rank int) (mine, theirs history) {
+func (t *Team) enquire(ctx context.Context, rank int) (mine history, theirs *testimony) {
 	t.mu.Lock()
 	number := t.current
 	mine = slices.Clone(t.history.upTo(number))
@@ -83,10 +86,10 @@ func (t *Team) enquire(ctx context.Context, rank int) (mine, theirs history) {
 }
 
 // An enquiry asks for a team's history up to a call. The answer has the token
-// alone if the team is gone or broken, and otherwise a 1 and the records after it.
+// alone if the team is gone or broken, and otherwise a testimony.
 //
 //	enquiry: | token 8 | context 8 | number 8 |
-//	answer:  | token 8 | 1 | record ...
+//	answer:  | token 8 | final 1 | record ...
 type enquiry struct{ token, context, number uint64 }
 
 func (e enquiry) encode() []byte {
@@ -102,8 +105,14 @@ func decodeEnquiry(b []byte) (enquiry, bool) {
 	return enquiry{le.Uint64(b), le.Uint64(b[8:]), le.Uint64(b[16:])}, true
 }
 
-func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) history {
-	answer := make(chan []record, 1)
+// A testimony is what another rank says that it has called.
+type testimony struct {
+	history
+	final bool // it will start no more calls
+}
+
+func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) *testimony {
+	answer := make(chan *testimony, 1)
 	h.mu.Lock()
 	h.lastToken++
 	e.token = h.lastToken
@@ -122,8 +131,8 @@ func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) history {
 	gone := h.control.Irecv(ep, ucp.Envelope{}, nil)
 	defer gone.Cancel()
 	select {
-	case records := <-answer:
-		return records
+	case theirs := <-answer:
+		return theirs
 	case <-gone.Done():
 	case <-ctx.Done():
 	}
@@ -136,11 +145,12 @@ func (h *Hub) onEnquiry(m ucp.ActiveMessage) {
 		return
 	}
 	answer := binary.LittleEndian.AppendUint64(nil, e.token)
-	if t := h.team(e.context); t != nil {
+	if t := h.witness(e.context); t != nil {
 		t.mu.Lock()
 		// After any other fault, histories may differ for good reason.
 		if t.fault == nil || t.fault.Cause == Mismatch {
-			answer = appendRecords(append(answer, 1), t.history.upTo(e.number))
+			final := t.fault == nil && (t.closed || h.leaving.Load())
+			answer = appendRecords(append(answer, byteOf(final)), t.history.upTo(e.number))
 		}
 		t.mu.Unlock()
 	}
@@ -152,20 +162,20 @@ func (h *Hub) onAnswer(m ucp.ActiveMessage) {
 		return
 	}
 	token := binary.LittleEndian.Uint64(m.Payload)
-	var records []record
+	var theirs *testimony
 	if len(m.Payload) > 8 {
-		records = decodeRecords(m.Payload[9:])
+		theirs = &testimony{decodeRecords(m.Payload[9:]), m.Payload[8] != 0}
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if answer := h.enquiries[token]; answer != nil {
 		delete(h.enquiries, token)
-		answer <- records
+		answer <- theirs
 	}
 }
 
 // Unconfirmed reports whether [Hub.Confirm] has anything to check.
-func (h *Hub) Unconfirmed() bool { return slices.ContainsFunc(h.teamList(), (*Team).unconfirmed) }
+func (h *Hub) Unconfirmed() bool { return slices.ContainsFunc(h.witnesses(), (*Team).unconfirmed) }
 
 // unconfirmed says that the team's last call could succeed here although other ranks made another.
 func (t *Team) unconfirmed() bool {
@@ -177,7 +187,7 @@ func (t *Team) unconfirmed() bool {
 // Confirm describes a mismatch that no call has reported, or returns "". Every rank
 // must have made its last call, and stay until the others have confirmed.
 func (h *Hub) Confirm(ctx context.Context) string {
-	for _, t := range h.teamList() {
+	for _, t := range h.witnesses() {
 		if !t.unconfirmed() {
 			continue
 		}
@@ -187,7 +197,10 @@ func (h *Hub) Confirm(ctx context.Context) string {
 		// If any two ranks differ, then two neighbours do.
 		neighbour := t.all.ahead(1)
 		mine, theirs := t.enquire(ctx, neighbour)
-		if detail := differences(t.rank, mine, neighbour, theirs, true); detail != "" && theirs != nil && t.bereavement(0) == nil {
+		if theirs == nil {
+			continue
+		}
+		if detail := differences(t.rank, mine, neighbour, theirs.history, true); detail != "" && t.bereavement(0) == nil {
 			return detail
 		}
 	}

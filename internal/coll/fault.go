@@ -161,6 +161,12 @@ func (t *Team) bereavement(call uint64) *Fault {
 	return &Fault{Cause: Failed, Rank: dead[0], Detail: fmt.Sprintf("rank %d has died", dead[0]), from: call}
 }
 
+// desertion returns the fault for a call that a living rank will never make.
+func desertion(rank int, call uint64) *Fault {
+	detail := fmt.Sprintf("rank %d has entered Finalize, or freed the communicator, without making this call", rank)
+	return &Fault{Cause: Finalized, Detail: detail, from: call}
+}
+
 // diagnose turns an error in dealing with a rank into the call's fault. The channel is revoked when it returns.
 func (t *Team) diagnose(rank int, err error) *Fault {
 	defer t.channel.Revoke()
@@ -184,8 +190,7 @@ func (t *Team) diagnose(rank int, err error) *Fault {
 		fault.Cause, fault.Detail = Mismatch, fmt.Sprintf("rank %d called %v, but rank %d made another call", t.rank, t.call.Signature, rank)
 		fault = t.investigate(rank, fault)
 	case errors.Is(err, ucp.ErrDrained), errors.Is(err, ucp.ErrRefused), errors.Is(err, ucp.ErrPeerClosed):
-		fault.Cause, fault.Detail = Finalized, fmt.Sprintf("rank %d has entered Finalize, or freed the communicator, without making this call", rank)
-		fault = t.investigate(rank, fault)
+		fault = t.investigate(rank, desertion(rank, t.current))
 	default:
 		fault.Cause, fault.Rank, fault.Detail = Failed, rank, fmt.Sprintf("rank %d has failed: %v", rank, innermost(err))
 	}
@@ -206,15 +211,14 @@ func (t *Team) investigate(rank int, presumed *Fault) *Fault {
 	if fault := t.bereavement(presumed.from); fault != nil {
 		return fault
 	}
-	if detail := differences(t.rank, mine, rank, theirs, false); detail != "" {
-		return &Fault{Cause: Mismatch, Detail: detail}
-	}
 	if theirs == nil {
 		// It has freed the team. If a fault made it do so, the notice came first and is being handled.
 		select {
 		case <-t.faulted:
 		case <-time.After(noticePatience):
 		}
+	} else if detail := differences(t.rank, mine, rank, theirs.history, false); detail != "" {
+		return &Fault{Cause: Mismatch, Detail: detail}
 	}
 	return presumed
 }
@@ -250,6 +254,8 @@ func (h *Hub) onFault(m ucp.ActiveMessage) {
 	if n, ok := decodeFaultNotice(m.Payload); ok {
 		if t := h.team(n.context); t != nil {
 			t.raise(&n.fault, false)
+		} else {
+			h.forget(n.context) // after a fault, histories prove nothing
 		}
 	}
 }

@@ -20,12 +20,15 @@ type Hub struct {
 	boards  atomic.Int32
 	scratch atomic.Pointer[arena] // kept from the last call that needed one
 
+	// leaving says that this rank will start no more calls.
+	leaving atomic.Bool
 	// raising is held from when a fault can be seen until its notices are sent.
 	raising sync.Mutex
 
 	mu        sync.Mutex // guards what follows
 	teams     map[uint64]*Team
-	enquiries map[uint64]chan<- []record
+	retired   []*Team // the latest to be released, oldest first
+	enquiries map[uint64]chan<- *testimony
 	lastToken uint64
 }
 
@@ -52,7 +55,7 @@ func NewHub(worker *ucp.Worker, context uint64, config HubConfig) (*Hub, error) 
 	}
 	h := &Hub{
 		worker: worker, control: control, config: config,
-		teams: map[uint64]*Team{}, enquiries: map[uint64]chan<- []record{},
+		teams: map[uint64]*Team{}, enquiries: map[uint64]chan<- *testimony{},
 	}
 	control.Handle(faultHandler, h.onFault)
 	control.Handle(enquiryHandler, h.onEnquiry)
@@ -72,9 +75,48 @@ func (h *Hub) teamList() []*Team {
 	return slices.Collect(maps.Values(h.teams))
 }
 
-// Idle waits for every non-blocking call that has started, and until the ranks that were told
-// of a fault have acted on it. Otherwise they might blame a call's failure on this rank's leaving.
+// maxRetired is how many released teams are kept for their histories. Without those, a
+// rank that made the wrong call and then freed its team would never be found out.
+const maxRetired = 16
+
+func (h *Hub) retire(t *Team) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.teams, t.context)
+	if len(h.retired) == maxRetired {
+		h.retired = slices.Delete(h.retired, 0, 1)
+	}
+	h.retired = append(h.retired, t)
+}
+
+// forget drops the retired team with this context, if there is one.
+func (h *Hub) forget(context uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.retired = slices.DeleteFunc(h.retired, func(t *Team) bool { return t.context == context })
+}
+
+// witness is team that also finds a retired one.
+func (h *Hub) witness(context uint64) *Team {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if i := slices.IndexFunc(h.retired, func(t *Team) bool { return t.context == context }); i >= 0 {
+		return h.retired[i]
+	}
+	return h.teams[context]
+}
+
+// witnesses is teamList with the retired ones.
+func (h *Hub) witnesses() []*Team {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.AppendSeq(slices.Clone(h.retired), maps.Values(h.teams))
+}
+
+// Idle comes after a rank's last call. It waits for the non-blocking ones, and until the ranks that were
+// told of a fault have acted on it. Otherwise they might blame a call's failure on this rank's leaving.
 func (h *Hub) Idle(ctx context.Context) error {
+	h.leaving.Store(true)
 	for _, t := range h.teamList() {
 		t.mu.Lock()
 		last := t.lastRequest

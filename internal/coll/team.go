@@ -239,7 +239,5 @@ func (t *Team) Close() {
 func (t *Team) release() {
 	t.closeBoard()
 	t.channel.Close()
-	t.hub.mu.Lock()
-	defer t.hub.mu.Unlock()
-	delete(t.hub.teams, t.context)
+	t.hub.retire(t)
 }
