@@ -83,13 +83,20 @@ func (w *Worker) Progress() bool {
 
 // poll is one turn of a caller that does not block. It may let go of the lock.
 func (w *Worker) poll() bool {
+	d := &w.driver
 	w.takeTurn()
-	if w.progress() > 0 {
-		return true
+	worked := w.progress() > 0
+	// Such a caller is likely to be in a loop, in the way of the goroutine or the peer that it waits for.
+	if d.woke || !worked && d.turns%pollsPerPause == 0 {
+		d.woke = false
+		w.mu.Unlock()
+		runtime.Gosched()
+		cpu.Yield()
+		w.mu.Lock()
+	} else if !worked {
+		w.yield()
 	}
-	// Such a caller is likely to be in a loop, in the way of the peer that it waits for.
-	w.yield()
-	return false
+	return worked
 }
 
 func (w *Worker) takeTurn() {
@@ -173,6 +180,8 @@ const (
 	narrowPolls = 8
 	// pollsPerLook keeps the clock and the context off the path of a short wait.
 	pollsPerLook = 32
+	// pollsPerPause is how often a caller that polls in vain lets other goroutines and threads run.
+	pollsPerPause = 128
 	// maxBusyPolls interrupts a wait that others' traffic keeps from ever being idle.
 	maxBusyPolls = 4096
 	// maxYields bounds a yielding wait by its own work: the clock runs on while others have the core.

@@ -49,6 +49,25 @@ func TestNoWakeUpIsLost(t *testing.T) {
 	}
 }
 
+func TestACallerThatPollsStarvesNoGoroutine(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	for _, policy := range []WaitPolicy{Spin, YieldCore, SleepEarly, YieldGoroutine} {
+		s := nearest()
+		s.config.Waiting = policy
+		a, _ := s.join(t)
+		r, finish := a.ch.NewRequest()
+		go func() {
+			runtime.Gosched()
+			finish(nil)
+		}()
+		polls := 0
+		for done := false; !done; polls++ {
+			_, done, _ = r.Test()
+		}
+		require.Less(t, polls, 16*pollsPerPause, "policy %d", policy)
+	}
+}
+
 func (s *side) receiveSomehow(random *rand.Rand, want Envelope, buffer []byte) (err error) {
 	if random.IntN(2) == 0 {
 		_, err = s.ch.Recv(s.ctx, s.peer, want, buffer)

@@ -206,6 +206,7 @@ func (ch *Channel) NewRequest() (r *Request, finish func(error)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	op := ch.newOperation(external, nil, Envelope{}, nil)
+	w.driver.woke = true // that goroutine
 	return w.newRequest(op), func(err error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
