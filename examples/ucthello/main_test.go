@@ -52,7 +52,7 @@ func TestHelloArrivesEndpointToEndpoint(t *testing.T) {
 }
 
 func TestTheBestIsPickedFromTheAllowedTransports(t *testing.T) {
-	assert.Equal(t, "rank 1 got \"hello\" over ud\n", hello(t, allowed("ud")))
+	assert.Equal(t, "rank 1 got \"hello\" over tcp\n", hello(t, allowed("ud, tcp")))
 	assert.Len(t, allowed(""), len(all.Transports()))
 }
 
