@@ -2,10 +2,10 @@ package mpi
 
 import (
 	"context"
-	"encoding/binary"
 	"reflect"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/record"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
@@ -45,10 +45,13 @@ func NewWindow[T any](ctx context.Context, c *Comm, n int) (*Window[T], error) {
 
 func (w *Window[T]) inner() *window {
 	if w == nil {
-		return &window{}
+		return &noWindow
 	}
 	return &w.window
 }
+
+// noWindow stands for a nil Window. It is never written.
+var noWindow window
 
 // Local returns this rank's own elements. They are not to be used after [Window.Free].
 func (w *Window[T]) Local() []T {
@@ -59,16 +62,25 @@ func (w *Window[T]) Local() []T {
 }
 
 // Put writes src at offset on a rank. It is visible after [Window.Flush], [Window.Unlock] or [Window.Fence].
-func (w *Window[T]) Put(ctx context.Context, src []T, rank, offset int) error {
+func (w *Window[T]) Put(ctx context.Context, src []T, rank, offset int) (err error) {
+	var span *record.Span // a defer would be a tenth of the call
 	if t := w.inner().comm.tape(); t != nil {
-		defer t.accessing(w.comm, rank, len(src)*w.unit, false).End()
+		span = t.accessing(w.comm, rank, len(src)*w.unit, false)
 	}
-	at := access{"Put", rank, offset, len(src)}
-	remote, err := w.inner().reach(ctx, &at)
+	remote := w.inner().reached(rank)
+	if remote == nil || !w.parts[rank].holds(offset, len(src)) || ctx == nil || ctx.Err() != nil {
+		remote, err = w.inner().connect(ctx, &access{"Put", rank, offset, len(src)})
+	}
 	if remote != nil {
 		err = remote.Put(ctx, elem.Bytes(src), w.address(offset))
 	}
-	return w.inner().explain(ctx, &at, err)
+	if span != nil {
+		span.End()
+	}
+	if err != nil {
+		return w.inner().explain(ctx, &access{call: "Put", rank: rank}, err)
+	}
+	return nil
 }
 
 // Get fills dst from offset on a rank, and returns with the data.
@@ -106,16 +118,19 @@ func (w *Window[T]) FetchAdd(ctx context.Context, delta T, rank, offset int) (ol
 	if t := w.inner().comm.tape(); t != nil {
 		defer t.accessing(w.comm, rank, w.unit, false).End()
 	}
-	at := access{"FetchAdd", rank, offset, 1}
-	remote, err := w.inner().reach(ctx, &at)
-	if remote == nil {
-		return old, w.inner().explain(ctx, &at, err)
+	var at access // set field by field, which spares a stall on the copy
+	at.call, at.rank, at.offset, at.count = "FetchAdd", rank, offset, 1
+	remote := w.inner().reached(rank)
+	if remote == nil || !w.parts[rank].holds(offset, 1) || ctx == nil || ctx.Err() != nil {
+		if remote, err = w.inner().connect(ctx, &at); remote == nil {
+			return old, w.inner().explain(ctx, &at, err)
+		}
 	}
 	if !w.isNumber || w.word.Size() != w.unit {
 		return old, w.wrongType(&at, "is not an integer or a float")
 	}
-	bits, err := remote.FetchAdd(ctx, w.word, bitsOf(delta), w.address(offset))
-	return fromBits[T](bits), w.explain(ctx, &at, err)
+	bits, err := remote.FetchAdd(ctx, w.word, elem.Bits(delta), w.address(offset))
+	return elem.FromBits[T](bits), w.explain(ctx, &at, err)
 }
 
 // CompareAndSwap replaces the element at offset on a rank if it has the bits of old,
@@ -133,21 +148,30 @@ func (w *Window[T]) CompareAndSwap(ctx context.Context, old, new T, rank, offset
 	if word.Size() != w.unit {
 		return found, w.wrongType(&at, "is not 1, 2, 4 or 8 bytes long")
 	}
-	bits, err := remote.CompareAndSwap(ctx, word, bitsOf(old), bitsOf(new), w.address(offset))
-	return fromBits[T](bits), w.explain(ctx, &at, err)
+	bits, err := remote.CompareAndSwap(ctx, word, elem.Bits(old), elem.Bits(new), w.address(offset))
+	return elem.FromBits[T](bits), w.explain(ctx, &at, err)
 }
 
 // Flush returns once this rank's puts and accumulates to a rank are visible there.
-func (w *Window[T]) Flush(ctx context.Context, rank int) error {
+func (w *Window[T]) Flush(ctx context.Context, rank int) (err error) {
+	var span *record.Span
 	if t := w.inner().comm.tape(); t != nil {
-		defer t.accessing(w.comm, rank, 0, false).End()
+		span = t.accessing(w.comm, rank, 0, false)
 	}
-	at := access{call: "Flush", rank: rank}
-	remote, err := w.inner().reach(ctx, &at)
+	remote := w.inner().reached(rank)
+	if remote == nil || ctx == nil {
+		remote, err = w.inner().connect(ctx, &access{call: "Flush", rank: rank})
+	}
 	if remote != nil {
 		err = remote.Flush(ctx)
 	}
-	return w.inner().explain(ctx, &at, err)
+	if span != nil {
+		span.End()
+	}
+	if err != nil {
+		return w.inner().explain(ctx, &access{call: "Flush", rank: rank}, err)
+	}
+	return nil
 }
 
 // Lock waits until no other holds the lock of a rank's part, and takes it. It keeps out
@@ -193,15 +217,4 @@ func integerWord(size int) ucp.Word {
 		word++
 	}
 	return word
-}
-
-// bitsOf and fromBits are for types of up to 8 bytes.
-func bitsOf[T any](v T) uint64 {
-	var bits [8]byte
-	copy(bits[:], elem.Bytes([]T{v}))
-	return binary.LittleEndian.Uint64(bits[:])
-}
-
-func fromBits[T any](bits uint64) T {
-	return elem.Slice[T](elem.Bytes([]uint64{bits}))[0]
 }

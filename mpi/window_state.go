@@ -78,17 +78,11 @@ func (w *window) open(ctx context.Context, c *Comm, kind elem.Type, unit, length
 }
 
 func (w *window) allocate(length int) (err error) {
-	// Too large a part would end the process: on Go's heap at once, and in shared memory as it fills. So the kernel is asked first.
-	const surelyFits = 64 << 20
-	size := w.address(length)
-	if size > surelyFits {
-		trial, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-		if err != nil {
-			return w.parent.misuse("NewWindow", "this host has no room for %d elements of %d bytes: %v", length, w.unit, err)
-		}
-		_ = unix.Munmap(trial)
+	w.memory, err = w.parent.process.worker.AllocateMemory(w.address(length))
+	if errors.Is(err, unix.ENOMEM) {
+		return w.parent.misuse("NewWindow", "this host has no room for %d elements of %d bytes: %v", length, w.unit, unix.ENOMEM)
 	}
-	if w.memory, err = w.parent.process.worker.AllocateMemory(size); err != nil {
+	if err != nil {
 		return w.parent.explain("NewWindow", Undefined, err)
 	}
 	return nil
@@ -108,17 +102,22 @@ func (at *access) String() string { return fmt.Sprintf("Window.%s at rank %d", a
 
 // reach returns the memory that an access goes to. It returns nil with no error for ProcNull.
 func (w *window) reach(ctx context.Context, at *access) (*ucp.RemoteMemory, error) {
-	if uint(at.rank) < uint(len(w.parts)) && ctx != nil && !w.unusable.Load() && ctx.Err() == nil {
-		part := &w.parts[at.rank]
-		if remote := part.remote.Load(); remote != nil && part.holds(at) {
-			return remote, nil
-		}
+	if remote := w.reached(at.rank); remote != nil && w.parts[at.rank].holds(at.offset, at.count) && ctx != nil && ctx.Err() == nil {
+		return remote, nil
 	}
 	return w.connect(ctx, at)
 }
 
-func (p *windowPart) holds(at *access) bool {
-	return uint(at.offset) <= uint(p.length) && at.count <= p.length-at.offset
+// reached returns a rank's memory if it has been used before. It is inlined, which counts where a put takes ten nanoseconds.
+func (w *window) reached(rank int) *ucp.RemoteMemory {
+	if uint(rank) >= uint(len(w.parts)) || w.unusable.Load() {
+		return nil
+	}
+	return w.parts[rank].remote.Load()
+}
+
+func (p *windowPart) holds(offset, count int) bool {
+	return uint(offset) <= uint(p.length) && count <= p.length-offset
 }
 
 func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, error) {
@@ -129,7 +128,7 @@ func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, er
 		return nil, ctx.Err()
 	case !w.comm.has(at.rank):
 		return nil, w.comm.noSuchRank(at.String(), at.rank)
-	case !w.parts[at.rank].holds(at):
+	case !w.parts[at.rank].holds(at.offset, at.count):
 		return nil, w.comm.misuse(at.String(), "%d elements at offset %d lie outside that rank's %d", at.count, at.offset, w.parts[at.rank].length)
 	}
 	part := &w.parts[at.rank]

@@ -27,6 +27,7 @@ func init() {
 		},
 		Bcast: {
 			{"board", bcastBoard, hasBoard, func(t *Team, c *Call) bool { return t.size > 2 && len(c.Recv) > 16*kib }},
+			{"flat", bcastFlat, nil, func(t *Team, _ *Call) bool { return t.board != nil && t.board.crowded && !many(t) }},
 			{"pipelined", bcastPipelined, nil, func(t *Team, c *Call) bool { return t.size > 2 && len(c.Recv) > 2*pipelineSize }},
 			{"binomial", bcastBinomial, nil, nil},
 		},

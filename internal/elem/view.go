@@ -33,3 +33,19 @@ func Offset(outer, inner []byte) (offset int, overlap bool) {
 func Same(a, b []byte) bool {
 	return len(a) == len(b) && unsafe.SliceData(a) == unsafe.SliceData(b)
 }
+
+// Bits returns the memory of v in the low end of a word, on a little-endian machine. T must be 8 bytes long at most.
+func Bits[T any](v T) (bits uint64) {
+	if unsafe.Sizeof(v) <= 8 {
+		*(*T)(unsafe.Pointer(&bits)) = v
+	}
+	return bits
+}
+
+// FromBits undoes Bits.
+func FromBits[T any](bits uint64) (v T) {
+	if unsafe.Sizeof(v) <= 8 {
+		v = *(*T)(unsafe.Pointer(&bits))
+	}
+	return v
+}

@@ -145,6 +145,10 @@ func (r *RemoteMemory) Put(ctx context.Context, src []byte, offset int) error {
 	if !r.admits(offset, len(src)) {
 		return r.refusal("put", offset, len(src))
 	}
+	// Called directly, the mapped lane is inlined.
+	if r.mapped != nil && r.mapped.put(ctx, src, offset) == nil {
+		return nil
+	}
 	if err := r.transfers.put(ctx, src, offset); err != nil {
 		return accessError("put", err)
 	}
@@ -208,8 +212,11 @@ func (r *RemoteMemory) Flush(ctx context.Context) error {
 	if !r.admits(0, 0) {
 		return r.refusal("flush", 0, 0)
 	}
+	if r.mapped != nil && r.mapped.flush(ctx) == nil {
+		return nil
+	}
 	err := r.transfers.flush(ctx)
-	if err == nil && r.mapped == nil {
+	if err == nil {
 		err = r.atomics.flush(ctx)
 	}
 	if err != nil {

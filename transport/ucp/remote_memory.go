@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -28,6 +30,15 @@ func (w *Worker) RegisterMemory(buffer []byte) (*Memory, error) {
 func (w *Worker) AllocateMemory(size int) (*Memory, error) {
 	if size < 0 || size > maxMessage {
 		return nil, fmt.Errorf("ucp: cannot allocate %d bytes", size)
+	}
+	// Too much would end the process: on Go's heap at once, and in shared memory as it fills. So the kernel is asked first.
+	const surelyFits = 64 << 20
+	if size > surelyFits {
+		trial, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+		if err != nil {
+			return nil, fmt.Errorf("ucp: allocating %d bytes: %w", size, err)
+		}
+		_ = unix.Munmap(trial)
 	}
 	if segment, err := w.Allocate(sharedRegionSize(size)); err == nil {
 		region := sharedRegion(segment.Bytes(), size)
