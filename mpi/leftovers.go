@@ -11,11 +11,7 @@ import (
 // warnOfLeftovers is given the worker's loose ends from when Finalize began, and from when the job was quiet.
 func (p *process) warnOfLeftovers(before, after ucp.Leftovers) {
 	if count := after.Dropped + after.Unmatched; count > 0 {
-		example := after.Example
-		if after.Unmatched == 0 && before.Registered == 0 { // or else a handler may have received it
-			example = before.Example
-		}
-		p.warn(count, "message was never received", "messages were never received", example)
+		p.warn(count, "message was never received", "messages were never received", after.Example)
 	}
 
 	var unfinished []ucp.Leftover

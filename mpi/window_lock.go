@@ -14,8 +14,9 @@ import (
 //
 //	| which of the holder's tries 32 bits | 1 plus the holder's rank 32 bits |
 const (
-	lockYields  = 64
-	maxLockWait = 4 * time.Millisecond
+	lockYields = 64
+	// A try across the network keeps two ranks spinning for a while, so the pause between tries grows with the wait.
+	minLockPause, maxLockPause = 50 * time.Microsecond, 80 * time.Millisecond
 )
 
 func (w *window) newClaim() uint64 { return uint64(w.claims.Add(1))<<32 | uint64(w.comm.rank+1) }
@@ -54,7 +55,10 @@ func (w *window) lock(ctx context.Context, rank int) error {
 		if err := w.checkHolder(ctx, &at, remote, holder); err != nil {
 			return err
 		}
-		time.Sleep(min(time.Duration(tries-lockYields+1)*50*time.Microsecond, maxLockWait))
+		select {
+		case <-time.After(min(minLockPause+time.Since(listed.since)/16, maxLockPause)):
+		case <-ctx.Done():
+		}
 	}
 }
 

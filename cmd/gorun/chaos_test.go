@@ -23,8 +23,8 @@ func TestChaosLeavesNoHangAndNoWrongResult(t *testing.T) {
 	killed := regexp.MustCompile(`(?m)^gorun: rank \d was killed by signal 9 \(SIGKILL\)\n`)
 	for _, transport := range []string{"shm", "tcp", "ud"} {
 		t.Run(transport, func(t *testing.T) {
-			if transport == "shm" && (runtime.GOOS != "linux" || buildTags == "portable") {
-				t.Skip("shared memory needs Linux")
+			if transport != "tcp" && (runtime.GOOS != "linux" || buildTags == "portable") {
+				t.Skip(transport + " needs Linux")
 			}
 			deaths := 0
 			for seed := *chaosSeed; seed < *chaosSeed+*chaosRuns; seed++ {

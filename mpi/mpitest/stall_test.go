@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/report"
 	"github.com/gorun-mpi/gorun/mpi"
@@ -44,7 +45,7 @@ func stallOf(t *testing.T, ranks int, f func(ctx context.Context, world *mpi.Com
 func TestStallNamesTheCycleAndTheNearMiss(t *testing.T) {
 	text := stallOf(t, 2, func(ctx context.Context, world *mpi.Comm) {
 		peer := 1 - world.Rank()
-		assert.NoError(t, mpi.Send(ctx, world, []float64{1, 2}, peer, 8))
+		require.NoError(t, mpi.Send(ctx, world, []float64{1, 2}, peer, 8))
 		_, _ = mpi.Recv(ctx, world, []float64{0}, peer, 7)
 		_, _ = mpi.Recv(context.WithoutCancel(ctx), world, []float64{0, 0}, peer, 8)
 	})
@@ -54,15 +55,16 @@ func TestStallNamesTheCycleAndTheNearMiss(t *testing.T) {
 }
 
 func TestStallNamesEveryKindOfWait(t *testing.T) {
+	t.Setenv("GORUN_TRANSPORTS", "tcp") // where waiting for a lock costs the most
 	text := stallOf(t, 8, func(ctx context.Context, world *mpi.Comm) {
 		w, err := mpi.NewWindow[int](ctx, world, 1)
-		assert.NoError(t, err)
+		require.NoError(t, err)
 		other, err := world.Dup(ctx)
-		assert.NoError(t, err)
+		require.NoError(t, err)
 		if world.Rank() == 0 {
-			assert.NoError(t, w.Lock(ctx, 0))
+			require.NoError(t, w.Lock(ctx, 0))
 		}
-		assert.NoError(t, world.Barrier(ctx))
+		require.NoError(t, world.Barrier(ctx))
 		switch buf := []int{0}; world.Rank() {
 		case 0:
 			_ = mpi.Ssend(ctx, world, buf, 1, 3)

@@ -14,7 +14,9 @@ type drainState struct {
 	silent    bool
 	scheduled bool
 	dropped   int
-	timer     lockedTimer
+	// lastDropped is the latest tagged one of those.
+	lastDropped Leftover
+	timer       lockedTimer
 }
 
 // sweepInterval is how long an unmatched offer is kept for a handler that may yet receive it.
@@ -106,14 +108,14 @@ func (ep *Endpoint) turnsAway(m *inbound) bool {
 func (w *Worker) drops(m *inbound) (dropped bool) {
 	switch m.channel.config.Class {
 	case Metered:
-		dropped = w.drain.silent || m.stale && m.stage == offered
+		if dropped = w.drain.silent || m.stale && m.stage == offered; dropped {
+			w.drain.dropped++
+			w.drain.lastDropped = m.leftover()
+		}
 	case Unmetered:
 		// One that is whole holds up nobody.
 		dropped = m.stage == offered
 	case Control:
-	}
-	if dropped {
-		w.drain.dropped++
 	}
 	return dropped
 }

@@ -4,7 +4,7 @@ package ucp
 type Leftovers struct {
 	// Dropped counts the messages that nothing would take after [Worker.Drain].
 	Dropped int
-	// Unmatched counts those that it still holds, and Example is one of them.
+	// Unmatched counts those that it still holds, and Example is one of either kind.
 	Unmatched int
 	Example   Leftover
 	// Requests are the sends and receives that were started without blocking, and are pending.
@@ -31,14 +31,14 @@ func (w *Worker) Leftovers() Leftovers {
 		w.takeTurn()
 		w.progress()
 	}
-	left := Leftovers{Dropped: w.drain.dropped, Registered: w.handlers.registered, Running: w.handlers.running}
+	left := Leftovers{Dropped: w.drain.dropped, Example: w.drain.lastDropped, Registered: w.handlers.registered, Running: w.handlers.running}
 	for _, ch := range w.channels.byContext {
 		if ch.config.Class != Metered {
 			continue
 		}
 		if m := ch.unexpected.inOrder.first(); m != nil {
 			left.Unmatched += len(ch.unexpected.inOrder.snapshot(nil))
-			left.Example = Leftover{Direction: Receiving, Endpoint: m.endpoint, Envelope: m.envelope()}
+			left.Example = m.leftover()
 		}
 		for _, op := range ch.waiting() {
 			left.add(op)
@@ -56,4 +56,8 @@ func (left *Leftovers) add(op *operation) {
 	if op != nil && op.request != nil && op.channel.config.Class == Metered {
 		left.Requests = append(left.Requests, Leftover{op.direction, op.endpoint, op.asked, op.request})
 	}
+}
+
+func (m *inbound) leftover() Leftover {
+	return Leftover{Direction: Receiving, Endpoint: m.endpoint, Envelope: m.envelope()}
 }
