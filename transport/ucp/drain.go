@@ -14,9 +14,9 @@ type drainState struct {
 	silent    bool
 	scheduled bool
 	dropped   int
-	// lastDropped is the latest tagged one of those.
-	lastDropped Leftover
-	timer       lockedTimer
+	// firstDropped is the first tagged one of those.
+	firstDropped Leftover
+	timer        lockedTimer
 }
 
 // sweepInterval is how long an unmatched offer is kept for a handler that may yet receive it.
@@ -110,7 +110,9 @@ func (w *Worker) drops(m *inbound) (dropped bool) {
 	case Metered:
 		if dropped = w.drain.silent || m.stale && m.stage == offered; dropped {
 			w.drain.dropped++
-			w.drain.lastDropped = m.leftover()
+			if w.drain.firstDropped.Endpoint == nil {
+				w.drain.firstDropped = m.leftover()
+			}
 		}
 	case Unmetered:
 		// One that is whole holds up nobody.

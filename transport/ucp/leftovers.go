@@ -31,7 +31,7 @@ func (w *Worker) Leftovers() Leftovers {
 		w.takeTurn()
 		w.progress()
 	}
-	left := Leftovers{Dropped: w.drain.dropped, Example: w.drain.lastDropped, Registered: w.handlers.registered, Running: w.handlers.running}
+	left := Leftovers{Dropped: w.drain.dropped, Example: w.drain.firstDropped, Registered: w.handlers.registered, Running: w.handlers.running}
 	for _, ch := range w.channels.byContext {
 		if ch.config.Class != Metered {
 			continue
