@@ -9,7 +9,7 @@ func allgatherBoard(t *Team, c *Call) {
 		}
 	}
 	for s := range spans(longest, slotCapacity) {
-		copy(t.draft(s.size()), s.of(c.Send))
+		t.board.courier.Copy(t.draft(s.size()), s.of(c.Send))
 		if !t.post() {
 			return
 		}

@@ -8,7 +8,7 @@ func alltoallBoard(t *Team, c *Call) {
 		draft := t.draft(all)
 		for steps := 1; steps < t.size; steps++ {
 			to := t.all.ahead(steps)
-			copy(blockOf(draft, to, s.size()), s.of(blockOf(c.Send, to, size)))
+			t.board.courier.Copy(blockOf(draft, to, s.size()), s.of(blockOf(c.Send, to, size)))
 		}
 		if !t.post() {
 			return

@@ -4,7 +4,7 @@ package coll
 func bcastBoard(t *Team, c *Call) {
 	for s := range spans(len(c.Recv), slotCapacity) {
 		if t.rank == c.Root {
-			copy(t.draft(s.size()), s.of(c.Recv))
+			t.board.courier.Copy(t.draft(s.size()), s.of(c.Recv))
 		}
 		if !t.post() {
 			return

@@ -21,6 +21,7 @@ type board struct {
 	// crowded is rank 0's word for all, since it bears on the choice of algorithms.
 	crowded  bool
 	operands [][]byte
+	courier  cpu.Courier
 }
 
 const (

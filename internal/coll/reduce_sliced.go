@@ -33,7 +33,7 @@ func reduceSliced(t *Team, c *Call) {
 		}
 		for owner, slice := range slices {
 			if owner != t.rank {
-				copy(cellOf(draft, owner), window(slice, step).of(c.Send))
+				t.board.courier.Copy(cellOf(draft, owner), window(slice, step).of(c.Send))
 			}
 		}
 		if step == steps && c.Kind == ReduceScatter || !t.post() {

@@ -17,6 +17,7 @@ type writer struct {
 	head     uint64 // where the next record goes
 	consumed uint64 // ring.consumed, as last read
 	run      uint64 // records since the peer's last
+	courier  cpu.Courier
 	// blocked says that a send found no room, when consumed was blockedAt.
 	blocked   bool
 	blockedAt uint64
@@ -156,7 +157,7 @@ func (e *endpoint) putBlock(rest []byte, piece int) int {
 	rest = rest[:min(len(rest), blockSize)]
 	for done := 0; done < len(rest); done += piece {
 		at := int(block)*blockSize + done
-		n := copy(bulk.memory[at:], rest[done:min(done+piece, len(rest))])
+		n := e.out.courier.Copy(bulk.memory[at:], rest[done:min(done+piece, len(rest))])
 		e.put(kindBulk, 0, uct.Header{A: uint64(at), B: uint64(n)}, nil)
 	}
 	e.loans.add(loan{block, e.out.head})
