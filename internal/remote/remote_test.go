@@ -24,7 +24,7 @@ func TestScriptSurvivesTheSingleQuotesOfAnyLoginShell(t *testing.T) {
 
 func TestUsersOptionsComeFirstAndTheHostAfterAllOptions(t *testing.T) {
 	args := Login([]string{"/usr/bin/ssh", "-o", "BatchMode=no"}, time.Minute)(hosts.Host{Name: "a", User: "me", Port: 23}).Args
-	assert.Contains(t, args, "ServerAliveInterval=18")
+	assert.Subset(t, args, []string{"ServerAliveInterval=18", "ServerAliveCountMax=6"})
 	assert.Equal(t, []string{"/usr/bin/ssh", "-o", "BatchMode=no", "-p", "23"}, args[:5])
 	assert.Equal(t, []string{"--", "me@a"}, args[len(args)-3:len(args)-1])
 }

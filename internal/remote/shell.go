@@ -36,10 +36,11 @@ var sshOptions = []string{
 	"-T", "-x",
 	"-o", "BatchMode=yes", // many hosts cannot share one prompt
 	"-o", "ConnectTimeout=10",
-	"-o", "ServerAliveCountMax=3",
+	"-o", "ServerAliveCountMax=6",
 }
 
-// keepAlive has ssh give up in its fourth silent interval, a little after gorun would.
+// keepAlive has ssh give up in its seventh silent interval, after about two timeouts. It is
+// only a backstop: with less, it would race with gorun's own verdict on a busy machine.
 func keepAlive(timeout time.Duration) []string {
 	seconds := (timeout/10*3 + time.Second - 1) / time.Second
 	return []string{"-o", "ServerAliveInterval=" + strconv.Itoa(int(min(seconds, 1<<20)))}
