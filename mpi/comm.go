@@ -24,7 +24,7 @@ const (
 type Comm struct {
 	group
 	process *process
-	// context is that of the channel for point to point. The team's is the next.
+	// context is that of the channel for point to point.
 	context        uint64
 	channel        *ucp.Channel
 	team           *coll.Team
@@ -55,10 +55,10 @@ func (p *process) newGroup(worldRanks []int, rank int) group {
 // openComm makes a communicator that takes messages, before it is known who is in it.
 func (p *process) openComm(context uint64) (c *Comm, err error) {
 	c = &Comm{process: p, context: context}
-	if c.channel, err = p.worker.OpenChannel(context, ucp.ChannelConfig{Explain: c.explainRequest}); err != nil {
+	if c.channel, err = p.worker.OpenChannel(context, ucpBackstage.ExplainedChannel(c.explainRequest)); err != nil {
 		return nil, err
 	}
-	c.team, err = p.hub.Open(context+1, coll.TeamConfig{
+	c.team, err = p.hub.Open(c.teamContext(), coll.TeamConfig{
 		OnRevoke: c.onRevoke, Dead: c.deadRanks, Explain: c.explainCollective, OnTraffic: c.noteTraffic,
 	})
 	if err != nil {
@@ -68,6 +68,8 @@ func (p *process) openComm(context uint64) (c *Comm, err error) {
 	c.poll = p.election.openPoll(context, c)
 	return c, nil
 }
+
+func (c *Comm) teamContext() uint64 { return c.context + 1 }
 
 func (c *Comm) join(g group) {
 	c.group = g

@@ -53,7 +53,7 @@ type ballot struct {
 const ballotHandler = 0
 
 func newElection(p *process) (*election, error) {
-	channel, err := p.worker.OpenChannel(electionContext, ucp.ChannelConfig{Class: ucp.Control})
+	channel, err := p.worker.OpenChannel(electionContext, ucpBackstage.ControlChannel())
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (p *poll) vote(ok bool, prepare func(number uint64)) *ballot {
 	if prepare != nil {
 		prepare(b.number)
 	}
-	_, b.wake = e.channel.NewRequest()
+	_, b.wake = ucpBackstage.ExternalRequest(e.channel)
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -127,7 +127,7 @@ func (b *ballot) proceed(letters []agree.Letter) {
 // await returns the outcome, once the deaths that it names have been acted on.
 func (b *ballot) await(ctx context.Context) (agree.Decision, agree.State, error) {
 	e := b.poll.election
-	if err := e.channel.Await(ctx, nil, b.ended.Load); err != nil {
+	if err := ucpBackstage.Await(ctx, e.channel, nil, b.ended.Load); err != nil {
 		return agree.Decision{}, agree.Open, err
 	}
 	e.process.bury()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/transport/ucp"
@@ -118,7 +119,7 @@ func (c *Comm) explain(call string, peer int, err error) error {
 		return c.fail(call, closedText, ErrFinalized)
 	case errors.Is(err, ucp.ErrRefused):
 		return c.fail(call, fmt.Sprintf("rank %d has entered Finalize, or freed the communicator, without receiving it", peer), ErrFinalized)
-	case errors.Is(err, ucp.ErrDrained), errors.Is(err, ucp.ErrPeerClosed):
+	case errors.Is(err, backstage.ErrDrained), errors.Is(err, ucp.ErrPeerClosed):
 		return c.fail(call, fmt.Sprintf("rank %d has entered Finalize", peer), ErrFinalized)
 	case errors.Is(err, errOthersFinalized):
 		return c.fail(call, err.Error(), ErrFinalized)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -78,7 +79,7 @@ func (p *process) onPeerEnd(ep *ucp.Endpoint, cause error) {
 		p.endpoints[rank].CompareAndSwap(nil, ep)
 		p.closing.onDeparture(rank)
 		fallthrough
-	case errors.Is(cause, ucp.ErrDrained):
+	case errors.Is(cause, backstage.ErrDrained):
 		p.fates.record(rank, finalized)
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -110,7 +111,7 @@ func (p *process) bury() {
 		rank := p.fates.dead()[len(p.buried)]
 		// This also takes in the rank's last messages, which can still be received. It can send no more, even if its host comes back.
 		if ep, err := p.endpoint(rank); err == nil {
-			ep.Banish(died(rank))
+			ucpBackstage.Banish(ep, died(rank))
 		}
 		p.buried = append(p.buried, rank)
 		for c := range p.comms {

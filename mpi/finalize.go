@@ -12,11 +12,11 @@ func (p *process) leave(ctx context.Context) (mismatch string, err error) {
 	if t := p.world.tape(); t != nil {
 		defer t.Begin().End()
 	}
-	leftovers := p.worker.Leftovers()
+	leftovers := ucpBackstage.Leftovers(p.worker)
 	if mismatch, err = p.settle(ctx); err != nil {
 		return "", err
 	}
-	p.warnOfLeftovers(leftovers, p.worker.Leftovers())
+	p.warnOfLeftovers(leftovers, ucpBackstage.Leftovers(p.worker))
 	return mismatch, p.worker.Shutdown(ctx)
 }
 
@@ -30,7 +30,7 @@ func (p *process) settle(ctx context.Context) (mismatch string, err error) {
 	if err := p.hub.Idle(ctx); err != nil {
 		return "", err
 	}
-	p.worker.Drain()
+	ucpBackstage.Drain(p.worker)
 	var sentBefore uint64
 	var deadBefore int
 	for round := 0; ; round++ {
@@ -43,7 +43,7 @@ func (p *process) settle(ctx context.Context) (mismatch string, err error) {
 				return "", err
 			}
 		}
-		sent, err := p.worker.Settle(ctx)
+		sent, err := ucpBackstage.Settle(ctx, p.worker)
 		if err != nil {
 			return "", err
 		}
@@ -58,7 +58,7 @@ func (p *process) settle(ctx context.Context) (mismatch string, err error) {
 
 // awaitHandlers covers the messages whose sender cannot wait for them: it has died, or freed their communicator.
 func (p *process) awaitHandlers(ctx context.Context) error {
-	for p.worker.Leftovers().Running > 0 {
+	for ucpBackstage.Leftovers(p.worker).Running > 0 {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

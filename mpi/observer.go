@@ -9,17 +9,18 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/record"
 	"github.com/gorun-mpi/gorun/internal/report"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // An observer tells the job where a rank stands.
 type observer struct{ *process }
 
 func (o observer) Pulse() report.Pulse {
-	blocked, activity := o.worker.Activity()
+	blocked, activity := ucpBackstage.Activity(o.worker)
 	pulse := report.Pulse{Waiting: blocked || len(o.polling.list()) > 0, Activity: activity + o.hub.Calls()}
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
@@ -36,31 +37,31 @@ func (o observer) Recording() report.Recording {
 }
 
 func (o observer) Snapshot() report.Snapshot {
-	inspection, comms := o.worker.Inspect(), o.commsByChannel()
+	inspection, comms := ucpBackstage.Inspect(o.worker), o.commsByContext()
 	s := report.Snapshot{Waits: o.polling.list()}
 	for _, b := range inspection.Blocked {
 		// What is left out is the runtime's own business, such as an enquiry.
-		if w := o.describeWait(b, comms[b.Channel]); w.Call != "" || w.Operation != "" {
+		if w := o.describeWait(b, comms[b.Context]); w.Call != "" || w.Operation != "" {
 			s.Waits = append(s.Waits, w)
 		}
 	}
 	s.Waits = joinCollectives(s.Waits)
 	for _, m := range inspection.Unmatched {
-		if c := comms[m.Channel]; c != nil {
+		if c := comms[m.Context]; c != nil {
 			s.Unmatched = append(s.Unmatched, report.Message{
-				Source: c.WorldRank(int(m.Envelope.Source)), Tag: int(m.Envelope.Tag), Comm: c.label(), Contents: describeContents(m.Envelope),
+				Source: c.WorldRank(m.Source), Tag: m.Tag, Comm: c.label(), Contents: describeContents(m),
 			})
 		}
 	}
 	return s
 }
 
-func (p *process) commsByChannel() map[*ucp.Channel]*Comm {
+func (p *process) commsByContext() map[uint64]*Comm {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	comms := map[*ucp.Channel]*Comm{}
+	comms := map[uint64]*Comm{}
 	for c := range p.comms {
-		comms[c.channel], comms[c.team.Channel()] = c, c
+		comms[c.context], comms[c.teamContext()] = c, c
 	}
 	return comms
 }
@@ -73,35 +74,33 @@ func (c *Comm) label() uint64 {
 	return c.context
 }
 
-func describeContents(e ucp.Envelope) string {
-	if elem.Type(e.Type) == elem.Value {
+func describeContents(m backstage.Pending) string {
+	if elem.Type(m.Type) == elem.Value {
 		return "a value"
 	}
-	return fmt.Sprintf("%d %v", e.Count, elem.Type(e.Type))
+	return fmt.Sprintf("%d %v", m.Count, elem.Type(m.Type))
 }
 
 // describeWait takes the wait's communicator, or nil if it is on none.
-func (p *process) describeWait(b ucp.Blocked, c *Comm) report.Wait {
+func (p *process) describeWait(b backstage.Blocked, c *Comm) report.Wait {
 	w := report.Wait{Site: record.SiteOf(b.Stack), Peer: report.NoRank, Tag: report.NoTag, Waited: b.Waited}
-	if b.Endpoint != nil {
-		if rank, known := p.rankOfWorker(b.Endpoint.Peer()); known {
-			w.Peer = rank
-		}
+	if rank, known := p.rankOfWorker(uct.WorkerID(b.Peer)); known {
+		w.Peer = rank
 	}
 	if c == nil {
 		return w
 	}
 	w.Comm = c.label()
-	if b.Channel != c.channel {
+	if b.Context != c.context {
 		if call, running := c.team.Running(); running {
 			w.Operation = call.String()
 		}
 		return w
 	}
 	w.Way, w.Operation = report.Sending, "Isend"
-	if b.Direction == ucp.Receiving {
+	if b.Incoming {
 		w.Way, w.Operation = report.Receiving, "Irecv"
-		if b.Envelope.Source == AnySource {
+		if b.Source == AnySource {
 			w.Peer = report.AnyRank
 		}
 	}
@@ -109,7 +108,7 @@ func (p *process) describeWait(b ucp.Blocked, c *Comm) report.Wait {
 		w.Operation = ""
 	}
 	if b.HasEnvelope {
-		w.Tag = int(b.Envelope.Tag)
+		w.Tag = b.Tag
 	}
 	return w
 }

@@ -135,7 +135,7 @@ func (p *process) meet(ctx context.Context, s settings) (err error) {
 		everyone[rank] = rank
 		if len(p.members[rank].Address) == 0 { // Watch will tell of it too, but perhaps after the first call
 			p.fates.record(rank, dead)
-			p.endpoints[rank].Store(p.worker.Absent(died(rank)))
+			p.endpoints[rank].Store(ucpBackstage.Absent(p.worker, died(rank)))
 		}
 		if s.hostOf != nil {
 			p.members[rank].Host = s.hostOf(rank)

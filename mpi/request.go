@@ -14,7 +14,7 @@ type Request ucp.Request
 func (r *Request) inner() *ucp.Request { return (*ucp.Request)(r) }
 
 func finished(s Status, err error) *Request {
-	return (*Request)(ucp.Finished(ucp.Status{Source: int32(s.Source), Tag: int32(s.Tag), Count: s.Count}, err))
+	return (*Request)(ucpBackstage.Finished(ucp.Status{Source: int32(s.Source), Tag: int32(s.Tag), Count: s.Count}, err))
 }
 
 // Wait returns the operation's result, and may be repeated. A send's [Status] is zero.
@@ -56,7 +56,7 @@ func WaitAll(ctx context.Context, reqs ...*Request) error {
 	}
 	var errs []error
 	for _, r := range reqs {
-		if r.inner().Succeeded() {
+		if ucpBackstage.Succeeded(r.inner()) {
 			continue
 		}
 		if _, err := r.inner().Wait(ctx); err != nil {
@@ -80,7 +80,7 @@ func WaitAny(ctx context.Context, reqs []*Request) (int, Status, error) {
 		span := t.Begin()
 		defer func() { t.endWait(span, first) }()
 	}
-	index, err := ucp.WaitAny(ctx, len(reqs), func(i int) *ucp.Request { return reqs[i].inner() })
+	index, err := ucpBackstage.WaitAny(ctx, len(reqs), func(i int) *ucp.Request { return reqs[i].inner() })
 	if index < 0 {
 		return Undefined, Status{}, err
 	}

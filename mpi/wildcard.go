@@ -57,7 +57,7 @@ func (c *Comm) dueDeath() (Status, error) {
 func (c *Comm) noteDeath(worldRank int) {
 	if rank := c.rankOfWorld(worldRank); rank != Undefined {
 		c.wildcards.deaths++
-		c.channel.InterruptWildcard(int32(rank), died(worldRank))
+		ucpBackstage.InterruptWildcard(c.channel, int32(rank), died(worldRank))
 	}
 }
 
@@ -73,7 +73,7 @@ func (c *Comm) reviewWildcards() {
 		}
 	}
 	if w.deaths == c.Size()-1 {
-		c.channel.FailWildcards(int32((c.rank+1)%c.Size()), errAlone, true)
+		ucpBackstage.FailWildcards(c.channel, int32((c.rank+1)%c.Size()), errAlone, true)
 	} else if w.timer == nil {
 		w.timer = time.AfterFunc(wildcardGrace, c.expireWildcards)
 	}
@@ -85,7 +85,7 @@ func (c *Comm) expireWildcards() {
 	defer p.mu.Unlock()
 	// A rank that sends to itself may do so again.
 	if c.wildcards.timer != nil && p.endpoints[p.rank].Load() == nil {
-		c.channel.FailWildcards(AnySource, errOthersFinalized, false)
+		ucpBackstage.FailWildcards(c.channel, AnySource, errOthersFinalized, false)
 		c.wildcards.timer.Reset(wildcardGrace)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
@@ -91,7 +92,7 @@ func (w *window) checkHolder(ctx context.Context, at *access, remote *ucp.Remote
 	if still, err := remote.FetchAdd(ctx, ucp.Int64, 0, 0); err != nil || still != word {
 		return w.explain(ctx, at, err)
 	}
-	cause := ucp.ErrDrained
+	cause := backstage.ErrDrained
 	if w.comm.fateOf(holder) == dead {
 		cause = died(w.comm.worldRanks[holder])
 	}

@@ -45,13 +45,13 @@ func (t *Team) openBoard() {
 	key := offer[1:]
 	offer[0] = byteOf(t.hub.config.Crowded)
 	if key[0] = 0; t.rank == 0 && hasRoom {
-		if segment, _ = t.hub.worker.Allocate(boardSize(t.size)); segment != nil && len(segment.Key()) <= maxKey {
+		if segment, _ = ucpBackstage.AllocateSegment(t.hub.worker, boardSize(t.size)); segment != nil && len(segment.Key()) <= maxKey {
 			key[0] = byte(copy(key[1:], segment.Key()))
 		}
 	}
 	t.bcastWithin(t.all, offer)
 	if t.rank != 0 && hasRoom && key[0] > 0 && t.err == nil {
-		segment, _ = t.hub.worker.Attach(t.ctx, key[1:1+int(key[0])])
+		segment, _ = ucpBackstage.AttachSegment(t.ctx, t.hub.worker, key[1:1+int(key[0])])
 	}
 	if t.allAgree(segment != nil && len(segment.Bytes()) >= boardSize(t.size)) {
 		t.board = &board{
@@ -177,7 +177,7 @@ func (t *Team) allPosted() bool {
 func (t *Team) awaitPosts() {
 	b := t.board
 	t.drowsy, t.awaited = false, b.arrived
-	t.check(t.awaited, t.channel.Await(t.ctx, nil, func() bool { return t.allPosted() || t.drowsy }))
+	t.check(t.awaited, ucpBackstage.Await(t.ctx, t.channel, nil, func() bool { return t.allPosted() || t.drowsy }))
 	if b.arrived == t.size {
 		return
 	}
@@ -190,7 +190,7 @@ func (t *Team) awaitPosts() {
 	for t.err == nil && !t.allPosted() {
 		missing := b.arrived
 		slot := b.layout.slot(b.step, missing)
-		t.check(missing, t.channel.Await(t.ctx, t.peer(missing), func() bool { return t.err != nil || slot.step.Load() == b.step }))
+		t.check(missing, ucpBackstage.Await(t.ctx, t.channel, t.peer(missing), func() bool { return t.err != nil || slot.step.Load() == b.step }))
 		if t.err == nil && slot.hash != t.hash {
 			t.check(missing, ucp.ErrType)
 		}
@@ -202,7 +202,7 @@ func (t *Team) nudgeSleepers() {
 	for rank := range b.layout.asleepIn {
 		if step := &b.layout.asleepIn[rank]; step.Load() == b.step && step.CompareAndSwap(b.step, 0) {
 			if ep, err := t.endpoint(rank); err == nil {
-				ep.Nudge()
+				ucpBackstage.Nudge(ep)
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
@@ -189,7 +190,7 @@ func (t *Team) diagnose(rank int, err error) *Fault {
 	case errors.Is(err, ucp.ErrType), errors.Is(err, ucp.ErrTruncated):
 		fault.Cause, fault.Detail = Mismatch, fmt.Sprintf("rank %d called %v, but rank %d made another call", t.rank, t.call.Signature, rank)
 		fault = t.investigate(rank, fault)
-	case errors.Is(err, ucp.ErrDrained), errors.Is(err, ucp.ErrRefused), errors.Is(err, ucp.ErrPeerClosed):
+	case errors.Is(err, backstage.ErrDrained), errors.Is(err, ucp.ErrRefused), errors.Is(err, ucp.ErrPeerClosed):
 		fault = t.investigate(rank, desertion(rank, t.current))
 	default:
 		fault.Cause, fault.Rank, fault.Detail = Failed, rank, fmt.Sprintf("rank %d has failed: %v", rank, innermost(err))

@@ -49,7 +49,7 @@ const (
 
 // NewHub opens a control channel with this context.
 func NewHub(worker *ucp.Worker, context uint64, config HubConfig) (*Hub, error) {
-	control, err := worker.OpenChannel(context, ucp.ChannelConfig{Class: ucp.Control})
+	control, err := worker.OpenChannel(context, ucpBackstage.ControlChannel())
 	if err != nil {
 		return nil, err
 	}

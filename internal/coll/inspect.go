@@ -1,10 +1,5 @@
 package coll
 
-import "github.com/gorun-mpi/gorun/transport/ucp"
-
-// Channel returns the channel on which the team's calls wait.
-func (t *Team) Channel() *ucp.Channel { return t.channel }
-
 // Running returns the call that has the turn, if any does.
 func (t *Team) Running() (Signature, bool) {
 	t.mu.Lock()

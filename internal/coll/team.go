@@ -75,7 +75,7 @@ type queuedCall struct {
 // Open makes a team that can take messages, so that its members may learn of it afterwards.
 func (h *Hub) Open(context uint64, config TeamConfig) (*Team, error) {
 	t := &Team{hub: h, context: context, config: config, faulted: make(chan struct{}), suspect: None}
-	channel, err := h.worker.OpenChannel(context, ucp.ChannelConfig{Class: ucp.Unmetered, OnSlow: t.onSlow})
+	channel, err := h.worker.OpenChannel(context, ucpBackstage.CollectiveChannel(t.onSlow))
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (t *Team) Pass(kind Kind) {
 
 // Start begins a call that goes on by itself.
 func (t *Team) Start(call *Call) *ucp.Request {
-	request, finish := t.channel.NewRequest()
+	request, finish := ucpBackstage.ExternalRequest(t.channel)
 	t.mu.Lock()
 	if t.closed {
 		t.mu.Unlock()

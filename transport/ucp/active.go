@@ -68,7 +68,7 @@ func (ch *Channel) noteActiveSend(to *Endpoint) {
 	}
 	a.sent++
 	a.unhandled[to] = a.sent
-	if ch.config.Class != Control {
+	if ch.config.Class != controlClass {
 		ch.worker.handlers.sent++
 	}
 }

@@ -26,11 +26,12 @@ type Channel struct {
 // ChannelConfig sets up a channel. All workers should give one context the same class.
 type ChannelConfig struct {
 	Class Class
-	// Explain rewrites the error of a request. It must not call the worker.
-	Explain func(*OpError) error
-	// OnSlow is called by a goroutine whose wait on the channel is turning out long,
+
+	// explain rewrites the error of a request. It must not call the worker.
+	explain func(*OpError) error
+	// onSlow is called by a goroutine whose wait on the channel is turning out long,
 	// and always before it sleeps. It must not call the worker.
-	OnSlow func()
+	onSlow func()
 }
 
 // A Class says how a channel's messages are limited.
@@ -41,8 +42,8 @@ const (
 	Metered Class = iota
 	// Unmetered messages never wait for credit. Their protocol must bound them itself.
 	Unmetered
-	// Control messages are unmetered, and flow on after [Worker.Drain].
-	Control
+	// controlClass messages are unmetered, and flow on while the worker drains.
+	controlClass
 )
 
 // OpenChannel opens the channel with this context. What arrives for a context that
@@ -129,8 +130,8 @@ func (ch *Channel) failWaiting(cause error, doomed func(*operation) bool) {
 }
 
 func (ch *Channel) explain(err error) error {
-	if failure, ok := err.(*OpError); ok && ch.config.Explain != nil { //nolint:errorlint // a wrapped one has been explained
-		return ch.config.Explain(failure)
+	if failure, ok := err.(*OpError); ok && ch.config.explain != nil { //nolint:errorlint // a wrapped one has been explained
+		return ch.config.explain(failure)
 	}
 	return err
 }

@@ -68,7 +68,7 @@ func TestRevokeLetsGoOfBuffersInMidTransfer(t *testing.T) {
 					require.ErrorIs(t, err, ErrRevoked)
 				}
 			}
-			if round%2 == 0 && received.Succeeded() {
+			if round%2 == 0 && received.succeeded() {
 				require.True(t, slices.Equal(content(0, len(buffer)), buffer))
 			}
 			b.until("nothing is arriving", func() bool { return len(b.peer.inbounds()) == 0 })
@@ -97,8 +97,8 @@ func TestChannelExplainsFailuresAndHearsOfSlowWaits(t *testing.T) {
 	a, _ := toItself.join(t)
 	slow := make(chan struct{}, 1)
 	ch, err := a.OpenChannel(2, ChannelConfig{
-		Explain: func(e *OpError) error { return fmt.Errorf("tag %d: %w", e.Asked.Tag, e.Err) },
-		OnSlow: func() {
+		explain: func(e *OpError) error { return fmt.Errorf("tag %d: %w", e.Asked.Tag, e.Err) },
+		onSlow: func() {
 			select {
 			case slow <- struct{}{}:
 			default:

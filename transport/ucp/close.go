@@ -56,17 +56,17 @@ func (ep *Endpoint) Abort(cause error) {
 	ep.end(cause)
 }
 
-// Absent returns an endpoint for a peer that never gave an address. Every operation on it fails with cause.
-func (w *Worker) Absent(cause error) *Endpoint {
+// absent returns an endpoint for a peer that never gave an address. Every operation on it fails with cause.
+func (w *Worker) absent(cause error) *Endpoint {
 	w.mu.Lock()
-	ep := w.endpointFor(uct.Peer{Worker: newWorkerID()})
+	ep := w.endpointFor(uct.Peer{Worker: uct.WorkerID(randomID())})
 	w.mu.Unlock()
 	ep.Abort(cause)
 	return ep
 }
 
-// Banish is Abort for good: the peer's worker can never connect to this one by address again.
-func (ep *Endpoint) Banish(cause error) {
+// banish is Abort for good: the peer's worker can never connect to this one by address again.
+func (ep *Endpoint) banish(cause error) {
 	w := ep.worker
 	w.mu.Lock()
 	byAddress := uct.Peer{Worker: ep.peer.Worker}
@@ -208,7 +208,7 @@ func (ep *Endpoint) end(cause error) {
 		}
 	}
 	ep.failFlushes(cause)
-	ep.fallSilent(cause, Metered, Unmetered, Control)
+	ep.fallSilent(cause, Metered, Unmetered, controlClass)
 	if ep.session != nil {
 		ep.session.onEnd()
 	}

@@ -153,7 +153,7 @@ func TestAnyTwoWaysToCloseAtOnceLeaveNothingPending(t *testing.T) {
 	ways := []func(*side) error{
 		func(s *side) error { return s.peer.Close(s.ctx) },
 		func(s *side) error { return s.Shutdown(s.ctx) },
-		func(s *side) error { s.peer.Banish(ErrClosed); return nil },
+		func(s *side) error { s.peer.banish(ErrClosed); return nil },
 		(*side).Close,
 	}
 	for _, s := range setups()[1:] {
@@ -192,7 +192,7 @@ func TestWorkersMayConnectAgainAfterAClose(t *testing.T) {
 func TestBanishedPeerCannotComeBack(t *testing.T) {
 	betweenWorkers(t, func(t *testing.T, a, b *side) {
 		catchUp(a, b)
-		a.peer.Banish(nil)
+		a.peer.banish(nil)
 		b.untilEnded()
 		b.connectTo(a)
 		b.isend(1, nil)

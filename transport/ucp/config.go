@@ -39,9 +39,8 @@ type Config struct {
 	// FailureGrace delays the news of a broken connection, so that a supervisor
 	// can act first, or give the true cause to [Endpoint.Abort].
 	FailureGrace time.Duration
-	// OnPeerEnd hears that nothing more will come from a peer, and why. It may hear
-	// of one endpoint twice: ErrDrained, then its end. Calls come one at a time, on
-	// a goroutine of the worker's.
+	// OnPeerEnd hears that nothing more will come from a peer, and why. Calls come one
+	// at a time, on a goroutine of the worker's.
 	OnPeerEnd func(endpoint *Endpoint, cause error)
 	// Logger gets, at debug level, which lane each endpoint took and why.
 	Logger *slog.Logger

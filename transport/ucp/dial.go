@@ -104,7 +104,7 @@ func (s *session) attempt() {
 	d.untried, s.handshake = d.untried[1:], handshake{phase: resolving}
 	s.manager, s.remote = next.manager, next.address
 	// The link is a secret of the two sides, and new each time, since a server may remember a failed attempt.
-	s.endpoint.peer.Link = uint64(newWorkerID())
+	s.endpoint.peer.Link = randomID()
 	s.startTimer("route to the server")
 	var mine uct.Connection
 	d.connection = s.manager.Resolve(s.remote, s.observer(&mine))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -15,22 +16,23 @@ type drainState struct {
 	scheduled bool
 	dropped   int
 	// firstDropped is the first tagged one of those.
-	firstDropped Leftover
+	firstDropped backstage.Pending
 	timer        lockedTimer
 }
 
 // sweepInterval is how long an unmatched offer is kept for a handler that may yet receive it.
 const sweepInterval = 500 * time.Millisecond
 
-// Drain promises that from now on only handlers start operations on this worker,
-// but for those on Control channels. Peers are told, so that none waits in vain:
+// beginDrain promises that from now on only handlers start operations on this worker,
+// but for those on control channels. Peers are told, so that none waits in vain:
 //
 //   - a send that waits for a receive here fails with [ErrRefused];
-//   - a receive from here fails with [ErrDrained]. On a Metered channel that happens
+//   - a receive from here fails with backstage.ErrDrained. On a Metered channel that happens
 //     only once this worker has no handler left, since a handler may send.
 //
+// A peer's OnPeerEnd hears of the drain, and later of the endpoint's end.
 // Active messages that have no handler are dropped.
-func (w *Worker) Drain() {
+func (w *Worker) beginDrain() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.drain.started {
@@ -42,11 +44,11 @@ func (w *Worker) Drain() {
 	w.sweep(false)
 }
 
-// Settle waits until all that this worker has sent so far has reached its peers, and
+// settle waits until all that this worker has sent so far has reached its peers, and
 // they have handled the active messages in it. It skips peers that fail. It returns
-// how many active messages that covers: a job is quiet when a round of Settle finds
+// how many active messages that covers: a job is quiet when a round of settle finds
 // that number unchanged on every worker.
-func (w *Worker) Settle(ctx context.Context) (activeSent uint64, err error) {
+func (w *Worker) settle(ctx context.Context) (activeSent uint64, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	activeSent = w.handlers.sent
@@ -79,11 +81,11 @@ func (ep *Endpoint) announceDrain() {
 
 func (ep *Endpoint) onDraining(hasHandlers bool) {
 	if hasHandlers {
-		ep.fallSilent(ErrDrained, Unmetered)
+		ep.fallSilent(backstage.ErrDrained, Unmetered)
 		return
 	}
-	ep.fallSilent(ErrDrained, Metered, Unmetered)
-	ep.worker.notify(ep, ErrDrained)
+	ep.fallSilent(backstage.ErrDrained, Metered, Unmetered)
+	ep.worker.notify(ep, backstage.ErrDrained)
 }
 
 // turnsAway reports that no receive will come for a message that has found none.
@@ -110,14 +112,14 @@ func (w *Worker) drops(m *inbound) (dropped bool) {
 	case Metered:
 		if dropped = w.drain.silent || m.stale && m.stage == offered; dropped {
 			w.drain.dropped++
-			if w.drain.firstDropped.Endpoint == nil {
-				w.drain.firstDropped = m.leftover()
+			if !w.drain.firstDropped.HasEnvelope {
+				w.drain.firstDropped = m.describe()
 			}
 		}
 	case Unmetered:
 		// One that is whole holds up nobody.
 		dropped = m.stage == offered
-	case Control:
+	case controlClass:
 	}
 	return dropped
 }

@@ -4,20 +4,21 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
 func TestDrainEndsTheWaitsOfPeersButNotControlTraffic(t *testing.T) {
 	betweenWorkers(t, func(t *testing.T, a, b *side) {
-		controlA, controlB := channels(a, b, 2, Control)
+		controlA, controlB := channels(a, b, 2, controlClass)
 		early, inVain := a.isend(1, content(0, long)), a.irecv(2, 0)
 		catchUp(a, b)
 		b.send(3, content(0, 8))
-		b.Drain()
+		b.beginDrain()
 		require.ErrorIs(t, a.result(early), ErrRefused)
 		require.ErrorIs(t, a.result(a.isend(1, content(0, long))), ErrRefused)
-		require.ErrorIs(t, a.result(inVain), ErrDrained)
+		require.ErrorIs(t, a.result(inVain), backstage.ErrDrained)
 		a.expect(3, content(0, 8))
 		a.send(4, content(0, 8))
 		a.finish(controlB.Isend(b.peer, tag(1), nil), controlA.Irecv(a.peer, tag(1), nil))
@@ -33,11 +34,11 @@ func TestDrainedWorkersHandlersMayStillSend(t *testing.T) {
 			defer b.ch.Handle(1, nil)
 			assert.NoError(t, b.ch.Send(b.ctx, m.From, tag(1), m.Payload))
 		})
-		b.Drain()
-		require.ErrorIs(t, a.result(unmetered.Irecv(a.peer, tag(1), nil)), ErrDrained)
+		b.beginDrain()
+		require.ErrorIs(t, a.result(unmetered.Irecv(a.peer, tag(1), nil)), backstage.ErrDrained)
 		a.sendActive(1, content(0, long))
 		a.expect(1, content(0, long))
-		require.ErrorIs(t, a.result(a.irecv(1, 0)), ErrDrained, "with its last handler gone, it sends no more")
+		require.ErrorIs(t, a.result(a.irecv(1, 0)), backstage.ErrDrained, "with its last handler gone, it sends no more")
 	})
 }
 
@@ -45,7 +46,7 @@ func TestOfferThatNoHandlerTakesIsRefusedInTheEnd(t *testing.T) {
 	t.Parallel()
 	a, b := nearest().join(t)
 	b.ch.Handle(1, func(ActiveMessage) {})
-	b.Drain()
+	b.beginDrain()
 	require.ErrorIs(t, a.result(a.isend(1, content(0, long))), ErrRefused)
 }
 
@@ -62,13 +63,13 @@ func TestSettleFindsTheEndOfAChainOfHandlers(t *testing.T) {
 		}
 		a.sendActive(1, nil)
 		a.sendActive(2, nil) // has no handler, and must not hold Settle up
-		a.Drain()
-		b.Drain()
+		a.beginDrain()
+		b.beginDrain()
 		for before, now := [2]uint64{1 << 60}, [2]uint64{}; before != now; {
 			before = now
 			for i, s := range []*side{a, b} {
 				var err error
-				now[i], err = s.Settle(s.ctx)
+				now[i], err = s.settle(s.ctx)
 				require.NoError(t, err)
 			}
 		}

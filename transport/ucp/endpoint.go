@@ -27,7 +27,7 @@ type Endpoint struct {
 	// err is what new sends fail with.
 	err error
 	// silence is, for each class of channel, why no more messages will come.
-	silence                   [Control + 1]error
+	silence                   [controlClass + 1]error
 	saidGoodbye, heardGoodbye bool
 	closeScheduled            bool
 	grace                     lockedTimer

@@ -22,8 +22,6 @@ var (
 	ErrRejected = uct.ErrRejected
 	// ErrTimedOut reports a dial or an accept that got no answer, or a peer's host that has stopped answering.
 	ErrTimedOut = uct.ErrTimedOut
-	// ErrDrained reports a receive from a peer that has called [Worker.Drain] and sent its last.
-	ErrDrained = errors.New("the peer will send no more")
 	// ErrRefused reports a send that waited for a receive which the peer will never post.
 	ErrRefused = errors.New("the peer will receive no more")
 	// ErrRevoked reports an operation on a channel that either side revoked.

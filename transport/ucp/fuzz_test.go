@@ -160,7 +160,7 @@ func (step fuzzStep) act(s *side) *Request {
 	case 4:
 		s.ch.Close()
 	default:
-		s.Drain()
+		s.beginDrain()
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"runtime"
 )
 
-// handlerState counts a worker's handlers, but for those on Control channels.
+// handlerState counts a worker's handlers, but for those on control channels.
 type handlerState struct {
 	registered int
 	running    int
@@ -39,7 +39,7 @@ func (m *inbound) queue() *handlerQueue { return m.channel.queueFor(int64(m.type
 
 // weight is what the queue counts for in handlerState.
 func (q *handlerQueue) weight() int {
-	if q.channel.config.Class == Control {
+	if q.channel.config.Class == controlClass {
 		return 0
 	}
 	return 1

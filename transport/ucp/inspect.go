@@ -3,36 +3,9 @@ package ucp
 import (
 	"runtime"
 	"time"
+
+	"github.com/gorun-mpi/gorun/internal/backstage"
 )
-
-// An Inspection is what a worker waits for and what it holds, for telling a user why nothing moves.
-type Inspection struct {
-	Blocked []Blocked
-	// Unmatched are the oldest few messages of each Metered channel.
-	Unmatched []Pending
-}
-
-// A Pending is an operation, or a message that no receive has taken.
-type Pending struct {
-	// Channel is nil for a wait on no one operation, such as a flush.
-	Channel   *Channel
-	Direction Direction
-	// Endpoint is nil where the operation names none.
-	Endpoint *Endpoint
-	Envelope Envelope
-	// HasEnvelope is false for [Channel.Await], [Channel.NewRequest] and active messages.
-	HasEnvelope bool
-	// IsRequest says that it was started without blocking.
-	IsRequest bool
-}
-
-// A Blocked is a goroutine that sleeps in a call, or has asked for a request's Done channel.
-type Blocked struct {
-	Pending
-	// Stack is as from [runtime.Callers].
-	Stack  []uintptr
-	Waited time.Duration
-}
 
 // A subject is what a goroutine waits for.
 type subject struct {
@@ -41,15 +14,33 @@ type subject struct {
 	stack []uintptr
 }
 
-func (s subject) describe() Blocked {
-	b := Blocked{Stack: s.stack, Waited: time.Since(epoch) - s.since}
-	if op := s.op; op != nil {
-		b.Pending = Pending{
-			Channel: op.channel, Direction: op.direction, Endpoint: op.endpoint, Envelope: op.asked,
-			HasEnvelope: op.direction == Receiving || op.direction == Sending && !op.isActive, IsRequest: op.request != nil,
-		}
+func (s subject) describe() backstage.Blocked {
+	b := backstage.Blocked{Stack: s.stack, Waited: time.Since(epoch) - s.since}
+	if s.op != nil {
+		b.Pending = s.op.describe()
 	}
 	return b
+}
+
+func (op *operation) describe() backstage.Pending {
+	p := op.channel.describe(op.endpoint, op.asked)
+	p.Incoming, p.IsRequest = op.direction == Receiving, op.request != nil
+	p.HasEnvelope = p.Incoming || op.direction == Sending && !op.isActive
+	return p
+}
+
+func (m *inbound) describe() backstage.Pending {
+	p := m.channel.describe(m.endpoint, m.envelope())
+	p.Incoming, p.HasEnvelope = true, true
+	return p
+}
+
+func (ch *Channel) describe(ep *Endpoint, e Envelope) backstage.Pending {
+	p := backstage.Pending{Context: ch.context, Source: int(e.Source), Tag: int(e.Tag), Type: e.Type, Count: e.Count}
+	if ep != nil {
+		p.Peer = uint64(ep.peer.Worker)
+	}
+	return p
 }
 
 func callers() []uintptr {
@@ -57,13 +48,13 @@ func callers() []uintptr {
 	return stack[:runtime.Callers(2, stack)]
 }
 
-// Inspect asks each sleeping goroutine for its stack, which it would cost too much to take on every wait.
-func (w *Worker) Inspect() Inspection {
+// inspect asks each sleeping goroutine for its stack, which it would cost too much to take on every wait.
+func (w *Worker) inspect() backstage.Inspection {
 	const (
 		fewMessages = 32
 		patience    = 100 * time.Millisecond
 	)
-	var result Inspection
+	var result backstage.Inspection
 	w.mu.Lock()
 	// One that is polling for a moment is asleep again soon.
 	for tries := 0; w.driver.spinning && tries < 5; tries++ {
@@ -72,7 +63,7 @@ func (w *Worker) Inspect() Inspection {
 		w.mu.Lock()
 	}
 	sleepers := w.driver.sleepers.snapshot(nil)
-	answers := make(chan Blocked, len(sleepers))
+	answers := make(chan backstage.Blocked, len(sleepers))
 	for _, me := range sleepers {
 		me.ask(answers)
 	}
@@ -83,10 +74,12 @@ func (w *Worker) Inspect() Inspection {
 		if ch.config.Class != Metered {
 			continue
 		}
-		for _, m := range ch.unexpected.inOrder.oldest(fewMessages) {
-			result.Unmatched = append(result.Unmatched, Pending{
-				Channel: ch, Direction: Receiving, Endpoint: m.endpoint, Envelope: m.envelope(), HasEnvelope: true,
-			})
+		listed := 0
+		for m := range ch.unexpected.inOrder.all {
+			result.Unmatched = append(result.Unmatched, m.describe())
+			if listed++; listed == fewMessages {
+				break
+			}
 		}
 	}
 	w.mu.Unlock()
@@ -105,18 +98,18 @@ func (w *Worker) Inspect() Inspection {
 	return result
 }
 
-// Activity reports whether a goroutine is blocked on the worker, and returns a number that
-// changes as messages on any but Control channels are posted or moved.
-func (w *Worker) Activity() (blocked bool, activity uint64) {
+// activity reports whether a goroutine is blocked on the worker, and returns a number that
+// changes as messages on any but control channels are posted or moved.
+func (w *Worker) activity() (blocked bool, activity uint64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	blocked = w.driver.spinning || w.driver.parked > 0
 	for op := range w.driver.selected {
-		blocked = blocked || op.channel.config.Class != Control
+		blocked = blocked || op.channel.config.Class != controlClass
 	}
 	activity = w.handlers.sent
 	for _, ch := range w.channels.byContext {
-		if ch.config.Class != Control {
+		if ch.config.Class != controlClass {
 			activity += ch.posted.serial
 		}
 	}

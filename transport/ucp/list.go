@@ -43,23 +43,25 @@ func (l *list[T]) remove(n *node[T]) {
 	n.prev, n.next = nil, nil
 }
 
-// snapshot appends the owners, oldest first, for a caller that will change the list as it goes.
-func (l *list[T]) snapshot(owners []*T) []*T {
-	for n := l.head; n != nil; n = n.next {
-		owners = append(owners, n.owner)
-		if n.next == l.head {
-			break
-		}
+// after returns the next newer node, or nil.
+func (l *list[T]) after(n *node[T]) *node[T] {
+	if n.next == l.head {
+		return nil
 	}
-	return owners
+	return n.next
 }
 
-// oldest returns the first few owners.
-func (l *list[T]) oldest(most int) (owners []*T) {
-	for n := l.head; n != nil && len(owners) < most; n = n.next {
-		if owners = append(owners, n.owner); n.next == l.head {
-			break
-		}
+// all yields the owners, oldest first, to a caller that leaves the list alone.
+func (l *list[T]) all(yield func(*T) bool) {
+	for n := l.head; n != nil && yield(n.owner); {
+		n = l.after(n)
+	}
+}
+
+// snapshot appends the owners, oldest first, for a caller that will change the list as it goes.
+func (l *list[T]) snapshot(owners []*T) []*T {
+	for n := l.head; n != nil; n = l.after(n) {
+		owners = append(owners, n.owner)
 	}
 	return owners
 }

@@ -233,13 +233,13 @@ func TestWildcardFaultsStrikeOnlyReceivesThatWouldWait(t *testing.T) {
 	a, _ := toItself.join(t)
 	cause, anyone := errors.New("source 3 died"), Envelope{Source: AnySource}
 	named, older, newer := a.irecv(9, 0), a.ch.Irecv(nil, anyone, nil), a.ch.Irecv(nil, anyone, nil)
-	a.ch.InterruptWildcard(3, cause)
+	a.ch.interruptWildcard(3, cause)
 	status, err := older.Wait(a.ctx)
 	require.ErrorIs(t, err, cause)
 	require.EqualValues(t, 3, status.Source)
 	require.True(t, newer.Cancel())
 
-	a.ch.InterruptWildcard(3, cause)
+	a.ch.interruptWildcard(3, cause)
 	a.send(0, nil)
 	catchUp(a, a)
 	a.finish(a.ch.Irecv(nil, anyone, nil))
@@ -247,7 +247,7 @@ func TestWildcardFaultsStrikeOnlyReceivesThatWouldWait(t *testing.T) {
 
 	waiting := a.ch.Irecv(nil, anyone, nil)
 	require.True(t, isPending(waiting))
-	a.ch.FailWildcards(4, cause, true)
+	a.ch.failWildcards(4, cause, true)
 	require.ErrorIs(t, a.result(waiting), cause)
 	require.ErrorIs(t, a.result(a.ch.Irecv(nil, anyone, nil)), cause)
 	require.True(t, isPending(named))

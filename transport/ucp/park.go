@@ -3,6 +3,8 @@ package ucp
 import (
 	"context"
 	"time"
+
+	"github.com/gorun-mpi/gorun/internal/backstage"
 )
 
 // A waiter is a parked goroutine.
@@ -13,7 +15,7 @@ type waiter struct {
 	asleep  node[waiter]
 	signal  chan struct{}
 	// A question is a signal that does not wake: the waiter describes its subject, and sleeps on.
-	question chan<- Blocked
+	question chan<- backstage.Blocked
 	subject  subject
 }
 
@@ -68,7 +70,7 @@ func (me *waiter) rouse() {
 	}
 }
 
-func (me *waiter) ask(answers chan<- Blocked) {
+func (me *waiter) ask(answers chan<- backstage.Blocked) {
 	me.question = answers
 	me.rouse()
 }

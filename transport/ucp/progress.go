@@ -112,7 +112,7 @@ func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, op *
 	var slow func()
 	// The work of an external request is done by another goroutine, which has its own waits.
 	if op != nil && (op.direction != external || op.request == nil) {
-		slow = op.channel.config.OnSlow
+		slow = op.channel.config.onSlow
 	}
 	for !ready() {
 		result := displaced

@@ -55,7 +55,7 @@ func TestACallerThatPollsStarvesNoGoroutine(t *testing.T) {
 		s := nearest()
 		s.config.Waiting = policy
 		a, _ := s.join(t)
-		r, finish := a.ch.NewRequest()
+		r, finish := a.ch.externalRequest()
 		go func() {
 			runtime.Gosched()
 			finish(nil)
@@ -75,7 +75,7 @@ func (s *side) receiveSomehow(random *rand.Rand, want Envelope, buffer []byte) (
 	}
 	r := s.ch.Irecv(s.peer, want, buffer)
 	if random.IntN(2) == 0 {
-		_, err = WaitAny(s.ctx, 1, func(int) *Request { return r })
+		_, err = waitAny(s.ctx, 1, func(int) *Request { return r })
 		return err
 	}
 	select {
@@ -99,7 +99,7 @@ func TestSleepingWorkersFinishWhatIsPostedWithNoFurtherCall(t *testing.T) {
 			received := b.irecv(1, size)
 			asleep()
 			a.isend(1, content(0, size))
-			b.until("the receive is done", received.Succeeded)
+			b.until("the receive is done", received.succeeded)
 		}
 		asleep()
 		a.sendActive(1, nil)
@@ -117,13 +117,13 @@ func TestSleepingWorkersFinishWhatIsPostedWithNoFurtherCall(t *testing.T) {
 func TestNudgeEndsTheSleepOfAwait(t *testing.T) {
 	betweenWorkers(t, func(t *testing.T, a, b *side) {
 		var ready atomic.Bool
-		done := start(func() error { return b.ch.Await(b.ctx, b.peer, ready.Load) })
+		done := start(func() error { return b.ch.await(b.ctx, b.peer, ready.Load) })
 		b.until("it is parked", func() bool { return b.driver.parked == 1 })
 		ready.Store(true)
-		a.peer.Nudge()
+		a.peer.nudge()
 		require.NoError(t, await(b, done))
 
-		done = start(func() error { return b.ch.Await(b.ctx, b.peer, func() bool { return false }) })
+		done = start(func() error { return b.ch.await(b.ctx, b.peer, func() bool { return false }) })
 		require.NoError(t, a.peer.Close(a.ctx))
 		require.ErrorIs(t, await(b, done), ErrPeerClosed)
 	})

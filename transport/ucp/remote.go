@@ -98,7 +98,7 @@ func (ep *Endpoint) sharesMemory() bool {
 
 // attach maps the memory if it can. If not, the emulation will tell whether the key is stale.
 func (r *RemoteMemory) attach(ctx context.Context) {
-	segment, err := r.endpoint.worker.Attach(ctx, r.key.segment)
+	segment, err := r.endpoint.worker.attachSegment(ctx, r.key.segment)
 	if err != nil {
 		return
 	}

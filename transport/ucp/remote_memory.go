@@ -40,7 +40,7 @@ func (w *Worker) AllocateMemory(size int) (*Memory, error) {
 		}
 		_ = unix.Munmap(trial)
 	}
-	if segment, err := w.Allocate(sharedRegionSize(size)); err == nil {
+	if segment, err := w.allocateSegment(sharedRegionSize(size)); err == nil {
 		region := sharedRegion(segment.Bytes(), size)
 		region.live.Store(1)
 		return w.expose(region, segment)
@@ -50,7 +50,7 @@ func (w *Worker) AllocateMemory(size int) (*Memory, error) {
 
 func (w *Worker) expose(region *region, segment uct.Segment) (*Memory, error) {
 	m := &Memory{region: region, segment: segment}
-	m.key = memoryKey{worker: w.id, id: uint64(newWorkerID()), size: len(region.bytes)}
+	m.key = memoryKey{worker: w.id, id: randomID(), size: len(region.bytes)}
 	if segment != nil {
 		m.key.segment = segment.Key()
 	}

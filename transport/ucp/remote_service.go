@@ -31,7 +31,7 @@ type accessor struct {
 const memoryContext = math.MaxUint64
 
 func (w *Worker) startMemoryService() (*memoryService, error) {
-	channel, err := w.OpenChannel(memoryContext, ChannelConfig{Class: Control})
+	channel, err := w.OpenChannel(memoryContext, ChannelConfig{Class: controlClass})
 	if err != nil {
 		return nil, err
 	}

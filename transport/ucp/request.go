@@ -23,10 +23,10 @@ type Request struct {
 const failed = -1
 
 // sentAtOnce is shared by all sends that were done before they returned.
-var sentAtOnce = Finished(Status{}, nil)
+var sentAtOnce = finishedRequest(Status{}, nil)
 
-// Finished returns a request that is done already.
-func Finished(status Status, err error) *Request {
+// finishedRequest returns a request that is done already.
+func finishedRequest(status Status, err error) *Request {
 	r := &Request{source: status.Source, tag: status.Tag}
 	if err != nil {
 		r.op = &operation{status: status, err: err}
@@ -74,8 +74,8 @@ func (r *Request) isHeldBack() bool {
 	return true
 }
 
-// Succeeded reports whether the request is known to be done, without error. It costs one load, and makes no progress.
-func (r *Request) Succeeded() bool { return r == nil || r.outcome.Load() > 0 }
+// succeeded reports whether the request is known to be done, without error. It costs one load, and makes no progress.
+func (r *Request) succeeded() bool { return r == nil || r.outcome.Load() > 0 }
 
 // Wait returns the result, as often as it is asked. If ctx ends first it returns
 // the context's bare error, and the request stays pending.
@@ -165,9 +165,9 @@ func (r *Request) Cancel() bool {
 	return !r.finished() && r.op.unpost(context.Canceled)
 }
 
-// WaitAny returns the index of a request that is done, of the n that at yields.
+// waitAny returns the index of a request that is done, of the n that at yields.
 // It skips nil ones, and returns -1 if all are nil. They must belong to one worker.
-func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
+func waitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
 	var pending *Request
 	found := -1
 	scan := func() bool {
@@ -199,9 +199,9 @@ func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
 // external marks an operation that its maker finishes.
 const external = Receiving + 1
 
-// NewRequest returns a request for work that the caller does on a goroutine of its
+// externalRequest returns a request for work that the caller does on a goroutine of its
 // own, and the function to call, once, with that work's result.
-func (ch *Channel) NewRequest() (r *Request, finish func(error)) {
+func (ch *Channel) externalRequest() (r *Request, finish func(error)) {
 	w := ch.worker
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -177,7 +177,7 @@ func TestCancelledReceiveConsumesNothing(t *testing.T) {
 
 func TestWaitAnyReturnsTheRequestThatIsDone(t *testing.T) {
 	onEverySetup(t, func(t *testing.T, a, b *side) {
-		external, finish := b.ch.NewRequest()
+		external, finish := b.ch.externalRequest()
 		requests := []*Request{nil, b.irecv(1, 0), b.irecv(2, 0), external}
 		for _, want := range []int{2, 3, 1, -1} {
 			switch want {
@@ -186,7 +186,7 @@ func TestWaitAnyReturnsTheRequestThatIsDone(t *testing.T) {
 			case 3:
 				go finish(nil)
 			}
-			got, err := WaitAny(b.ctx, len(requests), func(i int) *Request { return requests[i] })
+			got, err := waitAny(b.ctx, len(requests), func(i int) *Request { return requests[i] })
 			require.NoError(t, err)
 			require.Equal(t, want, got)
 			requests[max(0, got)] = nil
@@ -208,7 +208,7 @@ func TestFlushWaitsUntilAllHasReachedThePeer(t *testing.T) {
 		require.Empty(t, flushed, "a long message has not reached the peer before its receive")
 		received := b.irecv(2, segmentSize)
 		require.NoError(t, await(a, flushed))
-		require.True(t, received.Succeeded())
+		require.True(t, received.succeeded())
 	})
 }
 

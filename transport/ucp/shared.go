@@ -13,8 +13,8 @@ import (
 
 var errNoSharing = errors.New("no allowed transport can share memory")
 
-// Allocate makes a zeroed segment that workers on this host can [Worker.Attach].
-func (w *Worker) Allocate(size int) (uct.Segment, error) {
+// allocateSegment makes a zeroed segment that workers on this host can attach.
+func (w *Worker) allocateSegment(size int) (uct.Segment, error) {
 	sharer, err := w.sharer()
 	if err != nil {
 		return nil, err
@@ -22,8 +22,8 @@ func (w *Worker) Allocate(size int) (uct.Segment, error) {
 	return sharer.Allocate(size)
 }
 
-// Attach maps another worker's segment, given its key.
-func (w *Worker) Attach(ctx context.Context, key []byte) (uct.Segment, error) {
+// attachSegment maps another worker's segment, given its key.
+func (w *Worker) attachSegment(ctx context.Context, key []byte) (uct.Segment, error) {
 	sharer, err := w.sharer()
 	if err != nil {
 		return nil, err
@@ -42,11 +42,11 @@ func (w *Worker) sharer() (uct.Sharer, error) {
 	return nil, fmt.Errorf("ucp: %w", errNoSharing)
 }
 
-// Await drives the worker until ready holds. It fails like a receive from that
-// endpoint, which may be nil. Once the channel's OnSlow has been called the waiter
-// may be asleep, and whoever makes ready true must [Endpoint.Nudge] it.
+// await drives the worker until ready holds. It fails like a receive from that
+// endpoint, which may be nil. Once the channel's onSlow has been called the waiter
+// may be asleep, and whoever makes ready true must nudge it.
 // The function ready must not call the worker.
-func (ch *Channel) Await(ctx context.Context, from *Endpoint, ready func() bool) error {
+func (ch *Channel) await(ctx context.Context, from *Endpoint, ready func() bool) error {
 	w := ch.worker
 	var failure error
 	w.mu.Lock()
@@ -69,8 +69,8 @@ func (ch *Channel) Await(ctx context.Context, from *Endpoint, ready func() bool)
 	return failure
 }
 
-// Nudge has all who are in [Channel.Await] on the peer's worker look again.
-func (ep *Endpoint) Nudge() {
+// nudge has all who are in await on the peer's worker look again.
+func (ep *Endpoint) nudge() {
 	ep.worker.mu.Lock()
 	defer ep.worker.mu.Unlock()
 	ep.post(msgNudge, uct.Header{}, nil)

@@ -12,9 +12,9 @@ type sourceFault struct {
 	cause  error
 }
 
-// InterruptWildcard fails one receive or probe for AnySource with this cause and
+// interruptWildcard fails one receive or probe for AnySource with this cause and
 // source: the oldest that is waiting, or else the next that would wait.
-func (ch *Channel) InterruptWildcard(source int32, cause error) {
+func (ch *Channel) interruptWildcard(source int32, cause error) {
 	ch.worker.mu.Lock()
 	defer ch.worker.mu.Unlock()
 	var oldest *operation
@@ -31,9 +31,9 @@ func (ch *Channel) InterruptWildcard(source int32, cause error) {
 	oldest.unpost(cause)
 }
 
-// FailWildcards fails every receive and probe for AnySource that is waiting, with
+// failWildcards fails every receive and probe for AnySource that is waiting, with
 // this cause and source. With forever set, it fails those too that would wait later.
-func (ch *Channel) FailWildcards(source int32, cause error, forever bool) {
+func (ch *Channel) failWildcards(source int32, cause error, forever bool) {
 	ch.worker.mu.Lock()
 	defer ch.worker.mu.Unlock()
 	if forever {

@@ -75,7 +75,7 @@ func NewWorker(config Config) (*Worker, error) {
 	if config.ConnectTimeout <= 0 {
 		config.ConnectTimeout = defaultConnectTimeout
 	}
-	w := &Worker{config: config, id: newWorkerID(), bell: bell, endpoints: map[uct.Peer]*Endpoint{}, banished: map[uct.Peer]bool{}}
+	w := &Worker{config: config, id: uct.WorkerID(randomID()), bell: bell, endpoints: map[uct.Peer]*Endpoint{}, banished: map[uct.Peer]bool{}}
 	w.room.init(config.Peers)
 	w.pools.worker, w.pools.heldBack.op = w, &operation{worker: w}
 	w.memoryService = sync.OnceValues(w.startMemoryService)
@@ -87,10 +87,11 @@ func NewWorker(config Config) (*Worker, error) {
 	return w, nil
 }
 
-func newWorkerID() uct.WorkerID {
+// randomID returns a number that cannot be guessed, and is not 0.
+func randomID() uint64 {
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // it never fails
-	return uct.WorkerID(binary.LittleEndian.Uint64(random[:]) | 1)
+	return binary.LittleEndian.Uint64(random[:]) | 1
 }
 
 const selfTransport = "self"
