@@ -122,9 +122,11 @@ func (s *supervisor) start() (err error) {
 	if err := s.startAgents(s.job.plans(s.hostOf, secret)); err != nil {
 		return err
 	}
-	s.seed, err = bootstrap.NewSeed(bootstrap.KeyFromSecret(secret), s.hostOf, func(rank int, message []byte) {
+	reply := func(rank int, message []byte) {
 		s.hosts[s.hostOf[rank]].link.Send(control.Message{Kind: control.Gossip, Rank: rank, Data: message})
-	})
+	}
+	push := func(table []byte) { s.broadcast(control.Message{Kind: control.Table, Data: table}) }
+	s.seed, err = bootstrap.NewSeed(bootstrap.KeyFromSecret(secret), s.hostOf, reply, push)
 	return err
 }
 

@@ -51,7 +51,7 @@ type agent struct {
 
 	ranks    map[int]*rank // by number
 	byPID    map[int]*rank // those not yet reaped
-	groups   map[int]bool  // the ranks' process groups that may have members
+	groups   map[int]bool  // the process groups that may have outlived their ranks
 	waiting  []*rank       // not yet started
 	present  int           // ranks that are not gone
 	deaths   []control.Message
@@ -184,9 +184,9 @@ func (a *agent) handle(m control.Message) {
 	case control.Signal:
 		a.signalRanks(unix.SignalNum(string(m.Data)))
 	case control.Pulse, control.Snapshot, control.Recording:
-		for _, r := range a.ranks {
-			r.tell(m)
-		}
+		a.tellAll(m)
+	case control.Table:
+		a.tellAll(control.Message{Kind: control.Gossip, Data: m.Data})
 	case control.Interrupt:
 		a.interrupt(unix.SignalNum(string(m.Data)))
 	case control.Gossip:
@@ -204,6 +204,12 @@ func (a *agent) handle(m control.Message) {
 		r.stdout.allow(m.Value)
 	case control.MoreErr:
 		r.stderr.allow(m.Value)
+	}
+}
+
+func (a *agent) tellAll(m control.Message) {
+	for _, r := range a.ranks {
+		r.tell(m)
 	}
 }
 

@@ -19,9 +19,14 @@ const (
 
 func (a *agent) signalRanks(signal syscall.Signal) {
 	for _, r := range a.ranks {
-		if a.groups[r.pid] {
-			_ = syscall.Kill(-r.pid, signal)
-		}
+		a.signalGroup(r, signal)
+	}
+}
+
+// signalGroup signals a rank's process group, while its id is sure to be the rank's.
+func (a *agent) signalGroup(r *rank, signal syscall.Signal) {
+	if a.byPID[r.pid] == r || a.groups[r.pid] {
+		_ = syscall.Kill(-r.pid, signal)
 	}
 }
 
@@ -48,6 +53,7 @@ func (a *agent) reap() bool {
 			return err == nil
 		case r != nil:
 			delete(a.byPID, pid)
+			a.groups[pid] = true
 			a.ended(r, status)
 		}
 	}
@@ -56,7 +62,7 @@ func (a *agent) reap() bool {
 // forgetEmptyGroups lets go of ids that the system may now give to a stranger.
 func (a *agent) forgetEmptyGroups() {
 	for group := range a.groups {
-		if a.byPID[group] == nil && syscall.Kill(-group, 0) != nil {
+		if syscall.Kill(-group, 0) != nil {
 			delete(a.groups, group)
 		}
 	}

@@ -147,9 +147,7 @@ func (a *agent) expel(r *rank) {
 	if r.gone || !a.plan.Mode.Survive || a.interrupted {
 		return
 	}
-	if a.groups[r.pid] {
-		_ = syscall.Kill(-r.pid, syscall.SIGKILL)
-	}
+	a.signalGroup(r, syscall.SIGKILL)
 	if r.conn != nil {
 		r.conn.Close() // a program outside the group then ends itself
 	}

@@ -72,7 +72,7 @@ func (a *agent) start(r *rank) (err error) {
 	if err != nil {
 		return c.explain(err)
 	}
-	a.byPID[r.pid], a.groups[r.pid] = r, true
+	a.byPID[r.pid] = r
 	return nil
 }
 

@@ -31,7 +31,16 @@ func TestGossipGivesEveryRankTheTableAndShowsNoAddress(t *testing.T) {
 		assert.False(t, bytes.Contains(message, []byte("the address")))
 		return bytes.Clone(message)
 	}
-	seed, err := NewSeed(key, hosts, func(rank int, message []byte) { inboxes[rank] <- sealed(message) })
+	answerSizes, pushes := map[int]bool{}, 0
+	seed, err := NewSeed(key, hosts, func(rank int, message []byte) {
+		answerSizes[len(message)] = true
+		inboxes[rank] <- sealed(message)
+	}, func(table []byte) {
+		pushes++
+		for _, inbox := range inboxes {
+			inbox <- sealed(table)
+		}
+	})
 	require.NoError(t, err)
 	defer seed.Close()
 
@@ -51,17 +60,31 @@ func TestGossipGivesEveryRankTheTableAndShowsNoAddress(t *testing.T) {
 		require.NoError(t, seed.Receive(join.Rank, join.Data))
 	}
 	require.NoError(t, ranks.Wait())
+	require.NoError(t, seed.Lose(0))
+	assert.Len(t, answerSizes, 1, "the last join costs what the first did")
+	assert.Equal(t, 1, pushes)
+}
+
+func TestSeedRefusesAJoinUnderAnotherRanksName(t *testing.T) {
+	key := randomKey()
+	seed, err := NewSeed(key, []int{0, 0}, func(int, []byte) {}, nil)
+	require.NoError(t, err)
+	defer seed.Close()
+	_, err = exchangeByGossip(Self{Rank: 1, Size: 2, Key: key}, nil,
+		func(message []byte) { assert.ErrorContains(t, seed.Receive(0, message), `under the name "1"`) },
+		func() ([]byte, error) { return nil, io.EOF })
+	require.Error(t, err)
 }
 
 func TestSeedIgnoresAJoinWithAnotherKey(t *testing.T) {
-	seed, err := NewSeed(randomKey(), []int{0}, func(int, []byte) {})
+	seed, err := NewSeed(randomKey(), []int{0}, func(int, []byte) {}, nil)
 	require.NoError(t, err)
 	defer seed.Close()
 	_, err = exchangeByGossip(Self{Size: 1, Key: randomKey()}, nil,
 		func(message []byte) { assert.NoError(t, seed.Receive(0, message)) },
 		func() ([]byte, error) { return nil, io.EOF })
 	require.Error(t, err)
-	assert.Equal(t, 1, seed.list.NumMembers())
+	assert.False(t, seed.Whole())
 }
 
 func TestOverlongAddressIsAnErrorAndNotAPanic(t *testing.T) {

@@ -119,8 +119,13 @@ func (c *chair) admit(rank int, conn *control.Conn, m control.Message) (refusal 
 func (c *chair) begin() {
 	hostOf, seats := arrange(c.places)
 	var err error
-	c.seed, err = NewSeed(c.key, hostOf, func(rank int, message []byte) {
+	send := func(rank int, message []byte) {
 		c.conns[rank].Send(control.Message{Kind: control.Gossip, Data: message})
+	}
+	c.seed, err = NewSeed(c.key, hostOf, send, func(table []byte) {
+		for rank := range c.conns {
+			send(rank, table)
+		}
 	})
 	if err != nil {
 		go c.fail(1, err.Error())

@@ -3,7 +3,6 @@ package bootstrap
 import (
 	"crypto/hmac"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -18,11 +17,11 @@ const seedName = "seed"
 
 // gossipConfig describes a member that speaks only when spoken to. With no
 // probe or gossip interval it has no ticks to disturb a rank, and suspects
-// nobody.
-func gossipConfig(name string, key []byte, dial func(member string) *call) (*memberlist.Config, *tunnel) {
+// nobody. The one stream that it opens is outbound.
+func gossipConfig(name string, key []byte, outbound *call) (*memberlist.Config, *tunnel) {
 	secret := hmac.New(sha256.New, key)
 	secret.Write([]byte("gorun gossip"))
-	t := &tunnel{dial: dial, inbound: make(chan net.Conn)}
+	t := &tunnel{outbound: outbound, inbound: make(chan net.Conn)}
 	return &memberlist.Config{
 		Name:                 name,
 		Transport:            t,
@@ -43,11 +42,9 @@ func exchangeByGossip(self Self, address []byte, send func([]byte), receive func
 		return nil, fmt.Errorf("this rank's address takes %d bytes, and the limit is %d; name fewer network interfaces in %s",
 			len(address), memberlist.MetaMaxSize, EnvIface)
 	}
-	config, tunnel := gossipConfig(strconv.Itoa(self.Rank), self.Key, func(string) *call {
-		return &call{send: send, await: receive}
-	})
-	joiner := &joiner{name: config.Name, address: address}
-	config.Delegate, config.Alive = joiner, joiner
+	config, tunnel := gossipConfig(strconv.Itoa(self.Rank), self.Key, &call{send: send, await: receive})
+	joiner := &joiner{address: address}
+	config.Delegate = joiner
 	list, err := memberlist.Create(config)
 	if err != nil {
 		return nil, err
@@ -67,20 +64,8 @@ func exchangeByGossip(self Self, address []byte, send func([]byte), receive func
 
 // A joiner is a rank's memberlist delegate.
 type joiner struct {
-	name    string
 	address []byte
 	table   []byte // set during tunnel.deliver
-}
-
-var errNotKept = errors.New("ranks keep no list of their own")
-
-// NotifyAlive spares a rank the work of merging the partial list that answers
-// its join: the whole table follows.
-func (j *joiner) NotifyAlive(peer *memberlist.Node) error {
-	if peer.Name != j.name {
-		return errNotKept
-	}
-	return nil
 }
 
 func (j *joiner) NodeMeta(int) []byte           { return j.address }

@@ -1,6 +1,8 @@
 package bootstrap
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -8,79 +10,88 @@ import (
 )
 
 // A Seed is the member that every rank joins. Once all have, it pushes the
-// table to each: gossip's own rounds would take a hundred times as long.
+// table: gossip's own rounds would take a hundred times as long. Each join costs
+// it the same, whatever the size of the job, and it seals the table once for all.
+//
 // It is not safe for concurrent use, which also keeps it clear of memberlist's
 // limit on simultaneous joins.
 type Seed struct {
 	list   *memberlist.Memberlist
 	tunnel *tunnel
-	hosts  []int
-	send   func(rank int, message []byte)
-	lost   map[int]bool
-	pushed bool
+	door   door
+	reply  func(rank int, message []byte)
+
+	members table
+	settled []bool // by rank: it has joined or died
+	missing int
 }
 
-// NewSeed returns the seed of a job whose rank i runs on hosts[i]. It calls
-// send, which must not block, with each encrypted message for a rank.
-func NewSeed(key []byte, hosts []int, send func(rank int, message []byte)) (*Seed, error) {
-	config, tunnel := gossipConfig(seedName, key, func(member string) *call {
-		rank, _ := strconv.Atoi(member) // push has checked it
-		return &call{send: func(message []byte) { send(rank, message) }}
-	})
-	list, err := memberlist.Create(config)
-	if err != nil {
+// A door takes a member's name and address, and keeps it out of memberlist's own
+// list, all of which would go out in answer to each later join.
+type door struct {
+	name    string // set during tunnel.deliver, as is address
+	address []byte
+}
+
+var errNotKept = errors.New("the seed keeps its own table")
+
+func (d *door) NotifyAlive(peer *memberlist.Node) error {
+	if peer.Name == seedName {
+		return nil
+	}
+	d.name, d.address = peer.Name, bytes.Clone(peer.Meta)
+	return errNotKept
+}
+
+// NewSeed returns the seed of a job whose rank i runs on hosts[i]. It calls reply
+// with the answer to each rank's join, and then push, once, with the table that
+// every rank must get. Both messages are encrypted, and neither function may block.
+func NewSeed(key []byte, hosts []int, reply func(rank int, message []byte), push func(message []byte)) (s *Seed, err error) {
+	s = &Seed{reply: reply, members: make(table, len(hosts)), settled: make([]bool, len(hosts)), missing: len(hosts)}
+	for rank, host := range hosts {
+		s.members[rank].Host = host
+	}
+	config, tunnel := gossipConfig(seedName, key, &call{send: push})
+	config.Alive, s.tunnel = &s.door, tunnel
+	if s.list, err = memberlist.Create(config); err != nil {
 		return nil, err
 	}
-	return &Seed{list: list, tunnel: tunnel, hosts: hosts, send: send, lost: map[int]bool{}}, nil
+	return s, nil
 }
 
 // Receive handles a message from a rank. One that was not sealed with the
 // job's key changes nothing.
 func (s *Seed) Receive(rank int, message []byte) error {
-	s.tunnel.deliver(message, func(reply []byte) { s.send(rank, reply) })
-	return s.push()
+	s.door = door{}
+	s.tunnel.deliver(message, func(answer []byte) { s.reply(rank, answer) })
+	switch s.door.name {
+	case "":
+		return nil
+	case strconv.Itoa(rank):
+		s.members[rank].Address = s.door.address
+		return s.settle(rank)
+	}
+	return fmt.Errorf("rank %d joined under the name %q", rank, s.door.name)
 }
 
 // Lose has the table go out without a rank that has died, if it has not gone out yet.
-func (s *Seed) Lose(rank int) error {
-	s.lost[rank] = true
-	return s.push()
-}
+func (s *Seed) Lose(rank int) error { return s.settle(rank) }
 
 // Whole reports whether the table has gone out, so that Init waits no more.
-func (s *Seed) Whole() bool { return s.pushed }
+func (s *Seed) Whole() bool { return s.missing == 0 }
 
-// push sends the table once every rank has joined or died.
-func (s *Seed) push() error {
-	if s.pushed || s.list.NumMembers()+len(s.lost) <= len(s.hosts) {
+// settle waits no more for a rank, and sends the table if that was the last.
+func (s *Seed) settle(rank int) error {
+	if s.settled[rank] {
 		return nil
 	}
-	members := make(table, len(s.hosts))
-	for rank, host := range s.hosts {
-		members[rank].Host = host
-	}
-	var ranks []*memberlist.Node
-	for _, node := range s.list.Members() {
-		if node.Name == seedName {
-			continue
-		}
-		rank, err := strconv.Atoi(node.Name)
-		if err != nil || rank < 0 || rank >= len(members) {
-			return fmt.Errorf("%q joined a job of %d ranks", node.Name, len(members))
-		}
-		members[rank].Address = node.Meta
-		if !s.lost[rank] {
-			ranks = append(ranks, node)
-		}
-	}
-	if s.pushed = len(ranks)+len(s.lost) == len(members); !s.pushed {
+	s.settled[rank] = true
+	if s.missing--; s.missing > 0 {
 		return nil
 	}
-	encoded := members.encode()
-	for _, node := range ranks {
-		if err := s.list.SendReliable(node, encoded); err != nil {
-			return fmt.Errorf("sending rank %s the table of addresses: %w", node.Name, err)
-		}
+	// A user's message does not name its receiver, so any member can open this one.
+	if err := s.list.SendReliable(&memberlist.Node{Name: "every rank"}, s.members.encode()); err != nil {
+		return fmt.Errorf("sending the table of addresses: %w", err)
 	}
 	return nil
 }

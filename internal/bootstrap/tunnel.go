@@ -16,8 +16,8 @@ import (
 // It relies on memberlist writing each message of a stream with one Write, and
 // on no stream having more than one message each way.
 type tunnel struct {
-	dial    func(member string) *call
-	inbound chan net.Conn
+	outbound *call
+	inbound  chan net.Conn
 }
 
 var errNoPackets = errors.New("the tunnel carries streams only")
@@ -25,8 +25,8 @@ var errNoPackets = errors.New("the tunnel carries streams only")
 // Members are told apart by name, and all advertise this.
 var nowhere = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1}
 
-func (t *tunnel) DialAddressTimeout(to memberlist.Address, _ time.Duration) (net.Conn, error) {
-	return t.dial(to.Name), nil
+func (t *tunnel) DialAddressTimeout(memberlist.Address, time.Duration) (net.Conn, error) {
+	return t.outbound, nil
 }
 
 func (t *tunnel) StreamCh() <-chan net.Conn { return t.inbound }

@@ -42,6 +42,7 @@ const (
 	Signal                      // to an agent: send every rank the signal named in Data
 	Interrupt                   // likewise, and the ranks are expected to end
 	Kill                        // to an agent: end every process now
+	Table                       // to an agent: send every rank Data as Gossip
 	Joined                      // Rank called Init
 	Exited                      // Rank exited with status Value
 	Signaled                    // Rank was killed by signal Value, named in Data
