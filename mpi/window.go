@@ -53,7 +53,7 @@ func (w *Window[T]) inner() *window {
 // noWindow stands for a nil Window. It is never written.
 var noWindow window
 
-// Local returns this rank's own elements. They are not to be used after [Window.Free].
+// Local returns this rank's own elements. They are not to be used after [Window.Free] or [Comm.Finalize].
 func (w *Window[T]) Local() []T {
 	if w == nil {
 		return nil

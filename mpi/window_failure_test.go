@@ -87,3 +87,28 @@ func TestWindowTooLargeForItsHostIsAnError(t *testing.T) {
 		require.NoError(t, c.Barrier(ctx))
 	})
 }
+
+func TestWindowMadeDuringARevocationIsRevoked(t *testing.T) {
+	run(t, 1, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		for i := range 300 {
+			c, revoked := dup(ctx, t, world), make(chan struct{})
+			begin := time.Now().Add(100 * time.Microsecond)
+			go func() {
+				for time.Since(begin) < time.Duration(i)*time.Microsecond/4 {
+					runtime.Gosched()
+				}
+				c.Revoke()
+				close(revoked)
+			}()
+			for time.Now().Before(begin) {
+				runtime.Gosched()
+			}
+			w, err := mpi.NewWindow[int](ctx, c, 1)
+			if <-revoked; err == nil {
+				err = w.Free(ctx)
+			}
+			require.ErrorIs(t, err, mpi.ErrRevoked)
+			c.Free()
+		}
+	})
+}

@@ -67,6 +67,9 @@ func (w *window) open(ctx context.Context, c *Comm, kind elem.Type, unit, length
 	for _, set := range w.sets() {
 		set.add(w)
 	}
+	if c.revoked.Load() { // perhaps before the window was listed
+		w.comm.Revoke()
+	}
 	if err := Allgatherv(ctx, w.comm, mine, all); err != nil {
 		w.close()
 		return err
@@ -142,12 +145,8 @@ func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, er
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// A mapping that the context cut short is tried again next time.
-	if w.freed || ctx.Err() != nil || !part.remote.CompareAndSwap(nil, remote) {
+	if w.freed || !part.remote.CompareAndSwap(nil, remote) {
 		_ = remote.Close()
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
 	}
 	if w.freed {
 		return nil, ucp.ErrClosed
