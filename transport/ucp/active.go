@@ -62,6 +62,9 @@ func (ch *Channel) IsendActive(to *Endpoint, source int32, id int64, payload []b
 }
 
 func (ch *Channel) noteActiveSend(to *Endpoint) {
+	if to.state == ended && to.session != nil && to.session.released {
+		return // the send fails, and no later Close would forget the endpoint
+	}
 	a := &ch.active
 	if a.unhandled == nil {
 		a.unhandled = map[*Endpoint]uint64{}

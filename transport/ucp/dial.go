@@ -177,6 +177,9 @@ func (ep *Endpoint) Ready(ctx context.Context) error {
 	w := ep.worker
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if ep.state != ended {
+		ep.laneFor(matchedRole) // one that has only received has chosen none
+	}
 	connected := func() bool {
 		l := ep.routes[matchedRole].lane
 		return l != nil && l.connected

@@ -547,3 +547,57 @@ func TestManyConnectionsAtOnceLeaveNothingBehind(t *testing.T) {
 	// The runtime keeps a record of each goroutine at the peak, which depends on timing.
 	staysLevel(t, c, s, 1<<20, crowd, crowd)
 }
+
+func TestFlushActiveReportsAServerThatWentBeforeHandling(t *testing.T) {
+	c, s := newSide(t, Config{}), newServer(t, Config{})
+	sent := c.ch.IsendActive(c.dial(s), 0, 1, nil)
+	s.accept()
+	c.finish(sent)
+	s.peer.Abort(nil)
+	c.until("the endpoint ends", func() bool { return c.peer.state == ended })
+	require.ErrorIs(t, c.ch.FlushActive(c.ctx), ErrReset)
+}
+
+func TestReplyToAClientThatWasClosedLeavesNothingBehind(t *testing.T) {
+	c, s := newSide(t, Config{}), newServer(t, Config{})
+	converse(c, s)
+	require.Error(t, s.ch.SendActive(s.ctx, s.peer, 0, 1, nil))
+	assert.Zero(t, locked(s.side, func() int { return len(s.ch.active.unhandled) }))
+}
+
+func TestUnpackKeyWaitsForTheDial(t *testing.T) {
+	c, s := newSide(t, Config{}), newServer(t, Config{})
+	memory, err := s.AllocateMemory(8)
+	require.NoError(t, err)
+	defer memory.Close()
+	memory.Bytes()[0] = 7
+	c.dial(s)
+
+	brief, cancel := context.WithTimeout(c.ctx, time.Millisecond)
+	defer cancel()
+	_, err = c.peer.UnpackKey(brief, memory.Key())
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+
+	s.accept()
+	remote, err := c.peer.UnpackKey(c.ctx, memory.Key())
+	require.NoError(t, err)
+	defer remote.Close()
+	assert.Equal(t, c.peer.Transport() == "shm", remote.Mapped())
+	got := []byte{0}
+	require.NoError(t, remote.Get(c.ctx, got, 0))
+	assert.Equal(t, []byte{7}, got)
+
+	c.dial(s)
+	s.next().Reject("")
+	_, err = c.peer.UnpackKey(c.ctx, memory.Key())
+	requireCause(t, err, ErrRejected)
+}
+
+func TestEndpointThatHasOnlyReceivedIsReady(t *testing.T) {
+	a, b := newSide(t, Config{}), newSide(t, Config{})
+	senders := make(chan *Endpoint, 1)
+	b.ch.Handle(1, func(m ActiveMessage) { senders <- m.From })
+	a.connectTo(b)
+	require.NoError(t, a.ch.SendActive(a.ctx, a.peer, 0, 1, nil))
+	require.NoError(t, await(b, senders).Ready(b.ctx))
+}

@@ -47,10 +47,13 @@ type atomicLane interface {
 
 // UnpackKey gives access to the memory whose [Memory.Key] the peer sent. Memory that
 // a worker on this host allocated is mapped, and then an access is a plain load or
-// store. Any other is reached by an RDMA device, for which UnpackKey waits until the
-// endpoint is connected, or else through active messages.
+// store. Any other is reached by an RDMA device, or else through active messages.
+// UnpackKey may wait until the endpoint is connected.
 func (ep *Endpoint) UnpackKey(ctx context.Context, packed []byte) (*RemoteMemory, error) {
 	key, err := unpackMemoryKey(packed)
+	if err == nil {
+		err = ep.awaitIntroduction(ctx)
+	}
 	if err == nil && key.worker != ep.peer.Worker {
 		err = fmt.Errorf("the key is worker %#x's, but the endpoint leads to %#x", key.worker, ep.peer.Worker)
 	}
@@ -71,6 +74,9 @@ func (ep *Endpoint) UnpackKey(ctx context.Context, packed []byte) (*RemoteMemory
 		r.transfers, r.atomics = r.mapped, r.mapped
 		return r, nil
 	}
+	if err := ctx.Err(); err != nil { // the mapping may have failed for that alone
+		return nil, accessError("unpack key", err)
+	}
 	emulated := &emulation{service: service, endpoint: ep, id: key.id}
 	r.transfers, r.atomics = emulated, emulated
 	device, err := ep.deviceLane(ctx, key.device)
@@ -83,6 +89,19 @@ func (ep *Endpoint) UnpackKey(ctx context.Context, packed []byte) (*RemoteMemory
 		}
 	}
 	return r, nil
+}
+
+// awaitIntroduction returns once a dial or an accept has learnt who the peer is, and how it is reached.
+func (ep *Endpoint) awaitIntroduction(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ep.worker.mu.Lock()
+	defer ep.worker.mu.Unlock()
+	if err := ep.watch(ctx, func() bool { return ep.known || ep.state == ended }); err != nil || ep.known {
+		return err
+	}
+	return ep.err
 }
 
 // sharesMemory reports whether the peer is within reach of a transport that can map its memory.

@@ -95,14 +95,15 @@ func (m *Memory) Bytes() []byte { return m.region.bytes }
 // Key returns what a peer passes to [Endpoint.UnpackKey].
 func (m *Memory) Key() []byte { return m.key.pack() }
 
-// Close makes the key stale. Allocated memory loses its contents, but an access that comes late does not crash.
+// Close makes the key stale. A registered buffer is the caller's alone again. Allocated
+// memory loses its contents, but an access that comes late does not crash.
 func (m *Memory) Close() error {
 	if m.closed.Swap(true) {
 		return nil
 	}
 	m.region.live.Store(0)
 	if m.service != nil {
-		m.service.withdraw(m.key.id)
+		m.service.withdraw(m.key.id, m.region.bytes)
 	}
 	if m.device != nil {
 		m.device.Close()

@@ -5,8 +5,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
 )
 
 // A memoryService carries out peers' accesses to this worker's memory, where no
@@ -46,13 +49,29 @@ func (s *memoryService) find(id uint64) *region {
 	return r
 }
 
-func (s *memoryService) withdraw(id uint64) {
+func (s *memoryService) withdraw(id uint64, memory []byte) {
 	s.serving.Lock()
 	defer s.serving.Unlock()
 	s.regions.Delete(id)
+	s.copyAnswers(memory)
 	for a := range s.faults {
 		if a.memory == id {
 			delete(s.faults, a)
+		}
+	}
+}
+
+// copyAnswers has the gets that are still being answered from this memory go on from a copy.
+func (s *memoryService) copyAnswers(memory []byte) {
+	w := s.channel.worker
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, ep := range w.endpoints {
+		for out := range ep.sends.all {
+			if _, overlap := elem.Offset(memory, out.payload); overlap && out.channel == s.channel {
+				endLoan(&out.loan)
+				out.payload = slices.Clone(out.payload)
+			}
 		}
 	}
 }
@@ -72,11 +91,13 @@ func (s *memoryService) serve(m ActiveMessage) {
 		outcome = s.faults[who]
 		delete(s.faults, who)
 	}
-	s.serving.Unlock()
+	var reply *Request
 	if request.verb >= get {
-		// Test pushes out a send that the transport holds back.
-		_, _, _ = s.channel.Isend(m.From, Envelope{Tag: request.tag, Type: uint64(outcome), Count: len(answer)}, answer).Test()
+		reply = s.channel.Isend(m.From, Envelope{Tag: request.tag, Type: uint64(outcome), Count: len(answer)}, answer)
 	}
+	s.serving.Unlock()
+	// Test pushes out a send that the transport holds back.
+	_, _, _ = reply.Test()
 }
 
 func (s *memoryService) perform(a accessRequest) (answer []byte, outcome accessOutcome) {

@@ -143,6 +143,36 @@ func TestRemoteAccessWithAStaleKeyIsAnError(t *testing.T) {
 	})
 }
 
+func TestGetUnderWaySeesNothingWrittenAfterClose(t *testing.T) {
+	config := Config{Allowed: []string{"tcp"}}
+	a, owner := connect(newSide(t, config), newSide(t, config))
+	buffer := bytes.Clone(content(1, long))
+	memory, err := owner.RegisterMemory(buffer)
+	require.NoError(t, err)
+	service, err := a.memoryService()
+	require.NoError(t, err)
+
+	// This is a Get in two halves, so that the answer waits at the owner in between.
+	lane := &emulation{service: service, endpoint: a.peer, id: memory.key.id}
+	require.NoError(t, lane.send(a.ctx, accessRequest{atomicOp: atomicOp{verb: get, operand: long}}))
+	owner.until("the answer is offered", func() bool { return len(owner.peer.offersOut) > 0 })
+	require.NoError(t, memory.Close())
+	clear(buffer)
+
+	got := make([]byte, long)
+	a.finish(service.channel.Irecv(a.peer, Envelope{}, got))
+	assert.True(t, bytes.Equal(content(1, long), got))
+}
+
+func TestUnpackKeyThatIsCutShortGivesNoSlowerAccess(t *testing.T) {
+	eachRemoteMemory(t, 8, func(t *testing.T, f remoteFixture) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		_, err := f.endpoint.UnpackKey(ctx, f.memory.Key())
+		require.ErrorIs(t, err, context.Canceled)
+	})
+}
+
 func TestRemoteAccessFailsWithItsPeer(t *testing.T) {
 	eachRemoteMemory(t, 8, func(t *testing.T, f remoteFixture) {
 		ctx := t.Context()

@@ -186,7 +186,7 @@ func (s *session) forget() {
 	delete(s.worker.sessions.all, s)
 }
 
-// onEnd leaves nothing of the endpoint in the worker, but for messages that may still be received.
+// onEnd leaves nothing of the endpoint in the worker, but for what its user may still ask for.
 func (s *session) onEnd() {
 	w, ep := s.worker, s.endpoint
 	s.step(endpointEnded, nil)
@@ -195,11 +195,8 @@ func (s *session) onEnd() {
 		s.dial.stopLookup()
 	}
 	delete(w.sessions.bySource, s.source)
-	for _, ch := range w.channels.byContext {
-		delete(ch.active.unhandled, ep)
-	}
 	if s.released {
-		ep.dropUnreceived()
+		ep.dropRemains()
 	}
 }
 
@@ -207,14 +204,15 @@ func (s *session) onEnd() {
 func (ep *Endpoint) release() {
 	if s := ep.session; s != nil && !s.released {
 		if s.released = true; ep.state == ended {
-			ep.dropUnreceived()
+			ep.dropRemains()
 		}
 	}
 }
 
-// dropUnreceived frees what a peer that has gone left behind, unless a handler is there to take it.
-func (ep *Endpoint) dropUnreceived() {
+// dropRemains frees what a peer that has gone left behind, but for messages that a handler is there to take.
+func (ep *Endpoint) dropRemains() {
 	for _, ch := range ep.worker.channels.list() {
+		delete(ch.active.unhandled, ep) // until now it made FlushActive fail
 		waiting := ch.unexpected.inOrder.snapshot(nil)
 		for _, q := range ch.active.queues {
 			if q.handler == nil {
