@@ -1,7 +1,7 @@
 # A binary built with -race sleeps for a second as it exits.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: hello test test-portable test-heavy test-cluster test-rdma lint cross bench
+.PHONY: hello test test-portable test-heavy test-cluster test-rdma lint cross bench soak soak-rdma
 
 hello: ## build gorun and run the example
 	CGO_ENABLED=0 go build -o bin/ ./cmd/gorun ./examples/hello
@@ -34,6 +34,22 @@ lint: ## needs libibverbs-dev and librdmacm-dev
 bench: ## time gorun beside Open MPI, UCX and MPICH, and draw the plots; needs gcc and micromamba
 	-go run ./bench/compare -o docs sweep sweep-tcp
 	go run ./bench/compare
+
+SOAK_FOR ?= 20m
+SOAK_REST ?= 20ms
+soak_flags = -for $(SOAK_FOR) -rest $(SOAK_REST)
+
+soak: ## mixed traffic on four transports side by side; fails if anything grows
+	CGO_ENABLED=0 go build -o bin/ ./cmd/gorun ./bench/soak
+	$(MAKE) -s -k -j4 soaking-shm soaking-tcp soaking-tls soaking-ud
+
+soaking-%:
+	bin/gorun -np 4 -transports $(subst tls,tcp -encrypt,$*) bin/soak $(soak_flags) -label $*
+
+soak-rdma: ## the same on Soft-RoCE in an emulated machine; needs root on Debian
+	testbeds/with-rdma true
+	go build -tags rdma -o bin/rdma/ ./cmd/gorun ./bench/soak
+	testbeds/with-rdma bin/rdma/gorun -np 4 -transports rdma bin/rdma/soak $(soak_flags) -label rdma
 
 cross:
 	GOOS=linux GOARCH=arm64 go vet ./...
