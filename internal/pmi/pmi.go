@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// maxValue keeps a request within the one read of 1024 bytes that Slurm gives it.
-	maxValue = 640
+	// maxPiece keeps a request within the one read of 1024 bytes that Slurm gives it.
+	maxPiece = 640
 	maxLine  = 64 << 10
 	// more ends every piece of a value but the last.
 	more = "+"
@@ -30,11 +30,12 @@ type Client struct {
 	stream  io.ReadWriteCloser
 	replies *bufio.Scanner
 	space   string // the name of the job's keys
+	piece   int    // how much of a value goes under one key
 }
 
 // NewClient returns a client that must first Init.
 func NewClient(stream io.ReadWriteCloser) *Client {
-	c := &Client{stream: stream, replies: bufio.NewScanner(stream)}
+	c := &Client{stream: stream, replies: bufio.NewScanner(stream), piece: maxPiece}
 	c.replies.Buffer(nil, maxLine)
 	return c
 }
@@ -43,6 +44,14 @@ func NewClient(stream io.ReadWriteCloser) *Client {
 func (c *Client) Init() error {
 	if _, err := c.call("init pmi_version=1 pmi_subversion=1", "response_to_init"); err != nil {
 		return err
+	}
+	maxes, err := c.call("get_maxes", "maxes")
+	if err != nil {
+		return err
+	}
+	const overhead = len(more) + 1 // the limit counts the zero that ends a C string
+	if limit, _ := strconv.Atoi(maxes["vallen_max"]); limit > overhead {
+		c.piece = min(c.piece, limit-overhead)
 	}
 	reply, err := c.call("get_my_kvsname", "my_kvsname")
 	c.space = reply["kvsname"]
@@ -53,7 +62,7 @@ func (c *Client) Init() error {
 func (c *Client) Put(key string, value []byte) error {
 	text := base64.RawURLEncoding.EncodeToString(value) // the protocol has no escapes
 	for i := 0; text != ""; i++ {
-		piece := text[:min(len(text), maxValue)]
+		piece := text[:min(len(text), c.piece)]
 		if text = text[len(piece):]; text != "" {
 			piece += more
 		}

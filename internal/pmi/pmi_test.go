@@ -2,6 +2,7 @@ package pmi
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -17,8 +18,9 @@ func TestMain(m *testing.M) { leak.Main(m) }
 // A launcher is as strict as Slurm, which reads 1024 bytes once, and as terse as Hydra.
 type launcher struct {
 	bytes.Buffer
-	t      *testing.T
-	values map[string]string
+	t        *testing.T
+	values   map[string]string
+	maxValue int
 }
 
 func (l *launcher) Close() error { return nil }
@@ -32,7 +34,10 @@ func (l *launcher) Write(request []byte) (int, error) {
 		reply = "cmd=response_to_init pmi_version=1 pmi_subversion=2 rc=0"
 	case "cmd=get_my_kvsname":
 		reply = "cmd=my_kvsname kvsname=" + strings.Repeat("k", 256)
+	case "cmd=get_maxes":
+		reply = fmt.Sprint("cmd=maxes kvsname_max=257 keylen_max=64 vallen_max=", l.maxValue)
 	case "cmd=put":
+		require.Less(l.t, len(strings.TrimPrefix(words[3], "value=")), l.maxValue)
 		l.values[words[1]+words[2]], reply = words[3], "cmd=put_result rc=0"
 	case "cmd=barrier_in":
 		reply = "cmd=barrier_out tag=0"
@@ -49,8 +54,14 @@ func (l *launcher) Write(request []byte) (int, error) {
 }
 
 func TestValueOfAnyLengthAndBytesComesBack(t *testing.T) {
+	for _, maxValue := range []int{64, 1024} {
+		putAndGet(t, maxValue)
+	}
+}
+
+func putAndGet(t *testing.T, maxValue int) {
 	// The wrapper hides the buffer's WriteString.
-	c := NewClient(struct{ io.ReadWriteCloser }{&launcher{t: t, values: map[string]string{}}})
+	c := NewClient(struct{ io.ReadWriteCloser }{&launcher{t: t, values: map[string]string{}, maxValue: maxValue}})
 	require.NoError(t, c.Init())
 	for _, length := range []int{1, 480, 481, 5000} {
 		value := bytes.Repeat([]byte("a =\n\xff"), length)[:length]
