@@ -3,6 +3,9 @@ package remote
 import (
 	"bufio"
 	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +23,22 @@ func TestMain(m *testing.M) { leak.Main(m) }
 
 func TestScriptSurvivesTheSingleQuotesOfAnyLoginShell(t *testing.T) {
 	assert.NotRegexp(t, `['\\!\n#]`, script())
+}
+
+func TestRunningACachedGorunKeepsItFromBeingPruned(t *testing.T) {
+	home := t.TempDir()
+	entry, old := filepath.Join(home, "gorun", "digest"), time.Now().Add(-time.Hour)
+	require.NoError(t, os.MkdirAll(entry, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(entry, "gorun"), []byte("#!/bin/sh\necho $1\n"), 0o700))
+	require.NoError(t, os.Chtimes(entry, old, old))
+	cmd := exec.Command("/bin/sh", "-c", script())
+	cmd.Env, cmd.Stdin = append(os.Environ(), "XDG_CACHE_HOME="+home), strings.NewReader("digest 1\n")
+	said, err := cmd.CombinedOutput()
+	require.NoError(t, err)
+	assert.Equal(t, HostFlag+"\n", string(said))
+	info, err := os.Stat(entry)
+	require.NoError(t, err)
+	assert.Greater(t, info.ModTime(), old.Add(time.Minute))
 }
 
 func TestUsersOptionsComeFirstAndTheHostAfterAllOptions(t *testing.T) {

@@ -8,8 +8,9 @@ verify() { "$1" -internal-verify "$digest" </dev/null; };
 ours() { if [ -h "$1" ]; then false; else [ -O "$1" ]; fi; };
 set -- "${XDG_CACHE_HOME:-$HOME/.cache}/gorun" "${TMPDIR:-/tmp}/gorun-$(id -u)";
 
+# The folder is touched, since entries are pruned by the time of their last use.
 for cache in "$@"; do
-  if ours "$cache" && [ -x "$cache/$digest/gorun" ]; then start "$cache/$digest/gorun"; fi;
+  if ours "$cache" && [ -x "$cache/$digest/gorun" ]; then touch -c "$cache/$digest" 2>/dev/null; start "$cache/$digest/gorun"; fi;
 done;
 
 # The same path may hold the same file, but a file of another user is not run to find out.
