@@ -73,7 +73,7 @@ func relayInput(to io.WriteCloser) {
 	defer to.Close()
 	signal.Ignore(syscall.SIGTTIN) // a read in the background now fails, instead of stopping gorun
 	for {
-		if _, err := io.Copy(to, os.Stdin); !errors.Is(err, syscall.EIO) || !hasTerminal() {
+		if _, err := io.Copy(to, stdFile{os.Stdin}); !errors.Is(err, syscall.EIO) || !hasTerminal() {
 			return
 		}
 		time.Sleep(200 * time.Millisecond) // no signal announces fg to a running job

@@ -14,56 +14,6 @@ import (
 	"github.com/gorun-mpi/gorun/internal/remote"
 )
 
-// Each is an agent's whole command line.
-const (
-	agentFlag   = "-internal-agent"   // on gorun's host
-	visitorFlag = "-internal-visitor" // on another
-)
-
-// ServeIfAgent returns at once, unless [Run] started this process, here or on
-// another host. Then it does that work and exits.
-func ServeIfAgent() {
-	if len(os.Args) == 3 && os.Args[1] == remote.VerifyFlag {
-		if !remote.Verify(os.Args[2]) {
-			os.Exit(agent.StatusFailure)
-		}
-		os.Exit(0)
-	}
-	if len(os.Args) != 2 {
-		return
-	}
-	switch os.Args[1] {
-	case remote.HostFlag:
-		os.Exit(serveHost())
-	case agentFlag:
-		serveAgent(localLink())
-	case visitorFlag:
-		serveAgent(visitorLink())
-	}
-}
-
-func serveAgent(link *control.Conn, err error) {
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s%s is for gorun's own use: %v\n", prefix, os.Args[1], proc.Advise(err))
-		os.Exit(agent.StatusUsage)
-	}
-	agent.Serve(link, 0)
-	os.Exit(0)
-}
-
-func localLink() (*control.Conn, error) {
-	// The link arrives as standard output. That leaves input for rank 0, and
-	// every higher descriptor as the user's shell set it up.
-	fd, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
-	if err == nil {
-		_, err = unix.Getsockname(fd)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return newLink(fd), nil
-}
-
 func newLink(fd int) *control.Conn {
 	_ = syscall.SetNonblock(fd, true) // cannot fail on an open socket
 	return control.NewConn(os.NewFile(uintptr(fd), "link"))

@@ -27,10 +27,10 @@ type rankFile struct {
 func newOutput(tag bool) *output {
 	o := &output{tag: tag, sources: map[rankFile]*console.Source{}, failures: make(chan error, 2)}
 	failed := func(err error) { o.failures <- err }
-	o.stdout = console.New(os.Stdout, failed)
+	o.stdout = console.New(stdFile{os.Stdout}, failed)
 	o.stderr = o.stdout // on a terminal, or after 2>&1, the two could tear each other's lines
 	if !sameFile(os.Stdout, os.Stderr) {
-		o.stderr = console.New(os.Stderr, failed)
+		o.stderr = console.New(stdFile{os.Stderr}, failed)
 	}
 	return o
 }

@@ -40,13 +40,15 @@ func (j Job) settings() (env []string) {
 		env = append(env, bootstrap.EnvIface+"="+strings.Join(j.Interfaces, ","))
 	}
 	if j.Ports.High > 0 {
-		env = append(env, fmt.Sprintf("%s=%d-%d", bootstrap.EnvPorts, j.Ports.Low, j.Ports.High))
+		env = append(env, bootstrap.EnvPorts+"="+j.portRange())
 	}
 	if j.Encrypt {
 		env = append(env, bootstrap.EnvEncrypt+"=1")
 	}
 	return env
 }
+
+func (j Job) portRange() string { return fmt.Sprintf("%d-%d", j.Ports.Low, j.Ports.High) }
 
 func (j Job) watch() agent.Watch {
 	w := agent.Watch{Timeout: j.HostTimeout}

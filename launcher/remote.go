@@ -3,14 +3,8 @@ package launcher
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/gorun-mpi/gorun/internal/agent"
 	"github.com/gorun-mpi/gorun/internal/control"
 	"github.com/gorun-mpi/gorun/internal/hosts"
 	"github.com/gorun-mpi/gorun/internal/remote"
@@ -43,34 +37,4 @@ func sendProgram(link *control.Conn, path string) {
 		}
 		link.Send(control.Message{Kind: control.Piece, Data: piece[:n]})
 	}
-}
-
-// serveHost stands in for gorun on another host: it starts the agent, and
-// cleans up if that is killed. The link is standard input and output.
-func serveHost() int {
-	// A batch system signals every process, and gorun decides what follows.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	fmt.Print(remote.Ready)
-	pid, err := forkAgent(visitorFlag, 0, 1)
-	if err == nil {
-		err = awaitLocal(pid)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "the agent:", err)
-		return agent.StatusFailure
-	}
-	return 0
-}
-
-// visitorLink moves the link off the standard files, where a broken pipe would
-// kill the agent before it had cleaned up.
-func visitorLink() (*control.Conn, error) {
-	fd, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
-	if err != nil {
-		return nil, err
-	}
-	return control.NewConn(struct {
-		io.Reader
-		io.WriteCloser
-	}{os.Stdin, os.NewFile(uintptr(fd), "link")}), nil
 }

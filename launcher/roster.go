@@ -2,8 +2,6 @@ package launcher
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/gorun-mpi/gorun/internal/agent"
@@ -119,23 +117,3 @@ func (r *roster) between(first, last stage) []int {
 }
 
 func (r *roster) alive() []int { return r.between(started, finalized) }
-
-// nameRanks words a sorted list: "rank 3", or "ranks 0-2, 5".
-func nameRanks(ranks []int) string {
-	if len(ranks) == 1 {
-		return "rank " + strconv.Itoa(ranks[0])
-	}
-	var runs []string
-	for len(ranks) > 0 {
-		n := 1
-		for n < len(ranks) && ranks[n] == ranks[0]+n {
-			n++
-		}
-		run := strconv.Itoa(ranks[0])
-		if n > 1 {
-			run += "-" + strconv.Itoa(ranks[n-1])
-		}
-		runs, ranks = append(runs, run), ranks[n:]
-	}
-	return "ranks " + strings.Join(runs, ", ")
-}

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/proc"
+	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 // echoTime is how soon a repeated SIGTERM counts as the same one: timeout(1)
@@ -31,11 +33,8 @@ func (i interruption) echoedBy(sig syscall.Signal) bool {
 func signalStatus(sig syscall.Signal) int { return 128 + int(sig) }
 
 func (s *supervisor) catchSignals() {
-	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT,
-		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGPIPE)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(s.signals, syscall.SIGHUP)
-	}
+	proc.NotifyEnding(s.signals)
+	signal.Notify(s.signals, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGPIPE)
 }
 
 func (s *supervisor) signaled(sig syscall.Signal) {
@@ -94,7 +93,7 @@ func (s *supervisor) askToEnd(sig syscall.Signal) {
 func (s *supervisor) cutShort(when string) {
 	v := verdict{status: signalStatus(s.interrupt.signal)}
 	if alive := s.roster.alive(); len(alive) > 0 {
-		v = verdict{signalStatus(syscall.SIGKILL), fmt.Sprintf("killed %s, still running %s", nameRanks(alive), when)}
+		v = verdict{signalStatus(syscall.SIGKILL), fmt.Sprintf("killed %s, still running %s", report.RankList(alive), when)}
 	}
 	s.giveUp(v)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/agent"
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 // rankDied ends the job, quietly: ranks that are about to be killed are not
@@ -66,7 +67,7 @@ func (s *supervisor) hostLost(h *host, cause error) {
 		}
 	}
 	if len(dead) > 0 {
-		v.text = fmt.Sprintf("%s died: %s", nameRanks(dead), v.text)
+		v.text = fmt.Sprintf("%s died: %s", report.RankList(dead), v.text)
 	}
 	s.tolerate(v)
 }

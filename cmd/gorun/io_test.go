@@ -134,3 +134,20 @@ func TestBackgroundJobLeavesTheTerminalToTheShell(t *testing.T) {
 	j.await("job got two", 1)
 	assert.Zero(t, j.wait().status)
 }
+
+func TestOutputWaitsForAReaderThoughAnotherProcessMadeItNonBlocking(t *testing.T) {
+	var pipe [2]int
+	require.NoError(t, syscall.Pipe(pipe[:]))
+	from, to := os.NewFile(uintptr(pipe[0]), "from"), os.NewFile(uintptr(pipe[1]), "to")
+	defer from.Close()
+	j := ranks(t, 1, `echo up >&2; read line; head -c 1000000 /dev/zero`)
+	j.Stdout = to
+	release := j.startHeld()
+	j.awaitError("up")
+	require.NoError(t, syscall.SetNonblock(pipe[1], true))
+	require.NoError(t, to.Close())
+	release()
+	n, err := io.CopyN(io.Discard, from, 1_000_000)
+	assert.NoError(t, err, "after %d bytes", n)
+	assert.Equal(t, result{stderr: "up\n"}, j.wait())
+}

@@ -3,9 +3,12 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -99,6 +102,22 @@ func TestCtrlZStopsTheRanksToo(t *testing.T) {
 	assert.Zero(t, j.wait().status)
 }
 
+func TestCtrlZHoldsBackTheRanksThatHaveYetToStart(t *testing.T) {
+	const size = 60
+	j := ranks(t, size, `echo $PPID; exec sleep 1000`).start()
+	agent := fmt.Sprint(j.pids(1)[0])
+	j.signal(syscall.SIGTSTP)
+	require.Eventually(t, func() bool {
+		processes, err := exec.Command("ps", "-A", "-o", "ppid=", "-o", "state=").Output()
+		return err == nil && !regexp.MustCompile(`(?m)^ *`+agent+` +[^T ]`).Match(processes)
+	}, patience, 10*time.Millisecond, "a rank runs on")
+	awaitState(t, []int{j.Process.Pid}, stopped)
+	j.signal(syscall.SIGCONT)
+	j.await("\n", size)
+	j.signal(syscall.SIGTERM)
+	assert.Equal(t, 143, j.wait().status)
+}
+
 func TestNohupIsRespected(t *testing.T) {
 	j := shell(t, `trap '' HUP; exec $GORUN -np 2 $RANK count`).start()
 	j.pids(2)
@@ -118,4 +137,14 @@ func TestRanksEndThemselvesWhenNothingSupervisesThem(t *testing.T) {
 	j.signal(syscall.SIGCONT)
 	r := j.wait()
 	assert.Equal(t, result{1, r.stdout, "gorun: lost the agent that runs the ranks: it was killed by SIGKILL\n"}, r)
+}
+
+// A batch system, or killall, signals every process. Only gorun may act on that.
+func TestSignalToAnAgentDoesNotEndTheJob(t *testing.T) {
+	const script = `for pid in $PPID $(ps -o ppid= -p $PPID | grep -vx " *$GORUN_PID"); do
+		for name in INT TERM HUP QUIT USR1 USR2; do kill -$name $pid; done
+	done; exec "$0" ring 8`
+	j := shell(t, `GORUN_PID=$$ exec $GORUN -rsh "$RSH" -iface 127.0.0.1 -host localhost,a sh -c "$SCRIPT" $RANK`)
+	j.Env = append(j.Env, "RSH="+fakeShell(t, ""), "SCRIPT="+script)
+	assert.Equal(t, "ok\nok\n", j.output())
 }

@@ -57,6 +57,7 @@ type agent struct {
 	deaths   []control.Message
 	relaying sync.WaitGroup
 
+	suspended   bool // by Ctrl-Z, so no more ranks start for now
 	interrupted bool // the ranks have been asked to end
 	killing     bool
 }
@@ -139,18 +140,20 @@ func (a *agent) prepare() error {
 // catchSignals keeps the agent alive when a batch system signals every process
 // of the job. Ignoring them would not do, because the ranks would inherit that.
 func (a *agent) catchSignals() {
-	signal.Notify(a.children, syscall.SIGCHLD, syscall.SIGINT, syscall.SIGTERM)
+	proc.NotifyEnding(make(chan os.Signal, 1))
+	signal.Notify(a.children, syscall.SIGCHLD)
 }
 
 func (a *agent) run() {
 	always := make(chan struct{})
 	close(always)
 	for a.present > 0 && !a.killing {
-		if len(a.waiting) == 0 {
-			always = nil
+		var mayStart <-chan struct{}
+		if len(a.waiting) > 0 && !a.suspended {
+			mayStart = always
 		}
 		select {
-		case <-always:
+		case <-mayStart:
 			a.startNext()
 		case <-a.children:
 			a.reap()
@@ -182,7 +185,7 @@ func (a *agent) handle(m control.Message) {
 	case control.Kill:
 		a.killing = true
 	case control.Signal:
-		a.signalRanks(unix.SignalNum(string(m.Data)))
+		a.forward(unix.SignalNum(string(m.Data)))
 	case control.Pulse, control.Snapshot, control.Recording:
 		a.tellAll(m)
 	case control.Table:

@@ -17,30 +17,6 @@ const (
 	killTime = 5 * time.Second
 )
 
-func (a *agent) signalRanks(signal syscall.Signal) {
-	for _, r := range a.ranks {
-		a.signalGroup(r, signal)
-	}
-}
-
-// signalGroup signals a rank's process group, while its id is sure to be the rank's.
-func (a *agent) signalGroup(r *rank, signal syscall.Signal) {
-	if a.byPID[r.pid] == r || a.groups[r.pid] {
-		_ = syscall.Kill(-r.pid, signal)
-	}
-}
-
-// interrupt asks the ranks to end, and starts no more.
-func (a *agent) interrupt(signal syscall.Signal) {
-	a.interrupted = true
-	a.signalRanks(signal)
-	for _, r := range a.waiting {
-		r.exit = signaled(r, signal)
-		a.review(r)
-	}
-	a.waiting = nil
-}
-
 // reap collects the children that have ended, and reports whether any is left.
 func (a *agent) reap() bool {
 	for {

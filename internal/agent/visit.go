@@ -63,8 +63,8 @@ func isSystem(path string) bool {
 func (a *agent) settleIn() error {
 	for _, entry := range a.plan.Visit.Env {
 		name, value, _ := strings.Cut(entry, "=")
-		if name == "PATH" {
-			value += ":" + os.Getenv(name)
+		if own := os.Getenv(name); name == "PATH" && own != "" { // an empty entry would mean the current directory
+			value += ":" + own
 		}
 		_ = os.Setenv(name, value) // only a nameless entry fails
 	}

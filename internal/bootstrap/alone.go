@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/gorun-mpi/gorun/internal/report"
 )
@@ -32,21 +31,4 @@ func (alone) Close()                  {}
 func (alone) Abort(status int, reason string) {
 	fmt.Fprintln(os.Stderr, DescribeAbort(0, status, reason))
 	os.Exit(ExitStatus(status))
-}
-
-// DescribeAbort words a call of [Job.Abort] for the user.
-func DescribeAbort(rank, status int, reason string) string {
-	if reason == "" {
-		return fmt.Sprintf("rank %d aborted with status %d", rank, status)
-	}
-	return fmt.Sprintf("rank %d failed: %s", rank, strings.TrimRight(reason, "\n"))
-}
-
-// ExitStatus fits the status of an abort into the byte that a process can exit
-// with. It wraps as exit(3) does, except that a failure never becomes 0.
-func ExitStatus(status int) int {
-	if status != 0 && byte(status) == 0 {
-		return 1
-	}
-	return int(byte(status))
 }

@@ -113,7 +113,7 @@ func underAgent(t *testing.T, news ...control.Message) Job {
 	for name, value := range map[string]string{EnvControl: listener.Address(), EnvKey: secret, EnvRank: "0", EnvSize: "2"} {
 		t.Setenv(name, value)
 	}
-	job, err := FromEnvironment()
+	job, err := Find(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(job.Close)
 	return job
@@ -174,9 +174,9 @@ func TestAbortInOneProcessEndsOnlyItsGoroutine(t *testing.T) {
 func TestWithoutALauncherEachJobIsANewWorldOfOne(t *testing.T) {
 	t.Setenv(EnvTransports, "shm, tcp,")
 	t.Setenv(EnvIface, "eth0,10.0.0.0/8")
-	first, err := FromEnvironment()
+	first, err := Find(t.Context())
 	require.NoError(t, err)
-	second, err := FromEnvironment()
+	second, err := Find(t.Context())
 	require.NoError(t, err)
 	assert.NotEqual(t, first.Self().Key, second.Self().Key)
 	assert.Equal(t, Self{
@@ -194,7 +194,7 @@ func TestBrokenEnvironmentIsNeverASilentWorldOfOne(t *testing.T) {
 		{EnvKey, "sixteen letters!", "cannot reach gorun"},
 	} {
 		t.Setenv(step[0], step[1])
-		_, err := FromEnvironment()
+		_, err := Find(t.Context())
 		require.ErrorContains(t, err, step[2])
 	}
 }

@@ -3,7 +3,6 @@ package bootstrap
 import (
 	"fmt"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -208,23 +207,4 @@ func (c *chair) absentees() string {
 		}
 	}
 	return text
-}
-
-// A slow start is explained after firstReminder, and then at ever longer intervals.
-const firstReminder = 10 * time.Second
-
-// remind says now and then what a rank waits for, until stop is called.
-func remind(rank int, what func() string) (stop func()) {
-	done, began, pause := make(chan struct{}), time.Now(), firstReminder
-	go func() {
-		for ; ; pause *= 2 {
-			select {
-			case <-done:
-				return
-			case <-time.After(pause):
-				fmt.Fprintf(os.Stderr, "rank %d has waited %v in Init for %s\n", rank, time.Since(began).Round(time.Second), what())
-			}
-		}
-	}()
-	return func() { close(done) }
 }

@@ -116,7 +116,7 @@ func TestLauncherThatCannotBeJoinedIsAnErrorUnlessItHasOneRank(t *testing.T) {
 				name, value, _ := strings.Cut(entry, "=")
 				t.Setenv(name, value)
 			}
-			job, err := FromEnvironment()
+			job, err := Find(t.Context())
 			if want != "" {
 				require.ErrorContains(t, err, want)
 				return

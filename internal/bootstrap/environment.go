@@ -30,10 +30,8 @@ const MaxSize = 32768
 
 const minSecret = 16
 
-// FromEnvironment returns the job that started this process. With no launcher
+// fromEnvironment returns the job that started this process. With no launcher
 // that is a new world of one.
-func FromEnvironment() (Job, error) { return fromEnvironment(context.Background()) }
-
 func fromEnvironment(ctx context.Context) (Job, error) {
 	if err := CheckSettings(); err != nil {
 		return nil, err

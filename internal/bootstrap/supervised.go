@@ -9,11 +9,9 @@ import (
 	"syscall"
 
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/proc"
 	"github.com/gorun-mpi/gorun/internal/report"
 )
-
-// maxReason is the most of an abort's reason that reaches the user.
-const maxReason = 1 << 20
 
 // supervised is a rank with a control stream, to its agent or else to rank 0.
 type supervised struct {
@@ -44,12 +42,10 @@ func joinGorun(address string) (Job, error) {
 	}
 	conn, err := control.Dial(address, self.Key, self.Rank)
 	switch {
-	case errors.Is(err, syscall.EMFILE):
-		return nil, fmt.Errorf("cannot reach gorun: %w; raise ulimit -n", err)
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return nil, fmt.Errorf("cannot reach gorun: %w; a rank must share its network namespace, and if the job is over, unset the GORUN_ variables", err)
 	case err != nil:
-		return nil, fmt.Errorf("cannot reach gorun: %w", err)
+		return nil, fmt.Errorf("cannot reach gorun: %w", proc.Advise(err))
 	}
 	host, err := awaitWelcome(conn)
 	if err != nil {

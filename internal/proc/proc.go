@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 )
 
@@ -20,4 +21,13 @@ func Advise(err error) error {
 		return fmt.Errorf("%w; raise ulimit -u, or the container's limit on processes", err)
 	}
 	return err
+}
+
+// NotifyEnding sends c the signals that ask a job to end, in place of ending this
+// process. Under nohup that leaves out SIGHUP, so that children ignore it too.
+func NotifyEnding(c chan<- os.Signal) {
+	signal.Notify(c, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(c, syscall.SIGHUP)
+	}
 }

@@ -25,6 +25,8 @@ func Executable() (string, error) {
 func AdoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
 // Leader describes a child that leads a process group and dies with its parent.
+// To Linux that is the thread that forked it, so no goroutine of the parent's may
+// end while locked to its thread.
 func Leader() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }

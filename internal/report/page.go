@@ -83,5 +83,5 @@ func (m heatMap) ranksOf(cell, size int) string {
 	for rank := cell * m.PerCell; rank < min((cell+1)*m.PerCell, size); rank++ {
 		ranks = append(ranks, rank)
 	}
-	return rankList(ranks)
+	return RankList(ranks)
 }

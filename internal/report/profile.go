@@ -68,7 +68,7 @@ func summarize(size int, recordings []Recording) profile {
 		})
 	}
 	if missing := missingRanks(size, recordings); len(missing) > 0 {
-		p.Missing = rankList(missing)
+		p.Missing = RankList(missing)
 	}
 	return p
 }

@@ -86,7 +86,7 @@ func describeWaits(group []rankWait, size int) string {
 	}
 	ranks = slices.Compact(ranks)
 
-	line := rankList(ranks) + ": " + first.Call
+	line := RankList(ranks) + ": " + first.Call
 	if strings.HasPrefix(first.Operation, first.Call+" ") {
 		line += strings.TrimPrefix(first.Operation, first.Call)
 	} else if first.Operation != "" && first.Operation != first.Call {
@@ -128,7 +128,7 @@ func describePeers(group []rankWait, size int) string {
 	case len(peers) > 1 && sameOffset:
 		return fmt.Sprintf("rank r-%d", size-offset)
 	default:
-		return rankList(peers)
+		return RankList(peers)
 	}
 }
 
@@ -169,7 +169,7 @@ func otherLines(ranks []Standing) (lines []string) {
 			}
 		}
 		if len(in) > 0 {
-			lines = append(lines, rankList(in)+": "+text)
+			lines = append(lines, RankList(in)+": "+text)
 		}
 	}
 	return lines

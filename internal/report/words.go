@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// rankList writes ascending ranks as "rank 3" or "ranks 0-2, 5", and cuts a long list short.
-func rankList(ranks []int) string {
+// RankList writes ascending ranks as "rank 3" or "ranks 0-2, 5", and cuts a long list short.
+func RankList(ranks []int) string {
 	const mostRuns = 6
 	if len(ranks) == 1 {
 		return fmt.Sprint("rank ", ranks[0])

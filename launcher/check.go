@@ -1,0 +1,88 @@
+package launcher
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/transport/uct/all"
+)
+
+// check says what is wrong with a job, in the terms of gorun's flags.
+func (j Job) check() error {
+	for _, check := range []func() error{j.checkPrograms, j.checkDurations, j.checkNetwork, j.checkFiles} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j Job) checkPrograms() error {
+	if len(j.Programs) == 0 {
+		return errors.New("no program to run")
+	}
+	if j.RanksPerHost < 0 || j.RanksPerHost > bootstrap.MaxSize {
+		return fmt.Errorf("cannot run %d ranks on each host: a job has at most %d", j.RanksPerHost, bootstrap.MaxSize)
+	}
+	size := 0
+	for _, p := range j.Programs {
+		if len(p.Args) == 0 || p.Args[0] == "" {
+			return errors.New("a program has no name")
+		}
+		if p.Ranks < min(1, len(j.Programs)-1) || p.Ranks > bootstrap.MaxSize-size {
+			return fmt.Errorf("cannot run %d ranks of %s: a program needs 1 or more, and a job has at most %d", p.Ranks, p.Args[0], bootstrap.MaxSize)
+		}
+		size += p.Ranks
+		for _, entry := range p.Env {
+			if strings.IndexByte(entry, '=') < 1 {
+				return fmt.Errorf("environment entry %q is not NAME=VALUE", entry)
+			}
+		}
+	}
+	return nil
+}
+
+func (j Job) checkDurations() error {
+	if least := min(j.Timeout, j.Grace, j.Stall); least < 0 {
+		return fmt.Errorf("-timeout, -grace and -stall cannot be negative, and one is %v", least)
+	}
+	if j.HostTimeout != 0 && j.HostTimeout < time.Second {
+		return fmt.Errorf("-host-timeout %v would take a busy host for a lost one; give 1s or more, or 0 for no limit", j.HostTimeout)
+	}
+	return nil
+}
+
+func (j Job) checkNetwork() error {
+	if j.Ports.Low != 0 || j.Ports.High != 0 {
+		if _, err := bootstrap.ParsePorts(j.portRange()); err != nil {
+			return fmt.Errorf("-ports %s: %w", j.portRange(), err)
+		}
+	}
+	if len(j.Interfaces) > 0 {
+		if _, err := bootstrap.ParseInterfaces(strings.Join(j.Interfaces, ",")); err != nil {
+			return fmt.Errorf("-iface: %w", err)
+		}
+	}
+	if err := bootstrap.CheckSettings(); err != nil {
+		return err
+	}
+	if len(j.Transports) > 0 {
+		return checkTransports("-transports", j.Transports)
+	}
+	return checkTransports(bootstrap.EnvTransports, bootstrap.SplitList(os.Getenv(bootstrap.EnvTransports)))
+}
+
+func checkTransports(source string, names []string) error {
+	for _, name := range names {
+		// The program may have rdma though this launcher has not. If it has not, it says how to get it.
+		if known := all.Names(); name != "self" && name != "rdma" && !slices.Contains(known, name) {
+			return fmt.Errorf("%s: unknown transport %q; choose from %s", source, name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
