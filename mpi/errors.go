@@ -39,6 +39,9 @@ type callError struct {
 func (e *callError) Error() string   { return e.text }
 func (e *callError) Unwrap() []error { return e.kinds }
 
+// noComm makes the errors of calls that belong to no rank.
+var noComm *Comm
+
 // fail makes the error of a call. c may be nil.
 func (c *Comm) fail(call, what string, kinds ...error) error {
 	switch {

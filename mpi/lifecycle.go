@@ -36,7 +36,7 @@ func Main(run func(ctx context.Context, world *Comm) error) {
 // with no deadline but its context. A rank can join only once.
 func Init(ctx context.Context, opts ...Option) (*Comm, error) {
 	if ctx == nil {
-		return nil, (*Comm)(nil).check(ctx, "Init")
+		return nil, noComm.check(ctx, "Init")
 	}
 	job, err := bootstrap.Find(ctx)
 	if err != nil {

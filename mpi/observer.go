@@ -2,10 +2,7 @@ package mpi
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -129,47 +126,6 @@ func joinCollectives(waits []report.Wait) []report.Wait {
 		if isRunner(w) {
 			waits[i].Call, waits[i].Operation = "non-blocking "+w.Operation, ""
 		}
-	}
-	return waits
-}
-
-// pollingWaits are those that the worker does not see, since they sleep between tries.
-type pollingWaits struct {
-	mu    sync.Mutex
-	waits map[*pollingWait]struct{}
-}
-
-type pollingWait struct {
-	stack []uintptr
-	since time.Time
-	peer  atomic.Int64 // the world rank that it waits for
-}
-
-// add lists the caller until remove.
-func (p *pollingWaits) add() *pollingWait {
-	w := &pollingWait{stack: make([]uintptr, 8), since: time.Now()}
-	w.stack = w.stack[:runtime.Callers(2, w.stack)]
-	w.peer.Store(report.NoRank)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.waits == nil {
-		p.waits = map[*pollingWait]struct{}{}
-	}
-	p.waits[w] = struct{}{}
-	return w
-}
-
-func (p *pollingWaits) remove(w *pollingWait) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.waits, w)
-}
-
-func (p *pollingWaits) list() (waits []report.Wait) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for w := range p.waits {
-		waits = append(waits, report.Wait{Site: record.SiteOf(w.stack), Peer: int(w.peer.Load()), Tag: report.NoTag, Waited: time.Since(w.since)})
 	}
 	return waits
 }

@@ -3,16 +3,12 @@ package mpi
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
-
-// noComm makes the errors of calls that belong to no rank.
-var noComm *Comm
 
 // Pack copies a block of array to the start of buf, in row-major order, and returns that part of buf.
 // It allocates only if buf's capacity is too small, so pass nil at first and the last result after that.
@@ -93,14 +89,4 @@ func carve[T any](words *[]uint64, n int) []T {
 		*words = make([]uint64, need)
 	}
 	return elem.Slice[T](elem.Bytes(*words))[:n]
-}
-
-// Bytes returns the memory of s, not a copy: write it to a file to save s, or read into it to restore s.
-// The layout is this machine's, with any padding. A T that holds pointers gives [ErrType].
-func Bytes[T any](s []T) ([]byte, error) {
-	if !elem.Of[T]().Valid() {
-		what := fmt.Sprintf("%v holds pointers, so its memory means nothing to another process; use encoding/gob", reflect.TypeFor[T]())
-		return nil, noComm.fail("Bytes", what, ErrType)
-	}
-	return elem.Bytes(s), nil
 }

@@ -3,8 +3,6 @@ package ucp
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 )
 
 // A Channel is a space in which messages match: those sent on it are received on
@@ -25,6 +23,7 @@ type Channel struct {
 
 // ChannelConfig sets up a channel. All workers should give one context the same class.
 type ChannelConfig struct {
+	// Class is [Metered] unless it is set.
 	Class Class
 
 	// explain rewrites the error of a request. It must not call the worker.
@@ -37,6 +36,7 @@ type ChannelConfig struct {
 // A Class says how a channel's messages are limited.
 type Class uint8
 
+// The classes.
 const (
 	// Metered messages need the receiver's credit, which bounds what it holds unmatched.
 	Metered Class = iota
@@ -135,33 +135,3 @@ func (ch *Channel) explain(err error) error {
 	}
 	return err
 }
-
-// A channelSet finds a channel by its context, mostly without a map lookup.
-type channelSet struct {
-	recent    [16]*Channel
-	byContext map[uint64]*Channel
-}
-
-func (s *channelSet) find(context uint64) *Channel {
-	recent := &s.recent[context%uint64(len(s.recent))]
-	if *recent == nil || (*recent).context != context {
-		*recent = s.byContext[context]
-	}
-	return *recent
-}
-
-func (s *channelSet) add(ch *Channel) {
-	if s.byContext == nil {
-		s.byContext = map[uint64]*Channel{}
-	}
-	s.byContext[ch.context] = ch
-}
-
-func (s *channelSet) remove(ch *Channel) {
-	if s.find(ch.context) == ch {
-		delete(s.byContext, ch.context)
-		s.recent[ch.context%uint64(len(s.recent))] = nil
-	}
-}
-
-func (s *channelSet) list() []*Channel { return slices.Collect(maps.Values(s.byContext)) }

@@ -51,6 +51,7 @@ const defaultConnectTimeout = 30 * time.Second
 // A WaitPolicy says what a blocked goroutine does between polls, before it sleeps.
 type WaitPolicy uint8
 
+// The policies.
 const (
 	// Spin keeps the core. It suits a worker that has one to itself.
 	Spin WaitPolicy = iota

@@ -170,23 +170,3 @@ func (s *session) onRejected(data []byte) {
 		s.step(peerRejected, v.err())
 	}
 }
-
-// Ready waits until the endpoint is connected, and returns why if it never will be.
-// Nobody needs to call it before sending. If ctx ends first, connecting goes on.
-func (ep *Endpoint) Ready(ctx context.Context) error {
-	w := ep.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if ep.state != ended {
-		ep.laneFor(matchedRole) // one that has only received has chosen none
-	}
-	connected := func() bool {
-		l := ep.routes[matchedRole].lane
-		return l != nil && l.connected
-	}
-	err := ep.watch(ctx, func() bool { return connected() || ep.state == ended })
-	if err == nil && !connected() {
-		return fmt.Errorf("ucp: %w", ep.err)
-	}
-	return err
-}

@@ -1,6 +1,6 @@
 // Package ucp is the protocol layer: it turns transports, which only move bytes,
-// into tagged and active messages with matching, flow control and failure handling.
-// It needs no launcher, and knows nothing of ranks.
+// into tagged and active messages, byte streams and remote memory, with matching,
+// flow control and failure handling. It needs no launcher, and knows nothing of ranks.
 //
 // A [Worker] opens the transports and has an address. Give that address to another
 // worker by any means, and [Worker.Connect] returns an [Endpoint], whose lanes take
@@ -12,6 +12,11 @@
 // Programs that cannot swap addresses meet at a host and port: [Worker.Listen] on one
 // side, and [Worker.Dial] on the other. The endpoints that come of it are like any
 // other, and take the best transport too. Each also has a [Stream], which is a net.Conn.
+//
+// # Remote memory
+//
+// A worker exposes a [Memory], and sends its key to a peer by any means. That peer's
+// [Endpoint.UnpackKey] returns a [RemoteMemory], which it reads and writes with no call by the owner.
 //
 // # Protocols
 //

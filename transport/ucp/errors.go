@@ -30,6 +30,10 @@ var (
 	ErrTruncated = errors.New("the message is longer than the buffer")
 	// ErrType reports a message whose type was not that of its receive.
 	ErrType = errors.New("the message has another type")
+	// ErrOutOfBounds reports an access that lies outside the remote memory, or an atomic one that is not aligned.
+	ErrOutOfBounds = errors.New("out of bounds")
+	// ErrStaleKey reports remote memory that its owner has closed.
+	ErrStaleKey = errors.New("the key is stale")
 )
 
 // A Direction says whether an operation sends or receives.

@@ -47,18 +47,14 @@ func (w *Worker) flush(ctx context.Context, endpoints []*Endpoint) (failure, err
 			ep.ask(round, bulkRole, uct.Header{})
 		}
 	}
-	return w.awaitRound(ctx, round)
+	err = w.await(ctx, func() bool { return round.unanswered == 0 })
+	return round.failure, err
 }
 
 // hasBulkLane reports whether payloads have taken a lane of their own.
 func (ep *Endpoint) hasBulkLane() bool {
 	bulk := ep.routes[bulkRole].lane
 	return bulk != nil && bulk != ep.routes[matchedRole].lane
-}
-
-func (w *Worker) awaitRound(ctx context.Context, round *flushRound) (failure, err error) {
-	err = w.await(ctx, func() bool { return round.unanswered == 0 })
-	return round.failure, err
 }
 
 // ask sends a flush question, with a token of its own in h.A.

@@ -108,23 +108,3 @@ func (v verdict) err() error {
 	}
 	return fmt.Errorf("%w: %q", kind, v.body)
 }
-
-// within packs the address into limit bytes. If it is too long it keeps only transports
-// that can carry a hello, the farthest-reaching first, and returns nil if none fits.
-func (a address) within(limit int) []byte {
-	if whole := a.pack(); len(whole) <= limit {
-		return whole
-	}
-	entries := slices.Clone(a.entries)
-	slices.SortStableFunc(entries, func(x, y addressEntry) int { return cmp.Compare(y.latency, x.latency) })
-	var packed []byte
-	a.entries = nil
-	for _, e := range entries {
-		longer := a
-		longer.entries = append(slices.Clone(a.entries), e)
-		if b := longer.pack(); e.abilities&connectsToInterface != 0 && e.transport != selfTransport && len(b) <= limit {
-			a, packed = longer, b
-		}
-	}
-	return packed
-}

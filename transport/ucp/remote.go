@@ -10,13 +10,6 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-var (
-	// ErrOutOfBounds reports an access that lies outside the remote memory, or an atomic one that is not aligned.
-	ErrOutOfBounds = errors.New("out of bounds")
-	// ErrStaleKey reports remote memory that its owner has closed.
-	ErrStaleKey = errors.New("the key is stale")
-)
-
 // A RemoteMemory is a peer's [Memory]. The peer makes no call for an access to it.
 // It is safe for concurrent use.
 //

@@ -1,0 +1,118 @@
+package mpi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/transport/ucp"
+)
+
+// An access is a call on a window, for its checks and errors.
+type access struct {
+	call                string
+	rank, offset, count int
+}
+
+func (at *access) String() string { return fmt.Sprintf("Window.%s at rank %d", at.call, at.rank) }
+
+// reach returns the memory that an access goes to. It returns nil with no error for ProcNull.
+func (w *window) reach(ctx context.Context, at *access) (*ucp.RemoteMemory, error) {
+	if remote := w.reached(at.rank); remote != nil && w.parts[at.rank].holds(at.offset, at.count) && ctx != nil && ctx.Err() == nil {
+		return remote, nil
+	}
+	return w.connect(ctx, at)
+}
+
+// reached returns a rank's memory if it has been used before. It is inlined, which counts where a put takes ten nanoseconds.
+func (w *window) reached(rank int) *ucp.RemoteMemory {
+	if uint(rank) >= uint(len(w.parts)) || w.unusable.Load() {
+		return nil
+	}
+	return w.parts[rank].remote.Load()
+}
+
+func (p *windowPart) holds(offset, count int) bool {
+	return uint(offset) <= uint(p.length) && count <= p.length-offset
+}
+
+func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, error) {
+	switch err := w.check(ctx, at.String()); {
+	case err != nil || at.rank == ProcNull:
+		return nil, err
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case !w.comm.has(at.rank):
+		return nil, w.comm.noSuchRank(at.String(), at.rank)
+	case !w.parts[at.rank].holds(at.offset, at.count):
+		return nil, w.comm.misuse(at.String(), "%d elements at offset %d lie outside that rank's %d", at.count, at.offset, w.parts[at.rank].length)
+	}
+	part := &w.parts[at.rank]
+	ep, err := w.comm.process.endpoint(w.comm.worldRanks[at.rank])
+	if err != nil {
+		return nil, err
+	}
+	remote, err := ep.UnpackKey(ctx, part.key)
+	if err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.freed || !part.remote.CompareAndSwap(nil, remote) {
+		_ = remote.Close()
+	}
+	if w.freed {
+		return nil, ucp.ErrClosed
+	}
+	return part.remote.Load(), nil
+}
+
+func (w *window) check(ctx context.Context, call string) error {
+	if w.comm == nil {
+		return w.comm.misuse(call, "the window is nil")
+	}
+	if err := w.comm.check(ctx, call); err != nil || !w.unusable.Load() {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.freed {
+		return w.comm.fail(call, "the window was freed, or this rank has finalized", ErrFinalized)
+	}
+	return w.comm.explain(call, Undefined, ucp.ErrRevoked)
+}
+
+func (w *window) explain(ctx context.Context, at *access, err error) error {
+	if err == nil {
+		return nil
+	}
+	return w.explainError(ctx, at, err)
+}
+
+func (w *window) explainError(ctx context.Context, at *access, err error) error {
+	if _, explained := errors.AsType[*callError](err); explained {
+		return err
+	}
+	if errors.Is(err, ucp.ErrStaleKey) {
+		return w.explainLoss(ctx, at)
+	}
+	return w.comm.explain(at.String(), at.rank, err)
+}
+
+// explainLoss says why a part's memory is gone. Free is collective, so it went with its rank, or with
+// a Free that failed there. A message that nothing receives tells which: only a living rank refuses it.
+func (w *window) explainLoss(ctx context.Context, at *access) error {
+	ep, err := w.comm.process.endpoint(w.comm.worldRanks[at.rank])
+	if err == nil {
+		err = w.comm.channel.Ssend(ctx, ep, w.comm.envelope(0, elem.Of[byte](), 0), nil)
+	}
+	if !errors.Is(err, ucp.ErrRefused) || w.comm.revoked.Load() {
+		return w.comm.explain(at.String(), at.rank, cmp.Or(err, ucp.ErrStaleKey))
+	}
+	if failed := w.comm.Failed(); len(failed) > 0 {
+		return w.comm.fail(at.String(), fmt.Sprintf("that rank has freed its part, and rank %d has died", failed[0]), ErrRankFailed)
+	}
+	return w.comm.fail(at.String(), "that rank has freed its part, in a Free that failed", ErrFinalized)
+}
