@@ -148,6 +148,6 @@ func TestOutputWaitsForAReaderThoughAnotherProcessMadeItNonBlocking(t *testing.T
 	require.NoError(t, to.Close())
 	release()
 	n, err := io.CopyN(io.Discard, from, 1_000_000)
-	assert.NoError(t, err, "after %d bytes", n)
+	require.NoError(t, err, "after %d bytes: %s", n, &j.stderr)
 	assert.Equal(t, result{stderr: "up\n"}, j.wait())
 }
