@@ -22,12 +22,12 @@ func (h *Hub[T]) greet(conn Conn) {
 		_ = conn.Close()
 		return
 	}
-	h.strangers.add(conn)
+	h.strangers.Add(conn, maxStrangers)
 	h.goroutines.Go(func() {
 		defer closeWith(h.ctx, conn)()
 		_ = conn.SetReadDeadline(time.Now().Add(strangerTimeout))
 		request, err := readFrame(conn)
-		h.strangers.remove(conn)
+		h.strangers.Remove(conn)
 		if err == nil && conn.SetReadDeadline(time.Time{}) == nil {
 			h.answer(conn, greeting, request)
 		}

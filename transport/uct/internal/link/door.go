@@ -1,13 +1,12 @@
 package link
 
 import (
-	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/lobby"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
 
@@ -46,7 +45,7 @@ func (h *Hub[T]) turnAway(d *door) bool {
 	if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(d.spare), Events: unix.POLLIN}}, 0); n <= 0 {
 		return false
 	}
-	if h.strangers.evictOlderThan(time.Second) {
+	if h.strangers.Evict(lobby.FairChance) {
 		return true
 	}
 	d.dropSpare()
@@ -72,46 +71,4 @@ func (d *door) dropSpare() {
 		_ = unix.Close(d.spare)
 		d.spare = -1
 	}
-}
-
-// strangers are the connections that have not proved the key, oldest first.
-type strangers struct {
-	mu   sync.Mutex
-	list []stranger
-}
-
-type stranger struct {
-	conn  Conn
-	since time.Time
-}
-
-// add makes room by closing the oldest, so that silent strangers keep nobody out.
-func (s *strangers) add(conn Conn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.list) == maxStrangers {
-		s.evictOldest()
-	}
-	s.list = append(s.list, stranger{conn, time.Now()})
-}
-
-func (s *strangers) remove(conn Conn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.list = slices.DeleteFunc(s.list, func(other stranger) bool { return other.conn == conn })
-}
-
-func (s *strangers) evictOlderThan(age time.Duration) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.list) == 0 || time.Since(s.list[0].since) < age {
-		return false
-	}
-	s.evictOldest()
-	return true
-}
-
-func (s *strangers) evictOldest() {
-	_ = s.list[0].conn.Close()
-	s.list = slices.Delete(s.list, 0, 1)
 }

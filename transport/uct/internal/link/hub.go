@@ -14,6 +14,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/lobby"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
 
@@ -64,7 +65,7 @@ type Hub[T any] struct {
 	ctx        context.Context // ends at Close
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
-	strangers  strangers
+	strangers  lobby.Lobby // connections that have not proved the key
 
 	mu      sync.Mutex // guards slots, what is in them, and mailbox
 	slots   map[uct.Peer]*slot

@@ -135,9 +135,11 @@ func TestStrangersAreBoundedAndHoldUpNobody(t *testing.T) {
 	a.until(e.resolved)
 	require.NoError(t, e.failure)
 	b.until(func() bool { return len(b.accepted) == 1 })
-	b.strangers.mu.Lock()
-	defer b.strangers.mu.Unlock()
-	assert.LessOrEqual(t, len(b.strangers.list), maxStrangers)
+	held := 0
+	for b.strangers.Evict(0) {
+		held++
+	}
+	assert.LessOrEqual(t, held, maxStrangers)
 }
 
 func TestRequestIsGoodOnlyOnItsOwnConnection(t *testing.T) {
@@ -176,7 +178,7 @@ func TestDialerDroppedAsAStrangerDialsAgain(t *testing.T) {
 	a := start(t, 1, func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := dialTCP(ctx, address)
 		if dials.Add(1) <= 2 { // as if stopped here
-			for !b.strangers.evictOlderThan(0) && sleep(ctx, time.Millisecond) {
+			for !b.strangers.Evict(0) && sleep(ctx, time.Millisecond) {
 				continue
 			}
 		}
