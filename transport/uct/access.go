@@ -84,6 +84,7 @@ const (
 	CompareAndSwap
 )
 
+// Why a registration or an access may fail, for [errors.Is].
 var (
 	// ErrAccess reports an access that was refused: its key is stale, it is out of
 	// bounds or not allowed, or its Local was closed. The endpoint lives on.

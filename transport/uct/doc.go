@@ -20,8 +20,17 @@
 // Callbacks run inside [Interface.Progress] and nowhere else. They may send,
 // connect and close endpoints, but not call Progress or close the interface.
 //
+// # Other abilities
+//
+// An interface shows what more it can do by its type. A [Pairer] connects endpoint
+// to endpoint, a [Sharer] has memory that peers can map, and the device of a
+// [Registrar] reads and writes a peer's memory.
+//
+// A [Manager] stands apart: it introduces a client to a server by IP address and
+// port, so that they can swap their interfaces' addresses.
+//
 // # Writing a transport
 //
-// A transport is one package that passes ucttest.Run, and one line in package
-// all.
+// A transport is one package that passes ucttest.Run. Package self is the shortest
+// one, and package all lists those of this module.
 package uct

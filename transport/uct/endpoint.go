@@ -9,6 +9,7 @@ type MessageID uint8
 // and not an array so that calls pass it in registers.
 type Header struct{ A, B, C, D uint64 }
 
+// What a send may give.
 var (
 	// ErrBusy is back-pressure: the endpoint is still connecting, or has no room.
 	// Try again after Progress, even one that returns 0, and after an Arm that

@@ -24,7 +24,7 @@ type Device struct {
 // A WorkerID is the random, non-zero name that all interfaces of one worker share.
 type WorkerID uint64
 
-// Config is what an interface needs from its owner.
+// Config is what an interface needs from its owner. Worker and Bell are required.
 type Config struct {
 	Worker WorkerID
 	// Key is the secret that a peer must prove before anything of its is delivered.
@@ -44,7 +44,7 @@ type Config struct {
 	// Bell is where the driver sleeps. Several interfaces may share one.
 	Bell *Bell
 	// Accept announces an endpoint that a peer connected to this interface, and
-	// returns the receiver for it. Returning nil closes the endpoint.
+	// returns the receiver for it. Returning nil closes the endpoint. It runs in Progress.
 	Accept func(peer Peer, endpoint Endpoint) Receiver
 }
 
