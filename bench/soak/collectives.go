@@ -7,6 +7,9 @@ import (
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
+// collectiveBits bounds a vector at 2 MiB.
+const collectiveBits = 21
+
 // buffers are those of a broadcast, a reduction, a gather and an exchange.
 type buffers struct {
 	*round
@@ -18,7 +21,7 @@ type buffers struct {
 }
 
 func (r *round) buffers() *buffers {
-	b := &buffers{round: r, whole: r.message(21), block: r.message(18), root: r.plan.IntN(r.size)}
+	b := &buffers{round: r, whole: r.message(collectiveBits), block: r.message(18), root: r.plan.IntN(r.size)}
 	b.broadcast, b.reduced = b.whole.from(r.rank), b.whole.from(r.rank)
 	b.gathered, b.exchanged = make([]byte, r.size*b.block.length), make([][]byte, r.size)
 	for dest := range r.size {

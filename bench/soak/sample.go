@@ -2,13 +2,18 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/pprof"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/gorun-mpi/gorun/mpi"
 )
 
 // The things that a rank holds.
@@ -46,6 +51,36 @@ func (s sample) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// settle brings a rank's caches to the same state before each sample. They are bounded, but
+// swing by several MiB with the latest traffic, which would hide a slow leak or feign one.
+func settle(ctx context.Context, world *mpi.Comm) error {
+	// The collectives keep their largest scratch memory.
+	vector := make([]byte, 1<<collectiveBits)
+	if err := mpi.Allreduce(ctx, world, vector, vector, mpi.Sum); err != nil {
+		return err
+	}
+	// A worker that goes idle with over 8 MiB of spare buffers drops them all.
+	const floodMessages, idle = 640, 50 * time.Millisecond
+	piece := vector[:16<<10]
+	for range floodMessages {
+		if err := mpi.Send(ctx, world, piece, world.Rank(), 0); err != nil {
+			return err
+		}
+	}
+	if err := world.Barrier(ctx); err != nil {
+		return err
+	}
+	for range floodMessages {
+		if _, err := mpi.Recv(ctx, world, piece, world.Rank(), 0); err != nil {
+			return err
+		}
+	}
+	// Those receives may not have woken the worker, and it looks only on its way to sleep.
+	_, err := mpi.Sendrecv(ctx, world, piece[:0], world.Rank(), 0, piece, world.Rank(), 0)
+	time.Sleep(idle)
+	return err
+}
+
 func takeSample() (s sample, err error) {
 	runtime.GC() // a sync.Pool empties in two collections
 	debug.FreeOSMemory()
@@ -67,6 +102,14 @@ func takeSample() (s sample, err error) {
 	s[goroutines] = runtime.NumGoroutine()
 	s[descriptors] = len(open)
 	return s, nil
+}
+
+func writeHeapProfile(name string) error {
+	file, err := os.Create(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(pprof.WriteHeapProfile(file), file.Close())
 }
 
 // growth says what is not level in four or more samples. The first quarter is the warm-up,
