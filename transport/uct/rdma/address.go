@@ -12,24 +12,25 @@ import (
 
 // A site is where an interface is, and is its address. Numbers are little-endian.
 //
-//	| Ethernet? 1 | LID 2 | GID 16 |
+//	| Ethernet? 1 | global? 1 | LID 2 | GID 16 |
 type site struct {
 	ethernet bool
+	global   bool // it is reached only with a routing header
 	lid      uint16
 	gid      [16]byte
 }
 
-const siteSize = 19
+const siteSize = 20
 
 func (s site) encode() []byte {
-	return append(binary.LittleEndian.AppendUint16([]byte{flag(s.ethernet)}, s.lid), s.gid[:]...)
+	return append(binary.LittleEndian.AppendUint16([]byte{flag(s.ethernet), flag(s.global)}, s.lid), s.gid[:]...)
 }
 
 func decodeSite(b []byte) (site, error) {
-	if len(b) != siteSize || b[0] > 1 {
+	if len(b) != siteSize || b[0]|b[1] > 1 {
 		return site{}, fmt.Errorf("rdma: these %d bytes are not an interface's address", len(b))
 	}
-	return site{b[0] == 1, binary.LittleEndian.Uint16(b[1:]), [16]byte(b[3:])}, nil
+	return site{b[0] == 1, b[1] == 1, binary.LittleEndian.Uint16(b[2:]), [16]byte(b[4:])}, nil
 }
 
 func (s site) ip() netip.Addr { return netip.AddrFrom16(s.gid).Unmap() }
@@ -63,7 +64,7 @@ func (s site) network() network {
 
 // An address is an endpoint's.
 //
-//	| site 19 | pair 4 | sequence 4 | MTU 1 | reads 1 | listening? 1 | nonce 16 |
+//	| site 20 | pair 4 | sequence 4 | MTU 1 | reads 1 | listening? 1 | nonce 16 |
 type address struct {
 	site
 	pairEnd

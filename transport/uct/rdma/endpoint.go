@@ -47,56 +47,6 @@ const (
 	ended
 )
 
-func (e *endpoint) receive(b []byte) {
-	f, payload, ok := decodeFrame(b)
-	switch {
-	case e.state >= broken:
-		e.peerGone = e.peerGone || f.kind == goodbye
-		return
-	case !ok:
-		e.fail(fmt.Errorf("rdma: the peer sent a frame of %d bytes", len(b)))
-		return
-	}
-	e.ticks = 0
-	switch between := e.offset == e.size; {
-	case f.kind == wholeMessage && e.state == connected && between:
-		e.receiver.Deliver(f.id, f.header, payload)
-	case f.kind == goodbye:
-		e.peerGone = true
-		e.fail(fmt.Errorf("rdma: the peer left: %w", uct.ErrClosed))
-	case f.kind == hello && e.state == paired:
-		e.onHello(f.header)
-	case e.state != connected:
-		e.fail(errWrongKey)
-	case f.kind == firstPiece && between && len(payload) < f.size:
-		e.size, e.offset = f.size, 0
-		e.receiver.Announce(f.id, f.header, f.size)
-		e.land(payload)
-	case f.kind == nextPiece && !between && len(payload) <= e.size-e.offset:
-		e.land(payload)
-	case f.kind == accessWanted:
-		e.grantAccess(f.pairEnd())
-	case f.kind == accessGranted && e.accesses.pair != nil && !e.accesses.ready:
-		e.accesses.onGranted(f.pairEnd())
-	default:
-		e.fail(fmt.Errorf("rdma: the peer sent a frame of kind %d out of turn", f.kind))
-	}
-}
-
-// land gives a piece to the receiver, which may close the endpoint in any callback.
-func (e *endpoint) land(piece []byte) {
-	for len(piece) > 0 && e.state == connected {
-		taken := len(piece)
-		if to := e.receiver.Buffer(e.offset); len(to) > 0 && e.state == connected {
-			taken = copy(to, piece)
-		}
-		piece, e.offset = piece[taken:], e.offset+taken
-	}
-	if e.offset == e.size && e.state == connected {
-		e.receiver.Complete()
-	}
-}
-
 // breakDown takes a completion error, which ends this endpoint and no other.
 func (e *endpoint) breakDown(status verbs.Status) {
 	e.peerGone = true

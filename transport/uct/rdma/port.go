@@ -55,7 +55,7 @@ func rank(found []verbs.Port) (ports []port) {
 	return ports
 }
 
-func (p port) site() site { return site{ethernet: p.Ethernet, lid: p.LID, gid: p.gid.Raw} }
+func (p port) site() site { return site{p.Ethernet, p.Global, p.LID, p.gid.Raw} }
 
 // gigabits returns the link's nominal rate. Width and speed each have one bit set.
 func (p port) gigabits() float64 {

@@ -4,6 +4,7 @@ package rdma
 
 import (
 	"net/netip"
+	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,6 +59,27 @@ func TestFastestAllowedPortAndRoutableGIDAreChosen(t *testing.T) {
 	}
 	_, err = choose(ports, []string{"eth9"})
 	assert.ErrorContains(t, err, "eth9")
+}
+
+func TestRoutingHeaderIsUsedIfEitherPortNeedsIt(t *testing.T) {
+	for _, needs := range [][2]bool{{false, false}, {false, true}, {true, false}, {true, true}} {
+		local := newRegistrar(&verbs.Device{}, port{Port: verbs.Port{Global: needs[0]}})
+		remote, err := decodeSite(port{Port: verbs.Port{Global: needs[1]}}.site().encode())
+		require.NoError(t, err)
+		assert.Equal(t, needs[0] || needs[1], local.pathTo(address{site: remote}, pairEnd{}, pairEnd{}, 0).Global)
+	}
+}
+
+func TestSlotsAreRegisteredAtTheirTrueAddress(t *testing.T) {
+	needDevice(t)
+	ports, _ := findPorts()
+	device, err := verbs.Open(ports[0].Device)
+	require.NoError(t, err)
+	defer device.Close()
+	b, err := newBlock(device, 1)
+	require.NoError(t, err)
+	defer b.close()
+	assert.EqualValues(t, reflect.ValueOf(b.memory).Pointer(), b.region.Address)
 }
 
 func FuzzDecoders(f *testing.F) {

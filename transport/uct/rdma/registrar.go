@@ -35,7 +35,7 @@ func newRegistrar(device *verbs.Device, p port) *registrar {
 
 func (r *registrar) pathTo(to address, local, remote pairEnd, rights verbs.Rights) verbs.Path {
 	return verbs.Path{
-		Port: r.port, GIDIndex: r.gidIndex, Global: to.ethernet, GID: to.gid, LID: to.lid,
+		Port: r.port, GIDIndex: r.gidIndex, Global: r.own.global || to.global, GID: to.gid, LID: to.lid,
 		MTU: min(r.own.mtu, to.mtu), Reads: min(r.own.reads, to.reads), Timeout: ackTimeout, Rights: rights,
 		RemotePair: remote.number, LocalSequence: local.sequence, RemoteSequence: remote.sequence,
 	}
@@ -74,7 +74,7 @@ func (r *registrar) Register(buffer []byte, use uct.Use) (uct.Registration, erro
 	case len(buffer) == 0:
 		return nil, errors.New("rdma: an empty buffer cannot be registered")
 	}
-	region, err := r.device.Register(buffer, r.rights(use))
+	region, err := r.device.RegisterDisguised(buffer, r.rights(use))
 	if err != nil {
 		return nil, explain(err)
 	}

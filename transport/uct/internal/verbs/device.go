@@ -94,19 +94,29 @@ const (
 type Region struct {
 	region *C.struct_ibv_mr
 	pinner runtime.Pinner
-	// Address is where the memory starts, in work requests. It is random: a device
-	// soon reuses a key, and a stale one must not fit the memory that now has it.
+	// Address is where the memory starts, in work requests.
 	Address             uint64
 	LocalKey, RemoteKey uint32
 }
 
 // Register pins a non-empty buffer, for the kernel and for the garbage collector.
 func (d *Device) Register(buffer []byte, rights Rights) (*Region, error) {
+	return d.register(buffer, rights, 0)
+}
+
+// RegisterDisguised is Register at a random Address: a device soon reuses a key, and a stale
+// one must not fit the memory that now has it. Such memory must take no message, because
+// mlx5's library copies a short one out of its completion, to the Address as if it were true.
+func (d *Device) RegisterDisguised(buffer []byte, rights Rights) (*Region, error) {
 	const withinPage = 1<<30 - 1 // the address must keep these bits, for the largest page
+	return d.register(buffer, rights, rand.Uint64N(1<<56)&^withinPage)
+}
+
+func (d *Device) register(buffer []byte, rights Rights, disguise uint64) (*Region, error) {
 	r := new(Region)
 	r.pinner.Pin(&buffer[0])
 	start := uintptr(unsafe.Pointer(&buffer[0]))
-	r.Address = rand.Uint64N(1<<56)&^withinPage | uint64(start&withinPage)
+	r.Address = uint64(start) ^ disguise
 	region, cause := C.register_memory(d.domain, C.uintptr_t(start), C.size_t(len(buffer)), C.uint64_t(r.Address), C.unsigned(rights))
 	if region == nil {
 		r.pinner.Unpin()

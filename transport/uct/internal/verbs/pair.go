@@ -42,7 +42,7 @@ func (d *Device) NewPair(config PairConfig) (*Pair, error) {
 // A Path is all that two pairs must agree on, as seen from one.
 type Path struct {
 	Port, GIDIndex uint8
-	// Global routes by GID, as Ethernet must, and not by LID.
+	// Global adds the routing header, which has the GIDs.
 	Global bool
 	GID    [16]byte
 	LID    uint16

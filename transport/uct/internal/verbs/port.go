@@ -25,8 +25,10 @@ type Port struct {
 	Device   string
 	Number   uint8
 	Ethernet bool
-	LID      uint16
-	MTU      MTU
+	// Global says that every packet needs a routing header, as on Ethernet and on a virtual function.
+	Global bool
+	LID    uint16
+	MTU    MTU
 	// Width and Speed are in the encoding of ibv_query_port.
 	Width, Speed uint8
 	MaxMessage   int
@@ -95,6 +97,7 @@ func queryPort(context *C.struct_ibv_context, number C.uint8_t) (port Port, acti
 		Number: uint8(number), Ethernet: a.link_layer == C.IBV_LINK_LAYER_ETHERNET, LID: uint16(a.lid), MTU: MTU(a.active_mtu),
 		Width: uint8(a.active_width), Speed: uint8(a.active_speed), MaxMessage: int(a.max_msg_sz),
 	}
+	port.Global = port.Ethernet || a.flags&C.IBV_QPF_GRH_REQUIRED != 0
 	for index := range min(a.gid_tbl_len, 256) { // an address handle has 8 bits for the index
 		var entry C.struct_ibv_gid_entry
 		if C.query_gid(context, C.uint32_t(number), C.uint32_t(index), &entry) == 0 {
