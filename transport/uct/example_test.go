@@ -44,7 +44,7 @@ func Example() {
 	check(err)
 	for sent := false; !in.complete; {
 		if !sent {
-			if err := endpoint.Send(0, uct.Header{}, []byte("hello")); err != uct.ErrBusy { //nolint:errorlint // it is never wrapped
+			if err := endpoint.Send(0, uct.Header{}, []byte("hello")); err != uct.ErrBusy {
 				check(err)
 				sent = true
 			}

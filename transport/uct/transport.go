@@ -44,7 +44,8 @@ type Config struct {
 	// Bell is where the driver sleeps. Several interfaces may share one.
 	Bell *Bell
 	// Accept announces an endpoint that a peer connected to this interface, and
-	// returns the receiver for it. Returning nil closes the endpoint. It runs in Progress.
+	// returns the receiver for it. Returning nil closes the endpoint, and so does a nil
+	// Accept. It runs in Progress.
 	Accept func(peer Peer, endpoint Endpoint) Receiver
 }
 

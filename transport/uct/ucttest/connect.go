@@ -26,6 +26,12 @@ func acceptMayRefuse(w *world) {
 	exchange(w.join(a, b, 0))
 }
 
+func nilAcceptRefuses(w *world) {
+	a, b := w.open(), w.openWith(func(config *uct.Config) { config.Accept = nil })
+	require.ErrorIs(w, a.connect(b, 0).awaitFailure(), uct.ErrClosed)
+	exchange(w.join(b, a, 1))
+}
+
 func crossedConnectsShareOneConnection(w *world) {
 	a, b := w.openTwo()
 	for link := range uint64(40) {

@@ -42,7 +42,7 @@ var (
 		noWakeUpIsLost, roomWakesASender, connectionAndFailureWakeASleeper,
 	}
 	connectChecks = []check{
-		acceptNamesThePeer, acceptMayRefuse, crossedConnectsShareOneConnection,
+		acceptNamesThePeer, acceptMayRefuse, nilAcceptRefuses, crossedConnectsShareOneConnection,
 		connectTakesAWaitingConnection, abandonedConnectsLeaveNoTrace, wrongWorkerIsNotConnected,
 	}
 	pairChecks = []check{pairingWaitsForBothSides, pairingWithAClosedEndpointFails, pairRefusesJunk}

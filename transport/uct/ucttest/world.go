@@ -33,13 +33,19 @@ type node struct {
 	closed      bool
 }
 
-func (w *world) open() *node { return w.openWithKey("the key of this job") }
+func (w *world) open() *node { return w.openWith(func(*uct.Config) {}) }
 
 func (w *world) openWithKey(key string) *node {
+	return w.openWith(func(config *uct.Config) { config.Key = []byte(key) })
+}
+
+func (w *world) openWith(change func(*uct.Config)) *node {
 	bell, err := uct.NewBell()
 	require.NoError(w, err)
 	n := &node{world: w, id: uct.WorkerID(len(w.nodes) + 1), bell: bell}
-	n.Interface, err = w.transport.Open(uct.Config{Worker: n.id, Key: []byte(key), Encrypt: w.encrypted, LoopbackOnly: true, Bell: bell, Accept: n.accept})
+	config := uct.Config{Worker: n.id, Key: []byte("the key of this job"), Encrypt: w.encrypted, LoopbackOnly: true, Bell: bell, Accept: n.accept}
+	change(&config)
+	n.Interface, err = w.transport.Open(config)
 	require.NoError(w, err)
 	w.nodes = append(w.nodes, n)
 	return n

@@ -96,10 +96,11 @@ func (f *iface) establish(link *handshake.Link, from *udp.Address) {
 		Size: size, Local: place.Addr().IsLoopback(), Timeout: f.timeout, Pool: &f.pool,
 	}, f.now())
 	e.enlist()
-	if !requested {
-		if e.receiver = f.config.Accept(link.Peer, e); e.receiver == nil {
-			e.Close()
-		}
+	if !requested && f.config.Accept != nil {
+		e.receiver = f.config.Accept(link.Peer, e)
+	}
+	if e.receiver == nil {
+		e.Close()
 	}
 	if e.state != closed {
 		e.receiver.Connected()
