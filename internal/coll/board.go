@@ -116,6 +116,7 @@ func (t *Team) post() bool {
 		cpu.StoreRelease(&mine.core, int64(core))
 	}
 	cpu.Publish(&mine.step, b.step)
+	cpu.Fence()
 
 	b.arrived = 0
 	if !b.crowded {

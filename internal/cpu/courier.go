@@ -2,70 +2,87 @@ package cpu
 
 import "time"
 
-// A Courier copies into memory that another core will read. Between cores that share
-// a cache, plain stores are twice as fast as going through memory. Between dies or
-// sockets they are half as fast, since each must first take its line from the reader.
-// Where threads run changes, and a virtual machine is not told, so it keeps trying both.
+// A Courier copies into memory that another core will read. A plain store must first take
+// its line from that reader, which between dies or sockets cuts the rate to a fifth. Some
+// processors skip that for the string instruction, and all do for stores past the cache.
+// Where threads run changes, and a virtual machine is not told, so it keeps trying each way.
 //
 // Its zero value is ready. It is not safe for concurrent use.
 type Courier struct {
-	pastCache bool
-	// copies counts towards the end of a round. Its last ones are timed: some plain, and then some past the cache.
+	way way
+	// copies counts towards the end of a round. Its last ones are timed, a few each way.
 	copies  int
-	fastest [2]float64 // nanoseconds a byte
+	fastest [ways]float64 // nanoseconds a byte
 }
 
+type way uint8
+
 const (
-	shortestTimed = 4 << 10
-	roundCopies   = 2048
-	trialCopies   = 4
-	// clearGain is how much faster the writer must be past the cache, to pay for the reader's trips to memory.
-	clearGain = 2
+	byLines way = iota
+	plainly
+	pastCache
+	ways
+)
+
+// handicap is what a way's time is multiplied by. Past the cache, the reader pays too.
+var handicap = [ways]float64{byLines: 1, plainly: 1.5, pastCache: 2}
+
+const (
+	shortestCarried = 2 << 10
+	roundCopies     = 2048
+	trialCopies     = 4
 )
 
 var epoch = time.Now()
 
 // Copy is like the built-in copy, for slices that do not overlap.
 func (c *Courier) Copy(dst, src []byte) int {
-	if min(len(dst), len(src)) < shortestTimed {
+	if min(len(dst), len(src)) < shortestCarried {
 		return copy(dst, src)
 	}
-	pastCache, timed := c.next()
+	way, timed := c.next()
 	if !timed {
-		return copyBy(pastCache, dst, src)
+		return way.copy(dst, src)
 	}
 	start := time.Since(epoch)
-	n := copyBy(pastCache, dst, src)
-	c.note(pastCache, float64(time.Since(epoch)-start)/float64(n))
+	n := way.copy(dst, src)
+	c.note(way, float64(time.Since(epoch)-start)/float64(n))
 	return n
 }
 
-func copyBy(pastCache bool, dst, src []byte) int {
-	if pastCache {
-		return CopyPastCache(dst, src)
+func (w way) copy(dst, src []byte) int {
+	switch w {
+	case byLines:
+		return copyLines(dst, src)
+	case pastCache:
+		return copyPastCache(dst, src)
+	default:
+		return copy(dst, src)
 	}
-	return copy(dst, src)
 }
 
 // next says how to make the next copy.
-func (c *Courier) next() (pastCache, timed bool) {
+func (c *Courier) next() (_ way, timed bool) {
 	c.copies++
-	if left := roundCopies - c.copies; left < 2*trialCopies {
-		return left < trialCopies, true
+	if left := roundCopies - c.copies; left < int(ways)*trialCopies {
+		return way(left / trialCopies), true
 	}
-	return c.pastCache, false
+	return c.way, false
 }
 
 // note takes a timed copy's cost. The fastest counts, since an interrupt or a page fault only ever adds.
-func (c *Courier) note(pastCache bool, cost float64) {
-	fastest := &c.fastest[0]
-	if pastCache {
-		fastest = &c.fastest[1]
+func (c *Courier) note(w way, cost float64) {
+	if cost *= handicap[w]; c.fastest[w] == 0 || cost < c.fastest[w] {
+		c.fastest[w] = cost
 	}
-	if *fastest == 0 || cost < *fastest {
-		*fastest = cost
+	if c.copies < roundCopies {
+		return
 	}
-	if c.copies == roundCopies {
-		*c = Courier{pastCache: c.fastest[0] > clearGain*c.fastest[1]}
+	best := byLines
+	for w := range ways {
+		if c.fastest[w] < c.fastest[best] {
+			best = w
+		}
 	}
+	*c = Courier{way: best}
 }

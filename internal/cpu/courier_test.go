@@ -9,12 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestEitherWayOfCopyingMovesExactlyTheBytes(t *testing.T) {
+func TestEveryWayOfCopyingMovesExactlyTheBytes(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{1})
 	src := make([]byte, 20_000)
 	_, _ = random.Read(src)
 	var courier Courier
-	for _, copier := range []func(dst, src []byte) int{CopyPastCache, courier.Copy} {
+	for _, copier := range []func(dst, src []byte) int{copyLines, copyPastCache, courier.Copy} {
 		for i := range 2 * roundCopies {
 			from, to, size := i%7, LineSize*(i%3)+i%2*(i%5), int(random.Uint64()%19_000)
 			got, want := make([]byte, 32<<10), make([]byte, 32<<10) // a size that starts on a page
@@ -24,21 +24,33 @@ func TestEitherWayOfCopyingMovesExactlyTheBytes(t *testing.T) {
 	}
 }
 
-func TestCourierGoesPastTheCacheOnlyWhileThatIsClearlyFaster(t *testing.T) {
+func TestCopyShortMovesExactlyTheBytes(t *testing.T) {
+	src := []byte("abcdefghijklmnopqrstuvwxyz")
+	for size := range MaxShort + 1 {
+		got, want := make([]byte, 32), make([]byte, 32)
+		copy(want[1:], src[:size])
+		CopyShort(got[1:], src[:size])
+		assert.Equal(t, want, got)
+	}
+	assert.Panics(t, func() { CopyShort(make([]byte, 7), src[:8]) })
+}
+
+func TestCourierChangesItsWayOnlyWhileAnotherIsClearlyFaster(t *testing.T) {
 	var c Courier
-	round := func(plain, past float64) bool {
+	round := func(costs [ways]float64) way {
 		for i := range roundCopies {
-			if pastCache, timed := c.next(); timed {
-				cost := map[bool]float64{false: plain, true: past}[pastCache]
+			if w, timed := c.next(); timed {
+				cost := costs[w]
 				if i%trialCopies == 0 {
 					cost *= 100 // an interrupt
 				}
-				c.note(pastCache, cost)
+				c.note(w, cost)
 			}
 		}
-		return c.pastCache
+		return c.way
 	}
-	assert.False(t, round(1.2, 1))
-	assert.True(t, round(4, 1))
-	assert.False(t, round(1, 1))
+	assert.Equal(t, byLines, round([ways]float64{byLines: 1.2, plainly: 1, pastCache: 1}))
+	assert.Equal(t, pastCache, round([ways]float64{byLines: 4, plainly: 4, pastCache: 1}))
+	assert.Equal(t, plainly, round([ways]float64{byLines: 4, plainly: 1, pastCache: 1}))
+	assert.Equal(t, byLines, round([ways]float64{byLines: 1, plainly: 1, pastCache: 1}))
 }

@@ -7,5 +7,8 @@ import "sync/atomic"
 // StoreRelease stores a value after all earlier loads and stores.
 func StoreRelease(p *atomic.Int64, value int64) { p.Store(value) }
 
-// Publish is the atomic Store, for a flag that another core polls.
+// Publish is StoreRelease for a flag that another core polls.
 func Publish(p *atomic.Uint64, value uint64) { p.Store(value) }
+
+// Fence keeps later loads behind an earlier Publish, as an atomic store does by itself.
+func Fence() {}

@@ -36,7 +36,7 @@ func (w *Worker) background() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for !w.closed {
-		d.summoned, d.dozing, d.seen = false, false, d.turns
+		d.summoned, d.seen = false, d.turns
 		if d.spinning || !w.driveAlone() || d.turns != d.seen {
 			w.standAside(timer)
 		}
@@ -46,28 +46,37 @@ func (w *Worker) background() {
 // standAside returns when the background is to drive again. It waits without the lock.
 func (w *Worker) standAside(timer *time.Timer) {
 	d := &w.driver
+	defer d.dozing.Store(false)
 	for interval := lookInterval; !w.closed && !d.summoned; {
-		d.seen, d.dozing = d.turns, interval > lookInterval
-		// A handler's reply is often awaited on a Go channel, where no call would hurry the background.
-		mayDoze := !d.hurried && w.handlers.registered == 0
-		d.hurried = false
+		d.seen = d.turns
+		longest := longestLookInterval
+		if w.handlers.registered > 0 {
+			// A handler's reply is often awaited on a Go channel, where no call would hurry the background.
+			longest = lookInterval
+		}
 		w.mu.Unlock()
-		waited := w.awaitLook(timer, interval)
+		waited := w.awaitLook(timer, interval, longest)
 		if !d.spinning && !w.closed && (d.turns == d.seen || w.progress() > 0) {
 			return
 		}
-		if interval = lookInterval; mayDoze && !d.hurried && (d.spinning || d.turns-d.seen >= busyTurns*uint64(waited/lookInterval)) {
-			interval = min(2*waited, longestLookInterval)
+		if interval = lookInterval; d.spinning || d.turns-d.seen >= busyTurns*uint64(waited/lookInterval) {
+			interval = 2 * waited
 		}
 	}
 }
 
 // awaitLook takes the lock at a summons, or at the first look that finds it free. It returns the last interval.
-func (w *Worker) awaitLook(timer *time.Timer, interval time.Duration) time.Duration {
-	for {
+func (w *Worker) awaitLook(timer *time.Timer, interval, longest time.Duration) time.Duration {
+	d := &w.driver
+	for ; ; interval *= 2 {
+		interval = min(interval, longest)
+		if d.dozing.Store(interval > lookInterval); d.hurried.Swap(false) {
+			d.dozing.Store(false)
+			interval = lookInterval
+		}
 		timer.Reset(interval)
 		select {
-		case <-w.driver.summons:
+		case <-d.summons:
 			w.mu.Lock()
 			return interval
 		case <-timer.C:
@@ -110,8 +119,8 @@ func (w *Worker) giveWay(busy bool) {
 		w.mu.Unlock()
 		runtime.Gosched()
 		w.mu.Lock()
-	case w.mu.wanted():
-		w.mu.share()
+	case w.mu.Wanted():
+		w.mu.Share()
 	case !busy:
 		w.mu.Unlock()
 		cpu.Yield()
@@ -160,10 +169,11 @@ func (w *Worker) summonBackground() {
 
 // hurryBackground keeps its next look within lookInterval.
 func (w *Worker) hurryBackground() {
-	w.driver.hurried = true
-	if w.driver.dozing {
-		w.driver.dozing = false
-		w.signalBackground()
+	if d := &w.driver; !d.hurried.Load() {
+		d.hurried.Store(true)
+		if d.dozing.Load() {
+			w.signalBackground()
+		}
 	}
 }
 

@@ -52,6 +52,7 @@ func (q *handlerQueue) setHandler(h Handler) {
 	}
 	if q.handler = h; h != nil {
 		w.handlers.registered += q.weight()
+		w.hurryBackground()
 	}
 	w.reviewDrain()
 }

@@ -2,7 +2,9 @@ package ucp
 
 import (
 	"context"
+	"math/rand/v2"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
@@ -19,6 +21,8 @@ type driverState struct {
 	likeliest *carrier
 	// sharedYields counts the latest yields in a row that let another spinner run.
 	sharedYields int
+	// moved is when a spinner last left its core for that.
+	moved time.Duration
 	// woke says that a goroutine was made ready, which a spinner would starve.
 	woke bool
 	// standby holds the parked callers that have not had a turn yet.
@@ -33,11 +37,12 @@ type driverState struct {
 
 	asleep         bool   // the background is on the bell
 	summoned       bool   // the background is to take over at once
-	dozing         bool   // its next look is more than lookInterval away
-	hurried        bool   // and should not be
 	seen           uint64 // turns, at its last look
 	summons        chan struct{}
 	backgroundDone chan struct{}
+	// dozing says that the background's next look is more than lookInterval away, and hurried
+	// that it should not be. It uses both without the lock: each side stores one and then loads the other.
+	dozing, hurried atomic.Bool
 }
 
 // progress polls once, and returns 0 if it found nothing to do.
@@ -221,8 +226,8 @@ func (w *Worker) spin(ctx context.Context, ready func() bool) (result spinResult
 		case !w.relax(ctx, &idle):
 			result = exhausted
 		}
-		if result == undecided && w.mu.wanted() {
-			w.mu.share()
+		if result == undecided && w.mu.Wanted() {
+			w.mu.Share()
 		}
 	}
 	d.spinning = false
@@ -258,31 +263,33 @@ func (w *Worker) relax(ctx context.Context, idle *idleness) bool {
 	if idle.since == 0 {
 		idle.since = now
 	}
-	if (now-idle.since > shortSpinTime || w.driver.sharedYields > 0) && !w.offerCore(now) {
-		return false
+	if now-idle.since > shortSpinTime || w.driver.sharedYields > 0 {
+		w.offerCore(now)
 	}
 	return now-idle.since < limit && ctx.Err() == nil
 }
 
-// offerCore yields, since the kernel may have put the peer on this very core. If that
-// keeps being so it reports false, for a sleeper is woken on a core that is idle.
-func (w *Worker) offerCore(now time.Duration) bool {
+// offerCore yields, since the kernel may have put the peer on this very core. Two spinners
+// would share it for tens of milliseconds with another core idle, so one of them moves.
+func (w *Worker) offerCore(now time.Duration) {
 	const (
-		tooMany = 64
 		// A yield that took less ran nobody, and one that took more ran no spinner.
 		shortestTurn, longestTurn = 2 * time.Microsecond, 100 * time.Microsecond
+		// Chance decides who moves, or both would.
+		proof, odds = 4, 8
+		// With no idle core to find, moving is all loss.
+		betweenMoves = 2 * time.Millisecond
 	)
 	d := &w.driver
-	if d.sharedYields == tooMany {
-		d.sharedYields = 0
-		return false
-	}
 	cpu.Yield()
 	d.sharedYields++
 	if turn := time.Since(epoch) - now; turn < shortestTurn || turn > longestTurn {
 		d.sharedYields = 0
 	}
-	return true
+	if d.sharedYields > proof && now-d.moved > betweenMoves && rand.N(odds) == 0 {
+		d.sharedYields, d.moved = 0, now
+		cpu.Move()
+	}
 }
 
 // yield gives way as the policy says, without the lock.

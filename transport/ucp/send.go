@@ -100,8 +100,9 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 	if l := ch.sendAtOnce(to, id, envelope, payload); l == nil {
 		op := ch.newOperation(Sending, to, envelope, payload)
 		r = w.newRequest(op)
-		op.startSend(id, false)
-		w.hurryBackground()
+		if op.startSend(id, false); !r.finished() || len(w.backlog) > 0 {
+			w.hurryBackground()
+		}
 	} else if l.batches && l.holdBack() {
 		r = &w.pools.heldBack
 	}

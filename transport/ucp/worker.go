@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gorun-mpi/gorun/internal/spin"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -19,7 +20,7 @@ import (
 // received through them. It is safe for concurrent use.
 type Worker struct {
 	// mu guards the rest of the worker, and all its endpoints, channels and operations.
-	mu workerLock
+	mu spin.Mutex
 
 	config    Config
 	id        uct.WorkerID

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -52,6 +53,8 @@ const (
 	maxRecordLines = (payloadAt + maxCopy + lineSize - 1) / lineSize
 	slackLines     = maxRecordLines &^ 1
 )
+
+const _ = uint(cpu.MaxShort - maxShort)
 
 func linesFor(length int) uint64 { return uint64(payloadAt+length+lineSize-1) / lineSize }
 

@@ -124,15 +124,15 @@ func TestCorruptRingFailsItsEndpoint(t *testing.T) {
 	size := func(n uint64) []byte { return binary.LittleEndian.AppendUint64(nil, n) }
 	begun := func(k kind, header uct.Header, payload []byte) func(*side) {
 		return func(x *side) {
-			x.put(kindBegin, 0, uct.Header{}, size(100))
-			x.put(k, 0, header, payload)
+			x.out.put(kindBegin, 0, uct.Header{}, size(100))
+			x.out.put(k, 0, header, payload)
 		}
 	}
 	for name, corrupt := range map[string]func(*side){
-		"unknown kind":        func(x *side) { x.put(99, 0, uct.Header{}, nil) },
+		"unknown kind":        func(x *side) { x.out.put(99, 0, uct.Header{}, nil) },
 		"long record":         func(x *side) { x.out.ring.at(0).control.Store(uint64(newControl(0, kindMessage, 0, maxCopy+1))) },
-		"negative size":       func(x *side) { x.put(kindBegin, 0, uct.Header{}, size(1<<63)) },
-		"piece of nothing":    func(x *side) { x.put(kindInline, 0, uct.Header{}, size(1)) },
+		"negative size":       func(x *side) { x.out.put(kindBegin, 0, uct.Header{}, size(1<<63)) },
+		"piece of nothing":    func(x *side) { x.out.put(kindInline, 0, uct.Header{}, size(1)) },
 		"piece too long":      begun(kindBulk, uct.Header{B: 101}, nil),
 		"piece past the area": begun(kindBulk, uct.Header{A: bulkSize - 1, B: 2}, nil),
 		"piece that wraps":    begun(kindBulk, uct.Header{A: 2, B: 1<<64 - 1}, nil),

@@ -29,6 +29,28 @@ type writer struct {
 func (w *writer) room() uint64 { return ringLines - (w.head - w.consumed) }
 
 func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) error {
+	w := &e.out
+	if len(payload) > maxShort || w.room() <= prefetchLines || e.state != open {
+		return e.sendLines(id, header, payload)
+	}
+	race.Sending()
+	start, first := w.head, w.ring.at(w.head)
+	w.advance(1)
+	first.header = header
+	cpu.CopyShort(first.payload[:], payload)
+	cpu.Publish(&first.control, uint64(newControl(start, kindMessage, id, len(payload))))
+	// In a stream this hides a later store's miss. In a ping-pong it would only
+	// take away the line that the reader looks at next.
+	if w.run++; w.run > prefetchAfter {
+		cpu.PrefetchForWrite(&w.ring.at(start + prefetchLines).payload[0])
+	}
+	cpu.Fence()
+	e.wakeReader()
+	return nil
+}
+
+// sendLines is Send for any message, and any state.
+func (e *endpoint) sendLines(id uct.MessageID, header uct.Header, payload []byte) error {
 	if e.state != open {
 		return e.refusal()
 	}
@@ -38,37 +60,44 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 	if !e.hasRoom(linesFor(len(payload))) {
 		return uct.ErrBusy
 	}
-	e.put(kindMessage, id, header, payload)
+	e.out.put(kindMessage, id, header, payload)
+	cpu.Fence()
+	e.wakeReader()
 	return nil
 }
 
 // put writes one record, which there is room for.
-func (e *endpoint) put(k kind, id uct.MessageID, header uct.Header, payload []byte) {
+func (w *writer) put(k kind, id uct.MessageID, header uct.Header, payload []byte) {
 	race.Sending()
-	w := &e.out
 	start, first := w.head, w.ring.at(w.head)
-	w.head += linesFor(len(payload))
-	// In a stream this hides a later store's miss. In a ping-pong it would only
-	// take away the line that the reader looks at next.
-	if w.run++; w.run > prefetchAfter && w.room() > prefetchLines {
-		cpu.PrefetchForWrite(&w.ring.at(w.head + prefetchLines).payload[0])
-	}
-	for position := start + 1; position < w.head; position++ {
+	lines := linesFor(len(payload))
+	for position := start + 1; position < start+lines; position++ {
 		w.stale[position%ringLines] = true
 	}
-	if next := w.head % ringLines; w.stale[next] {
-		w.stale[next] = false
-		w.ring.lines[next].erase()
-	}
+	w.advance(lines)
+	w.run++
 	// The reader is spinning on the first line, so that one is written last, all at once.
 	if len(payload) > maxShort {
 		copy(first.inline()[maxShort:], payload[maxShort:])
 	}
-	copy(first.payload[:], payload)
 	first.header = header
+	cpu.CopyShort(first.payload[:], payload[:min(len(payload), maxShort)])
 	cpu.Publish(&first.control, uint64(newControl(start, k, id, len(payload))))
-	if w.ring.readerAsleep.Load() != 0 {
-		e.wake(&w.ring.readerAsleep)
+}
+
+// advance moves the head, and sees to it that the reader will find no record there.
+func (w *writer) advance(lines uint64) {
+	w.head += lines
+	if next := w.head % ringLines; w.stale[next] {
+		w.stale[next] = false
+		w.ring.lines[next].erase()
+	}
+}
+
+// wakeReader is sure to see a sleeper only after a fence.
+func (e *endpoint) wakeReader() {
+	if e.out.ring.readerAsleep.Load() != 0 {
+		e.wake(&e.out.ring.readerAsleep)
 	}
 }
 
@@ -109,6 +138,14 @@ func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, s
 	if e.state != open {
 		return sent, e.refusal()
 	}
+	// One fence serves all the pieces: after each, it would stop the copying until the reader had let go.
+	sent, err := e.putPieces(id, header, payload, sent)
+	cpu.Fence()
+	e.wakeReader()
+	return sent, err
+}
+
+func (e *endpoint) putPieces(id uct.MessageID, header uct.Header, payload []byte, sent int) (int, error) {
 	piece := blockSize
 	if len(payload) <= smallPieceUpTo {
 		piece = smallPiece
@@ -121,7 +158,7 @@ func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, s
 		if sent == 0 {
 			var size [8]byte
 			binary.LittleEndian.PutUint64(size[:], uint64(len(payload)))
-			e.put(kindBegin, id, header, size[:])
+			e.out.put(kindBegin, id, header, size[:])
 		}
 		if len(e.iface.bulk.free) == 0 && !searched {
 			searched = true
@@ -133,7 +170,7 @@ func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, s
 		}
 		// Receivers that are slow or stopped hold the whole bulk area.
 		n := min(maxCopy, len(payload)-sent)
-		e.put(kindInline, 0, uct.Header{}, payload[sent:sent+n])
+		e.out.put(kindInline, 0, uct.Header{}, payload[sent:sent+n])
 		sent += n
 	}
 	return sent, nil
@@ -158,9 +195,10 @@ func (e *endpoint) putBlock(rest []byte, piece int) int {
 	for done := 0; done < len(rest); done += piece {
 		at := int(block)*blockSize + done
 		n := e.out.courier.Copy(bulk.memory[at:], rest[done:min(done+piece, len(rest))])
-		e.put(kindBulk, 0, uct.Header{A: uint64(at), B: uint64(n)}, nil)
+		e.out.put(kindBulk, 0, uct.Header{A: uint64(at), B: uint64(n)}, nil)
 	}
 	e.loans.add(loan{block, e.out.head})
+	e.wakeReader()
 	return len(rest)
 }
 

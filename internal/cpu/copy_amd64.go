@@ -1,0 +1,42 @@
+//go:build !race && !portable
+
+package cpu
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+// copyLines writes whole lines without reading them first, where the string instruction is fast.
+func copyLines(dst, src []byte) int {
+	n := min(len(dst), len(src))
+	if n == 0 || !cpu.X86.HasERMS {
+		return copy(dst, src)
+	}
+	// Some processors fall to a byte at a time if the two lie just apart within their pages.
+	if apart := (address(dst) - address(src)) % 4096; apart != 0 && (apart < LineSize || apart > 4096-LineSize) {
+		return copy(dst, src)
+	}
+	moveString(&dst[0], &src[0], n)
+	return n
+}
+
+// copyPastCache writes straight to memory, if dst starts on a cache line.
+func copyPastCache(dst, src []byte) int {
+	n := min(len(dst), len(src))
+	lines := n &^ (LineSize - 1)
+	if lines == 0 || address(dst)%LineSize != 0 {
+		return copyLines(dst, src)
+	}
+	streamLines(&dst[0], &src[0], lines)
+	return lines + copy(dst[lines:], src[lines:])
+}
+
+func address(b []byte) uintptr { return uintptr(unsafe.Pointer(&b[0])) }
+
+//go:noescape
+func moveString(dst, src *byte, n int)
+
+//go:noescape
+func streamLines(dst, src *byte, n int)
