@@ -24,18 +24,10 @@ func statusOf(s ucp.Status) Status { return Status{int(s.Source), int(s.Tag), s.
 // Each death fails one receive or probe from [AnySource] on c, the oldest that is pending
 // or else the next, with [ErrRankFailed] and the dead rank as the status's source. That
 // consumes nothing: even what the dead rank had sent can still be received.
-func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (status Status, err error) {
-	ep, kind := c.connected(source, tag), elem.Of[T]()
+func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
+	ep, kind := c.connected(source, tag), elem.Recent[T]()
 	if ep == nil || !kind.Valid() || ctx == nil {
-		var ok bool
-		if ep, ok = c.origin(ctx, source, tag); !ok || !kind.Valid() {
-			if status, over, err := screen[T](ctx, c, target{"Recv", ucp.Receiving, source, tag}); over {
-				return status, err
-			}
-		}
-	}
-	if t := c.tape(); t != nil {
-		defer c.endReceive(t.naming(c, source, tag), elem.Size[T](), &status, &err)
+		return recvWithCare(ctx, c, buf, source, tag)
 	}
 	got, err := c.channel.Recv(ctx, ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf))
 	if err != nil {
@@ -44,15 +36,37 @@ func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (status
 	return statusOf(got), err
 }
 
+// recvWithCare is a receive that may have a wildcard, or be the first of its kind, misused or recorded.
+func recvWithCare[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (status Status, err error) {
+	from, kind := target{"Recv", ucp.Receiving, source, tag}, elem.Of[T]()
+	ep, ok := c.origin(ctx, source, tag)
+	if !ok || !kind.Valid() {
+		if status, over, err := screen[T](ctx, c, from); over {
+			return status, err
+		}
+	}
+	if t := c.tape(); t != nil {
+		defer c.endReceive(t.naming(c, source, tag), elem.Size[T](), &status, &err)
+	}
+	got, err := c.channel.Recv(ctx, ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf))
+	return statusOf(got), c.explainAt(from, err)
+}
+
 // Irecv starts a [Recv]. The request owns buf until it is done, and carries any error.
 func Irecv[T any](c *Comm, buf []T, source, tag int) *Request {
-	ep, kind := c.connected(source, tag), elem.Of[T]()
+	ep, kind := c.connected(source, tag), elem.Recent[T]()
 	if ep == nil || !kind.Valid() {
-		var ok bool
-		if ep, ok = c.origin(context.Background(), source, tag); !ok || !kind.Valid() {
-			if status, over, err := screen[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}); over {
-				return finished(status, err)
-			}
+		return irecvWithCare(c, buf, source, tag)
+	}
+	return (*Request)(c.channel.Irecv(ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf)))
+}
+
+func irecvWithCare[T any](c *Comm, buf []T, source, tag int) *Request {
+	kind := elem.Of[T]()
+	ep, ok := c.origin(context.Background(), source, tag)
+	if !ok || !kind.Valid() {
+		if status, over, err := screen[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}); over {
+			return finished(status, err)
 		}
 	}
 	if t := c.tape(); t != nil {

@@ -11,14 +11,9 @@ import (
 // Send sends buf to rank dest, and returns once buf may be reused. Up to 16 KiB it
 // needs no receive, while dest has less than about 64 MiB unmatched. A longer one may wait for its receive.
 func Send[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
-	ep, kind := c.connected(dest, tag), elem.Of[T]()
+	ep, kind := c.connected(dest, tag), elem.Recent[T]()
 	if ep == nil || !kind.Valid() || ctx == nil {
-		if ep = c.route(ctx, dest, tag); ep == nil || !kind.Valid() {
-			return refuse[T](ctx, c, target{"Send", ucp.Sending, dest, tag})
-		}
-	}
-	if t := c.tape(); t != nil {
-		defer t.sending(c, dest, tag, len(elem.Bytes(buf))).End()
+		return sendWithCare(ctx, c, buf, target{"Send", ucp.Sending, dest, tag}, (*ucp.Channel).Send)
 	}
 	if err := c.channel.Send(ctx, ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)); err != nil {
 		return c.explainAt(target{"Send", ucp.Sending, dest, tag}, err)
@@ -28,24 +23,36 @@ func Send[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 
 // Ssend is [Send] that returns only once a receive has matched the message.
 func Ssend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
-	to := target{"Ssend", ucp.Sending, dest, tag}
-	ep, kind := c.route(ctx, dest, tag), elem.Of[T]()
+	return sendWithCare(ctx, c, buf, target{"Ssend", ucp.Sending, dest, tag}, (*ucp.Channel).Ssend)
+}
+
+// sendWithCare is a send that may be the first of its kind, misused or recorded.
+func sendWithCare[T any](ctx context.Context, c *Comm, buf []T, to target,
+	send func(*ucp.Channel, context.Context, *ucp.Endpoint, ucp.Envelope, []byte) error,
+) error {
+	ep, kind := c.route(ctx, to.rank, to.tag), elem.Of[T]()
 	if ep == nil || !kind.Valid() {
 		return refuse[T](ctx, c, to)
 	}
 	if t := c.tape(); t != nil {
-		defer t.sending(c, dest, tag, len(elem.Bytes(buf))).End()
+		defer t.sending(c, to.rank, to.tag, len(elem.Bytes(buf))).End()
 	}
-	return c.explainAt(to, c.channel.Ssend(ctx, ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
+	return c.explainAt(to, send(c.channel, ctx, ep, c.envelope(to.tag, kind, len(buf)), elem.Bytes(buf)))
 }
 
 // Isend starts a [Send]. The request owns buf until it is done, and carries any error.
 func Isend[T any](c *Comm, buf []T, dest, tag int) *Request {
-	ep, kind := c.connected(dest, tag), elem.Of[T]()
+	ep, kind := c.connected(dest, tag), elem.Recent[T]()
 	if ep == nil || !kind.Valid() {
-		if ep = c.route(context.Background(), dest, tag); ep == nil || !kind.Valid() {
-			return finished(Status{}, refuse[T](context.Background(), c, target{"Isend", ucp.Sending, dest, tag}))
-		}
+		return isendWithCare(c, buf, dest, tag)
+	}
+	return (*Request)(c.channel.Isend(ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
+}
+
+func isendWithCare[T any](c *Comm, buf []T, dest, tag int) *Request {
+	ep, kind := c.route(context.Background(), dest, tag), elem.Of[T]()
+	if ep == nil || !kind.Valid() {
+		return finished(Status{}, refuse[T](context.Background(), c, target{"Isend", ucp.Sending, dest, tag}))
 	}
 	if t := c.tape(); t != nil {
 		defer t.sending(c, dest, tag, len(elem.Bytes(buf))).End()
@@ -57,9 +64,9 @@ func (c *Comm) envelope(tag int, kind elem.Type, count int) ucp.Envelope {
 	return ucp.Envelope{Source: int32(c.rank), Tag: int32(tag), Type: uint64(kind), Count: count}
 }
 
-// connected is route and origin for a rank that has been used before. It is short enough to be inlined.
+// connected is route and origin for a rank that has been used before, while no tape rolls. It is inlined.
 func (c *Comm) connected(rank, tag int) *ucp.Endpoint {
-	if c == nil || uint(rank) >= uint(len(c.worldRanks)) || uint(tag) > math.MaxInt32 {
+	if c == nil || uint(rank) >= uint(len(c.worldRanks)) || uint(tag) > math.MaxInt32 || rolling.Load() != nil {
 		return nil
 	}
 	return c.process.endpoints[c.worldRanks[rank]].Load()

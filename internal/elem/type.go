@@ -7,6 +7,7 @@ import (
 	"io"
 	"reflect"
 	"sync"
+	"sync/atomic"
 )
 
 // A Type identifies a layout, the same in every program: names play no part in it.
@@ -29,27 +30,53 @@ const (
 
 // Of returns the Type of T.
 func Of[T any]() Type {
-	t := reflect.TypeFor[T]()
-	if kind := t.Kind(); kind <= reflect.Complex128 {
-		return Type(kind)
+	if t := Recent[T](); t.Valid() {
+		return t
 	}
-	return ofComposite(t)
+	return lookUp(reflect.TypeFor[T](), identity[T]())
 }
 
-var composites sync.Map // reflect.Type to Type
+// Recent is Of if that was asked of T lately, and otherwise Invalid. It is inlined.
+func Recent[T any]() Type {
+	id := identity[T]()
+	if e := recent[id/32%recentTypes].Load(); e != nil && e.identity == id {
+		return e.Type
+	}
+	return Invalid
+}
 
-func ofComposite(t reflect.Type) Type {
-	cached, _ := composites.Load(t)
-	if known, ok := cached.(Type); ok {
-		return known
+type entry struct {
+	Type
+	identity uintptr
+}
+
+const recentTypes = 1024
+
+var (
+	recent  [recentTypes]atomic.Pointer[entry]
+	entries sync.Map // reflect.Type to *entry
+)
+
+func lookUp(t reflect.Type, id uintptr) Type {
+	cached, found := entries.Load(t)
+	if !found {
+		cached, _ = entries.LoadOrStore(t, &entry{classify(t), id})
 	}
-	result := Invalid
-	if hash := fnv.New64a(); describe(hash, t) {
-		sum := hash.Sum64()
-		result = composite | Type(sum^sum<<40)&^sizeMask | min(Type(t.Size()), sizeMask)
+	e := cached.(*entry)
+	recent[id/32%recentTypes].Store(e)
+	return e.Type
+}
+
+func classify(t reflect.Type) Type {
+	if t.Kind() <= reflect.Complex128 {
+		return Type(t.Kind())
 	}
-	composites.Store(t, result)
-	return result
+	hash := fnv.New64a()
+	if !describe(hash, t) {
+		return Invalid
+	}
+	sum := hash.Sum64()
+	return composite | Type(sum^sum<<40)&^sizeMask | min(Type(t.Size()), sizeMask)
 }
 
 // describe writes out a layout, and reports whether it is free of pointers.

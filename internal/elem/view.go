@@ -23,6 +23,12 @@ func Size[T any]() int {
 	return int(unsafe.Sizeof(zero))
 }
 
+// identity differs for each T. It is the first word of an interface, which points to its type and never moves.
+func identity[T any]() uintptr {
+	var boxed any = (*T)(nil)
+	return *(*uintptr)(unsafe.Pointer(&boxed))
+}
+
 // Offset returns where inner begins, counted from the start of outer, and whether they share any byte.
 func Offset(outer, inner []byte) (offset int, overlap bool) {
 	offset = int(uintptr(unsafe.Pointer(unsafe.SliceData(inner))) - uintptr(unsafe.Pointer(unsafe.SliceData(outer))))

@@ -11,9 +11,9 @@ import (
 const (
 	// lookInterval is how often the background checks whether callers still drive the worker.
 	lookInterval = time.Millisecond
-	// Each look takes a core from a rank for some tens of microseconds. So while callers
-	// do little but communicate, which is busyTurns to a millisecond, it doubles up to this.
-	longestLookInterval = 8 * time.Millisecond
+	// Each look takes a core from a rank for up to 100 µs. So while callers do little
+	// but communicate, which is busyTurns to a millisecond, it grows by half up to this.
+	longestLookInterval = 32 * time.Millisecond
 	busyTurns           = 16
 	// lingerTime is how long it polls on after work, in case more follows.
 	lingerTime = 50 * time.Microsecond
@@ -60,7 +60,7 @@ func (w *Worker) standAside(timer *time.Timer) {
 			return
 		}
 		if interval = lookInterval; d.spinning || d.turns-d.seen >= busyTurns*uint64(waited/lookInterval) {
-			interval = 2 * waited
+			interval = waited + waited/2
 		}
 	}
 }
@@ -68,7 +68,7 @@ func (w *Worker) standAside(timer *time.Timer) {
 // awaitLook takes the lock at a summons, or at the first look that finds it free. It returns the last interval.
 func (w *Worker) awaitLook(timer *time.Timer, interval, longest time.Duration) time.Duration {
 	d := &w.driver
-	for ; ; interval *= 2 {
+	for ; ; interval += interval / 2 {
 		interval = min(interval, longest)
 		if d.dozing.Store(interval > lookInterval); d.hurried.Swap(false) {
 			d.dozing.Store(false)
