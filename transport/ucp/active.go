@@ -53,7 +53,23 @@ func (ch *Channel) Handle(id int64, h Handler) {
 // SendActive sends a payload to the peer's handler for id. It blocks like [Channel.Send],
 // but waits only for room, never for the handler. The source must not be negative.
 func (ch *Channel) SendActive(ctx context.Context, to *Endpoint, source int32, id int64, payload []byte) error {
-	return ch.send(ctx, to, msgActive, Envelope{Source: source, Type: uint64(id)}, payload, false)
+	w, envelope := ch.worker, Envelope{Source: source, Type: uint64(id)}
+	if err := ctx.Err(); err != nil {
+		return neverSent(to, envelope, payload, err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	ch.noteActiveSend(to)
+	if l := ch.sendAtOnce(to, msgActive, envelope, payload); l != nil {
+		l.flushBatch()
+		return nil
+	}
+	op, turns := ch.newOperation(Sending, to, envelope, payload), w.driver.turns
+	err := op.awaitSend(ctx, op.startSend(msgActive, false))
+	if w.driver.turns != turns && w.handlers.registered > 0 && !w.driver.spinning {
+		w.summonBackground() // for the reply, which no call will wait for
+	}
+	return err
 }
 
 // IsendActive is SendActive that does not block.

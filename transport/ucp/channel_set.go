@@ -19,6 +19,14 @@ func (s *channelSet) find(context uint64) *Channel {
 	return *recent
 }
 
+// findRecent is find without the map. It may miss.
+func (s *channelSet) findRecent(context uint64) *Channel {
+	if ch := s.recent[context%uint64(len(s.recent))]; ch != nil && ch.context == context {
+		return ch
+	}
+	return nil
+}
+
 func (s *channelSet) add(ch *Channel) {
 	if s.byContext == nil {
 		s.byContext = map[uint64]*Channel{}

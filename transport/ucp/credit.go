@@ -52,17 +52,25 @@ func (r *room) full() bool { return r.held >= r.limit }
 
 func (r *room) hasOffers() bool { return !r.deferred.empty() || !r.deferredFromHandlers.empty() }
 
-// spend accounts for an eager message from the peer, and reports whether that needs a review.
-func (ep *Endpoint) spend(id uct.MessageID, h uct.Header, size int) bool {
-	const signBits = 1<<63 | 1<<31
-	if id&unmetered == 0 {
-		ep.owed += cost(size)
+// owedAfter is what will be owed once an eager message has come.
+func (ep *Endpoint) owedAfter(id uct.MessageID, size int) int {
+	if id&unmetered != 0 {
+		return ep.owed
 	}
-	return 2*ep.owed >= ep.window || size > maxEager || h.B&signBits != 0
+	return ep.owed + cost(size)
 }
 
-// review returns credit if it is due. It ends the endpoint, and reports false, if the peer broke the protocol.
-func (ep *Endpoint) review(h uct.Header, size int) bool {
+func (ep *Endpoint) needsReview(owed int, h uct.Header, size int) bool {
+	const signBits = 1<<63 | 1<<31
+	return 2*owed >= ep.window || size > maxEager || h.B&signBits != 0
+}
+
+// spend accounts for an eager message from the peer, and returns credit if it is due.
+// It ends the endpoint, and reports false, if the peer broke the protocol.
+func (ep *Endpoint) spend(id uct.MessageID, h uct.Header, size int) bool {
+	if ep.owed = ep.owedAfter(id, size); !ep.needsReview(ep.owed, h, size) {
+		return true
+	}
 	if !ep.known || size > maxEager || key(h.B).source() < 0 || key(h.B).tag() < 0 || ep.owed > ep.window {
 		ep.end(violation("an eager message of %d bytes with the header %x, and %d spent of a credit of %d", size, h, ep.owed, ep.window))
 		return false

@@ -1,6 +1,9 @@
 package ucp
 
-import "github.com/gorun-mpi/gorun/transport/uct"
+import (
+	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
 
 // An arrival is the part of a message that a lane is receiving in pieces.
 type arrival struct {
@@ -21,11 +24,37 @@ const maxControl = 64 << 10
 // Deliver implements [uct.Receiver]. A short message that finds its receive goes no further than this.
 func (l *lane) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
 	ep := l.endpoint
+	ch, owed := ep.worker.channels.findRecent(h.A), ep.owedAfter(id, len(payload))
+	if id&^unmetered != msgTagged || ch == nil || ch.err != nil || ep.needsReview(owed, h, len(payload)) {
+		l.deliverWithCare(id, h, payload)
+		return
+	}
+	ep.owed = owed
+	op := ch.posted.next(key(h.B))
+	if op != nil {
+		ch.posted.fresh.remove(&op.posted)
+	} else {
+		op = ch.posted.take(key(h.B))
+	}
+	if op == nil || op.kind != copying || !op.fits(envelopeOf(h), len(payload)) {
+		ep.hold(ch, id, h, payload, op)
+		return
+	}
+	if len(payload) <= cpu.MaxShort {
+		cpu.CopyShort(op.buffer, payload)
+	} else {
+		copy(op.buffer, payload)
+	}
+	op.finish()
+}
+
+func (l *lane) deliverWithCare(id uct.MessageID, h uct.Header, payload []byte) {
+	ep := l.endpoint
 	if id&^unmetered > msgActive {
 		l.deliverOther(id, h, payload)
 		return
 	}
-	if ep.spend(id, h, len(payload)) && !ep.review(h, len(payload)) {
+	if !ep.spend(id, h, len(payload)) {
 		return
 	}
 	ch := ep.worker.channels.find(h.A)
@@ -35,19 +64,9 @@ func (l *lane) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
 	var op *operation
 	if id&^unmetered == msgTagged {
 		op = ch.posted.take(key(h.B))
-	}
-	if ch.err != nil {
 		ch.retire()
 	}
-	if op == nil || op.kind != copying {
-		ep.hold(ch, id, h, payload, op)
-		return
-	}
-	if !op.fits(envelopeOf(h), len(payload)) {
-		payload = payload[:op.misfit(envelopeOf(h), len(payload))]
-	}
-	copy(op.buffer, payload)
-	op.finish()
+	ep.hold(ch, id, h, payload, op)
 }
 
 func (l *lane) deliverOther(id uct.MessageID, h uct.Header, payload []byte) {
@@ -71,7 +90,7 @@ func (l *lane) Announce(id uct.MessageID, h uct.Header, size int) {
 	case size <= 0:
 		err = violation("a message of %d bytes in pieces", size)
 	case kind == msgTagged || kind == msgActive:
-		if !ep.spend(id, h, size) || ep.review(h, size) {
+		if ep.spend(id, h, size) {
 			l.arriving = arrival{message: ep.arriveInPieces(id, h, size), size: size}
 		}
 	case kind == msgData:

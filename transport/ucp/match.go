@@ -64,13 +64,29 @@ func (p *postedReceives) remove(op *operation) {
 	}
 }
 
+// next returns the oldest receive, if it is fresh and names this very message. It is inlined.
+func (p *postedReceives) next(message key) *operation {
+	if op := p.fresh.first(); op != nil && op.pattern == message && p.passed.used == 0 {
+		return op
+	}
+	return nil
+}
+
 // take removes and returns the receive for a message, or returns nil.
 func (p *postedReceives) take(message key) *operation {
-	if p.passed.used > 0 {
-		if op := p.takePassed(message); op != nil {
-			return op
-		}
+	var op *operation
+	if p.wild > 0 {
+		op = p.takePassed(message)
+	} else if p.passed.used > 0 {
+		op = p.passed.take(message)
 	}
+	if op == nil {
+		op = p.takeFresh(message)
+	}
+	return op
+}
+
+func (p *postedReceives) takeFresh(message key) *operation {
 	for op := p.fresh.first(); op != nil; op = p.fresh.first() {
 		p.fresh.remove(&op.posted)
 		if message == op.pattern || message.matches(op.pattern) {
@@ -86,9 +102,6 @@ func (p *postedReceives) take(message key) *operation {
 }
 
 func (p *postedReceives) takePassed(message key) *operation {
-	if p.wild == 0 {
-		return p.passed.take(message)
-	}
 	var oldest *operation
 	for _, wildcard := range wildcards {
 		if op := p.passed.first(message | wildcard); op != nil && (oldest == nil || op.serial < oldest.serial) {

@@ -12,9 +12,10 @@ type pools struct {
 	waiters        stack[waiter]
 	buffers        [bufferClasses][][]byte
 	// spare is the capacity of all pooled buffers.
-	spare int
-	// requests is what is left of the slab from which handles are cut.
-	requests []Request
+	spare     int
+	slab      *slab
+	slabsMade int
+	uncut     int // handles left in it
 	// heldBack is the request of every send that a transport holds back for a batch.
 	heldBack Request
 }

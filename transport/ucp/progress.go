@@ -184,7 +184,7 @@ const (
 	// narrowPolls is how often the likeliest transport is polled for each poll of them all.
 	narrowPolls = 8
 	// pollsPerLook keeps the clock and the context off the path of a short wait.
-	pollsPerLook = 32
+	pollsPerLook = 8
 	// pollsPerPause is how often a caller that polls in vain lets other goroutines and threads run.
 	pollsPerPause = 128
 	// maxBusyPolls interrupts a wait that others' traffic keeps from ever being idle.
@@ -202,12 +202,16 @@ func (w *Worker) spin(ctx context.Context, ready func() bool) (result spinResult
 	var idle idleness
 	for busyPolls := 0; result == undecided; {
 		work := 0
-		// Staying on one transport for a while notices its next message sooner.
-		if c := d.likeliest; c != nil && c.polledNarrowly && len(w.backlog) == 0 {
-			for i := 0; i < narrowPolls && work == 0; i++ {
-				work = c.Progress()
+		// Staying on one transport for a while notices its next message sooner. Now and
+		// then the others go first, or a steady flow of short waits would starve them.
+		if c := d.likeliest; c != nil && c.polledNarrowly && len(w.backlog) == 0 && (d.turns%narrowPolls != 0 || idle.polls > 0) {
+			for range narrowPolls {
+				if work = c.Progress(); work > 0 {
+					break
+				}
+				cpu.Pause()
 			}
-			if work > 0 && d.turns%narrowPolls != 0 && len(w.chores) == 0 && ready() {
+			if work > 0 && len(w.chores) == 0 && ready() {
 				result = satisfied
 				break
 			}

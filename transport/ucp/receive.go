@@ -21,7 +21,10 @@ func (ch *Channel) Irecv(from *Endpoint, want Envelope, buffer []byte) *Request 
 	w.mu.Lock()
 	op := w.pools.operation().set(ch, Receiving, from, want, buffer)
 	r := w.newRequest(op)
-	op.start()
+	long := len(buffer) > minEager // its sender will wait for an answer
+	if op.start(); long {
+		w.hurryBackground()
+	}
 	w.mu.Unlock()
 	return r
 }

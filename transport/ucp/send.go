@@ -11,38 +11,35 @@ import (
 //
 // If ctx ends first, the message arrives whole and in order, or never.
 func (ch *Channel) Send(ctx context.Context, to *Endpoint, envelope Envelope, payload []byte) error {
-	return ch.send(ctx, to, msgTagged, envelope, payload, false)
+	if err := ctx.Err(); err != nil {
+		return neverSent(to, envelope, payload, err)
+	}
+	w := ch.worker
+	w.mu.Lock()
+	if l := ch.sendAtOnce(to, msgTagged, envelope, payload); l != nil {
+		l.flushBatch()
+		w.mu.Unlock()
+		return nil
+	}
+	op := ch.newOperation(Sending, to, envelope, payload)
+	err := op.awaitSend(ctx, op.startSend(msgTagged, false))
+	w.mu.Unlock()
+	return err
 }
 
 // Ssend is Send that returns only once a receive has matched the message.
 func (ch *Channel) Ssend(ctx context.Context, to *Endpoint, envelope Envelope, payload []byte) error {
-	return ch.send(ctx, to, msgTagged, envelope, payload, true)
+	if err := ctx.Err(); err != nil {
+		return neverSent(to, envelope, payload, err)
+	}
+	ch.worker.mu.Lock()
+	defer ch.worker.mu.Unlock()
+	op := ch.newOperation(Sending, to, envelope, payload)
+	return op.awaitSend(ctx, op.startSend(msgTagged, true))
 }
 
-func (ch *Channel) send(ctx context.Context, to *Endpoint, id uct.MessageID, envelope Envelope, payload []byte, synchronous bool) error {
-	if err := ctx.Err(); err != nil {
-		return &OpError{Direction: Sending, Endpoint: to, Asked: envelope, Capacity: len(payload), Err: err}
-	}
-	w := ch.worker
-	w.mu.Lock()
-	if id == msgActive {
-		ch.noteActiveSend(to)
-	}
-	if !synchronous {
-		if l := ch.sendAtOnce(to, id, envelope, payload); l != nil {
-			l.flushBatch()
-			w.mu.Unlock()
-			return nil
-		}
-	}
-	op := ch.newOperation(Sending, to, envelope, payload)
-	turns := w.driver.turns
-	err := op.awaitSend(ctx, op.startSend(id, synchronous))
-	if id == msgActive && w.driver.turns != turns && w.handlers.registered > 0 && !w.driver.spinning {
-		w.summonBackground() // for the reply, which no call will wait for
-	}
-	w.mu.Unlock()
-	return err
+func neverSent(to *Endpoint, envelope Envelope, payload []byte, cause error) error {
+	return &OpError{Direction: Sending, Endpoint: to, Asked: envelope, Capacity: len(payload), Err: cause}
 }
 
 func (op *operation) awaitSend(ctx context.Context, out *outbound) error {
@@ -60,7 +57,7 @@ func (ch *Channel) Sendrecv(ctx context.Context, to *Endpoint, envelope Envelope
 	from *Endpoint, want Envelope, buffer []byte,
 ) (status Status, sendErr, recvErr error) {
 	if err := ctx.Err(); err != nil {
-		return Status{}, &OpError{Direction: Sending, Endpoint: to, Asked: envelope, Capacity: len(payload), Err: err}, nil
+		return Status{}, neverSent(to, envelope, payload, err), nil
 	}
 	w := ch.worker
 	w.mu.Lock()

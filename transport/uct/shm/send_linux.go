@@ -96,8 +96,8 @@ func (w *writer) advance(lines uint64) {
 
 // wakeReader is sure to see a sleeper only after a fence.
 func (e *endpoint) wakeReader() {
-	if e.out.ring.readerAsleep.Load() != 0 {
-		e.wake(&e.out.ring.readerAsleep)
+	if asleep := &e.out.ring.readerAsleep; asleep.Load() != 0 {
+		e.wake(asleep)
 	}
 }
 
