@@ -63,11 +63,14 @@ func (l *loans) repay(consumed uint64, to *bulkArea) {
 	}
 }
 
-// reclaimBlocks takes back every block that a receiver is done with.
-func (f *iface) reclaimBlocks() {
-	for _, e := range f.mapped {
-		if e.loans.count() > 0 {
-			e.reclaim()
+// hasBlock is false only while receivers that are slow or stopped hold the whole bulk area.
+func (f *iface) hasBlock() bool {
+	if len(f.bulk.free) == 0 {
+		for _, e := range f.mapped {
+			if e.loans.count() > 0 {
+				e.reclaim()
+			}
 		}
 	}
+	return len(f.bulk.free) > 0
 }

@@ -50,9 +50,14 @@ type line struct {
 const (
 	payloadAt      = 8 + 32
 	maxShort       = lineSize - payloadAt
-	maxRecordLines = (payloadAt + maxCopy + lineSize - 1) / lineSize
-	slackLines     = maxRecordLines &^ 1
+	maxRecordLines = (payloadAt + maxInline + lineSize - 1) / lineSize
+	// inlineLines is the room for the longest Send, if no block is free.
+	inlineLines = 1 + maxCopy/maxInline*maxRecordLines
+	slackLines  = maxRecordLines &^ 1
 )
+
+// A writer that waits for room must be owed a batch.
+const _ = uint(ringLines - inlineLines - returnLines)
 
 const _ = uint(cpu.MaxShort - maxShort)
 
@@ -61,7 +66,7 @@ func linesFor(length int) uint64 { return uint64(payloadAt+length+lineSize-1) / 
 func (r *ring) at(position uint64) *line { return &r.lines[position%ringLines] }
 
 // inline is the room for payload of the record that starts at l, which is from ring.at.
-func (l *line) inline() *[maxCopy]byte { return (*[maxCopy]byte)(unsafe.Pointer(&l.payload)) }
+func (l *line) inline() *[maxInline]byte { return (*[maxInline]byte)(unsafe.Pointer(&l.payload)) }
 
 // A control word says what a record is, and that it is there.
 //
@@ -75,10 +80,11 @@ type control uint64
 type kind uint8
 
 const (
-	kindMessage kind = iota + 1 // a whole message
-	kindBegin                   // a long message's id and header; the payload is its size, 8 bytes
-	kindInline                  // the next piece is the payload
-	kindBulk                    // the next piece is in the bulk area: header.A is where, header.B how long
+	kindMessage     kind = iota + 1 // a whole message
+	kindBlock                       // a whole message in the bulk area; the payload is | block 2 | length 2 |
+	kindBegin                       // a long message's id and header; the payload is its size, 8 bytes
+	kindInlinePiece                 // the next piece is the payload
+	kindBlockPiece                  // the next piece is in the bulk area, as for kindBlock
 )
 
 func stampFor(position uint64) uint32 { return uint32(position) | 1<<31 }

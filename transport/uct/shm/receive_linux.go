@@ -46,16 +46,20 @@ func (e *endpoint) drain() int {
 		}
 		race.Received()
 		length := c.length()
-		if length > maxCopy {
-			e.Fail(e.link.Wrap(fmt.Errorf("%w: a record of %d bytes", errCorrupt, length)))
+		if length > maxInline {
+			e.failAt(c)
 			continue
 		}
 		payload := first.inline()[:length:length]
 		r.tail += linesFor(length)
-		if c.kind() == kindMessage && r.missing == 0 {
+		switch {
+		case c.kind() == kindMessage && r.missing == 0:
 			e.receiver.Deliver(c.id(), first.header, payload)
 			more = !answers
-		} else {
+		case c.kind() == kindBlock && r.missing == 0:
+			e.receiveBlock(c, first, payload)
+			more = false
+		default:
 			more = e.receivePart(c, first, payload)
 		}
 	}
@@ -71,26 +75,52 @@ func (e *endpoint) drain() int {
 	return count
 }
 
+func (e *endpoint) receiveBlock(c control, first *line, where []byte) {
+	data := e.in.block(where)
+	if len(data) == 0 {
+		e.failAt(c)
+		return
+	}
+	e.receiver.Deliver(c.id(), first.header, data)
+	e.returnSpace()
+}
+
+// block returns the bytes that a record names, or nil.
+func (r *reader) block(where []byte) []byte {
+	if len(where) != 4 {
+		return nil
+	}
+	word := binary.LittleEndian.Uint32(where)
+	start, length := int(uint16(word))*blockSize, int(word>>16)
+	if start >= bulkSize || length > blockSize {
+		return nil
+	}
+	return r.bulk[start : start+length : start+length]
+}
+
+func (e *endpoint) failAt(c control) {
+	e.Fail(e.link.Wrap(fmt.Errorf("%w: record %#x, with %d bytes of a message to come", errCorrupt, uint64(c), e.in.missing)))
+}
+
 // receivePart takes one record of a long message, and says whether more are to come.
 func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 	r := &e.in
-	header := first.header
 	switch {
 	case c.kind() == kindBegin && r.missing == 0 && len(piece) == 8:
 		if size := binary.LittleEndian.Uint64(piece); size > 0 && size <= math.MaxInt {
 			r.offset, r.missing = 0, int(size)
-			e.receiver.Announce(c.id(), header, int(size))
+			e.receiver.Announce(c.id(), first.header, int(size))
 			return true
 		}
 		piece = nil
-	case c.kind() == kindBulk && header.A <= bulkSize && header.B <= bulkSize-header.A:
-		piece = r.bulk[header.A : header.A+header.B]
-		r.owed += len(piece)
-	case c.kind() != kindInline:
+	case c.kind() == kindBlockPiece:
+		piece = r.block(piece)
+		r.owed += blockSize
+	case c.kind() != kindInlinePiece:
 		piece = nil
 	}
 	if len(piece) == 0 || len(piece) > r.missing {
-		e.Fail(e.link.Wrap(fmt.Errorf("%w: record %#x, with %d bytes of a message to come", errCorrupt, uint64(c), r.missing)))
+		e.failAt(c)
 		return false
 	}
 

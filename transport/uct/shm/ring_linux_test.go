@@ -78,7 +78,7 @@ func joinTwo(t *testing.T) (*side, *side) { return join(t, openWorker(t, 1), ope
 func TestLayoutKeepsItsPromises(t *testing.T) {
 	assert.EqualValues(t, lineSize, unsafe.Sizeof(line{}))
 	assert.Zero(t, unsafe.Sizeof(ring{})%(2*lineSize))
-	assert.LessOrEqual(t, (ringLines-1)*lineSize+payloadAt+maxCopy, int(unsafe.Sizeof(ring{}.lines)), "the last record fits the slack")
+	assert.LessOrEqual(t, (ringLines-1)*lineSize+payloadAt+maxInline, int(unsafe.Sizeof(ring{}.lines)), "the last record fits the slack")
 	page := os.Getpagesize()
 	if page == 4096 {
 		assert.Less(t, 63*(pairSize+page)+bulkSize, 8<<20, "shared memory of one rank of 64")
@@ -96,7 +96,7 @@ func TestOldPayloadIsNeverTakenForARecord(t *testing.T) {
 	}
 	// Each line of payload starts with the very word that the reader awaits there a lap later.
 	for x.out.head < ringLines {
-		payload := make([]byte, maxCopy)
+		payload := make([]byte, maxInline)
 		for at, position := maxShort, x.out.head+1; at+8 <= len(payload); at, position = at+lineSize, position+1 {
 			binary.NativeEndian.PutUint64(payload[at:], uint64(newControl(position+ringLines, kindMessage, 0, 0)))
 		}
@@ -122,22 +122,24 @@ func TestPositionsPassTheStampsRange(t *testing.T) {
 
 func TestCorruptRingFailsItsEndpoint(t *testing.T) {
 	size := func(n uint64) []byte { return binary.LittleEndian.AppendUint64(nil, n) }
-	begun := func(k kind, header uct.Header, payload []byte) func(*side) {
+	begun := func(k kind, payload []byte) func(*side) {
 		return func(x *side) {
 			x.out.put(kindBegin, 0, uct.Header{}, size(100))
-			x.out.put(k, 0, header, payload)
+			x.out.put(k, 0, uct.Header{}, payload)
 		}
 	}
 	for name, corrupt := range map[string]func(*side){
 		"unknown kind":        func(x *side) { x.out.put(99, 0, uct.Header{}, nil) },
-		"long record":         func(x *side) { x.out.ring.at(0).control.Store(uint64(newControl(0, kindMessage, 0, maxCopy+1))) },
+		"long record":         func(x *side) { x.out.ring.at(0).control.Store(uint64(newControl(0, kindMessage, 0, maxInline+1))) },
 		"negative size":       func(x *side) { x.out.put(kindBegin, 0, uct.Header{}, size(1<<63)) },
-		"piece of nothing":    func(x *side) { x.out.put(kindInline, 0, uct.Header{}, size(1)) },
-		"piece too long":      begun(kindBulk, uct.Header{B: 101}, nil),
-		"piece past the area": begun(kindBulk, uct.Header{A: bulkSize - 1, B: 2}, nil),
-		"piece that wraps":    begun(kindBulk, uct.Header{A: 2, B: 1<<64 - 1}, nil),
-		"message in another":  begun(kindMessage, uct.Header{}, size(1)),
-		"begun twice":         begun(kindBegin, uct.Header{}, size(1)),
+		"piece of nothing":    func(x *side) { x.out.put(kindInlinePiece, 0, uct.Header{}, size(1)) },
+		"piece too long":      begun(kindBlockPiece, []byte{0, 0, 101, 0}),
+		"piece past the area": begun(kindBlockPiece, []byte{bulkSize / blockSize, 0, 2, 0}),
+		"piece from nowhere":  begun(kindBlockPiece, nil),
+		"block in a message":  begun(kindBlock, []byte{0, 0, 2, 0}),
+		"block too long":      func(x *side) { x.out.put(kindBlock, 0, uct.Header{}, []byte{0, 0, 1, blockSize >> 8}) },
+		"message in another":  begun(kindMessage, size(1)),
+		"begun twice":         begun(kindBegin, size(1)),
 		"counter ahead":       func(x *side) { x.in.ring.consumed.Store(1 << 40) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -177,6 +179,11 @@ func TestStoppedReceiversWedgeNobody(t *testing.T) {
 		return len(y.payloads) == 1
 	}, y.iface)
 	assert.True(t, bytes.Equal(payload, y.payloads[0]))
+	for i := range 4 {
+		drive(t, func() bool { return x.Send(0, uct.Header{}, payload[i:][:maxCopy]) == nil }, y.iface)
+		drive(t, func() bool { return len(y.payloads) == i+2 }, y.iface)
+		assert.True(t, bytes.Equal(payload[i:][:maxCopy], y.payloads[i+1]))
+	}
 
 	// Blocks come back when a receiver dies, whether or not this side had closed first.
 	sender.mapped[0].Close()
@@ -255,8 +262,8 @@ func FuzzRing(f *testing.F) {
 		}
 		return r
 	}
-	f.Add(uint16(0), append(record(kindBegin, 8, 0, 0, 5000), record(kindBulk, 0, bulkSize-5000, 5000, 0)...))
-	f.Add(uint16(ringLines-1), record(kindMessage, maxCopy, 0, 0, 0))
+	f.Add(uint16(0), append(record(kindBegin, 8, 0, 0, 5000), record(kindBlockPiece, 4, 0, 0, 5000<<16|3)...))
+	f.Add(uint16(ringLines-1), record(kindMessage, maxInline, 0, 0, 0))
 	f.Fuzz(func(t *testing.T, start uint16, b []byte) {
 		x, y := joinTwo(t)
 		y.in.tail, y.in.returned = uint64(start), uint64(start)

@@ -5,6 +5,7 @@ package shm
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/race"
@@ -31,7 +32,7 @@ func (w *writer) room() uint64 { return ringLines - (w.head - w.consumed) }
 func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) error {
 	w := &e.out
 	if len(payload) > maxShort || w.room() <= prefetchLines || e.state != open {
-		return e.sendLines(id, header, payload)
+		return e.sendAny(id, header, payload)
 	}
 	race.Sending()
 	start, first := w.head, w.ring.at(w.head)
@@ -44,23 +45,37 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 	if w.run++; w.run > prefetchAfter {
 		cpu.PrefetchForWrite(&w.ring.at(start + prefetchLines).payload[0])
 	}
-	cpu.Fence()
-	e.wakeReader()
+	if cpu.Fence(); w.ring.readerAsleep.Load() != 0 {
+		e.wake(&w.ring.readerAsleep)
+	}
 	return nil
 }
 
-// sendLines is Send for any message, and any state.
-func (e *endpoint) sendLines(id uct.MessageID, header uct.Header, payload []byte) error {
-	if e.state != open {
+// sendAny is Send for any message, and any state.
+func (e *endpoint) sendAny(id uct.MessageID, header uct.Header, payload []byte) error {
+	switch {
+	case e.state != open:
 		return e.refusal()
-	}
-	if len(payload) > maxCopy {
+	case len(payload) > maxCopy:
 		return fmt.Errorf("shm: Send takes at most %d bytes, not %d; use Stream", maxCopy, len(payload))
-	}
-	if !e.hasRoom(linesFor(len(payload))) {
+	case len(payload) <= maxInline:
+		if !e.hasRoom(linesFor(len(payload))) {
+			return uct.ErrBusy
+		}
+		e.out.put(kindMessage, id, header, payload)
+	case !e.mayPutPiece():
 		return uct.ErrBusy
+	case e.iface.hasBlock():
+		e.putBlock(kindBlock, id, header, payload)
+	default:
+		if !e.hasRoom(inlineLines) {
+			return uct.ErrBusy
+		}
+		e.out.putBegin(id, header, len(payload))
+		for piece := range slices.Chunk(payload, maxInline) {
+			e.out.put(kindInlinePiece, 0, uct.Header{}, piece)
+		}
 	}
-	e.out.put(kindMessage, id, header, payload)
 	cpu.Fence()
 	e.wakeReader()
 	return nil
@@ -146,60 +161,53 @@ func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, s
 }
 
 func (e *endpoint) putPieces(id uct.MessageID, header uct.Header, payload []byte, sent int) (int, error) {
-	piece := blockSize
-	if len(payload) <= smallPieceUpTo {
-		piece = smallPiece
-	}
-	for searched := false; sent < len(payload); {
-		// A beginning is never written without its first piece.
-		if !e.hasRoom(1+max(maxRecordLines, blockSize/smallPiece)) || !e.mayBorrow() {
+	for inline := false; sent < len(payload); e.wakeReader() {
+		if !e.mayPutPiece() {
 			return sent, uct.ErrBusy
 		}
 		if sent == 0 {
-			var size [8]byte
-			binary.LittleEndian.PutUint64(size[:], uint64(len(payload)))
-			e.out.put(kindBegin, id, header, size[:])
+			e.out.putBegin(id, header, len(payload))
 		}
-		if len(e.iface.bulk.free) == 0 && !searched {
-			searched = true
-			e.iface.reclaimBlocks()
+		piece := payload[sent:]
+		if inline = inline || !e.iface.hasBlock(); inline {
+			piece = piece[:min(len(piece), maxInline)]
+			e.out.put(kindInlinePiece, 0, uct.Header{}, piece)
+		} else {
+			piece = piece[:min(len(piece), blockSize)]
+			e.putBlock(kindBlockPiece, 0, uct.Header{}, piece)
 		}
-		if len(e.iface.bulk.free) > 0 {
-			sent += e.putBlock(payload[sent:], piece)
-			continue
-		}
-		// Receivers that are slow or stopped hold the whole bulk area.
-		n := min(maxCopy, len(payload)-sent)
-		e.out.put(kindInline, 0, uct.Header{}, payload[sent:sent+n])
-		sent += n
+		sent += len(piece)
 	}
 	return sent, nil
 }
 
-// mayBorrow says whether the receiver holds less than its share of the bulk area.
-func (e *endpoint) mayBorrow() bool {
+func (w *writer) putBegin(id uct.MessageID, header uct.Header, size int) {
+	var encoded [8]byte
+	binary.LittleEndian.PutUint64(encoded[:], uint64(size))
+	w.put(kindBegin, id, header, encoded[:])
+}
+
+// mayPutPiece says whether the ring has room for a piece and a beginning, which is
+// never written without one, and the receiver holds less than its share of the bulk area.
+func (e *endpoint) mayPutPiece() bool {
 	if e.loans.count() == maxHeldBlocks {
 		if e.reclaim(); e.loans.count() == maxHeldBlocks {
 			e.block()
 			return false
 		}
 	}
-	return true
+	return e.hasRoom(1 + maxRecordLines)
 }
 
-// putBlock sends as much of rest as one block takes, a piece at a time.
-func (e *endpoint) putBlock(rest []byte, piece int) int {
+// putBlock lends the receiver a block, of which there is one free.
+func (e *endpoint) putBlock(k kind, id uct.MessageID, header uct.Header, data []byte) {
 	bulk := &e.iface.bulk
 	block := bulk.take()
-	rest = rest[:min(len(rest), blockSize)]
-	for done := 0; done < len(rest); done += piece {
-		at := int(block)*blockSize + done
-		n := e.out.courier.Copy(bulk.memory[at:], rest[done:min(done+piece, len(rest))])
-		e.out.put(kindBulk, 0, uct.Header{A: uint64(at), B: uint64(n)}, nil)
-	}
+	e.out.courier.Copy(bulk.memory[int(block)*blockSize:], data)
+	var where [4]byte
+	binary.LittleEndian.PutUint32(where[:], uint32(block)|uint32(len(data))<<16)
+	e.out.put(k, id, header, where[:])
 	e.loans.add(loan{block, e.out.head})
-	e.wakeReader()
-	return len(rest)
 }
 
 // Flush has nothing to push: what was taken is in memory that the peer has mapped.

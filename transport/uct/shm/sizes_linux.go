@@ -12,16 +12,15 @@ import (
 const (
 	lineSize  = cpu.LineSize
 	ringLines = 32 << 10 / lineSize // a power of two
-	maxCopy   = 2 << 10             // the longest payload in a ring
+	maxInline = 2 << 10             // the longest payload in a ring
+	blockSize = 16 << 10            // the unit of the bulk area, and a long message's piece
+	maxCopy   = blockSize           // the longest message in one record
 	bulkSize  = 2 << 20             // a sender's bulk area
 )
 
 // These are each side's own choice.
 const (
-	blockSize      = 16 << 10            // the unit of the bulk area, and a long message's piece
-	smallPiece     = 4 << 10             // the piece of a message up to smallPieceUpTo
-	smallPieceUpTo = 32 << 10            // beyond it, fewer records count for more than an early start
-	maxHeldBlocks  = 1 << 20 / blockSize // by one receiver; with fewer, a block comes round while its reader still has it cached
+	maxHeldBlocks = 1 << 20 / blockSize // by one receiver; with fewer, a block comes round while its reader still has it cached
 
 	drainLimit  = 64            // records from one ring in one Progress
 	returnLines = ringLines / 4 // a reader returns ring space in batches of this
