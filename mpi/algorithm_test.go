@@ -275,24 +275,26 @@ func tryEveryAlgorithm[T any](ctx context.Context, t *testing.T, c *mpi.Comm, le
 	return unable
 }
 
-var needBoard = []string{"board", "sliced"}
+var needBoard = []string{"board", "sliced", "pair"}
 
 func TestEveryAlgorithmIsRightAtOneToSeventeenRanks(t *testing.T) {
 	for ranks := 1; ranks <= 17; ranks++ {
 		t.Run(fmt.Sprint(ranks), func(t *testing.T) {
 			run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 				unable := needBoard
-				if warmUp(ctx, t, c) {
+				if hasBoard := warmUp(ctx, t, c); hasBoard && ranks == 2 {
 					unable = nil
+				} else if hasBoard {
+					unable = []string{"pair"}
 				}
-				require.Equal(t, unable, tryEveryAlgorithm[uint64](ctx, t, c, 0, 1, 37))
+				require.ElementsMatch(t, unable, tryEveryAlgorithm[uint64](ctx, t, c, 0, 1, 37))
 			})
 		})
 	}
 }
 
 func TestEveryAlgorithmTakesElementsOfAnySize(t *testing.T) {
-	for _, ranks := range []int{3, 6} {
+	for _, ranks := range []int{2, 3, 6} {
 		run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			warmUp(ctx, t, c)
 			tryEveryAlgorithm[struct{}](ctx, t, c, 5)
@@ -309,6 +311,13 @@ func TestEveryAlgorithmWorksInSeveralPieces(t *testing.T) {
 	run(t, 5, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		warmUp(ctx, t, c)
 		tryEveryAlgorithm[[3]uint64](ctx, t, c, 11_003)
+	})
+	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		warmUp(ctx, t, c)
+		for i, length := range []int{1, 11_003, 2, 44_001, 44_001, 10_922} {
+			c.Force(&coll.Forcing{Kind: coll.Allreduce, Algorithm: "pair"})
+			trial[[3]uint64]{ctx, t, c, "pair", length, 0, (i+c.Rank())%2 == 0, true}.run(coll.Allreduce)
+		}
 	})
 	// These have pieces of 4 MiB.
 	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {

@@ -19,12 +19,17 @@ type collective struct {
 // begin checks what all kinds have in common, and reports whether to go on. The root is coll.None if there is none.
 func begin[T any](call *collective, c *Comm, kind coll.Kind, root, count int) bool {
 	call.comm, call.Kind, call.Root, call.Count = c, kind, root, count
-	call.Type, call.Unit = elem.Of[T](), max(1, elem.Size[T]())
-	switch {
+	call.Type, call.Unit = elem.Recent[T](), max(1, elem.Size[T]())
+	return c.Size() > 0 && call.Type.Valid() || beginWithCare[T](call)
+}
+
+func beginWithCare[T any](call *collective) bool {
+	c := call.comm
+	switch call.Type = elem.Of[T](); {
 	case c.Size() == 0:
-		call.err = c.check(context.Background(), kind.String())
+		call.err = c.check(context.Background(), call.Kind.String())
 	case !call.Type.Valid():
-		call.err = pointerTypeError[T](c, kind.String())
+		call.err = pointerTypeError[T](c, call.Kind.String())
 	}
 	return call.err == nil
 }
@@ -64,6 +69,13 @@ func (call *collective) needApart(whole, part []byte, inPlace int) {
 }
 
 func (call *collective) run(ctx context.Context) error {
+	if call.err != nil || ctx == nil || rolling.Load() != nil {
+		return call.runWithCare(ctx)
+	}
+	return call.comm.team.Run(ctx, &call.Call)
+}
+
+func (call *collective) runWithCare(ctx context.Context) error {
 	switch {
 	case call.err != nil:
 		return call.err

@@ -64,32 +64,11 @@ func IreduceScatter[T any](c *Comm, send, recv []T, counts []int, op Op[T]) *Req
 	return reduceScatter(new(collective), c, send, recv, slices.Clone(counts), op).start()
 }
 
-// A rawOp is an Op on the bytes of its elements. Being a function, it becomes an interface without an allocation.
-type rawOp[T any] Op[T]
-
-func (op rawOp[T]) Apply(dst, a, b []byte) {
-	op(elem.Slice[T](dst), elem.Slice[T](a), elem.Slice[T](b))
-}
-
-func setOperands[T any](call *collective, send []T, op Op[T]) {
-	if op == nil {
-		call.misuse("the Op is nil")
-	}
-	call.Send, call.Op = elem.Bytes(send), rawOp[T](op)
-}
-
-// setResult takes a recv that is as long as send.
-func setResult[T any](call *collective, recv []T) {
-	call.Recv = elem.Bytes(recv)
-	call.needLength("recv", len(recv), call.Count, 1)
-	call.needApart(call.Send, call.Recv, 0)
-}
-
 func reduceAll[T any](call *collective, c *Comm, kind coll.Kind, send, recv []T, op Op[T]) *collective {
 	if begin[T](call, c, kind, coll.None, len(send)) {
-		setOperands(call, send, op)
+		call.setOperands(elem.Bytes(send), elem.OpOf(op))
 		if kind != coll.Exscan || c.rank > 0 {
-			setResult(call, recv)
+			call.setResult(elem.Bytes(recv), len(recv))
 		}
 	}
 	return call
@@ -97,12 +76,27 @@ func reduceAll[T any](call *collective, c *Comm, kind coll.Kind, send, recv []T,
 
 func reduce[T any](call *collective, c *Comm, send, recv []T, op Op[T], root int) *collective {
 	if beginRooted[T](call, c, coll.Reduce, root, len(send)) {
-		setOperands(call, send, op)
+		call.setOperands(elem.Bytes(send), elem.OpOf(op))
 		if call.atRoot() {
-			setResult(call, recv)
+			call.setResult(elem.Bytes(recv), len(recv))
 		}
 	}
 	return call
+}
+
+func (call *collective) setOperands(send []byte, op elem.Op) {
+	if call.Send, call.Op = send, op; op.IsNil() {
+		call.misuse("the Op is nil")
+	}
+}
+
+// setResult takes a recv that is as long as send.
+func (call *collective) setResult(recv []byte, length int) {
+	call.Recv = recv
+	if offset, overlap := elem.Offset(call.Send, recv); length != call.Count || overlap && offset != 0 {
+		call.needLength("recv", length, call.Count, 1)
+		call.needApart(call.Send, recv, 0)
+	}
 }
 
 func reduceScatter[T any](call *collective, c *Comm, send, recv []T, counts []int, op Op[T]) *collective {
@@ -124,7 +118,7 @@ func reduceScatter[T any](call *collective, c *Comm, send, recv []T, counts []in
 		total += count
 		call.Extra = coll.Hash(call.Extra, uint64(count))
 	}
-	setOperands(call, send, op)
+	call.setOperands(elem.Bytes(send), elem.OpOf(op))
 	call.Recv, call.Uneven = elem.Bytes(recv), &coll.Uneven{Counts: counts}
 	call.needLength("send", len(send), total, 1)
 	call.needLength("recv", len(recv), counts[c.rank], 1)

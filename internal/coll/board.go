@@ -16,10 +16,14 @@ type board struct {
 	segment uct.Segment
 	layout  boardLayout
 	step    uint64
+	// slots are those of this step, and mine this rank's of the next.
+	slots []slot
+	mine  *slot
 	// arrived is how many ranks, from 0, are known to have posted this step.
 	arrived int
 	// crowded is rank 0's word for all, since it bears on the choice of algorithms.
 	crowded  bool
+	core     int // where a crowded rank last posted from
 	operands [][]byte
 	courier  cpu.Courier
 }
@@ -30,7 +34,7 @@ const (
 	// maxBoards bounds a rank's shared memory. Further teams use messages.
 	maxBoards = 8
 	// quickLooks is how often a rank with its own core looks at the board before it also polls the worker.
-	quickLooks = 64
+	quickLooks = 256
 )
 
 // openBoard is collective. Unless it works on every rank, none has a board.
@@ -58,6 +62,7 @@ func (t *Team) openBoard() {
 			segment: segment, layout: newBoardLayout(segment.Bytes(), t.size),
 			crowded: offer[0] != 0, operands: make([][]byte, t.size),
 		}
+		t.board.turn(t.rank)
 		return
 	}
 	t.hub.boards.Add(-1)
@@ -92,46 +97,60 @@ func (t *Team) closeBoard() {
 	}
 }
 
+// turn finds the slots for b.step.
+func (b *board) turn(rank int) {
+	b.slots, b.mine = b.layout.slots[b.step%2], b.layout.slot(b.step+1, rank)
+}
+
 // draft returns this rank's slot for the next step, in which it will post up to size bytes.
-func (t *Team) draft(size int) []byte { return t.board.layout.slot(t.board.step+1, t.rank).data(size) }
+func (t *Team) draft(size int) []byte { return t.board.mine.data(size) }
 
 // posted returns what a rank posted in the last step, given the same size as its draft.
-func (t *Team) posted(rank, size int) []byte {
-	return t.board.layout.slot(t.board.step, rank).data(size)
-}
+func (t *Team) posted(rank, size int) []byte { return t.board.slots[rank].data(size) }
 
 // post publishes this rank's draft, waits for everyone's, and reports whether the call may go on.
 func (t *Team) post() bool {
+	t.publish()
+	return t.collect()
+}
+
+// publish is the first half of post. Until the lines have crossed, a little work is free.
+func (t *Team) publish() {
+	if t.err != nil {
+		return
+	}
+	b := t.board
+	b.step++
+	race.Sending()
+	b.mine.hash = t.hash
+	if b.crowded {
+		b.core = cpu.Core()
+		cpu.StoreRelease(&b.mine.core, int64(b.core))
+	}
+	cpu.Publish(&b.mine.step, b.step)
+	b.turn(t.rank)
+}
+
+func (t *Team) collect() bool {
 	if t.err != nil {
 		return false
 	}
 	b := t.board
-	b.step++
-	mine := b.layout.slot(b.step, t.rank)
-	race.Sending()
-	mine.hash = t.hash
-	core := cpu.UnknownCore
-	if b.crowded {
-		core = cpu.Core()
-		cpu.StoreRelease(&mine.core, int64(core))
-	}
-	cpu.Publish(&mine.step, b.step)
-	cpu.Fence()
-
 	b.arrived = 0
+	cpu.Fence() // between the post and the look for sleepers
 	if !b.crowded {
 		for looks := 0; looks < quickLooks && !t.allPosted(); looks++ {
 			cpu.Pause()
 		}
 	} else if t.hub.config.Processes {
-		t.takeTurns(core)
+		t.takeTurns(b.core)
 	}
 	if b.arrived < t.size {
 		t.awaitPosts()
 	}
 	race.Received()
 	// All have done with the other slot, and taking its line now overlaps with the rest of the call.
-	cpu.PrefetchForWrite(&b.layout.slot(b.step+1, t.rank).short[0])
+	cpu.PrefetchForWrite(&b.mine.short[0])
 	if b.layout.sleepers.Load() != 0 && t.err == nil {
 		t.nudgeSleepers()
 	}
@@ -166,7 +185,7 @@ func (t *Team) isWanted(core int) bool {
 func (t *Team) allPosted() bool {
 	b := t.board
 	for ; b.arrived < t.size; b.arrived++ {
-		if slot := b.layout.slot(b.step, b.arrived); b.arrived != t.rank && (slot.step.Load() != b.step || slot.hash != t.hash) {
+		if slot := &b.slots[b.arrived]; b.arrived != t.rank && (slot.step.Load() != b.step || slot.hash != t.hash) {
 			t.awaited = b.arrived
 			return false
 		}

@@ -19,7 +19,8 @@ type boardLayout struct {
 // slotCapacity keeps a step's data in the second-level cache.
 const slotCapacity = 128 << 10
 
-// A slot is written by its rank alone: data and hash first, step last.
+// A slot is written by its rank: data and hash first, step last. Only [allreducePair] writes the
+// data of another's, between the step that posted it and the next.
 type slot struct {
 	step atomic.Uint64
 	hash uint64

@@ -87,8 +87,7 @@ func (s Signature) String() string {
 
 // chain returns the hash of the calls so far, given that of those before this one. It is never 0.
 func (s *Signature) chain(before uint64) uint64 {
-	shape := Hash(uint64(s.Kind)<<32|uint64(uint32(s.Root)), uint64(s.Type))
-	return Hash(before+Hash(uint64(s.Count), s.Extra), shape) | 1
+	return Hash(Hash(before^s.Extra, uint64(s.Count))+uint64(s.Kind)<<32+uint64(s.Root), uint64(s.Type)) | 1
 }
 
 // Hash mixes two words into one.
@@ -104,7 +103,8 @@ type Call struct {
 	Unit int
 	// Send and Recv are the buffers. Bcast uses Recv.
 	Send, Recv []byte
-	Op         Op
+	// Op sets dst[i] = a[i] ∘ b[i], where a comes from lower ranks. dst may be a or b.
+	Op elem.Op
 	// Uneven holds the buffers of the v forms, and the counts of ReduceScatter.
 	Uneven *Uneven
 }
@@ -113,11 +113,6 @@ type Call struct {
 func (c *Call) set(from *Call) {
 	c.Kind, c.Root, c.Type, c.Count, c.Extra = from.Kind, from.Root, from.Type, from.Count, from.Extra
 	c.Unit, c.Send, c.Recv, c.Op, c.Uneven = from.Unit, from.Send, from.Recv, from.Op, from.Uneven
-}
-
-// An Op sets dst[i] = a[i] ∘ b[i], where a comes from lower ranks. dst may be a or b.
-type Op interface {
-	Apply(dst, a, b []byte)
 }
 
 // Uneven is the arguments of a call whose blocks differ in length.

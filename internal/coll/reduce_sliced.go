@@ -9,9 +9,6 @@ func reduceSliced(t *Team, c *Call) {
 	cell := wholeUnits(slotCapacity/t.size&^63, c.Unit)
 	slices, longest := t.slicesOf(c)
 	mine := slices[t.rank]
-	window := func(of span, step int) span {
-		return span{min(of.start+step*cell, of.end), min(of.start+(step+1)*cell, of.end)}
-	}
 	steps := max(1, (longest+cell-1)/cell)
 	cell = min(cell, wholeUnits(longest, c.Unit))
 	cellOf := func(slot []byte, owner int) []byte { return slot[owner*cell:][:cell] }
@@ -20,7 +17,7 @@ func reduceSliced(t *Team, c *Call) {
 	for step := 0; ; step++ {
 		draft := t.draft(size)
 		if step > 0 {
-			w, operands := window(mine, step-1), t.board.operands
+			w, operands := mine.window(step-1, cell), t.board.operands
 			for rank := range operands {
 				operands[rank] = cellOf(t.posted(rank, size), t.rank)
 			}
@@ -33,7 +30,7 @@ func reduceSliced(t *Team, c *Call) {
 		}
 		for owner, slice := range slices {
 			if owner != t.rank {
-				t.board.courier.Copy(cellOf(draft, owner), window(slice, step).of(c.Send))
+				t.board.courier.Copy(cellOf(draft, owner), slice.window(step, cell).of(c.Send))
 			}
 		}
 		if step == steps && c.Kind == ReduceScatter || !t.post() {
@@ -41,7 +38,7 @@ func reduceSliced(t *Team, c *Call) {
 		}
 		if step > 0 && (c.Kind == Allreduce || t.rank == c.Root) {
 			for owner, slice := range slices {
-				t.take(window(slice, step-1).of(c.Recv), owner, cellOf(t.posted(owner, size), owner))
+				t.take(slice.window(step-1, cell).of(c.Recv), owner, cellOf(t.posted(owner, size), owner))
 			}
 		}
 		if step == steps {

@@ -46,11 +46,10 @@ func (t *Team) scratchMark() int {
 func (t *Team) releaseScratch(mark int) { t.arena.used = mark }
 
 func (t *Team) returnArena() {
-	if a := t.arena; a != nil {
-		t.arena, a.used = nil, 0
-		if len(a.memory) <= keptScratch {
-			t.hub.scratch.Store(a)
-		}
+	a := t.arena
+	t.arena, a.used = nil, 0
+	if len(a.memory) <= keptScratch {
+		t.hub.scratch.Store(a)
 	}
 }
 
@@ -61,6 +60,14 @@ func (s span) size() int { return s.end - s.start }
 
 // of returns that part of b, or as much of it as b has.
 func (s span) of(b []byte) []byte { return b[min(s.start, len(b)):min(s.end, len(b))] }
+
+// window returns piece number i of s, which is empty if there is none.
+func (s span) window(i, size int) span {
+	if i < 0 {
+		return span{}
+	}
+	return span{min(s.start+i*size, s.end), min(s.start+(i+1)*size, s.end)}
+}
 
 // wholeUnits rounds size down to a number of elements, one at least.
 func wholeUnits(size, unit int) int { return max(size-size%unit, unit) }

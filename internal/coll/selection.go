@@ -39,6 +39,7 @@ func init() {
 		},
 		Allreduce: {
 			{"board", allreduceBoard, fitsSlot, func(t *Team, c *Call) bool { return fewOrCrowded(t, c) && (t.size-1)*len(c.Send) <= 16*kib }},
+			{"pair", allreducePair, func(t *Team, c *Call) bool { return t.size == 2 && fitsCells(t, c) }, nil},
 			{"sliced", reduceSliced, fitsCells, longerThan(256)},
 			{"halving", allreduceHalving, nil, func(t *Team, c *Call) bool { return halves(t, c) && len(c.Send) > 32*kib }},
 			{"leaders", allreduceLeaders, func(t *Team, _ *Call) bool { return t.subtreePerHost > 0 }, clustered},
@@ -91,6 +92,17 @@ var synchronizes = [kinds]bool{
 	AllgatherValue: true, Dup: true, Split: true, SplitHost: true, Cart: true, NewWindow: true,
 }
 
+// A choice is an algorithm, and all that the tests may read of the call that it was made for.
+type choice struct {
+	kind             Kind
+	send, recv, unit int
+	run              func(*Team, *Call)
+}
+
+func (o *choice) fits(c *Call) bool {
+	return o.kind == c.Kind && o.send == len(c.Send) && o.recv == len(c.Recv) && o.unit == c.Unit && o.run != nil
+}
+
 func (t *Team) choose(c *Call) *algorithm {
 	list := algorithms[c.Kind]
 	if f := t.forced; f != nil && f.Kind == c.Kind {
@@ -118,7 +130,10 @@ type Forcing struct {
 }
 
 // Force comes between calls, and must be the same on all ranks. Nil ends it.
-func (t *Team) Force(f *Forcing) { t.forced = f }
+func (t *Team) Force(f *Forcing) {
+	t.forced = f
+	clear(t.choices[:])
+}
 
 // Algorithms names those that can be forced for a kind.
 func Algorithms(kind Kind) (names []string) {

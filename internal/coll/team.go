@@ -2,9 +2,10 @@ package coll
 
 import (
 	"context"
-	"sync"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/spin"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
@@ -16,7 +17,7 @@ type Team struct {
 	config  TeamConfig
 	faulted chan struct{} // closed at the first fault
 
-	mu          sync.Mutex // guards what follows, up to run
+	mu          spin.Mutex // guards what follows, up to run
 	members     *Members   // nil until Join, and fixed from then on
 	history     history
 	busy        bool   // a call has the turn
@@ -61,7 +62,8 @@ type run struct {
 	slices   []span // in a reduction
 	board    *board
 	forced   *Forcing
-	route    route // of the last reduction across hosts
+	choices  [4]choice // the latest, by kind
+	route    route     // of the last reduction across hosts
 	// calls counts those that have run, and loose the latest of them that did not synchronize.
 	calls, loose int
 }
@@ -191,9 +193,14 @@ var barrierCall = Call{Signature: Signature{Kind: Barrier}}
 func (t *Team) perform() {
 	if t.calls++; t.calls == callsBeforeBoard {
 		t.openBoard()
+		clear(t.choices[:])
 	}
 	c := &t.call
-	t.choose(c).run(t, c)
+	last := &t.choices[int(c.Kind)%len(t.choices)]
+	if !last.fits(c) || t.forced != nil {
+		*last = choice{c.Kind, len(c.Send), len(c.Recv), c.Unit, t.choose(c).run}
+	}
+	last.run(t, c)
 	if t.loose++; synchronizes[c.Kind] {
 		t.loose = 0
 	} else if t.loose == maxLoose {
@@ -204,8 +211,10 @@ func (t *Team) perform() {
 
 func (t *Team) finish(keepTurn bool) {
 	c := &t.call
-	t.ctx, t.err, c.Send, c.Recv, c.Op, c.Uneven = nil, nil, nil, nil, nil, nil
-	t.returnArena()
+	t.ctx, t.err, c.Send, c.Recv, c.Op, c.Uneven = nil, nil, nil, nil, elem.Op{}, nil
+	if t.arena != nil {
+		t.returnArena()
+	}
 
 	t.mu.Lock()
 	if t.slow {

@@ -49,7 +49,7 @@ func (t *Team) combine(dst []byte, operands [][]byte) {
 	case 1:
 		copy(dst, operands[0])
 	case 2:
-		t.apply(dst, operands[0][:len(dst)], operands[1][:len(dst)])
+		t.apply(dst, operands[0], operands[1])
 	default:
 		mark := t.scratchMark()
 		block := min(len(dst), wholeUnits(combineBlock, t.call.Unit))

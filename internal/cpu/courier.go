@@ -28,7 +28,7 @@ const (
 var handicap = [ways]float64{byLines: 1, plainly: 1.5, pastCache: 2}
 
 const (
-	shortestCarried = 2 << 10
+	shortestCarried = 4 << 10
 	roundCopies     = 2048
 	trialCopies     = 4
 )

@@ -55,3 +55,17 @@ func FromBits[T any](bits uint64) (v T) {
 	}
 	return v
 }
+
+// An Op is a function of three slices whose element type has no pointers, and is forgotten.
+type Op struct{ call func(dst, a, b []byte) }
+
+// OpOf forgets T. Slices of all types are passed alike, and a wrapper would cost as much as a short Op.
+func OpOf[T any](op func(dst, a, b []T)) Op { return *(*Op)(unsafe.Pointer(&op)) }
+
+// IsNil reports whether there is no function.
+func (op Op) IsNil() bool { return op.call == nil }
+
+// Apply calls the function on the first count elements of each buffer, which must hold so many.
+func (op Op) Apply(dst, a, b []byte, count int) {
+	op.call(dst[:count:count], a[:count:count], b[:count:count])
+}

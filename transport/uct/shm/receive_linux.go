@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/race"
 )
 
@@ -19,7 +20,7 @@ type reader struct {
 	ring     *ring
 	bulk     []byte // the peer's
 	tail     uint64 // where the next record is
-	returned uint64 // ring.consumed, as last stored
+	returned uint64 // ring.consumed, as of the last batch
 	owed     int    // bytes of the bulk area read since then
 	// Of the announced message, offset bytes have come and missing have not.
 	offset, missing int
@@ -58,7 +59,7 @@ func (e *endpoint) drain() int {
 			more = !answers
 		case c.kind() == kindBlock && r.missing == 0:
 			e.receiveBlock(c, first, payload)
-			more = false
+			more = !answers
 		default:
 			more = e.receivePart(c, first, payload)
 		}
@@ -82,7 +83,12 @@ func (e *endpoint) receiveBlock(c control, first *line, where []byte) {
 		return
 	}
 	e.receiver.Deliver(c.id(), first.header, data)
-	e.returnSpace()
+	// A writer that sleeps is owed a batch, so between batches the block goes back without a fence.
+	if e.in.owed += blockSize; e.in.owed >= returnBytes {
+		e.returnSpace()
+	} else {
+		cpu.Publish(&e.in.ring.consumed.Uint64, e.in.tail)
+	}
 }
 
 // block returns the bytes that a record names, or nil.
