@@ -38,6 +38,7 @@ var arrows = []struct{ from, to string }{
 	{"transport/uct/*", "transport/uct transport/uct/internal/*"},
 	{"examples/*", "mpi transport/ucp transport/uct transport/uct/all"},
 	{"bench", "bench/* mpi transport/ucp transport/uct transport/uct/all"},
+	{"bench/limit", ""},
 	{"bench/*", "bench/* mpi"},
 }
 
