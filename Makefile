@@ -32,7 +32,8 @@ lint: ## needs libibverbs-dev and librdmacm-dev
 	golangci-lint run --build-tags portable ./...
 
 bench: ## time gorun beside Open MPI, UCX and MPICH, and draw the plots; needs gcc and micromamba
-	-go run ./bench/compare -o docs sweep sweep-tcp
+	go run ./bench/limit
+	-go run ./bench/compare -o docs -csv docs/sweeps.csv sweep sweep-tcp sweep-coll
 	go run ./bench/compare
 
 SOAK_FOR ?= 20m

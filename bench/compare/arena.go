@@ -13,8 +13,10 @@ import (
 	"time"
 )
 
-// patience bounds one job.
-const patience = 5 * time.Minute
+// patience bounds a job of so many workloads. It is for a job that hangs, and not for a slow machine.
+func patience(workloads int) time.Duration {
+	return 5*time.Minute + time.Duration(workloads)*5*time.Second
+}
 
 // An arena runs each job in a network namespace with loopback alone, so that all contenders find the same host.
 type arena struct {
@@ -30,7 +32,7 @@ func newArena(ctx context.Context) (*arena, error) {
 	a.wrapper = append(a.wrapper, "sh", "-c", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"`, "sh")
 	var overheads []time.Duration
 	for range 5 {
-		_, took, err := a.run(ctx, []string{"true"})
+		_, took, err := a.run(ctx, []string{"true"}, patience(0))
 		if err != nil {
 			return nil, fmt.Errorf("%w\nJobs need Linux, unshare and ip, and root or user namespaces", err)
 		}
@@ -40,8 +42,8 @@ func newArena(ctx context.Context) (*arena, error) {
 	return a, nil
 }
 
-func (a *arena) run(ctx context.Context, command []string) (string, time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (a *arena) run(ctx context.Context, command []string, limit time.Duration) (string, time.Duration, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("still running after %v", limit))
 	defer cancel()
 	cmd := exec.CommandContext(ctx, a.wrapper[0], slices.Concat(a.wrapper[1:], command)...)
 	var stdout, stderr strings.Builder
@@ -51,7 +53,7 @@ func (a *arena) run(ctx context.Context, command []string) (string, time.Duratio
 	err := cmd.Run()
 	took := time.Since(began) - a.overhead
 	if err != nil && ctx.Err() != nil {
-		err = ctx.Err()
+		err = context.Cause(ctx)
 	}
 	if err != nil {
 		return "", 0, fmt.Errorf("%s: %w\n%s", strings.Join(command, " "), err, &stderr)
@@ -98,14 +100,14 @@ func median(values []float64) float64 {
 
 func (a *arena) measure(ctx context.Context, c contender, workloads []workload) ([]float64, error) {
 	if workloads[0].kind == start {
-		_, took, err := a.run(ctx, c.command)
+		_, took, err := a.run(ctx, c.command, patience(0))
 		return []float64{took.Seconds() * 1e6}, err
 	}
 	command := slices.Clone(c.command)
 	for _, w := range workloads {
 		command = append(command, w.String())
 	}
-	said, _, err := a.run(ctx, command)
+	said, _, err := a.run(ctx, command, patience(len(workloads)))
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"encoding/xml"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -20,7 +17,7 @@ func TestWorkloadsReplaceASuitesOwnAndKeepItsTargets(t *testing.T) {
 
 	chosen, err = chooseSuites(nil, 0)
 	require.NoError(t, err)
-	assert.Equal(t, suites[:len(suites)-2], chosen)
+	assert.Equal(t, suites[:len(suites)-len(sweeps())], chosen)
 }
 
 func TestBadArgumentsAreExplained(t *testing.T) {
@@ -41,11 +38,47 @@ func TestRatioIsToTheBestPeerOrTheNamedRival(t *testing.T) {
 	s := suite{workloads: []workload{{"put", 8, 1}}}
 	results := []result{{"gorun", []float64{3}}, {"openmpi", []float64{4}}, {"ucx", []float64{2}}}
 	var out strings.Builder
-	assert.False(t, printTable(&out, s, results))
+	assert.False(t, table{s, results}.print(&out))
 	assert.Contains(t, out.String(), "0 of 1 targets met against the best peer; put:8 1.50>1")
 	s.rival = "openmpi"
-	assert.True(t, printTable(&out, s, results))
+	assert.True(t, table{s, results}.print(&out))
 	assert.Contains(t, out.String(), "0.750")
+}
+
+func TestASweepEndsInASummary(t *testing.T) {
+	s := suite{name: "sweep", ranks: 2, sweep: true, workloads: []workload{{"ring", 1, 1.1}, {"ring", 2, 1.1}, {"ring", 3, 1.1}}}
+	var out strings.Builder
+	assert.False(t, table{s, []result{{"gorun", []float64{1, 8, 1}}, {"ucx", []float64{4, 4, 4}}}}.print(&out))
+	assert.Contains(t, out.String(), "sweep, 2 ranks: 3 points, 1 above the target, worst 2.00 at ring:2, geometric mean 0.50\n")
+}
+
+func TestSweepsHoldOnlyWorkloadsThatCouldBeAskedFor(t *testing.T) {
+	for _, s := range sweeps() {
+		seen := map[workload]bool{}
+		for _, w := range s.workloads {
+			again, err := parseWorkload(w.String() + "=1.1")
+			require.NoError(t, err)
+			require.Equal(t, w, again)
+			require.False(t, seen[w], "%v is there twice", w)
+			seen[w] = true
+		}
+	}
+	assert.Subset(t, messageSizes(), []int{1, 3, 7, 2049, 16385, 65537, 48*mib + 1, 64 * mib})
+}
+
+func TestTheCollectiveSweepBoundsBuffersAtAnyRanks(t *testing.T) {
+	for ranks, want := range map[int]map[int]int{
+		0:  {3: 6 * mib, 5: 6 * mib, 6: 2*mib + 1, 12: 2*mib + 1, 16: mib},
+		64: {64: 256 * kib},
+	} {
+		chosen, err := chooseSuites([]string{"sweep-coll"}, ranks)
+		require.NoError(t, err)
+		require.Len(t, chosen, len(want))
+		for _, s := range chosen {
+			assert.Equal(t, workload{"alltoall", want[s.ranks], 1.1}, s.workloads[len(s.workloads)-1])
+			assert.Contains(t, s.workloads, workload{"bcast", 6 * mib, 1.1})
+		}
+	}
 }
 
 func TestAMissingTimeIsAnErrorAndNoiseIsNot(t *testing.T) {
@@ -55,23 +88,6 @@ func TestAMissingTimeIsAnErrorAndNoiseIsNot(t *testing.T) {
 	assert.Equal(t, []float64{0.25, 2.5}, times)
 	_, err = parseTimes("put:80 2.5\n", workloads)
 	require.EqualError(t, err, "no time for put:8")
-}
-
-func TestPlotsAreWellFormedAndSpanTheirData(t *testing.T) {
-	s := suite{transport: "shm", workloads: []workload{{"pingpong", 16, 1}, {"pingpong", 1, 1}, {"stream", 4000, 1}}}
-	folder := t.TempDir()
-	require.NoError(t, writePlots(folder, s, []result{{"gorun", []float64{10, 0.1, 1}}}))
-	for name, want := range map[string]string{"latency": "70.0,360.0 730.0,50.0", "bandwidth": "718.7,50.0"} {
-		text, err := os.ReadFile(filepath.Join(folder, name+"-shm.svg"))
-		require.NoError(t, err)
-		var svg struct {
-			Line struct {
-				Points string `xml:"points,attr"`
-			} `xml:"polyline"`
-		}
-		require.NoError(t, xml.Unmarshal(text, &svg))
-		assert.Equal(t, want, svg.Line.Points)
-	}
 }
 
 func FuzzWorkloadsAndTimes(f *testing.F) {

@@ -32,12 +32,12 @@ type suite struct {
 	transport string
 	workloads []workload
 	rival     string // the peer that targets refer to, or "" for the best
-	plotted   bool
+	sweep     bool   // it runs only by name, and ends in a summary and plots
 }
 
 const kib, mib = 1 << 10, 1 << 20
 
-var suites = []suite{
+var suites = slices.Concat([]suite{
 	{name: "shm", ranks: 2, transport: "shm", workloads: []workload{
 		{"pingpong", 8, 1}, {"pingpong", kib, 1}, {"pingpong", 16 * kib, 1}, {"pingpong", mib, 0.5},
 		{"stream", 8, 1}, {"stream", 64 * kib, 0.6}, {"stream", 4 * mib, 0.6}, {"match", 8, 1},
@@ -57,25 +57,18 @@ var suites = []suite{
 	{name: "rma", ranks: 2, transport: "shm", rival: "openmpi", workloads: []workload{{"put", 8, 1}, {"fetchadd", 8, 1}}},
 	{name: "start", ranks: 2, transport: "shm", workloads: []workload{{start, 0, 0.1}}},
 	{name: "start32", ranks: 32, transport: "shm", workloads: []workload{{start, 0, 0.25}}},
-	{name: "sweep", ranks: 2, transport: "shm", workloads: sweep(), plotted: true},
-	{name: "sweep-tcp", ranks: 2, transport: "tcp", workloads: sweep(), plotted: true},
-}
-
-// sweep looks for cliffs.
-func sweep() (workloads []workload) {
-	for _, kind := range []string{"pingpong", "stream"} {
-		for bytes := 1; bytes <= 16*mib; bytes *= 2 {
-			workloads = append(workloads, workload{kind, bytes, 1.1})
-		}
-	}
-	return workloads
-}
+}, sweeps())
 
 func suiteNames() (names []string) {
 	for _, s := range suites {
 		names = append(names, s.name)
 	}
-	return names
+	return slices.Compact(names)
+}
+
+// suitesNamed returns one suite for each number of ranks that it runs at.
+func suitesNamed(name string) []suite {
+	return slices.DeleteFunc(slices.Clone(suites), func(s suite) bool { return s.name != name })
 }
 
 // chooseSuites reads names of suites, and workloads to replace their own. Ranks is 0 to keep each suite's.
@@ -83,8 +76,11 @@ func chooseSuites(args []string, ranks int) ([]suite, error) {
 	var chosen []suite
 	var instead []workload
 	for _, arg := range args {
-		if i := slices.Index(suiteNames(), arg); i >= 0 {
-			chosen = append(chosen, suites[i])
+		if named := suitesNamed(arg); len(named) > 0 {
+			if ranks != 0 {
+				named = named[:1]
+			}
+			chosen = append(chosen, named...)
 			continue
 		}
 		w, err := parseWorkload(arg)
@@ -97,7 +93,7 @@ func chooseSuites(args []string, ranks int) ([]suite, error) {
 		return nil, fmt.Errorf("name a suite to run %v in, such as shm", instead[0])
 	}
 	if chosen == nil {
-		chosen = slices.DeleteFunc(slices.Clone(suites), func(s suite) bool { return s.plotted })
+		chosen = slices.DeleteFunc(slices.Clone(suites), func(s suite) bool { return s.sweep })
 	}
 	for i := range chosen {
 		if err := chosen[i].adjust(ranks, instead); err != nil {
@@ -110,6 +106,9 @@ func chooseSuites(args []string, ranks int) ([]suite, error) {
 func (s *suite) adjust(ranks int, instead []workload) error {
 	if ranks != 0 {
 		s.ranks = ranks
+	}
+	if s.sweep {
+		s.workloads = withinBound(s.workloads, s.ranks)
 	}
 	if own := s.workloads; instead != nil {
 		s.workloads = nil

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A saved run has a row for each workload. A peer that did not run has empty cells.
+//
+//	suite,ranks,kind,bytes,target,gorun_us,openmpi_us,ucx_us,mpich_us
+//	sweep-tcp,2,pingpong,8,1.1,2.51,2.93,2.8,
+var (
+	timeColumns = []string{"gorun", "openmpi", "ucx", "mpich"}
+	csvHeader   = "suite,ranks,kind,bytes,target," + strings.Join(timeColumns, "_us,") + "_us"
+)
+
+func formatCSV(tables []table) string {
+	var text strings.Builder
+	text.WriteString(csvHeader + "\n")
+	for _, t := range tables {
+		for i, w := range t.workloads {
+			cells := make([]string, len(timeColumns))
+			for _, r := range t.results {
+				cells[slices.Index(timeColumns, r.name)] = strconv.FormatFloat(r.times[i], 'g', 6, 64)
+			}
+			fmt.Fprintf(&text, "%s,%d,%s,%d,%g,%s\n", t.name, t.ranks, w.kind, w.bytes, w.target, strings.Join(cells, ","))
+		}
+	}
+	return text.String()
+}
+
+func parseCSV(text string) (tables []table, err error) {
+	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(text, "\ufeff"))).ReadAll()
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) < 2 || !slices.Equal(rows[0], strings.Split(csvHeader, ",")) {
+		return nil, fmt.Errorf("want what -csv saves: the line %s, and then figures", csvHeader)
+	}
+	for i, cells := range rows[1:] {
+		row, err := parseRow(cells)
+		if err != nil {
+			return nil, fmt.Errorf("row %d: %w", i+2, err)
+		}
+		if at := slices.IndexFunc(tables, func(t table) bool { return t.name == row.name && t.ranks == row.ranks }); at < 0 {
+			tables = append(tables, row)
+		} else if !tables[at].extend(row) {
+			return nil, fmt.Errorf("row %d: want times for the same peers as in the other rows of %s", i+2, row.name)
+		}
+	}
+	return tables, nil
+}
+
+// parseRow returns a table of one workload.
+func parseRow(cells []string) (t table, err error) {
+	named := suitesNamed(cells[0])
+	if len(named) == 0 {
+		return t, fmt.Errorf("%q is not one of the suites %s", cells[0], strings.Join(suiteNames(), ", "))
+	}
+	t.suite = named[0]
+	if t.ranks, err = strconv.Atoi(cells[1]); err != nil || t.ranks < 1 {
+		return t, fmt.Errorf("%q is not a number of ranks", cells[1])
+	}
+	w, err := parseWorkload(cells[2] + ":" + cells[3] + "=" + cells[4])
+	if err != nil {
+		return t, err
+	}
+	t.workloads = []workload{w}
+	hasRival := false
+	for i, cell := range cells[5:] {
+		if cell == "" && i > 0 {
+			continue
+		}
+		micro, err := strconv.ParseFloat(cell, 64)
+		if err != nil || !(1e-6 <= micro && micro <= 1e12) {
+			return t, fmt.Errorf("%q is not a time in microseconds for %s", cell, timeColumns[i])
+		}
+		t.results = append(t.results, result{timeColumns[i], []float64{micro}})
+		hasRival = hasRival || i > 0 && (t.rival == "" || t.rival == timeColumns[i])
+	}
+	if !hasRival {
+		return t, errors.New("there is no time to compare gorun's with")
+	}
+	return t, nil
+}
+
+// extend adds the workloads of more, if it has the same contenders.
+func (t *table) extend(more table) bool {
+	if !slices.EqualFunc(t.results, more.results, func(a, b result) bool { return a.name == b.name }) {
+		return false
+	}
+	t.workloads = append(t.workloads, more.workloads...)
+	for i, r := range more.results {
+		t.results[i].times = append(t.results[i].times, r.times...)
+	}
+	return true
+}
