@@ -14,7 +14,8 @@ import (
 // count elements. Between ranks of one host an access is a plain load or store.
 //
 // A window has a communicator of its own, so the one it was made on may be freed.
-// Revoking that one revokes the window.
+// Revoking that one revokes the window, and ends the calls that wait on it. Only a
+// [Window.Get] whose data has begun to arrive runs to its end, as a receive does.
 type Window[T any] struct {
 	window
 	local []T
@@ -185,7 +186,7 @@ func (w *Window[T]) Unlock(ctx context.Context, rank int) error { return w.inner
 func (w *Window[T]) Fence(ctx context.Context) error { return w.inner().fence(ctx, "Fence") }
 
 // Free is a [Window.Fence], after which the memory is gone, even if that failed.
-// The addresses that it had stay reserved, so that an access that comes late does not crash.
+// A call that races with it does no harm, but a use of [Window.Local]'s slice after it may crash.
 func (w *Window[T]) Free(ctx context.Context) error {
 	err := w.inner().fence(ctx, "Free")
 	if w.inner().comm != nil && ctx != nil {

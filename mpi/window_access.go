@@ -54,17 +54,21 @@ func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, er
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.usable, cancel)()
 	remote, err := ep.UnpackKey(ctx, part.key)
-	if err != nil {
-		return nil, err
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.freed || !part.remote.CompareAndSwap(nil, remote) {
+	unusable := w.unusable.Load()
+	if err == nil && (unusable || !part.remote.CompareAndSwap(nil, remote)) {
 		_ = remote.Close()
 	}
-	if w.freed {
+	switch {
+	case unusable:
 		return nil, ucp.ErrClosed
+	case err != nil:
+		return nil, err
 	}
 	return part.remote.Load(), nil
 }
@@ -94,6 +98,9 @@ func (w *window) explain(ctx context.Context, at *access, err error) error {
 func (w *window) explainError(ctx context.Context, at *access, err error) error {
 	if _, explained := errors.AsType[*callError](err); explained {
 		return err
+	}
+	if errors.Is(err, ucp.ErrClosed) && w.unusable.Load() {
+		return w.check(ctx, at.String())
 	}
 	if errors.Is(err, ucp.ErrStaleKey) {
 		return w.explainLoss(ctx, at)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/self"
+	"github.com/gorun-mpi/gorun/transport/uct/tcp"
 )
 
 func TestWindowDoesNotBlameALivingRankWhoseFreeFailed(t *testing.T) {
@@ -111,4 +115,66 @@ func TestWindowMadeDuringARevocationIsRevoked(t *testing.T) {
 			c.Free()
 		}
 	})
+}
+
+// A stoppable is TCP on which one worker makes no progress, as if its process were stopped.
+type stoppable struct {
+	tcp.Transport
+	stopped *atomic.Uint64
+}
+
+func (s stoppable) Open(config uct.Config) (uct.Interface, error) {
+	iface, err := s.Transport.Open(config)
+	return stoppableInterface{iface, func() bool { return s.stopped.Load() == uint64(config.Worker) }}, err
+}
+
+type stoppableInterface struct {
+	uct.Interface
+	isStopped func() bool
+}
+
+func (f stoppableInterface) Progress() int {
+	if f.isStopped() {
+		time.Sleep(time.Millisecond)
+		return 0
+	}
+	return f.Interface.Progress()
+}
+
+func TestRevokeEndsWindowAccessesThatWaitOnAStoppedOwner(t *testing.T) {
+	const length = 1 << 20 // more than a put may leave unconfirmed
+	var stopped atomic.Uint64
+	hasStopped, mayResume := make(chan struct{}), make(chan struct{})
+	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		w, err := mpi.NewWindow[int64](ctx, c, length)
+		require.NoError(t, err)
+		require.NoError(t, w.Get(ctx, []int64{0}, 1, 0))
+		require.NoError(t, c.Barrier(ctx))
+		if c.Rank() == 1 {
+			stopped.Store(uint64(c.WorkerID()))
+			close(hasStopped)
+			<-mayResume
+			stopped.Store(0)
+			return
+		}
+		defer close(mayResume)
+		<-hasStopped
+		require.NoError(t, w.Put(ctx, []int64{1}, 1, 0))
+		calls := []func() error{
+			func() error { return w.Get(ctx, []int64{0}, 1, 0) },
+			func() error { return w.Flush(ctx, 1) },
+			func() error { return w.Lock(ctx, 1) },
+			func() error { return w.Fence(ctx) },
+			func() error { return w.Put(ctx, make([]int64, length), 1, 0) },
+		}
+		results := make(chan error, len(calls))
+		for _, call := range calls {
+			go func() { results <- call() }()
+		}
+		time.Sleep(50 * time.Millisecond) // a call that is later still must fail alike
+		c.Revoke()
+		for range calls {
+			require.ErrorIs(t, <-results, mpi.ErrRevoked)
+		}
+	}, mpi.WithCandidates(self.Transport{}, stoppable{stopped: &stopped}), mpi.WithTransports("tcp"))
 }

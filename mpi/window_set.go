@@ -37,6 +37,7 @@ func (s *windowSet) revoke() {
 	for _, w := range s.list() {
 		if !w.unusable.Swap(true) {
 			w.comm.Revoke()
+			w.interrupt()
 		}
 	}
 }

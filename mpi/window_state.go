@@ -27,6 +27,9 @@ type window struct {
 	unusable atomic.Bool
 	// claims counts this rank's tries at a lock.
 	claims atomic.Uint32
+	// usable ends after unusable is set, for the calls that wait to reach a part.
+	usable    context.Context
+	endUsable context.CancelFunc
 
 	mu    sync.Mutex // guards freed, and the setting of each part's remote
 	freed bool
@@ -48,6 +51,7 @@ func (w *window) address(offset int) int { return windowHeader + offset*w.unit }
 
 func (w *window) open(ctx context.Context, c *Comm, kind elem.Type, unit, length int) (err error) {
 	w.parent, w.unit = c, unit
+	w.usable, w.endUsable = context.WithCancel(context.Background())
 	w.word, w.isNumber = numberWord(kind, unit)
 	if w.comm, err = c.dup(ctx, coll.NewWindow, uint64(kind)); err != nil {
 		return err
@@ -111,6 +115,18 @@ func (w *window) fence(ctx context.Context, call string) error {
 	return fmt.Errorf("%w (in Window.%s)", err, call)
 }
 
+// interrupt ends the accesses that wait for another rank, once the window is unusable.
+func (w *window) interrupt() {
+	w.endUsable()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for i := range w.parts {
+		if remote := w.parts[i].remote.Load(); remote != nil && !remote.Mapped() {
+			_ = remote.Close()
+		}
+	}
+}
+
 func (w *window) close() {
 	w.mu.Lock()
 	freed := w.freed
@@ -123,6 +139,7 @@ func (w *window) close() {
 	for _, set := range w.sets() {
 		set.remove(w)
 	}
+	w.endUsable()
 	for i := range w.parts {
 		if remote := w.parts[i].remote.Load(); remote != nil {
 			_ = remote.Close()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -22,8 +23,10 @@ type RemoteMemory struct {
 	transfers transferLane
 	atomics   atomicLane
 	mapped    *region
-	segment   uct.Segment
+	segment   uct.Segment // if it was attached for this access
 	closed    atomic.Bool
+	// interrupt ends the accesses that wait for the peer. It is nil if the memory is mapped.
+	interrupt context.CancelFunc
 }
 
 type transferLane interface {
@@ -70,9 +73,11 @@ func (ep *Endpoint) UnpackKey(ctx context.Context, packed []byte) (*RemoteMemory
 	if err := ctx.Err(); err != nil { // the mapping may have failed for that alone
 		return nil, accessError("unpack key", err)
 	}
-	emulated := &emulation{service: service, endpoint: ep, id: key.id}
+	var open context.Context
+	open, r.interrupt = context.WithCancel(context.Background())
+	emulated := &emulation{service: service, endpoint: ep, id: key.id, open: open}
 	r.transfers, r.atomics = emulated, emulated
-	device, err := ep.deviceLane(ctx, key.device)
+	device, err := ep.deviceLane(ctx, open, key.device)
 	if err != nil {
 		return nil, accessError("unpack key", err)
 	}
@@ -118,7 +123,7 @@ func (r *RemoteMemory) attach(ctx context.Context) {
 		_ = segment.Close()
 		return
 	}
-	r.segment, r.mapped = segment, sharedRegion(segment.Bytes(), r.key.size)
+	r.segment, r.mapped = segment, sharedRegion(segment, r.key.size)
 }
 
 // Size returns the length of the memory in bytes.
@@ -135,7 +140,7 @@ func (r *RemoteMemory) admits(offset, size int) bool {
 func (r *RemoteMemory) refusal(call string, offset, size int) error {
 	err := fmt.Errorf("%d bytes at offset %d are %w: the memory has %d", size, offset, ErrOutOfBounds, r.key.size)
 	if r.closed.Load() {
-		err = fmt.Errorf("the remote memory is %w", ErrClosed)
+		err = errRemoteClosed
 	} else if r.endpoint.over.Load() {
 		err = r.endpoint.err // it no longer changes
 	}
@@ -159,9 +164,11 @@ func (r *RemoteMemory) Put(ctx context.Context, src []byte, offset int) error {
 	}
 	// Called directly, the mapped lane is inlined.
 	if r.mapped != nil && r.mapped.put(ctx, src, offset) == nil {
+		runtime.KeepAlive(r) // see region.segment
 		return nil
 	}
-	if err := r.transfers.put(ctx, src, offset); err != nil {
+	err := r.transfers.put(ctx, src, offset)
+	if runtime.KeepAlive(r); err != nil {
 		return accessError("put", err)
 	}
 	return nil
@@ -172,7 +179,8 @@ func (r *RemoteMemory) Get(ctx context.Context, dst []byte, offset int) error {
 	if !r.admits(offset, len(dst)) {
 		return r.refusal("get", offset, len(dst))
 	}
-	if err := r.transfers.get(ctx, dst, offset); err != nil {
+	err := r.transfers.get(ctx, dst, offset)
+	if runtime.KeepAlive(r); err != nil {
 		return accessError("get", err)
 	}
 	return nil
@@ -186,7 +194,9 @@ func (r *RemoteMemory) Add(ctx context.Context, word Word, operands []byte, offs
 	case !word.aligns(offset | len(operands)):
 		return accessError("add", word.misaligned(offset, len(operands)))
 	}
-	return accessError("add", r.atomics.add(ctx, word, operands, offset))
+	err := r.atomics.add(ctx, word, operands, offset)
+	runtime.KeepAlive(r)
+	return accessError("add", err)
 }
 
 // FetchAdd adds delta to the word at offset, and returns the old value. Both are
@@ -213,7 +223,7 @@ func (r *RemoteMemory) fetch(ctx context.Context, op atomicOp, offset int) (uint
 		return 0, accessError("atomic", op.word.misaligned(offset, op.word.Size()))
 	}
 	old, err := r.atomics.fetch(ctx, op, offset)
-	if err != nil {
+	if runtime.KeepAlive(r); err != nil {
 		return 0, accessError("atomic", err)
 	}
 	return old, nil
@@ -225,13 +235,14 @@ func (r *RemoteMemory) Flush(ctx context.Context) error {
 		return r.refusal("flush", 0, 0)
 	}
 	if r.mapped != nil && r.mapped.flush(ctx) == nil {
+		runtime.KeepAlive(r)
 		return nil
 	}
 	err := r.transfers.flush(ctx)
 	if err == nil {
 		err = r.atomics.flush(ctx)
 	}
-	if err != nil {
+	if runtime.KeepAlive(r); err != nil {
 		return accessError("flush", err)
 	}
 	return nil
@@ -246,8 +257,12 @@ func (r *RemoteMemory) Fence(ctx context.Context) error {
 	return r.Flush(ctx)
 }
 
-// Close gives up the access. It does not flush.
+// Close gives up the access. It does not flush. Calls that wait for the peer end as
+// they would with their contexts, and give [ErrClosed].
 func (r *RemoteMemory) Close() error {
+	if r.interrupt != nil {
+		r.interrupt()
+	}
 	if r.closed.Swap(true) || r.segment == nil {
 		return nil
 	}

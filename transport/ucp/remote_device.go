@@ -14,6 +14,7 @@ type deviceLane struct {
 	lane      *lane
 	registrar uct.Registrar
 	key       []byte
+	open      context.Context // ends when the RemoteMemory is closed
 	// pending counts the accesses that a flush must wait for, and fault is the first failure among them.
 	pending int
 	fault   error
@@ -33,7 +34,7 @@ func (l *lane) accessor() (uct.Registrar, uct.Accessor) {
 }
 
 // deviceLane waits for the bulk lane if that may have a device. It returns nil if it has none.
-func (ep *Endpoint) deviceLane(ctx context.Context, key []byte) (*deviceLane, error) {
+func (ep *Endpoint) deviceLane(ctx, open context.Context, key []byte) (*deviceLane, error) {
 	ep.worker.mu.Lock()
 	defer ep.worker.mu.Unlock()
 	if len(key) == 0 || ep.state == ended || ep.worker.registrar() == nil {
@@ -43,7 +44,7 @@ func (ep *Endpoint) deviceLane(ctx context.Context, key []byte) (*deviceLane, er
 	if err != nil || ep.state == ended {
 		return nil, err
 	}
-	d := &deviceLane{lane: ep.laneFor(bulkRole), key: key}
+	d := &deviceLane{lane: ep.laneFor(bulkRole), key: key, open: open}
 	if d.registrar, _ = d.lane.accessor(); d.registrar == nil {
 		return nil, nil
 	}
@@ -73,7 +74,12 @@ func (w *Worker) registrar() uct.Registrar {
 }
 
 // until waits for a condition, or for the endpoint's end.
-func (d *deviceLane) until(ctx context.Context, holds func() bool) error {
+func (d *deviceLane) until(caller context.Context, holds func() bool) error {
+	if holds() {
+		return nil
+	}
+	ctx := newAccessContext(caller, d.open)
+	defer ctx.release()
 	ep := d.lane.endpoint
 	if err := ep.watch(ctx, func() bool { return holds() || ep.state == ended }); err != nil || holds() {
 		return err

@@ -15,6 +15,7 @@ type emulation struct {
 	service  *memoryService
 	endpoint *Endpoint
 	id       uint64
+	open     context.Context // ends when the RemoteMemory is closed
 	// posted counts the bytes, with bookkeeping, of requests that have no answer. The owner is known to be past confirmed of them.
 	posted, confirmed atomic.Int64
 }
@@ -37,14 +38,16 @@ func (e *emulation) send(ctx context.Context, request accessRequest) error {
 }
 
 // post sends a request that has no answer, in pieces.
-func (e *emulation) post(ctx context.Context, op atomicOp, data []byte, offset int) error {
+func (e *emulation) post(caller context.Context, op atomicOp, data []byte, offset int) error {
+	ctx := newAccessContext(caller, e.open)
+	defer ctx.release()
 	for len(data) > 0 {
 		piece := data[:min(len(data), accessPiece)]
 		if err := e.send(ctx, accessRequest{atomicOp: op, offset: offset, data: piece}); err != nil {
 			return err
 		}
 		if e.posted.Add(int64(cost(len(piece))))-e.confirmed.Load() > maxUnconfirmed {
-			if err := e.flush(ctx); err != nil {
+			if err := e.flush(caller); err != nil {
 				return err
 			}
 		}
@@ -54,7 +57,9 @@ func (e *emulation) post(ctx context.Context, op atomicOp, data []byte, offset i
 }
 
 // ask sends a request, and receives its answer.
-func (e *emulation) ask(ctx context.Context, op atomicOp, offset int, answer []byte) error {
+func (e *emulation) ask(caller context.Context, op atomicOp, offset int, answer []byte) error {
+	ctx := newAccessContext(caller, e.open)
+	defer ctx.release()
 	ch, tag := e.service.channel, e.service.lastTag.Add(1)&math.MaxInt32
 	want := Envelope{Tag: tag, Type: uint64(accessDone), Count: len(answer)}
 	if err := ctx.Err(); err != nil {

@@ -15,14 +15,13 @@ type Memory struct {
 	service *memoryService
 	key     memoryKey
 	region  *region
-	segment uct.Segment      // if it is shared
 	device  uct.Registration // if a device reaches it
 	closed  atomic.Bool
 }
 
 // RegisterMemory exposes a buffer of the caller's. For atomics it must be aligned to 8 bytes.
 func (w *Worker) RegisterMemory(buffer []byte) (*Memory, error) {
-	return w.expose(privateRegion(buffer), nil)
+	return w.expose(privateRegion(buffer))
 }
 
 // AllocateMemory exposes size zeroed bytes. Peers on this host can map them, which
@@ -41,18 +40,18 @@ func (w *Worker) AllocateMemory(size int) (*Memory, error) {
 		_ = unix.Munmap(trial)
 	}
 	if segment, err := w.allocateSegment(sharedRegionSize(size)); err == nil {
-		region := sharedRegion(segment.Bytes(), size)
+		region := sharedRegion(segment, size)
 		region.live.Store(1)
-		return w.expose(region, segment)
+		return w.expose(region)
 	}
 	return w.RegisterMemory(elem.Bytes(make([]uint64, (size+7)/8))[:size])
 }
 
-func (w *Worker) expose(region *region, segment uct.Segment) (*Memory, error) {
-	m := &Memory{region: region, segment: segment}
+func (w *Worker) expose(region *region) (*Memory, error) {
+	m := &Memory{region: region}
 	m.key = memoryKey{worker: w.id, id: randomID(), size: len(region.bytes)}
-	if segment != nil {
-		m.key.segment = segment.Key()
+	if region.segment != nil {
+		m.key.segment = region.segment.Key()
 	}
 	var err error
 	if m.service, err = w.memoryService(); err != nil {
@@ -84,7 +83,7 @@ func (m *Memory) register(w *Worker) {
 	case !m.region.aligned():
 	case atomicity == uct.AtomicOnHost:
 		m.key.deviceAtomics = true
-	case atomicity == uct.AtomicOnDevice && m.segment == nil:
+	case atomicity == uct.AtomicOnDevice && m.region.segment == nil:
 		m.key.deviceAtomics, m.region.device = true, m.device
 	}
 }
@@ -96,7 +95,8 @@ func (m *Memory) Bytes() []byte { return m.region.bytes }
 func (m *Memory) Key() []byte { return m.key.pack() }
 
 // Close makes the key stale. A registered buffer is the caller's alone again. Allocated
-// memory loses its contents, but an access that comes late does not crash.
+// memory loses its contents, and its [Memory.Bytes] must not be used again. An access
+// through a [RemoteMemory] may come late, and does no harm.
 func (m *Memory) Close() error {
 	if m.closed.Swap(true) {
 		return nil
@@ -108,8 +108,8 @@ func (m *Memory) Close() error {
 	if m.device != nil {
 		m.device.Close()
 	}
-	if m.segment != nil {
-		return m.segment.Retire()
+	if m.region.segment != nil {
+		return m.region.segment.Retire()
 	}
 	return nil
 }

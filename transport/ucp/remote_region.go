@@ -68,6 +68,9 @@ type region struct {
 	live *atomic.Uint64
 	// device is set if all atomics on words of 8 bytes must go through it.
 	device uct.Registration
+	// segment is set if the memory is shared. Once retired, it stays mapped only while it is
+	// reachable, so an access that may race with a Close keeps its region alive to the end.
+	segment uct.Segment
 }
 
 func (r *region) aligned() bool { return uintptr(unsafe.Pointer(&r.bytes[0]))%8 == 0 }
@@ -83,8 +86,9 @@ const regionHeader = 128
 
 func sharedRegionSize(size int) int { return regionHeader + (size+7)&^7 }
 
-func sharedRegion(memory []byte, size int) *region {
-	return &region{bytes: memory[regionHeader:][:size:size], live: (*atomic.Uint64)(unsafe.Pointer(&memory[0]))}
+func sharedRegion(segment uct.Segment, size int) *region {
+	memory := segment.Bytes()
+	return &region{bytes: memory[regionHeader:][:size:size], live: (*atomic.Uint64)(unsafe.Pointer(&memory[0])), segment: segment}
 }
 
 func (r *region) check() error {

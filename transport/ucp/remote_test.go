@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -184,6 +185,22 @@ func TestRemoteAccessFailsWithItsPeer(t *testing.T) {
 			err = f.remote.Get(ctx, make([]byte, 8), 0)
 		}
 		assert.Regexp(t, "reset|unreachable", err)
+	})
+}
+
+func TestRemoteMemoryOfOnesOwnKeepsItsSegment(t *testing.T) {
+	eachRemoteMemory(t, 8, func(t *testing.T, f remoteFixture) {
+		itself, err := f.owner.Connect(f.owner.Address())
+		require.NoError(t, err)
+		memory, err := f.owner.AllocateMemory(8)
+		require.NoError(t, err)
+		r, err := itself.UnpackKey(t.Context(), memory.Key())
+		require.NoError(t, err)
+		require.NoError(t, memory.Close())
+		for range 3 {
+			runtime.GC()
+			require.ErrorIs(t, r.Get(t.Context(), make([]byte, 8), 0), ErrStaleKey)
+		}
 	})
 }
 

@@ -21,7 +21,7 @@ type Segment interface {
 	Key() []byte
 	// Close unmaps the memory here. Other mappings of it stay valid.
 	Close() error
-	// Retire is Close that leaves zero pages at the address, so that a late access
-	// does no harm. It costs the address space, for the life of the process.
+	// Retire is Close that leaves zero pages at the address, so that a late access does no
+	// harm. They stay while the Segment is reachable, which a slice of Bytes does not make it.
 	Retire() error
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"runtime"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -112,7 +113,13 @@ func (s *segment) Key() []byte   { return s.key.encode() }
 
 func (s *segment) Close() error { return s.end(unix.Munmap) }
 
-func (s *segment) Retire() error { return s.end(replaceWithZeros) }
+func (s *segment) Retire() error {
+	return s.end(func(memory []byte) error {
+		err := replaceWithZeros(memory)
+		runtime.AddCleanup(s, func(memory []byte) { _ = unix.Munmap(memory) }, memory)
+		return err
+	})
+}
 
 func (s *segment) end(unmap func([]byte) error) (err error) {
 	s.once.Do(func() {
