@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
@@ -42,7 +43,7 @@ func setups() []setup {
 	list := []setup{
 		{name: "shm", transport: "shm"},
 		{name: "tcp", transport: "tcp"},
-		{name: "tcp-pairs", transport: "tcp", options: []mpi.Option{mpi.WithCandidates(self.Transport{}, auxiliary{}, tcp.Transport{PairsOnly: true})}},
+		{name: "tcp-pairs", transport: "tcp", options: []mpi.Option{mpi.WithCandidates(self.Transport{}, auxiliary{}, backstage.PairsOnly[tcp.Transport]())}},
 		{name: "ud", transport: "ud"},
 		{name: "rdma", transport: "rdma"},
 	}

@@ -1,5 +1,6 @@
 // Package backstage keeps what mpi and coll need of package ucp, beyond what its users do,
 // out of ucp's promises: the pass to those calls, and the plain data that they return.
+// It does the same for the one setting that tests need of package tcp.
 package backstage
 
 import (

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/leak"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
@@ -165,7 +166,7 @@ func TestAddressThatDoesNotFitStillEndsUpOnTheBestLane(t *testing.T) {
 	best := nearest().carrier
 	for _, transports := range [][]uct.Transport{
 		{self.Transport{}, shm.Transport{}, tcp.Transport{}},
-		{disguised{name: "auxiliary", latency: time.Second, bandwidth: 1}, tcp.Transport{PairsOnly: true}},
+		{disguised{name: "auxiliary", latency: time.Second, bandwidth: 1}, backstage.PairsOnly[tcp.Transport]()},
 	} {
 		config := Config{Transports: transports, Managers: []uct.Manager{newNarrow(t, 84)}}
 		c, s := newSide(t, config), newServer(t, config)

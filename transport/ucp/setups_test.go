@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/all"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
@@ -31,7 +32,7 @@ var (
 	overUD   = setup{"ud", Config{Allowed: []string{"ud"}}, "ud"}
 	overRDMA = setup{"rdma", Config{Allowed: []string{"rdma"}}, "rdma"}
 	paired   = setup{"paired", Config{
-		Transports: []uct.Transport{self.Transport{}, disguised{name: "auxiliary"}, tcp.Transport{PairsOnly: true}},
+		Transports: []uct.Transport{self.Transport{}, disguised{name: "auxiliary"}, backstage.PairsOnly[tcp.Transport]()},
 		Allowed:    []string{"tcp"},
 	}, "tcp"}
 	split = setup{"split", Config{Transports: []uct.Transport{wide, quick}}, "quick"}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
 	"github.com/gorun-mpi/gorun/transport/uct/tcp"
@@ -102,7 +103,7 @@ func TestStubLaneReplaysInOrder(t *testing.T) {
 	auxiliary := disguised{name: "auxiliary", paused: &paused}
 	for _, config := range []Config{
 		only(auxiliary),
-		{Transports: []uct.Transport{auxiliary, tcp.Transport{PairsOnly: true}}, Allowed: []string{"tcp"}},
+		{Transports: []uct.Transport{auxiliary, backstage.PairsOnly[tcp.Transport]()}, Allowed: []string{"tcp"}},
 	} {
 		paused.Store(true)
 		a, b := newSide(t, config), newSide(t, config)
@@ -140,7 +141,7 @@ func TestSimultaneousConnectsShareOneLane(t *testing.T) {
 
 func TestLaneThatCannotConnectFallsToTheNext(t *testing.T) {
 	pairs := quick
-	pairs.PairsOnly = true
+	pairs.Transport = backstage.PairsOnly[tcp.Transport]()
 	for name, c := range map[string]struct {
 		config Config
 		want   string
@@ -209,9 +210,9 @@ func TestPeerThatNoLaneConnectsToFailsAllWithTheReasons(t *testing.T) {
 			[]string{"different key", "wide: no answer in 10ms"},
 		},
 		"wrong key":    {only(quick.breaks(), wide.breaks()), []string{"quick: ", "wide: ", "different key"}},
-		"no auxiliary": {only(tcp.Transport{PairsOnly: true}), []string{"no transport can carry its wire-up"}},
+		"no auxiliary": {only(backstage.PairsOnly[tcp.Transport]()), []string{"no transport can carry its wire-up"}},
 		"auxiliary fails": {
-			Config{Transports: []uct.Transport{wide.breaks(), tcp.Transport{PairsOnly: true}}, Allowed: []string{"tcp"}},
+			Config{Transports: []uct.Transport{wide.breaks(), backstage.PairsOnly[tcp.Transport]()}, Allowed: []string{"tcp"}},
 			[]string{"no transport can carry its wire-up", "different key"},
 		},
 	} {

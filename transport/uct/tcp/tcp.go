@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/inet"
@@ -38,16 +39,17 @@ const (
 
 // Transport reaches other workers over TCP.
 type Transport struct {
-	// PairsOnly makes interfaces connect only endpoint to endpoint, as some hardware must.
-	PairsOnly bool
+	pairing
 }
+
+type pairing = backstage.Pairing
 
 // Name returns "tcp".
 func (Transport) Name() string { return "tcp" }
 
 // Open makes an interface, which listens on one port.
 func (t Transport) Open(config uct.Config) (uct.Interface, error) {
-	f := &iface{config: config, pairsOnly: t.PairsOnly, opened: time.Now()}
+	f := &iface{config: config, pairsOnly: backstage.IsPairsOnly(t.pairing), opened: time.Now()}
 	if err := f.open(); err != nil {
 		return nil, wrap(err)
 	}
