@@ -78,6 +78,9 @@ func (l *Listener) open(address string) error {
 		port, err := manager.Listen(where, uct.ListenConfig{
 			Timeout:   min(silenceTimeout, w.config.ConnectTimeout),
 			OnRequest: func(in uct.Incoming) uct.Observer { return l.onRequest(manager, in) },
+			OnTrouble: func(err error) {
+				w.config.Logger.Warn("a listener takes no requests", "manager", manager.Name(), "reason", err)
+			},
 		})
 		if errors.Is(err, uct.ErrNoDevice) {
 			continue

@@ -47,6 +47,8 @@ type ListenConfig struct {
 	// Timeout is how long a client may take to make its request, where the network
 	// lets it connect without one. Zero means 10 seconds.
 	Timeout time.Duration
+	// OnTrouble, if set, hears why the listener takes no requests, for now or for good. It must not block.
+	OnTrouble func(error)
 }
 
 // A Listener takes requests.

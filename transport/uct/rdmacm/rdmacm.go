@@ -12,7 +12,9 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"syscall"
+	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -74,7 +76,7 @@ func (Manager) Listen(address netip.AddrPort, config uct.ListenConfig) (uct.List
 	}
 	l := &listener{id: id, done: make(chan struct{})}
 	l.address, _ = id.addresses()
-	go l.serve(config.OnRequest)
+	go l.serve(config)
 	return l, nil
 }
 
@@ -84,12 +86,44 @@ type listener struct {
 	done    chan struct{}
 }
 
-func (l *listener) serve(onRequest func(uct.Incoming) uct.Observer) {
+// readPause follows a failure to read an event.
+const readPause = 10 * time.Millisecond
+
+var errDeviceRemoved = errors.New("its RDMA device was removed")
+
+// awaitRequest reads events up to a request, and reports false once none can come. A read
+// that fails, as for want of memory, is tried again, and the first of a run is told.
+func awaitRequest(next func() (event, error), tell func(error)) (event, bool) {
+	if tell == nil {
+		tell = func(error) {}
+	}
+	for failing := false; ; {
+		e, err := next()
+		switch {
+		case errors.Is(err, os.ErrDeadlineExceeded): // interrupted by Close
+			return e, false
+		case err != nil:
+			if !failing {
+				tell(err)
+			}
+			time.Sleep(readPause)
+		case e.kind == deviceRemoved:
+			tell(errDeviceRemoved)
+			return e, false
+		case e.kind == connectRequest:
+			return e, true
+		}
+		failing = err != nil
+	}
+}
+
+func (l *listener) serve(config uct.ListenConfig) {
 	defer close(l.done)
 	defer l.id.close()
-	for e, err := l.id.next(); err == nil && e.kind != deviceRemoved; e, err = l.id.next() {
-		if e.kind != connectRequest {
-			continue
+	for {
+		e, ok := awaitRequest(l.id.next, config.OnTrouble)
+		if !ok {
+			return
 		}
 		id, err := newIdentifier(&e)
 		if err != nil {
@@ -102,7 +136,7 @@ func (l *listener) serve(onRequest func(uct.Incoming) uct.Observer) {
 		}
 		c := &connection{id: id, data: data, turn: toAnswer}
 		c.local, c.remote = id.addresses()
-		go c.follow(onRequest(c))
+		go c.follow(config.OnRequest(c))
 	}
 }
 

@@ -4,6 +4,7 @@ package rdmacm
 
 import (
 	"net/netip"
+	"os"
 	"syscall"
 	"testing"
 
@@ -41,6 +42,25 @@ func TestEachErrorEventHasItsCause(t *testing.T) {
 			assert.ErrorIs(t, e.failure(), cause, "%v", e.kind)
 		}
 	}
+}
+
+func TestListenerOutlastsFailedReadsAndTellsWhyItStops(t *testing.T) {
+	type read struct {
+		kind eventKind
+		err  error
+	}
+	reads := []read{{err: syscall.ENOMEM}, {err: syscall.ENOMEM}, {kind: established}, {kind: connectRequest}, {err: os.ErrDeadlineExceeded}, {kind: deviceRemoved}}
+	next := func() (event, error) {
+		r := reads[0]
+		reads = reads[1:]
+		return event{kind: r.kind}, r.err
+	}
+	var told []error
+	for _, want := range []bool{true, false, false} {
+		_, ok := awaitRequest(next, func(err error) { told = append(told, err) })
+		require.Equal(t, want, ok)
+	}
+	assert.Equal(t, []error{syscall.ENOMEM, errDeviceRemoved}, told)
 }
 
 func FuzzUnframe(f *testing.F) {
