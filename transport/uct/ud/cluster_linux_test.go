@@ -85,3 +85,19 @@ func TestClusterLinkLocalAddressesAreEnough(t *testing.T) {
 	a, b, x, y := joinHosts(t)
 	exchange(a, b, x, y, 100, 20)
 }
+
+func TestClusterMessagesOverIPv6SurviveAFallingMTUUnfragmented(t *testing.T) {
+	if !testbed.Hosts(2).Enter(t) {
+		return
+	}
+	for _, k := range []string{"1", "2"} {
+		on(t, "host"+k, "ip address flush dev eth0; ip address add fe80::"+k+"/64 dev eth0 nodad")
+	}
+	a, b, x, y := joinHosts(t)
+	exchange(a, b, x, y, 100, 20)
+	for _, host := range []string{"host1", "host2"} {
+		on(t, host, "ip link set eth0 mtu 1280")
+	}
+	exchange(a, b, x, y, 100, 20)
+	assert.Regexp(t, `Ip6FragCreates\s+0\n`, on(t, "host1", "cat /proc/net/snmp6"))
+}

@@ -83,7 +83,12 @@ func (s *Socket) configure() error {
 		{unix.SOL_IP, unix.IP_MTU_DISCOVER, unix.IP_PMTUDISC_DO},
 	}
 	if s.family == unix.AF_INET6 {
-		options = append(options, option{unix.SOL_IPV6, unix.IPV6_RECVERR, 1}, option{unix.SOL_IPV6, unix.IPV6_V6ONLY, 0})
+		options = append(options,
+			option{unix.SOL_IPV6, unix.IPV6_RECVERR, 1},
+			option{unix.SOL_IPV6, unix.IPV6_V6ONLY, 0},
+			// A datagram that is too long for the path bounces, and is not sent in fragments.
+			option{unix.SOL_IPV6, unix.IPV6_MTU_DISCOVER, unix.IPV6_PMTUDISC_DO},
+		)
 	}
 	for _, o := range options {
 		if err := unix.SetsockoptInt(s.fd, o.level, o.name, o.value); err != nil {
