@@ -1,9 +1,9 @@
 package launcher
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -68,13 +68,16 @@ func (j Job) checkNetwork() error {
 			return fmt.Errorf("-iface: %w", err)
 		}
 	}
-	if err := bootstrap.CheckSettings(); err != nil {
-		return err
+	for _, p := range j.Programs {
+		source, names := "-transports", j.Transports
+		if len(names) == 0 {
+			source, names = bootstrap.EnvTransports, bootstrap.SplitList(p.getenv(bootstrap.EnvTransports))
+		}
+		if err := cmp.Or(bootstrap.CheckSettings(p.getenv), checkTransports(source, names)); err != nil {
+			return err
+		}
 	}
-	if len(j.Transports) > 0 {
-		return checkTransports("-transports", j.Transports)
-	}
-	return checkTransports(bootstrap.EnvTransports, bootstrap.SplitList(os.Getenv(bootstrap.EnvTransports)))
+	return nil
 }
 
 func checkTransports(source string, names []string) error {

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -24,5 +25,13 @@ func TestJobThatNoFlagsCouldDescribeIsRefused(t *testing.T) {
 		job := valid
 		spoil(&job)
 		assert.ErrorContains(t, job.check(), want)
+	}
+}
+
+func TestMalformedSettingInAProgramsEnvironmentIsRefused(t *testing.T) {
+	for _, entry := range []string{"GORUN_PORTS=9-1", "GORUN_IFACE=10.0.0.0/99", "GORUN_ENCRYPT=maybe", "GORUN_TRANSPORTS=pigeon"} {
+		job := Job{Programs: []Program{{Ranks: 1, Args: []string{"x"}}, {Ranks: 1, Args: []string{"y"}, Env: []string{entry}}}}
+		name, _, _ := strings.Cut(entry, "=")
+		assert.ErrorContains(t, job.check(), name)
 	}
 }

@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -50,9 +51,20 @@ func (j Job) settings() (env []string) {
 
 func (j Job) portRange() string { return fmt.Sprintf("%d-%d", j.Ports.Low, j.Ports.High) }
 
+// getenv returns a variable as the program's ranks find it, unless a flag sets it.
+func (p Program) getenv(name string) string {
+	for _, entry := range slices.Backward(p.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return os.Getenv(name)
+}
+
+// watch restricts the gossip as the first program is restricted.
 func (j Job) watch() agent.Watch {
 	w := agent.Watch{Timeout: j.HostTimeout}
-	w.Devices, w.Ports = bootstrap.NetworkSettings()
+	w.Devices, w.Ports = bootstrap.NetworkSettings(j.Programs[0].getenv)
 	if len(j.Interfaces) > 0 {
 		w.Devices = j.Interfaces
 	}

@@ -33,7 +33,7 @@ const minSecret = 16
 // fromEnvironment returns the job that started this process. With no launcher
 // that is a new world of one.
 func fromEnvironment(ctx context.Context) (Job, error) {
-	if err := CheckSettings(); err != nil {
+	if err := CheckSettings(os.Getenv); err != nil {
 		return nil, err
 	}
 	if address := os.Getenv(EnvControl); address != "" {
@@ -89,7 +89,7 @@ func newSelf(rank, size int, key []byte) Self {
 		Transports: SplitList(os.Getenv(EnvTransports)),
 		Devices:    SplitList(os.Getenv(EnvIface)),
 	}
-	_ = self.readSettings() // see CheckSettings
+	_ = self.readSettings(os.Getenv) // see CheckSettings
 	return self
 }
 

@@ -4,27 +4,26 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"strconv"
 	"strings"
 )
 
 // CheckSettings reports a malformed value in the variables that stand for gorun's network flags.
-func CheckSettings() error { return new(Self).readSettings() }
+func CheckSettings(getenv func(string) string) error { return new(Self).readSettings(getenv) }
 
-func (s *Self) readSettings() (err error) {
-	if text := os.Getenv(EnvEncrypt); text != "" {
+func (s *Self) readSettings(getenv func(string) string) (err error) {
+	if text := getenv(EnvEncrypt); text != "" {
 		if s.Encrypt, err = strconv.ParseBool(text); err != nil {
 			s.Encrypt = true // in doubt, the safe choice
 			return fmt.Errorf("%s=%q: want 1 or 0", EnvEncrypt, text)
 		}
 	}
-	if text := os.Getenv(EnvIface); text != "" {
+	if text := getenv(EnvIface); text != "" {
 		if _, err = ParseInterfaces(text); err != nil {
 			return fmt.Errorf("%s=%q: %w", EnvIface, text, err)
 		}
 	}
-	if text := os.Getenv(EnvPorts); text != "" {
+	if text := getenv(EnvPorts); text != "" {
 		if s.Ports, err = ParsePorts(text); err != nil {
 			return fmt.Errorf("%s=%q: %w", EnvPorts, text, err)
 		}
@@ -61,8 +60,9 @@ func ParseInterfaces(text string) ([]string, error) {
 	return rules, nil
 }
 
-// NetworkSettings returns the interfaces and ports that this process's variables allow.
-func NetworkSettings() (devices []string, ports struct{ Low, High int }) {
-	self := newSelf(0, 1, nil)
-	return self.Devices, self.Ports
+// NetworkSettings returns the interfaces and ports that these variables allow.
+func NetworkSettings(getenv func(string) string) (devices []string, ports struct{ Low, High int }) {
+	var self Self
+	_ = self.readSettings(getenv) // see CheckSettings
+	return SplitList(getenv(EnvIface)), self.Ports
 }
