@@ -3,6 +3,7 @@ package mpi_test
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/gorun-mpi/gorun/mpi"
 )
@@ -29,4 +30,21 @@ func ExampleCombine() {
 	cover(spans, spans, []span{{3, 9}})
 	fmt.Println(spans)
 	// Output: [{1 9}]
+}
+
+// total returns the sum of x over all ranks.
+func total[T mpi.Number](ctx context.Context, c *mpi.Comm, x T) (T, error) {
+	sum := []T{x}
+	err := mpi.Allreduce(ctx, c, sum, sum, mpi.Sum)
+	return sum[0], err
+}
+
+// A generic function, declared as total[T mpi.Number], can pass mpi.Sum for any T of its own.
+func ExampleNumber() {
+	mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
+		busy, err := total(ctx, world, 3*time.Second)
+		fmt.Println(busy)
+		return err
+	})
+	// Output: 3s
 }
