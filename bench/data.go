@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // pattern is byte i of message number serial. A piece that is moved, or is from another message, differs.
 func pattern(serial, i int) byte { return byte(serial + i + i>>8*3 + i>>16*5) }
@@ -59,14 +62,13 @@ func checkNumber[T comparable](got, want T) error {
 	return nil
 }
 
+const maxWindow = 64
+
 // window is how many messages of size bytes a goroutine has in flight.
-func (o options) window(size int) int { return min(max(o.room()/size, 1), 64) }
+func (o options) window(size int) int { return min(max(o.room()/size, 1), maxWindow) }
 
 // room is the most that a goroutine has in flight.
 func (o options) room() int {
-	largest := 0
-	for _, size := range o.sizes {
-		largest = max(largest, size)
-	}
-	return max(largest, min(64*largest, 16<<20/o.talkers()))
+	largest := slices.Max(o.sizes)
+	return max(largest, min(maxWindow*largest, 16<<20/o.talkers()))
 }

@@ -82,7 +82,7 @@ type inbox struct {
 }
 
 func (b *bench) newInbox() *inbox {
-	return &inbox{ctx: b.ctx, data: make([]byte, b.room()), arrived: make(chan struct{}, b.window(1))}
+	return &inbox{ctx: b.ctx, data: make([]byte, b.room()), arrived: make(chan struct{}, maxWindow)}
 }
 
 func (in *inbox) handle(payload []byte) {

@@ -35,7 +35,7 @@ type mpiTagged struct {
 	mpiSide
 	tag      int
 	inbox    []byte
-	requests [64]*mpi.Request
+	requests [maxWindow]*mpi.Request
 }
 
 func (m *mpiTagged) send(data []byte, count int) error {

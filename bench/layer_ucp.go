@@ -77,7 +77,7 @@ type ucpTagged struct {
 	ucpSide
 	tag      int32
 	inbox    []byte
-	requests [64]*ucp.Request
+	requests [maxWindow]*ucp.Request
 }
 
 func (m *ucpTagged) send(data []byte, count int) error {
