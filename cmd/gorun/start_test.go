@@ -189,6 +189,7 @@ func TestTooFewDescriptorsIsAnErrorThatNamesUlimit(t *testing.T) {
 func FuzzCommandLine(f *testing.F) {
 	f.Add("-np 2 -x A=b -genv C d ./a x : --n=3 -wdir / -- b : c")
 	f.Add("- -genv  -timeout .")
+	f.Add("0")
 	f.Fuzz(func(t *testing.T, text string) {
 		line, err := parse(strings.Split(text, " "))
 		if err != nil || line.help || line.version {
@@ -196,7 +197,8 @@ func FuzzCommandLine(f *testing.F) {
 		}
 		require.NotEmpty(t, line.job.Programs)
 		for _, p := range line.job.Programs {
-			assert.Positive(t, p.Ranks)
+			// A job's only program may have no -np: its hosts or its allocation then say how many.
+			assert.True(t, p.Ranks > 0 || p.Ranks == 0 && len(line.job.Programs) == 1, "%d ranks", p.Ranks)
 			assert.Contains(t, text, strings.Join(p.Args, " "))
 		}
 	})
