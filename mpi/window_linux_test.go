@@ -28,7 +28,9 @@ func TestFreedWindowKeepsItsAddressesOnlyWhileItIsReachable(t *testing.T) {
 			runtime.GC()
 			return errors.Is(unix.Msync(pages, unix.MS_ASYNC), unix.ENOMEM)
 		}
-		assert.False(t, collected() || collected())
+		for range 3 {
+			assert.False(t, collected())
+		}
 		runtime.KeepAlive(w)
 		assert.Eventually(t, collected, patience, time.Millisecond)
 	}, mpi.WithTransports("shm"))
@@ -51,11 +53,11 @@ func TestWindowAccessThatRacesWithFreeAndACollectionDoesNotCrash(t *testing.T) {
 		for i := range 2 * len(accesses) {
 			w, err := mpi.NewWindow[int64](ctx, c, length)
 			require.NoError(t, err)
+			require.NoError(t, w.Flush(ctx, i%2)) // which maps that part
 			started := make(chan struct{})
 			var racing sync.WaitGroup
 			racing.Go(func() {
 				buffer := make([]int64, length)
-				assert.NoError(t, w.Flush(ctx, i%2))
 				close(started)
 				_ = accesses[i/2](w, ctx, buffer, i%2, 0) // it may come before Free or after
 			})
