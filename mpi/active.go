@@ -12,8 +12,9 @@ import (
 // Handle sets the handler for the active messages with this id on c. A second call
 // replaces it, and nil removes it. Messages wait while their id has no handler.
 //
-// Handlers run without any call on this rank, one at a time for each id, in each
-// sender's order. They may send, even with a blocking [Send]. The payload is valid until the handler returns.
+// Handlers run without any call on this rank, on other goroutines, so guard what they share. They run
+// one at a time for each id, in each sender's order. They may send, even with a blocking [Send].
+// The payload is valid until the handler returns.
 func (c *Comm) Handle(id int, h func(source int, payload []byte)) {
 	switch {
 	case c.Size() == 0:

@@ -8,7 +8,7 @@ import (
 )
 
 // A Cart is a communicator whose ranks lie on a grid, in row-major order: the last coordinate varies fastest.
-// On misuse, a method with no error result gives nil or [Undefined].
+// Functions such as [Send] take its Comm field. On misuse, a method with no error result gives nil or [Undefined].
 type Cart struct {
 	*Comm
 	dims     []int
@@ -17,7 +17,8 @@ type Cart struct {
 
 // Cart returns a new communicator with c's ranks, in their order, on a grid. The product of dims must be
 // c.Size(); entries that are 0 are chosen to make it so, as close to each other as they can be, larger first.
-// A dimension wraps round if it is periodic. Cart is collective, and ranks that differ on the grid get [ErrMismatch].
+// periodic is as long as dims, and says which dimensions wrap round. Cart is collective, and ranks that differ
+// on the grid get [ErrMismatch].
 func (c *Comm) Cart(ctx context.Context, dims []int, periodic []bool) (*Cart, error) {
 	if err := c.check(ctx, "Cart"); err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ var (
 	ErrTruncated = errors.New("mpi: message truncated")
 	// ErrType reports a type that cannot be sent, or a message of another type than its receive. The message is consumed.
 	ErrType = errors.New("mpi: wrong type")
-	// ErrMismatch reports ranks that disagree on a collective. The communicator is revoked.
+	// ErrMismatch reports ranks that disagree on a collective, or on its root, type or length. The communicator is revoked.
 	ErrMismatch = errors.New("mpi: ranks disagree on a collective")
 	// ErrRankFailed reports that a call needs a rank that has died.
 	ErrRankFailed = errors.New("mpi: a rank has failed")
