@@ -3,6 +3,7 @@ package tcp
 import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/link"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
 
 type state uint8
@@ -53,6 +54,7 @@ func (e *endpoint) Attach(fd int, encrypted *tlsStream) {
 	if f.staging == nil {
 		f.staging = make([]byte, stagingSize)
 	}
+	sock.Unpace(fd)
 	e.state, e.fd, e.stream = open, fd, socket(fd)
 	if encrypted != nil {
 		e.stream, encrypted.wire, encrypted.hasMore = encrypted, e.stream, e.noteUnread

@@ -3,6 +3,7 @@
 package sock
 
 import (
+	"net/netip"
 	"syscall"
 	"unsafe"
 
@@ -67,4 +68,25 @@ func asError(errno syscall.Errno) error {
 // Otherwise no two connections could share a port, and a large job would run out.
 func DeferPort(fd uintptr) {
 	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
+}
+
+// Unpace gives a TCP connection within this host Reno, which any user may choose. No network lies on
+// its path, and a congestion control that paces, as BBR does, only takes a timer's interrupt for each burst.
+func Unpace(fd int) {
+	local, _ := unix.Getsockname(fd)
+	remote, _ := unix.Getpeername(fd)
+	if from, to := ipOf(local), ipOf(remote); to.IsLoopback() || to.IsValid() && from == to {
+		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
+	}
+}
+
+func ipOf(address unix.Sockaddr) netip.Addr {
+	switch a := address.(type) {
+	case *unix.SockaddrInet4:
+		return netip.AddrFrom4(a.Addr)
+	case *unix.SockaddrInet6:
+		return netip.AddrFrom16(a.Addr).Unmap()
+	default:
+		return netip.Addr{}
+	}
 }

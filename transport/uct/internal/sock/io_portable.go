@@ -17,3 +17,6 @@ func Write(fd int, a, b, c []byte) (int, error) {
 
 // DeferPort does nothing: only Linux can bind an address and choose the port later.
 func DeferPort(uintptr) {}
+
+// Unpace does nothing: only Linux paces a connection within a host.
+func Unpace(int) {}
