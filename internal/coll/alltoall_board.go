@@ -6,9 +6,13 @@ func alltoallBoard(t *Team, c *Call) {
 	for s := range spans(size, slotCapacity/t.size) {
 		all := t.size * s.size()
 		draft := t.draft(all)
-		for steps := 1; steps < t.size; steps++ {
-			to := t.all.ahead(steps)
-			t.board.courier.Copy(blockOf(draft, to, s.size()), s.of(blockOf(c.Send, to, size)))
+		if s.size() == size && t.size > 2 {
+			t.board.courier.Copy(draft, c.Send) // one long copy is worth the block that nobody reads
+		} else {
+			for steps := 1; steps < t.size; steps++ {
+				to := t.all.ahead(steps)
+				t.board.courier.Copy(blockOf(draft, to, s.size()), s.of(blockOf(c.Send, to, size)))
+			}
 		}
 		if !t.post() {
 			return

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/race"
+	"github.com/gorun-mpi/gorun/internal/spin"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -25,6 +26,8 @@ type board struct {
 	crowded  bool
 	core     int // where a crowded rank last posted from
 	operands [][]byte
+	yielder  spin.Yielder
+	slice    spin.Slice
 	courier  cpu.Courier
 }
 
@@ -138,6 +141,9 @@ func (t *Team) collect() bool {
 	b := t.board
 	b.arrived = 0
 	cpu.Fence() // between the post and the look for sleepers
+	if b.slice.Due() {
+		spin.Renew()
+	}
 	if !b.crowded {
 		for looks := 0; looks < quickLooks && !t.allPosted(); looks++ {
 			cpu.Pause()
@@ -166,7 +172,9 @@ func (t *Team) takeTurns(core int) {
 			cpu.Pause()
 			continue
 		}
-		cpu.Yield()
+		if !t.board.yielder.Yield() {
+			return
+		}
 		yields, looks = yields+1, 0
 	}
 }

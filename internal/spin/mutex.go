@@ -1,4 +1,3 @@
-// Package spin has a mutex for hot paths, where it is nearly never contended.
 package spin
 
 import (

@@ -17,8 +17,8 @@ type carrier struct {
 	name       string
 	attributes uct.Attributes
 	abilities  abilities
-	// polledNarrowly says that a poll is so cheap that several in a row hold up no other transport.
-	polledNarrowly bool
+	// pollsCheaply says that a poll is so cheap that several in a row hold up no other transport.
+	pollsCheaply bool
 }
 
 const selfTransport = "self"
@@ -84,7 +84,7 @@ func (w *Worker) open(t uct.Transport, allowed abilities) {
 		return
 	}
 	c.Interface, c.attributes = iface, iface.Attributes()
-	c.polledNarrowly = w.config.Waiting == Spin && c.attributes.Latency < time.Microsecond
+	c.pollsCheaply = c.attributes.Latency < time.Microsecond
 	if c.attributes.ConnectsToInterface {
 		c.abilities |= connectsToInterface
 	}

@@ -52,6 +52,7 @@ func (w *Worker) parkFor(ctx context.Context, on *waitList, standby bool, s subj
 		w.mu.Lock()
 		me.answer()
 	}
+	w.driver.lastParked = time.Since(epoch)
 	if me.on != nil {
 		w.unlist(me)
 	} else if err != nil {

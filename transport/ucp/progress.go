@@ -2,12 +2,12 @@ package ucp
 
 import (
 	"context"
-	"math/rand/v2"
 	"runtime"
 	"sync/atomic"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/internal/spin"
 )
 
 // driverState says who polls the transports. A goroutine that blocks does so
@@ -19,10 +19,11 @@ type driverState struct {
 	turns uint64
 	// likeliest is the transport that last had work.
 	likeliest *carrier
-	// sharedYields counts the latest yields in a row that let another spinner run.
-	sharedYields int
-	// moved is when a spinner last left its core for that.
-	moved time.Duration
+	// These belong to the spinner.
+	yielder spin.Yielder
+	slice   spin.Slice
+	// lastParked is when a caller last woke from a sleep.
+	lastParked time.Duration
 	// woke says that a goroutine was made ready, which a spinner would starve.
 	woke bool
 	// standby holds the parked callers that have not had a turn yet.
@@ -99,7 +100,7 @@ func (w *Worker) poll() bool {
 		cpu.Yield()
 		w.mu.Lock()
 	} else if !worked {
-		w.yield()
+		w.yieldAsTold()
 	}
 	return worked
 }
@@ -178,19 +179,12 @@ const (
 )
 
 const (
-	// spinTime outlasts a peer's wake-up, so that two ranks do not settle into taking turns at sleep.
-	spinTime      = 200 * time.Microsecond
-	shortSpinTime = 10 * time.Microsecond
 	// narrowPolls is how often the likeliest transport is polled for each poll of them all.
 	narrowPolls = 8
-	// pollsPerLook keeps the clock and the context off the path of a short wait.
-	pollsPerLook = 8
 	// pollsPerPause is how often a caller that polls in vain lets other goroutines and threads run.
 	pollsPerPause = 128
 	// maxBusyPolls interrupts a wait that others' traffic keeps from ever being idle.
 	maxBusyPolls = 4096
-	// maxYields bounds a yielding wait by its own work: the clock runs on while others have the core.
-	maxYields = 256
 )
 
 var epoch = time.Now()
@@ -199,12 +193,17 @@ func (w *Worker) spin(ctx context.Context, ready func() bool) (result spinResult
 	d := &w.driver
 	w.takeTurn()
 	d.spinning, d.woke = true, false
+	if d.slice.Due() {
+		w.mu.Unlock()
+		spin.Renew()
+		w.mu.Lock()
+	}
 	var idle idleness
 	for busyPolls := 0; result == undecided; {
 		work := 0
 		// Staying on one transport for a while notices its next message sooner. Now and
 		// then the others go first, or a steady flow of short waits would starve them.
-		if c := d.likeliest; c != nil && c.polledNarrowly && len(w.backlog) == 0 && (d.turns%narrowPolls != 0 || idle.polls > 0) {
+		if c := d.likeliest; c != nil && c.pollsCheaply && w.keepsCore() && len(w.backlog) == 0 && (d.turns%narrowPolls != 0 || idle.polls > 0) {
 			for range narrowPolls {
 				if work = c.Progress(); work > 0 {
 					break
@@ -236,77 +235,4 @@ func (w *Worker) spin(ctx context.Context, ready func() bool) (result spinResult
 	}
 	d.spinning = false
 	return result
-}
-
-// idleness measures a run of polls that found nothing.
-type idleness struct {
-	polls int
-	since time.Duration
-}
-
-// relax passes the time between two idle polls, or reports that it is time to sleep.
-func (w *Worker) relax(ctx context.Context, idle *idleness) bool {
-	idle.polls++
-	limit := spinTime
-	switch w.config.Waiting {
-	case YieldCore, YieldGoroutine:
-		if idle.polls > maxYields || ctx.Err() != nil {
-			return false
-		}
-		w.yield()
-		return true
-	case SleepEarly:
-		limit = shortSpinTime
-	case Spin:
-	}
-	cpu.Pause()
-	if idle.polls%pollsPerLook != 0 {
-		return true
-	}
-	now := time.Since(epoch)
-	if idle.since == 0 {
-		idle.since = now
-	}
-	if now-idle.since > shortSpinTime || w.driver.sharedYields > 0 {
-		w.offerCore(now)
-	}
-	return now-idle.since < limit && ctx.Err() == nil
-}
-
-// offerCore yields, since the kernel may have put the peer on this very core. Two spinners
-// would share it for tens of milliseconds with another core idle, so one of them moves.
-func (w *Worker) offerCore(now time.Duration) {
-	const (
-		// A yield that took less ran nobody, and one that took more ran no spinner.
-		shortestTurn, longestTurn = 2 * time.Microsecond, 100 * time.Microsecond
-		// Chance decides who moves, or both would.
-		proof, odds = 4, 8
-		// With no idle core to find, moving is all loss.
-		betweenMoves = 2 * time.Millisecond
-	)
-	d := &w.driver
-	cpu.Yield()
-	d.sharedYields++
-	if turn := time.Since(epoch) - now; turn < shortestTurn || turn > longestTurn {
-		d.sharedYields = 0
-	}
-	if d.sharedYields > proof && now-d.moved > betweenMoves && rand.N(odds) == 0 {
-		d.sharedYields, d.moved = 0, now
-		cpu.Move()
-	}
-}
-
-// yield gives way as the policy says, without the lock.
-func (w *Worker) yield() {
-	switch w.config.Waiting {
-	case YieldCore:
-		w.mu.Unlock()
-		cpu.Yield()
-		w.mu.Lock()
-	case YieldGoroutine:
-		w.mu.Unlock()
-		runtime.Gosched()
-		w.mu.Lock()
-	case Spin, SleepEarly:
-	}
 }

@@ -1,0 +1,42 @@
+package spin
+
+import (
+	"runtime"
+	"time"
+	_ "unsafe" // for go:linkname
+)
+
+// A Slice keeps Go from preempting a goroutine that does little but poll. After 10 ms on
+// one P that costs a signal and a wake-up, and often leaves the goroutine on another
+// thread, which the kernel has put on a peer's core. A voluntary turn through the
+// scheduler starts the 10 ms anew. Its zero value is ready. It is not safe for concurrent use.
+type Slice struct {
+	waits   uint
+	renewed time.Duration
+}
+
+// Due counts a wait, and reports whether to call [Renew] before it.
+func (s *Slice) Due() bool {
+	const waitsPerLook = 32
+	s.waits++
+	return s.waits%waitsPerLook == 0 && s.isOld()
+}
+
+func (s *Slice) isOld() bool {
+	const lifetime = 3 * time.Millisecond
+	now := time.Since(epoch)
+	if now-s.renewed < lifetime {
+		return false
+	}
+	s.renewed = now
+	// A P whose own queue is never empty seldom looks at the global one. Another must be there to.
+	return runtime.GOMAXPROCS(0) > 1
+}
+
+// Renew lets the goroutines that are queued on this P run. Unlike Gosched it wakes no thread.
+func Renew() { goyield() }
+
+// The runtime promises to keep this function, and its signature: see go.dev/issue/67401.
+//
+//go:linkname goyield runtime.goyield
+func goyield()

@@ -1,0 +1,95 @@
+package spin
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
+)
+
+// A Yielder offers the core to other threads, and learns from how long that takes
+// who shares it. Its zero value is ready. It is not safe for concurrent use.
+type Yielder struct {
+	yields uint
+	// The latest yields in a row that ran nobody, and that ran other pollers.
+	empty, shared int
+	// suspicion rises with each yield that ran a thread which computes, and falls with any other.
+	suspicion int
+	// It does not yield before hoggedUntil, and last left its core at moved.
+	hoggedUntil, moved time.Duration
+}
+
+const (
+	// A yield that took less than the first ran nobody, and one that took more than the second ran no poller.
+	shortestTurn, longestTurn = 1250 * time.Nanosecond, 100 * time.Microsecond
+	// hogsTurn is about the shortest slice that the kernel gives a thread which computes.
+	hogsTurn = 700 * time.Microsecond
+	// proof is how many like yields in a row are believed.
+	proof = 8
+)
+
+var epoch = time.Now()
+
+// Yield offers the core, or reports that the caller had better not. Beside a thread
+// that computes, each yield gives a whole slice away, while a sleeper is woken at once.
+func (y *Yielder) Yield() bool {
+	const untimed = 7 // of 8 while nothing is in doubt, to spare the clock
+	if y.yields++; y.yields&untimed != 0 && y.empty == 0 && y.suspicion == 0 {
+		cpu.Yield()
+		return true
+	}
+	return y.timedYield()
+}
+
+func (y *Yielder) timedYield() bool {
+	start := time.Since(epoch)
+	if start < y.hoggedUntil {
+		return false
+	}
+	cpu.Yield()
+	y.note(start, time.Since(epoch)-start)
+	return true
+}
+
+func (y *Yielder) note(start, turn time.Duration) {
+	const step, conviction, longestPause = 8, 20, 50 * time.Millisecond
+	y.suspicion = max(0, y.suspicion-1)
+	switch {
+	case turn < shortestTurn:
+		y.empty, y.shared = y.empty+1, 0
+	case turn < longestTurn:
+		y.empty, y.shared = 0, y.shared+1
+	default:
+		y.empty, y.shared = 0, 0
+	}
+	if turn > hogsTurn {
+		if y.suspicion = min(y.suspicion+step, conviction); y.suspicion == conviction {
+			y.hoggedUntil = start + turn + min(16*turn, longestPause)
+		}
+	}
+}
+
+// Alone reports that nobody has wanted the core for a while.
+func (y *Yielder) Alone() bool { return y.empty >= proof }
+
+// Shared reports that the last yield ran another poller.
+func (y *Yielder) Shared() bool { return y.shared > 0 }
+
+// Dodge is Yield for a poller that should have a core to itself. The kernel can
+// leave two on one core for tens of milliseconds with another idle, so one of them moves.
+func (y *Yielder) Dodge() {
+	const (
+		odds         = 8                    // chance decides who moves, or both would
+		betweenMoves = 2 * time.Millisecond // with no idle core to find, moving is all loss
+	)
+	if !y.timedYield() {
+		y.shared = 0
+	}
+	if y.shared < proof/2 || rand.N(odds) != 0 {
+		return
+	}
+	if now := time.Since(epoch); now-y.moved > betweenMoves {
+		y.shared, y.moved = 0, now
+		cpu.Move()
+	}
+}
