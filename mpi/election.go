@@ -127,7 +127,7 @@ func (b *ballot) proceed(letters []agree.Letter) {
 // await returns the outcome, once the deaths that it names have been acted on.
 func (b *ballot) await(ctx context.Context) (agree.Decision, agree.State, error) {
 	e := b.poll.election
-	if err := ucpBackstage.Await(ctx, e.channel, nil, b.ended.Load); err != nil {
+	if err := ucpBackstage.Await(ctx, e.channel, nil, 0, b.ended.Load); err != nil {
 		return agree.Decision{}, agree.Open, err
 	}
 	e.process.bury()

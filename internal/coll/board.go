@@ -17,6 +17,7 @@ type board struct {
 	segment uct.Segment
 	layout  boardLayout
 	step    uint64
+	awaited uint64 // the last step that needed the worker
 	// slots are those of this step, and mine this rank's of the next.
 	slots []slot
 	mine  *slot
@@ -204,8 +205,9 @@ func (t *Team) allPosted() bool {
 // awaitPosts first spins, and watches no peer: that would take a connection to each.
 func (t *Team) awaitPosts() {
 	b := t.board
-	t.drowsy, t.awaited = false, b.arrived
-	t.check(t.awaited, ucpBackstage.Await(t.ctx, t.channel, nil, func() bool { return t.allPosted() || t.drowsy }))
+	unseen := b.step - b.awaited
+	t.drowsy, t.awaited, b.awaited = false, b.arrived, b.step
+	t.check(t.awaited, ucpBackstage.Await(t.ctx, t.channel, nil, unseen, func() bool { return t.allPosted() || t.drowsy }))
 	if b.arrived == t.size {
 		return
 	}
@@ -218,7 +220,7 @@ func (t *Team) awaitPosts() {
 	for t.err == nil && !t.allPosted() {
 		missing := b.arrived
 		slot := b.layout.slot(b.step, missing)
-		t.check(missing, ucpBackstage.Await(t.ctx, t.channel, t.peer(missing), func() bool { return t.err != nil || slot.step.Load() == b.step }))
+		t.check(missing, ucpBackstage.Await(t.ctx, t.channel, t.peer(missing), 0, func() bool { return t.err != nil || slot.step.Load() == b.step }))
 		if t.err == nil && slot.hash != t.hash {
 			t.check(missing, ucp.ErrType)
 		}

@@ -4,6 +4,7 @@ package cpu
 
 import (
 	"runtime"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -29,4 +30,10 @@ func Move() {
 	if others.Clear(int(core)); unix.SchedSetaffinity(0, &others) == nil {
 		_ = unix.SchedSetaffinity(0, &allowed)
 	}
+}
+
+// Nap sleeps for a moment, unknown to the Go scheduler, so that the caller keeps its P. A signal ends it early.
+func Nap(length time.Duration) {
+	span := unix.NsecToTimespec(int64(length))
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&span)), 0, 0)
 }

@@ -2,6 +2,7 @@ package spin
 
 import (
 	"runtime"
+	"runtime/metrics"
 	"time"
 	_ "unsafe" // for go:linkname
 )
@@ -19,10 +20,11 @@ type Slice struct {
 func (s *Slice) Due() bool {
 	const waitsPerLook = 32
 	s.waits++
-	return s.waits%waitsPerLook == 0 && s.isOld()
+	return s.waits%waitsPerLook == 0 && s.IsOld()
 }
 
-func (s *Slice) isOld() bool {
+// IsOld is Due for a caller that has time to read the clock.
+func (s *Slice) IsOld() bool {
 	const lifetime = 3 * time.Millisecond
 	now := time.Since(epoch)
 	if now-s.renewed < lifetime {
@@ -31,6 +33,13 @@ func (s *Slice) isOld() bool {
 	s.renewed = now
 	// A P whose own queue is never empty seldom looks at the global one. Another must be there to.
 	return runtime.GOMAXPROCS(0) > 1
+}
+
+// Saturated reports whether goroutines are queuing for a P, and there is another P for them than the caller's.
+func Saturated() bool {
+	sample := [...]metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
+	metrics.Read(sample[:])
+	return sample[0].Value.Uint64() > 0 && runtime.GOMAXPROCS(0) > 1
 }
 
 // Renew lets the goroutines that are queued on this P run. Unlike Gosched it wakes no thread.

@@ -77,18 +77,21 @@ func (y *Yielder) Shared() bool { return y.shared > 0 }
 
 // Dodge is Yield for a poller that should have a core to itself. The kernel can
 // leave two on one core for tens of milliseconds with another idle, so one of them moves.
-func (y *Yielder) Dodge() {
-	const (
-		odds         = 8                    // chance decides who moves, or both would
-		betweenMoves = 2 * time.Millisecond // with no idle core to find, moving is all loss
-	)
+func (y *Yielder) Dodge() bool {
 	if !y.timedYield() {
 		y.shared = 0
+		return false
 	}
-	if y.shared < proof/2 || rand.N(odds) != 0 {
-		return
+	if y.shared >= proof/2 {
+		y.MaybeMove()
 	}
-	if now := time.Since(epoch); now-y.moved > betweenMoves {
+	return true
+}
+
+// MaybeMove is for a poller that seems to share its core with its peer. Chance decides who moves, or both would.
+func (y *Yielder) MaybeMove() {
+	const odds, betweenMoves = 8, 2 * time.Millisecond // with no idle core to find, moving is all loss
+	if now := time.Since(epoch); rand.N(odds) == 0 && now-y.moved > betweenMoves {
 		y.shared, y.moved = 0, now
 		cpu.Move()
 	}

@@ -1,7 +1,6 @@
 package ucp
 
 import (
-	"runtime"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
@@ -116,9 +115,7 @@ func (w *Worker) driveAlone() bool {
 func (w *Worker) giveWay(busy bool) {
 	switch woke := w.driver.woke; {
 	case woke || w.config.Waiting == YieldGoroutine:
-		w.mu.Unlock()
-		runtime.Gosched()
-		w.mu.Lock()
+		w.letWokenRun()
 	case w.mu.Wanted():
 		w.mu.Share()
 	case !busy:

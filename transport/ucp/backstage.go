@@ -52,8 +52,8 @@ func (backstageCalls) AttachSegment(ctx context.Context, w *Worker, key []byte) 
 	return w.attachSegment(ctx, key)
 }
 
-func (backstageCalls) Await(ctx context.Context, ch *Channel, from *Endpoint, ready func() bool) error {
-	return ch.await(ctx, from, ready)
+func (backstageCalls) Await(ctx context.Context, ch *Channel, from *Endpoint, unseen uint64, ready func() bool) error {
+	return ch.await(ctx, from, unseen, ready)
 }
 
 func (backstageCalls) Nudge(ep *Endpoint) { ep.nudge() }

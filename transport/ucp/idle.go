@@ -13,8 +13,10 @@ const (
 	spinTime = 200 * time.Microsecond
 	// After a sleep, Go's monitor thread wakes some sixty times in 5 ms, each time on a rank's core.
 	// So a spinner that has long stayed awake rides out a peer's hiccup, for an eighth of that time up to this.
-	longSpinTime  = 4 * time.Millisecond
-	shortSpinTime = 10 * time.Microsecond
+	longSpinTime = 4 * time.Millisecond
+	// hoggedSpinTime is for a core that is shared with a thread which computes.
+	hoggedSpinTime = 100 * time.Microsecond
+	shortSpinTime  = 10 * time.Microsecond
 	// pollsPerLook keeps the clock and the context off the path of a short wait.
 	pollsPerLook = 8
 	// maxYields bounds a yielding wait by its own work: the clock runs on while others have the core.
@@ -25,6 +27,7 @@ const (
 type idleness struct {
 	polls int
 	since time.Duration
+	held  bool
 }
 
 // keepsCore reports whether a spinner polls without yielding. One of a crowd does too, while the rest sleep.
@@ -34,6 +37,15 @@ func (w *Worker) keepsCore() bool {
 
 // relax passes the time between two idle polls, or reports that it is time to sleep.
 func (w *Worker) relax(ctx context.Context, idle *idleness) bool {
+	if !idle.held && w.linger(ctx, idle) {
+		return true
+	}
+	idle.held = idle.held || ctx.Err() == nil && w.mayHold()
+	return idle.held && w.hold(ctx)
+}
+
+// linger is the first part of a wait, which pauses or yields.
+func (w *Worker) linger(ctx context.Context, idle *idleness) bool {
 	idle.polls++
 	switch {
 	case w.keepsCore() || w.config.Waiting == SleepEarly:
@@ -60,10 +72,11 @@ func (w *Worker) pause(ctx context.Context, idle *idleness) bool {
 		idle.since = now
 	}
 	// The peer may be waiting for this very core.
-	if y := &w.driver.yielder; now-idle.since > shortSpinTime || y.Shared() || w.config.Waiting == YieldCore {
-		y.Dodge()
+	waited, y := now-idle.since, &w.driver.yielder
+	if (waited > shortSpinTime || y.Shared() || w.config.Waiting == YieldCore) && !y.Dodge() && waited > hoggedSpinTime {
+		return false
 	}
-	return now-idle.since < w.patience(idle.since) && ctx.Err() == nil
+	return waited < w.patience(idle.since) && ctx.Err() == nil
 }
 
 // patience is how long to spin in a wait that began at since.

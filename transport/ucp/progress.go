@@ -22,6 +22,7 @@ type driverState struct {
 	// These belong to the spinner.
 	yielder spin.Yielder
 	slice   spin.Slice
+	holding holdBudget
 	// lastParked is when a caller last woke from a sleep.
 	lastParked time.Duration
 	// woke says that a goroutine was made ready, which a spinner would starve.
@@ -135,9 +136,7 @@ func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, op *
 			since = time.Since(epoch)
 		}
 		if result == interrupted && ctx.Err() == nil {
-			w.mu.Unlock()
-			runtime.Gosched()
-			w.mu.Lock()
+			w.letWokenRun()
 			continue
 		}
 		if ready() {
@@ -154,6 +153,17 @@ func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, op *
 		w.passRole()
 	}
 	return nil
+}
+
+// letWokenRun gives the P to the goroutines that are queued on it, without the lock.
+func (w *Worker) letWokenRun() {
+	w.mu.Unlock()
+	if w.config.Waiting == YieldGoroutine {
+		runtime.Gosched()
+	} else {
+		spin.Renew()
+	}
+	w.mu.Lock()
 }
 
 // passRole wakes a caller on standby if nobody is polling, and reports whether somebody will be.
@@ -194,9 +204,7 @@ func (w *Worker) spin(ctx context.Context, ready func() bool) (result spinResult
 	w.takeTurn()
 	d.spinning, d.woke = true, false
 	if d.slice.Due() {
-		w.mu.Unlock()
-		spin.Renew()
-		w.mu.Lock()
+		w.letWokenRun()
 	}
 	var idle idleness
 	for busyPolls := 0; result == undecided; {

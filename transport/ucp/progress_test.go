@@ -117,13 +117,13 @@ func TestSleepingWorkersFinishWhatIsPostedWithNoFurtherCall(t *testing.T) {
 func TestNudgeEndsTheSleepOfAwait(t *testing.T) {
 	betweenWorkers(t, func(t *testing.T, a, b *side) {
 		var ready atomic.Bool
-		done := start(func() error { return b.ch.await(b.ctx, b.peer, ready.Load) })
+		done := start(func() error { return b.ch.await(b.ctx, b.peer, 0, ready.Load) })
 		b.until("it is parked", func() bool { return b.driver.parked == 1 })
 		ready.Store(true)
 		a.peer.nudge()
 		require.NoError(t, await(b, done))
 
-		done = start(func() error { return b.ch.await(b.ctx, b.peer, func() bool { return false }) })
+		done = start(func() error { return b.ch.await(b.ctx, b.peer, 0, func() bool { return false }) })
 		require.NoError(t, a.peer.Close(a.ctx))
 		require.ErrorIs(t, await(b, done), ErrPeerClosed)
 	})

@@ -45,11 +45,13 @@ func (w *Worker) sharer() (uct.Sharer, error) {
 // await drives the worker until ready holds. It fails like a receive from that
 // endpoint, which may be nil. Once the channel's onSlow has been called the waiter
 // may be asleep, and whoever makes ready true must nudge it.
-// The function ready must not call the worker.
-func (ch *Channel) await(ctx context.Context, from *Endpoint, ready func() bool) error {
+// The function ready must not call the worker. Unseen is how many waits the caller
+// has ended by itself since its last call, which count as turns.
+func (ch *Channel) await(ctx context.Context, from *Endpoint, unseen uint64, ready func() bool) error {
 	w := ch.worker
 	var failure error
 	w.mu.Lock()
+	w.driver.turns += unseen
 	op := w.pools.operation().set(ch, external, from, Envelope{}, nil)
 	err := w.wait(ctx, &w.driver.events, func() bool {
 		if failure = ch.err; failure == nil && from != nil {
