@@ -9,6 +9,11 @@ import "time"
 //
 // Its zero value is ready. It is not safe for concurrent use.
 type Courier struct {
+	// The string instruction is slow to start, so the best way depends on the length too.
+	short, long habit
+}
+
+type habit struct {
 	way way
 	// copies counts towards the end of a round. Its last ones are timed, a few each way.
 	copies  int
@@ -25,10 +30,11 @@ const (
 )
 
 // handicap is what a way's time is multiplied by. Past the cache, the reader pays too.
-var handicap = [ways]float64{byLines: 1, plainly: 1.5, pastCache: 2}
+var handicap = [ways]float64{byLines: 1, plainly: 1.1, pastCache: 2}
 
 const (
-	shortestCarried = 4 << 10
+	shortestCarried = 2 << 10
+	shortestLong    = 6 << 10
 	roundCopies     = 2048
 	trialCopies     = 4
 )
@@ -37,16 +43,22 @@ var epoch = time.Now()
 
 // Copy is like the built-in copy, for slices that do not overlap.
 func (c *Courier) Copy(dst, src []byte) int {
-	if min(len(dst), len(src)) < shortestCarried {
+	n := min(len(dst), len(src))
+	if n < shortestCarried {
 		return copy(dst, src)
 	}
-	way, timed := c.next()
+	h := &c.long
+	if n < shortestLong {
+		h = &c.short
+	}
+	way, timed := h.next()
 	if !timed {
 		return way.copy(dst, src)
 	}
 	start := time.Since(epoch)
-	n := way.copy(dst, src)
-	c.note(way, float64(time.Since(epoch)-start)/float64(n))
+	way.copy(dst, src)
+	Fence() // or only the filling of the store buffer would be timed
+	h.note(way, float64(time.Since(epoch)-start)/float64(n))
 	return n
 }
 
@@ -62,27 +74,27 @@ func (w way) copy(dst, src []byte) int {
 }
 
 // next says how to make the next copy.
-func (c *Courier) next() (_ way, timed bool) {
-	c.copies++
-	if left := roundCopies - c.copies; left < int(ways)*trialCopies {
+func (h *habit) next() (_ way, timed bool) {
+	h.copies++
+	if left := roundCopies - h.copies; left < int(ways)*trialCopies {
 		return way(left / trialCopies), true
 	}
-	return c.way, false
+	return h.way, false
 }
 
 // note takes a timed copy's cost. The fastest counts, since an interrupt or a page fault only ever adds.
-func (c *Courier) note(w way, cost float64) {
-	if cost *= handicap[w]; c.fastest[w] == 0 || cost < c.fastest[w] {
-		c.fastest[w] = cost
+func (h *habit) note(w way, cost float64) {
+	if cost *= handicap[w]; h.fastest[w] == 0 || cost < h.fastest[w] {
+		h.fastest[w] = cost
 	}
-	if c.copies < roundCopies {
+	if h.copies < roundCopies {
 		return
 	}
 	best := byLines
 	for w := range ways {
-		if c.fastest[w] < c.fastest[best] {
+		if h.fastest[w] < h.fastest[best] {
 			best = w
 		}
 	}
-	*c = Courier{way: best}
+	*h = habit{way: best}
 }

@@ -36,7 +36,7 @@ func TestCopyShortMovesExactlyTheBytes(t *testing.T) {
 }
 
 func TestCourierChangesItsWayOnlyWhileAnotherIsClearlyFaster(t *testing.T) {
-	var c Courier
+	var c habit
 	round := func(costs [ways]float64) way {
 		for i := range roundCopies {
 			if w, timed := c.next(); timed {
@@ -49,7 +49,7 @@ func TestCourierChangesItsWayOnlyWhileAnotherIsClearlyFaster(t *testing.T) {
 		}
 		return c.way
 	}
-	assert.Equal(t, byLines, round([ways]float64{byLines: 1.2, plainly: 1, pastCache: 1}))
+	assert.Equal(t, byLines, round([ways]float64{byLines: 1.05, plainly: 1, pastCache: 1}))
 	assert.Equal(t, pastCache, round([ways]float64{byLines: 4, plainly: 4, pastCache: 1}))
 	assert.Equal(t, plainly, round([ways]float64{byLines: 4, plainly: 1, pastCache: 1}))
 	assert.Equal(t, byLines, round([ways]float64{byLines: 1, plainly: 1, pastCache: 1}))

@@ -38,7 +38,7 @@ func (e *endpoint) drain() int {
 	answers := e.out.run > 0
 	e.out.run = 0
 	e.draining = true
-	count := 0
+	count, start := 0, r.tail
 	for more := true; more && count < drainLimit && e.state != closed; count++ {
 		first := r.ring.at(r.tail)
 		c := control(first.control.Load())
@@ -68,6 +68,10 @@ func (e *endpoint) drain() int {
 	if e.state == closed {
 		e.retire()
 		return count
+	}
+	// A short answer is likely to get another. Taking its line now overlaps that miss with the way up to the user and back.
+	if answers && r.tail == start+1 {
+		cpu.PrefetchForWrite(&e.out.ring.at(e.out.head).payload[0])
 	}
 	if r.tail-r.returned >= returnLines {
 		e.returnSpace()

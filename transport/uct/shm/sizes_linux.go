@@ -12,7 +12,7 @@ import (
 const (
 	lineSize  = cpu.LineSize
 	ringLines = 32 << 10 / lineSize // a power of two
-	maxInline = 2 << 10             // the longest payload in a ring
+	maxInline = 1 << 10             // the longest payload in a ring
 	blockSize = 16 << 10            // the unit of the bulk area, and a long message's piece
 	maxCopy   = blockSize           // the longest message in one record
 	bulkSize  = 2 << 20             // a sender's bulk area
