@@ -275,7 +275,7 @@ func tryEveryAlgorithm[T any](ctx context.Context, t *testing.T, c *mpi.Comm, le
 	return unable
 }
 
-var needBoard = []string{"board", "sliced", "pair"}
+var needBoard = []string{"board", "sliced", "pair", "log"}
 
 func TestEveryAlgorithmIsRightAtOneToSeventeenRanks(t *testing.T) {
 	for ranks := 1; ranks <= 17; ranks++ {

@@ -8,9 +8,6 @@ func bcastBinomial(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, binomialTree,
 // bcastPipelined: about n bytes through each rank, or 2n with many, in pieces that follow each other down the tree.
 func bcastPipelined(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, narrowTree, pipelineSize) }
 
-// bcastFlat: p-1 messages from the root. When ranks take turns on the cores, each level of a tree would cost a round of turns.
-func bcastFlat(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, flatTree, max(1, len(c.Recv))) }
-
 // A treeShape returns the parent of node i of n, or None for node 0, and appends its children.
 type treeShape func(i, n int, children []int) (int, []int)
 
@@ -25,16 +22,6 @@ func binomialTree(i, n int, children []int) (int, []int) {
 		}
 	}
 	return parent, children
-}
-
-func flatTree(i, n int, children []int) (int, []int) {
-	if i > 0 {
-		return 0, children
-	}
-	for child := 1; child < n; child++ {
-		children = append(children, child)
-	}
-	return None, children
 }
 
 // narrowTree is a chain, or a binary tree where a chain would take too long to fill.

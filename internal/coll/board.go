@@ -17,7 +17,8 @@ type board struct {
 	segment uct.Segment
 	layout  boardLayout
 	step    uint64
-	awaited uint64 // the last step that needed the worker
+	logged  int    // lines of the logs that this step has used
+	unseen  uint64 // waits since the last that needed the worker
 	// slots are those of this step, and mine this rank's of the next.
 	slots []slot
 	mine  *slot
@@ -39,6 +40,8 @@ const (
 	maxBoards = 8
 	// quickLooks is how often a rank with its own core looks at the board before it also polls the worker.
 	quickLooks = 256
+	// mostYields is how often one that shares its core gives it up before that.
+	mostYields = 8
 )
 
 // openBoard is collective. Unless it works on every rank, none has a board.
@@ -133,6 +136,7 @@ func (t *Team) publish() {
 	}
 	cpu.Publish(&b.mine.step, b.step)
 	b.turn(t.rank)
+	b.logged = 0
 }
 
 func (t *Team) collect() bool {
@@ -142,9 +146,7 @@ func (t *Team) collect() bool {
 	b := t.board
 	b.arrived = 0
 	cpu.Fence() // between the post and the look for sleepers
-	if b.slice.Due() {
-		spin.Renew()
-	}
+	t.beginWait()
 	if !b.crowded {
 		for looks := 0; looks < quickLooks && !t.allPosted(); looks++ {
 			cpu.Pause()
@@ -159,7 +161,7 @@ func (t *Team) collect() bool {
 	// All have done with the other slot, and taking its line now overlaps with the rest of the call.
 	cpu.PrefetchForWrite(&b.mine.short[0])
 	if b.layout.sleepers.Load() != 0 && t.err == nil {
-		t.nudgeSleepers()
+		t.nudgeSleepers(b.step)
 	}
 	return t.err == nil
 }
@@ -167,7 +169,7 @@ func (t *Team) collect() bool {
 // takeTurns is the first wait of ranks that share cores. Giving the core up helps only
 // if a rank that has yet to post is queued on it, and otherwise costs a round of switches.
 func (t *Team) takeTurns(core int) {
-	const mostYields, mostLooks = 8, 256
+	const mostLooks = 256
 	for yields, looks := 0, 0; yields < mostYields && !t.allPosted(); {
 		if looks++; looks < mostLooks && core != cpu.UnknownCore && !t.isWanted(core) {
 			cpu.Pause()
@@ -202,38 +204,18 @@ func (t *Team) allPosted() bool {
 	return true
 }
 
-// awaitPosts first spins, and watches no peer: that would take a connection to each.
 func (t *Team) awaitPosts() {
 	b := t.board
-	unseen := b.step - b.awaited
-	t.drowsy, t.awaited, b.awaited = false, b.arrived, b.step
-	t.check(t.awaited, ucpBackstage.Await(t.ctx, t.channel, nil, unseen, func() bool { return t.allPosted() || t.drowsy }))
-	if b.arrived == t.size {
+	if t.spinUntil(b.arrived, t.allPosted); b.arrived == t.size {
 		return
 	}
-
-	// The last rank posts and then looks for sleepers. This one declares itself and then looks for posts.
-	b.layout.asleepIn[t.rank].Store(b.step)
-	b.layout.sleepers.Add(1)
-	defer b.layout.sleepers.Add(-1)
-	defer b.layout.asleepIn[t.rank].Store(0)
+	defer t.declareSleep(b.step)()
 	for t.err == nil && !t.allPosted() {
 		missing := b.arrived
-		slot := b.layout.slot(b.step, missing)
-		t.check(missing, ucpBackstage.Await(t.ctx, t.channel, t.peer(missing), 0, func() bool { return t.err != nil || slot.step.Load() == b.step }))
+		slot := &b.slots[missing]
+		t.sleepUntil(missing, func() bool { return slot.step.Load() == b.step })
 		if t.err == nil && slot.hash != t.hash {
 			t.check(missing, ucp.ErrType)
-		}
-	}
-}
-
-func (t *Team) nudgeSleepers() {
-	b := t.board
-	for rank := range b.layout.asleepIn {
-		if step := &b.layout.asleepIn[rank]; step.Load() == b.step && step.CompareAndSwap(b.step, 0) {
-			if ep, err := t.endpoint(rank); err == nil {
-				ucpBackstage.Nudge(ep)
-			}
 		}
 	}
 }

@@ -1,5 +1,7 @@
 package coll
 
+import "github.com/gorun-mpi/gorun/internal/cpu"
+
 // Running returns the call that has the turn, if any does.
 func (t *Team) Running() (Signature, bool) {
 	t.mu.Lock()
@@ -29,7 +31,7 @@ func (t *Team) tally(from, to, bytes int) {
 
 // take copies what a rank has posted on the board.
 func (t *Team) take(dst []byte, rank int, posted []byte) {
-	if n := copy(dst, posted); rank != t.rank {
+	if n := cpu.Fetch(dst, posted); rank != t.rank {
 		t.tally(rank, t.rank, n)
 	}
 }

@@ -26,8 +26,8 @@ func init() {
 			{"dissemination", barrierDissemination, nil, nil},
 		},
 		Bcast: {
-			{"board", bcastBoard, hasBoard, func(t *Team, c *Call) bool { return t.size > 2 && len(c.Recv) > 16*kib }},
-			{"flat", bcastFlat, nil, func(t *Team, _ *Call) bool { return t.board != nil && t.board.crowded && !many(t) }},
+			{"log", bcastLog, func(t *Team, c *Call) bool { return t.board != nil && len(c.Recv) <= longestLogged }, nil},
+			{"board", bcastBoard, hasBoard, func(t *Team, _ *Call) bool { return t.size > 2 }},
 			{"pipelined", bcastPipelined, nil, func(t *Team, c *Call) bool { return t.size > 2 && len(c.Recv) > 2*pipelineSize }},
 			{"binomial", bcastBinomial, nil, nil},
 		},

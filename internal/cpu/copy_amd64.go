@@ -22,6 +22,15 @@ func copyLines(dst, src []byte) int {
 	return n
 }
 
+// Fetch is copy from memory that another core has just written.
+func Fetch(dst, src []byte) int {
+	const worthTheStart = 12 << 10
+	if min(len(dst), len(src)) < worthTheStart || (address(dst)|address(src))%LineSize != 0 {
+		return copy(dst, src)
+	}
+	return copyLines(dst, src)
+}
+
 // copyPastCache writes straight to memory, if dst starts on a cache line.
 func copyPastCache(dst, src []byte) int {
 	n := min(len(dst), len(src))

@@ -14,9 +14,9 @@ func TestEveryWayOfCopyingMovesExactlyTheBytes(t *testing.T) {
 	src := make([]byte, 20_000)
 	_, _ = random.Read(src)
 	var courier Courier
-	for _, copier := range []func(dst, src []byte) int{copyLines, copyPastCache, courier.Copy} {
+	for _, copier := range []func(dst, src []byte) int{Fetch, copyLines, copyPastCache, courier.Copy} {
 		for i := range 2 * roundCopies {
-			from, to, size := i%7, LineSize*(i%3)+i%2*(i%5), int(random.Uint64()%19_000)
+			from, to, size := i%2*(i%7), LineSize*(i%3)+i%2*(i%5), int(random.Uint64()%19_000)
 			got, want := make([]byte, 32<<10), make([]byte, 32<<10) // a size that starts on a page
 			require.Equal(t, copy(want[to:], src[from:from+size]), copier(got[to:], src[from:from+size]))
 			require.True(t, bytes.Equal(want, got), "%d bytes from %d to %d", size, from, to)

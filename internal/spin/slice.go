@@ -2,7 +2,6 @@ package spin
 
 import (
 	"runtime"
-	"runtime/metrics"
 	"time"
 	_ "unsafe" // for go:linkname
 )
@@ -33,13 +32,6 @@ func (s *Slice) IsOld() bool {
 	s.renewed = now
 	// A P whose own queue is never empty seldom looks at the global one. Another must be there to.
 	return runtime.GOMAXPROCS(0) > 1
-}
-
-// Saturated reports whether goroutines are queuing for a P, and there is another P for them than the caller's.
-func Saturated() bool {
-	sample := [...]metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
-	metrics.Read(sample[:])
-	return sample[0].Value.Uint64() > 0 && runtime.GOMAXPROCS(0) > 1
 }
 
 // Renew lets the goroutines that are queued on this P run. Unlike Gosched it wakes no thread.

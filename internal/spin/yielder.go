@@ -32,13 +32,21 @@ var epoch = time.Now()
 
 // Yield offers the core, or reports that the caller had better not. Beside a thread
 // that computes, each yield gives a whole slice away, while a sleeper is woken at once.
+//
+// In a crowd, the turns of all the others can be as long as such a slice, and longer once they
+// sleep. So it believes in that thread only while this process has a goroutine to be it.
 func (y *Yielder) Yield() bool {
 	const untimed = 7 // of 8 while nothing is in doubt, to spare the clock
 	if y.yields++; y.yields&untimed != 0 && y.empty == 0 && y.suspicion == 0 {
 		cpu.Yield()
 		return true
 	}
-	return y.timedYield()
+	pause := y.hoggedUntil
+	yielded := y.timedYield()
+	if y.hoggedUntil != pause && !computing() {
+		y.hoggedUntil, y.suspicion = pause, 0
+	}
+	return yielded
 }
 
 func (y *Yielder) timedYield() bool {
@@ -75,7 +83,8 @@ func (y *Yielder) Alone() bool { return y.empty >= proof }
 // Shared reports that the last yield ran another poller.
 func (y *Yielder) Shared() bool { return y.shared > 0 }
 
-// Dodge is Yield for a poller that should have a core to itself. The kernel can
+// Dodge is Yield for a poller that should have a core to itself, or whose process computes.
+// The kernel can
 // leave two on one core for tens of milliseconds with another idle, so one of them moves.
 func (y *Yielder) Dodge() bool {
 	if !y.timedYield() {

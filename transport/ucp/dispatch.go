@@ -43,7 +43,7 @@ func (l *lane) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
 	if len(payload) <= cpu.MaxShort {
 		cpu.CopyShort(op.buffer, payload)
 	} else {
-		copy(op.buffer, payload)
+		cpu.Fetch(op.buffer, payload)
 	}
 	op.finish()
 }

@@ -21,6 +21,8 @@ const (
 	pollsPerLook = 8
 	// maxYields bounds a yielding wait by its own work: the clock runs on while others have the core.
 	maxYields = 256
+	// longestYielding ends it sooner beside another program's work, to which each yield gives a whole slice.
+	longestYielding = 20 * time.Millisecond
 )
 
 // idleness measures a run of polls that found nothing.
@@ -28,6 +30,15 @@ type idleness struct {
 	polls int
 	since time.Duration
 	held  bool
+}
+
+// lasted reads the clock, and counts from its first call.
+func (idle *idleness) lasted() time.Duration {
+	now := time.Since(epoch)
+	if idle.since == 0 {
+		idle.since = now
+	}
+	return now - idle.since
 }
 
 // keepsCore reports whether a spinner polls without yielding. One of a crowd does too, while the rest sleep.
@@ -55,6 +66,8 @@ func (w *Worker) linger(ctx context.Context, idle *idleness) bool {
 	case w.config.Waiting == YieldGoroutine:
 		w.yieldAsTold()
 		return true
+	case idle.polls%2 == 0 && idle.polls > 2 && idle.lasted() > longestYielding:
+		return false
 	default:
 		w.mu.Unlock()
 		yielded := w.driver.yielder.Yield()
@@ -67,12 +80,8 @@ func (w *Worker) pause(ctx context.Context, idle *idleness) bool {
 	if cpu.Pause(); idle.polls%pollsPerLook != 0 {
 		return true
 	}
-	now := time.Since(epoch)
-	if idle.since == 0 {
-		idle.since = now
-	}
 	// The peer may be waiting for this very core.
-	waited, y := now-idle.since, &w.driver.yielder
+	waited, y := idle.lasted(), &w.driver.yielder
 	if (waited > shortSpinTime || y.Shared() || w.config.Waiting == YieldCore) && !y.Dodge() && waited > hoggedSpinTime {
 		return false
 	}

@@ -208,22 +208,25 @@ func (w *Worker) spin(ctx context.Context, ready func() bool) (result spinResult
 	}
 	var idle idleness
 	for busyPolls := 0; result == undecided; {
-		work := 0
-		// Staying on one transport for a while notices its next message sooner. Now and
-		// then the others go first, or a steady flow of short waits would starve them.
-		if c := d.likeliest; c != nil && c.pollsCheaply && w.keepsCore() && len(w.backlog) == 0 && (d.turns%narrowPolls != 0 || idle.polls > 0) {
-			for range narrowPolls {
-				if work = c.Progress(); work > 0 {
-					break
-				}
+		// Staying on one transport notices its next message sooner, and touches less memory. Now
+		// and then the others go first, or a steady flow of short waits would starve them.
+		c, work := d.likeliest, 0
+		narrow := c != nil && c.pollsCheaply && len(w.backlog)+len(w.chores) == 0 && (d.turns+uint64(idle.polls))%narrowPolls != 0
+		keepsCore := w.keepsCore()
+		if narrow {
+			work = c.Progress()
+			for polls := 1; work == 0 && keepsCore && polls < narrowPolls; polls++ {
 				cpu.Pause()
+				work = c.Progress()
 			}
 			if work > 0 && len(w.chores) == 0 && ready() {
 				result = satisfied
 				break
 			}
 		}
-		work += w.progress()
+		if !narrow || keepsCore || work > 0 {
+			work += w.progress()
+		}
 		switch {
 		case ready():
 			result = satisfied

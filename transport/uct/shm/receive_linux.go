@@ -142,7 +142,7 @@ func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 		if len(buffer) == 0 {
 			break
 		}
-		done += copy(buffer, piece[done:])
+		done += cpu.Fetch(buffer, piece[done:])
 	}
 	r.offset += len(piece)
 	r.missing -= len(piece)
