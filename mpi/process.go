@@ -11,6 +11,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/spin"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -141,8 +142,20 @@ func (p *process) meet(ctx context.Context, s settings) (err error) {
 			p.members[rank].Host = s.hostOf(rank)
 		}
 	}
+	if p.job.Self().Cores == bootstrap.Crowded {
+		spin.TakeSeat(p.localRank())
+	}
 	p.world.join(p.newGroup(everyone, p.rank))
 	return nil
+}
+
+func (p *process) localRank() (before int) {
+	for _, m := range p.members[:p.rank] {
+		if m.Host == p.members[p.rank].Host {
+			before++
+		}
+	}
+	return before
 }
 
 // endpoint returns the endpoint for a rank, and connects on first use.

@@ -3,7 +3,7 @@ package coll
 // alltoallBoard: each rank writes its blocks once, and reads its own from every other. It works in place.
 func alltoallBoard(t *Team, c *Call) {
 	size := len(c.Send) / t.size
-	for s := range spans(size, slotCapacity/t.size) {
+	for s := range spans(size, wholeLines(slotCapacity/t.size)) {
 		all := t.size * s.size()
 		draft := t.draft(all)
 		if s.size() == size && t.size > 2 {

@@ -1,8 +1,10 @@
 package coll
 
 import (
+	"cmp"
 	"iter"
 
+	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/elem"
 )
 
@@ -71,6 +73,9 @@ func (s span) window(i, size int) span {
 
 // wholeUnits rounds size down to a number of elements, one at least.
 func wholeUnits(size, unit int) int { return max(size-size%unit, unit) }
+
+// wholeLines rounds size down to cache lines, if it is as long as one.
+func wholeLines(size int) int { return cmp.Or(size&^(cpu.LineSize-1), size) }
 
 // spans cuts total bytes into pieces. Even nothing makes one piece, so that ranks that disagree still meet.
 func spans(total, piece int) iter.Seq[span] {

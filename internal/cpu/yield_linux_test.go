@@ -16,6 +16,9 @@ func TestMoveLeavesTheThreadUnbound(t *testing.T) {
 	var before, after unix.CPUSet
 	require.NoError(t, unix.SchedGetaffinity(0, &before))
 	Move()
+	for index := range 2 * before.Count() {
+		MoveTo(index)
+	}
 	require.NoError(t, unix.SchedGetaffinity(0, &after))
 	require.Equal(t, before, after)
 }

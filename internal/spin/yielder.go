@@ -17,6 +17,7 @@ type Yielder struct {
 	suspicion int
 	// It does not yield before hoggedUntil, and last left its core at moved.
 	hoggedUntil, moved time.Duration
+	homing             homing
 }
 
 const (
@@ -45,6 +46,9 @@ func (y *Yielder) Yield() bool {
 	yielded := y.timedYield()
 	if y.hoggedUntil != pause && !computing() {
 		y.hoggedUntil, y.suspicion = pause, 0
+	}
+	if y.shared >= proof/2 {
+		y.homing.check(time.Since(epoch))
 	}
 	return yielded
 }
