@@ -5,7 +5,6 @@ import (
 	"reflect"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/internal/record"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
@@ -63,25 +62,27 @@ func (w *Window[T]) Local() []T {
 }
 
 // Put writes src at offset on a rank. It is visible after [Window.Flush], [Window.Unlock] or [Window.Fence].
-func (w *Window[T]) Put(ctx context.Context, src []T, rank, offset int) (err error) {
-	var span *record.Span // a defer would be a tenth of the call
-	if t := w.inner().comm.tape(); t != nil {
-		span = t.accessing(w.comm, rank, len(src)*w.unit, false)
-	}
+func (w *Window[T]) Put(ctx context.Context, src []T, rank, offset int) error {
 	remote := w.inner().reached(rank)
-	if remote == nil || !w.parts[rank].holds(offset, len(src)) || ctx == nil || ctx.Err() != nil {
-		remote, err = w.inner().connect(ctx, &access{"Put", rank, offset, len(src)})
+	if remote == nil || rolling.Load() != nil || !w.parts[rank].holds(offset, len(src)) || ctx == nil || ctx.Err() != nil {
+		return w.putWithCare(ctx, src, rank, offset)
 	}
+	if err := remote.Put(ctx, elem.Bytes(src), w.address(offset)); err != nil {
+		return w.explainError(ctx, &access{call: "Put", rank: rank}, err)
+	}
+	return nil
+}
+
+func (w *Window[T]) putWithCare(ctx context.Context, src []T, rank, offset int) error {
+	if t := w.inner().comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, len(src)*w.unit, false).End()
+	}
+	at := &access{"Put", rank, offset, len(src)}
+	remote, err := w.inner().reach(ctx, at)
 	if remote != nil {
 		err = remote.Put(ctx, elem.Bytes(src), w.address(offset))
 	}
-	if span != nil {
-		span.End()
-	}
-	if err != nil {
-		return w.inner().explain(ctx, &access{call: "Put", rank: rank}, err)
-	}
-	return nil
+	return w.inner().explain(ctx, at, err)
 }
 
 // Get fills dst from offset on a rank, and returns with the data.
@@ -154,25 +155,29 @@ func (w *Window[T]) CompareAndSwap(ctx context.Context, old, new T, rank, offset
 }
 
 // Flush returns once this rank's puts and accumulates to a rank are visible there.
-func (w *Window[T]) Flush(ctx context.Context, rank int) (err error) {
-	var span *record.Span
-	if t := w.inner().comm.tape(); t != nil {
-		span = t.accessing(w.comm, rank, 0, false)
-	}
+func (w *Window[T]) Flush(ctx context.Context, rank int) error {
 	remote := w.inner().reached(rank)
+	if remote == nil || rolling.Load() != nil || ctx == nil {
+		return w.inner().flushWithCare(ctx, rank)
+	}
+	if err := remote.Flush(ctx); err != nil {
+		return w.explainError(ctx, &access{call: "Flush", rank: rank}, err)
+	}
+	return nil
+}
+
+func (w *window) flushWithCare(ctx context.Context, rank int) (err error) {
+	if t := w.comm.tape(); t != nil {
+		defer t.accessing(w.comm, rank, 0, false).End()
+	}
+	at, remote := &access{call: "Flush", rank: rank}, w.reached(rank)
 	if remote == nil || ctx == nil {
-		remote, err = w.inner().connect(ctx, &access{call: "Flush", rank: rank})
+		remote, err = w.connect(ctx, at)
 	}
 	if remote != nil {
 		err = remote.Flush(ctx)
 	}
-	if span != nil {
-		span.End()
-	}
-	if err != nil {
-		return w.inner().explain(ctx, &access{call: "Flush", rank: rank}, err)
-	}
-	return nil
+	return w.explain(ctx, at, err)
 }
 
 // Lock waits until no other holds the lock of a rank's part, and takes it. It keeps out

@@ -47,6 +47,7 @@ func (w *Worker) standAside(timer *time.Timer) {
 	d := &w.driver
 	defer d.dozing.Store(false)
 	for interval := lookInterval; !w.closed && !d.summoned; {
+		w.pools.reviewBallast()
 		d.seen = d.turns
 		longest := longestLookInterval
 		if w.handlers.registered > 0 {

@@ -45,7 +45,7 @@ type postedReceives struct {
 	serial uint64
 }
 
-func (p *postedReceives) empty() bool { return p.fresh.empty() && p.passed.used == 0 }
+func (p *postedReceives) empty() bool { return p.fresh.empty() && p.passed.owners == 0 }
 
 func (p *postedReceives) add(op *operation) {
 	p.serial++
@@ -66,7 +66,7 @@ func (p *postedReceives) remove(op *operation) {
 
 // next returns the oldest receive, if it is fresh and names this very message. It is inlined.
 func (p *postedReceives) next(message key) *operation {
-	if op := p.fresh.first(); op != nil && op.pattern == message && p.passed.used == 0 {
+	if op := p.fresh.first(); op != nil && op.pattern == message && p.passed.owners == 0 {
 		return op
 	}
 	return nil
@@ -77,7 +77,7 @@ func (p *postedReceives) take(message key) *operation {
 	var op *operation
 	if p.wild > 0 {
 		op = p.takePassed(message)
-	} else if p.passed.used > 0 {
+	} else if p.passed.owners > 0 {
 		op = p.passed.take(message)
 	}
 	if op == nil {

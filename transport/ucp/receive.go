@@ -21,9 +21,14 @@ func (ch *Channel) Irecv(from *Endpoint, want Envelope, buffer []byte) *Request 
 	w.mu.Lock()
 	op := w.pools.operation().set(ch, Receiving, from, want, buffer)
 	r := w.newRequest(op)
-	long := len(buffer) > minEager // its sender will wait for an answer
-	if op.start(); long {
+	if len(buffer) > minEager { // its sender will wait for an answer
 		w.hurryBackground()
+	}
+	if from != nil && from.silence[ch.config.Class] == nil && ch.err == nil && ch.unexpected.inOrder.empty() {
+		op.pattern = keyOf(want.Source, want.Tag)
+		ch.posted.add(op) // all that start would do
+	} else {
+		op.start()
 	}
 	w.mu.Unlock()
 	return r

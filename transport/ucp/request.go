@@ -2,7 +2,6 @@ package ucp
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -41,28 +40,12 @@ func finishedRequest(status Status, err error) *Request {
 // A slab is what handles are cut from. With the allocator's header it is just under 4 KiB.
 type slab [170]Request
 
-// Go collects a small heap after every 3 MiB or so, which a stream of requests fills in 10 ms,
-// and a fifth of its time would go to that. So a process that has made very many takes
-// ballast: memory that is never touched, but counts as live, and spaces collections out.
-const (
-	slabsBeforeBallast = 256
-	ballastSize        = 8 << 20
-)
-
-var takeBallast = sync.OnceValue(func() *[ballastSize]byte { return new([ballastSize]byte) })
-
-func (p *pools) addSlab() {
-	p.slab, p.uncut = new(slab), len(slab{})
-	if p.slabsMade++; p.slabsMade == slabsBeforeBallast {
-		takeBallast()
-	}
-}
-
 // newRequest cuts a handle for op.
 func (w *Worker) newRequest(op *operation) *Request {
 	p := &w.pools
 	if p.uncut == 0 {
-		p.addSlab()
+		p.slab, p.uncut = new(slab), len(slab{})
+		p.slabsMade++
 	}
 	r := &p.slab[len(slab{})-p.uncut]
 	p.uncut--
