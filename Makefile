@@ -33,8 +33,8 @@ lint: ## needs libibverbs-dev and librdmacm-dev
 
 bench: ## time gorun beside Open MPI, UCX and MPICH, and draw the plots; needs gcc and micromamba
 	go run ./bench/limit
-	-go run ./bench/compare -o docs -csv docs/sweeps.csv sweep sweep-tcp sweep-coll
-	go run ./bench/compare
+	go run ./bench/compare; suites=$$?; \
+	go run ./bench/compare -o docs -csv docs/sweeps.csv sweep sweep-tcp sweep-coll && exit $$suites
 
 SOAK_FOR ?= 20m
 SOAK_REST ?= 20ms
