@@ -27,6 +27,7 @@
 // # Progress
 //
 // Any goroutine may call anything. One that blocks polls the transports itself, and
-// sleeps if nothing comes for 200 µs. When none is blocked a background goroutine
-// takes over, so a posted operation completes with no further call.
+// sleeps if nothing comes for 200 µs, or up to 4 ms after a long spell of traffic. When
+// none is blocked a background goroutine takes over, so a posted operation completes
+// with no further call.
 package ucp
