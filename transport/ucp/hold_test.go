@@ -25,6 +25,17 @@ func TestALivelyExchangeKeepsItsPThroughEveryPause(t *testing.T) {
 	assert.InDelta(t, 1, held(4*time.Millisecond, 20), 0.001)
 }
 
+// A spinner that yields its core polls one transport alone, but when this count comes round.
+func TestAHoldKeepsCountingItsPolls(t *testing.T) {
+	w, idle := &Worker{config: Config{Waiting: YieldCore}}, idleness{held: true}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for range narrowPolls {
+		w.relax(t.Context(), &idle)
+	}
+	assert.Equal(t, narrowPolls, idle.polls)
+}
+
 func TestLongWaitsLeaveThePToTheProgram(t *testing.T) {
 	for _, wait := range []time.Duration{20 * time.Millisecond, time.Second} {
 		assert.Less(t, held(wait, 0), 0.15, wait)

@@ -48,6 +48,7 @@ func (w *Worker) keepsCore() bool {
 
 // relax passes the time between two idle polls, or reports that it is time to sleep.
 func (w *Worker) relax(ctx context.Context, idle *idleness) bool {
+	idle.polls++ // in a hold too: the count decides when every transport is polled
 	if !idle.held && w.linger(ctx, idle) {
 		return true
 	}
@@ -57,7 +58,6 @@ func (w *Worker) relax(ctx context.Context, idle *idleness) bool {
 
 // linger is the first part of a wait, which pauses or yields.
 func (w *Worker) linger(ctx context.Context, idle *idleness) bool {
-	idle.polls++
 	switch {
 	case w.keepsCore() || w.config.Waiting == SleepEarly:
 		return w.pause(ctx, idle)
