@@ -13,6 +13,7 @@ import (
 // A board is memory that all ranks of a one-host team map. They use it in steps: each
 // writes its own slot, waits until all have, and reads any. There are two sets of
 // slots, used in turn, since a rank that has begun step s+1 has done reading step s.
+// Short broadcasts take no step, but go through the logs: see [bcastLog].
 type board struct {
 	segment uct.Segment
 	layout  boardLayout

@@ -1,6 +1,8 @@
 package elem
 
 import (
+	"fmt"
+	"runtime"
 	"testing"
 	"unsafe"
 
@@ -38,6 +40,50 @@ func TestTypesDifferByLayoutAndKindsButNotByName(t *testing.T) {
 		assert.False(t, seen[kind], "type %d, %v", i, kind)
 		seen[kind] = true
 	}
+}
+
+func TestRecentIsOfOrInvalid(t *testing.T) {
+	type fresh struct{ A, B int16 }
+	type pointed struct{ A *int }
+	slot := &recent[identity[fresh]()/32%recentTypes]
+	slot.Store(nil)
+	assert.Equal(t, Invalid, Recent[fresh]())
+	kind := Of[fresh]()
+	assert.True(t, kind.Valid())
+	assert.Equal(t, kind, Recent[fresh]())
+
+	slot.Store(&entry{Of[float32](), identity[float32]()}) // as if the two shared a slot
+	assert.Equal(t, Invalid, Recent[fresh]())
+	assert.Equal(t, kind, Of[fresh]())
+
+	assert.Equal(t, Invalid, Of[pointed]())
+	assert.Equal(t, Invalid, Recent[pointed]())
+}
+
+func TestTypesOfOneShapeHaveTheirOwnIdentities(t *testing.T) {
+	type celsius float64
+	assert.NotEqual(t, identity[float64](), identity[celsius]())
+	assert.NotEqual(t, identity[*int](), identity[*bool]())
+	assert.NotEqual(t, identity[error](), identity[fmt.Stringer]())
+}
+
+func TestOpGetsSlicesOfItsOwnTypeAndKeepsWhatItCaptured(t *testing.T) {
+	type point struct{ X, Y, Z int32 }
+	scale := new(int32(10))
+	op := OpOf(func(dst, a, b []point) {
+		assert.Equal(t, []int{2, 2, 2, 2, 2, 2}, []int{len(dst), len(a), len(b), cap(dst), cap(a), cap(b)})
+		for i := range dst {
+			dst[i] = point{a[i].X**scale + b[i].X, a[i].Y, b[i].Z}
+		}
+	})
+	runtime.GC()
+	a, b := []point{{1, 2, 3}, {4, 5, 6}, {7, 7, 7}}, []point{{9, 8, 7}, {6, 5, 4}, {3, 3, 3}}
+	op.Apply(Bytes(a), Bytes(a), Bytes(b), 2)
+	assert.Equal(t, []point{{19, 2, 7}, {46, 5, 4}, {7, 7, 7}}, a)
+
+	assert.False(t, op.IsNil())
+	assert.True(t, OpOf[point](nil).IsNil())
+	assert.True(t, Op{}.IsNil())
 }
 
 func TestViewsShareMemory(t *testing.T) {

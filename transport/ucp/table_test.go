@@ -81,6 +81,42 @@ func TestTableBehavesLikeAMapOfQueues(t *testing.T) {
 	})
 }
 
+func TestTableStaysSmallUnderEverNewKeys(t *testing.T) {
+	for _, inUse := range []int{0, 1, 100} {
+		var tb table[item]
+		resident := newItem(1 << 40)
+		if inUse > 0 {
+			tb.push(resident.key, &resident.node)
+		}
+		largest := 0
+		for k := range key(20_000) {
+			tb.push(k, &newItem(k).node)
+			if old := k - key(inUse); old <= k && tb.take(old).key != old {
+				t.Fatalf("the wrong item is under %d", old)
+			}
+			largest = max(largest, len(tb.slots))
+		}
+		require.LessOrEqual(t, largest, max(minSlots, 8*(inUse+1)))
+		require.Equal(t, inUse > 0, tb.first(resident.key) == resident)
+	}
+}
+
+func TestTableGivesUpItsSlotsAfterAGreatBurst(t *testing.T) {
+	var tb table[item]
+	for k := range key(keptSlots) {
+		tb.push(k, &newItem(k).node)
+	}
+	for k := range key(keptSlots) {
+		require.NotNil(t, tb.take(k))
+	}
+	require.Empty(t, tb.slots)
+	require.Nil(t, tb.first(0))
+
+	it := newItem(0)
+	tb.push(0, &it.node)
+	require.Same(t, it, tb.first(0))
+}
+
 func TestCreditCoversTheBufferThatHoldsAMessage(t *testing.T) {
 	lastClass, lastCapacity := 0, minBuffer
 	for size := 0; size <= maxPooledBuffer; size += 1 + size/1000 {

@@ -1,0 +1,144 @@
+package mpi_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/mpi"
+)
+
+// bcastNoise broadcasts bytes that depend on the turn, and checks them.
+func bcastNoise(ctx context.Context, t *testing.T, c *mpi.Comm, turn, size, root int) {
+	t.Helper()
+	want, buf := trialNoise()[turn*61:][:size], make([]byte, size)
+	if c.Rank() == root {
+		copy(buf, want)
+	}
+	require.NoError(t, mpi.Bcast(ctx, c, buf, root))
+	require.True(t, bytes.Equal(want, buf), "broadcast %d, of %d bytes from rank %d", turn, size, root)
+}
+
+func TestBroadcastsThatOverflowALogReachASlowReaderWhole(t *testing.T) {
+	// Some end on a line, and some just after. The longest that is logged fills a log in four calls.
+	sizes := []int{0, 1, 56, 57, 120, 121, 3000, 32 << 10, 8, 32<<10 - 8, 20_000, 32<<10 + 1, 32 << 10}
+	for name, rootOf := range map[string]func(turn int) int{
+		"fixed":    func(int) int { return 0 },
+		"rotating": func(turn int) int { return turn },
+		"in runs":  func(turn int) int { return turn / 9 },
+	} {
+		for _, ranks := range []int{2, 4} {
+			t.Run(fmt.Sprint(name, ranks), func(t *testing.T) {
+				run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+					warmUp(ctx, t, c)
+					for turn := range 150 {
+						// First a reader falls behind. Then the root does, so that the readers fall asleep.
+						root := rootOf(turn) % ranks
+						if turn == 20 && c.Rank() == (root+1)%ranks || turn == 108 && c.Rank() == root {
+							<-shortly(ctx, t).Done()
+						}
+						bcastNoise(ctx, t, c, turn, sizes[turn%len(sizes)], root)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestBroadcastsThatFillALogToItsLastLineArriveWhole(t *testing.T) {
+	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		warmUp(ctx, t, c)
+		for turn := range 30 { // 512 lines each, with the hash
+			bcastNoise(ctx, t, c, turn, 32<<10-8, 2)
+		}
+	})
+}
+
+func TestBroadcastsOfARootThatDiesArriveAndTheNextOneFails(t *testing.T) {
+	const sent = 10
+	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+		run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			prepare(ctx, t, c)
+			if c.Rank() == 2 { // it begins only after the root is dead, and rank 1 has failed
+				receive[int](ctx, t, c, 0, 0)
+				awaitSignal(ctx, t, c, 1)
+			}
+			for turn := range sent {
+				bcastNoise(ctx, t, c, turn, 100, 0)
+			}
+			if c.Rank() == 0 {
+				require.NoError(t, mpi.Ssend[int](ctx, c, nil, 2, 0)) // so that no message is still on its way
+				awaitSignal(ctx, t, c, 1)
+				<-shortly(ctx, t).Done() // for rank 1 to fall asleep
+				kill(c)
+			}
+			if c.Rank() == 1 {
+				signal(ctx, t, c, 0)
+			}
+			require.ErrorIs(t, mpi.Bcast(ctx, c, make([]byte, 100), 0), mpi.ErrRankFailed)
+			if c.Rank() == 1 {
+				signal(ctx, t, c, 2)
+			}
+		})
+	})
+}
+
+func TestARootThatRunsAheadLearnsOfADeadReader(t *testing.T) {
+	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+		run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			prepare(ctx, t, c)
+			if c.Rank() == 1 {
+				awaitSignal(ctx, t, c, 0)
+				kill(c)
+			}
+			signal(ctx, t, c, 1)
+			var err error
+			for err == nil {
+				err = mpi.Bcast(ctx, c, []int{1}, 0)
+			}
+			require.ErrorIs(t, err, mpi.ErrRankFailed)
+		})
+	})
+}
+
+func TestAReaderThatWaitsForItsRootCanBeCancelledOrRevoked(t *testing.T) {
+	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+		run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+			c := dup(ctx, t, world)
+			prepare(ctx, t, c)
+			switch c.Rank() {
+			case 0:
+				awaitSignal(ctx, t, world, 2)
+				require.ErrorIs(t, c.Barrier(ctx), mpi.ErrRevoked)
+			case 1:
+				require.ErrorIs(t, mpi.Bcast(shortly(ctx, t), c, []int{0}, 0), context.DeadlineExceeded)
+			default:
+				require.ErrorIs(t, mpi.Bcast(ctx, c, []int{0}, 0), mpi.ErrRevoked)
+				signal(ctx, t, world, 0)
+			}
+		})
+	})
+}
+
+// A team keeps its last choice of algorithm, which must not outlive the call's length, its type, or the lack of a board.
+func TestCallsOfOneKindMayChangeLengthAndType(t *testing.T) {
+	type huge = [18_000]uint64 // longer than a slot on the board
+	for _, ranks := range []int{2, 3} {
+		run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			for _, kind := range []coll.Kind{coll.Allreduce, coll.Bcast, coll.Reduce, coll.ReduceScatter} {
+				for turn, length := range []int{1, 1, 6, 5000, 0, 3, 18_000} {
+					what, root, inPlace := fmt.Sprintf("%v, turn %d", kind, turn), turn%ranks, turn%2 == 0
+					trial[uint64]{ctx, t, c, what, length, root, inPlace, true}.run(kind)
+					if length%3 == 0 { // as many bytes, in other units
+						trial[[3]uint64]{ctx, t, c, what, length / 3, root, inPlace, true}.run(kind)
+					}
+				}
+				trial[huge]{ctx, t, c, fmt.Sprint(kind, " of one huge element"), 1, 0, false, true}.run(kind)
+			}
+		})
+	}
+}
