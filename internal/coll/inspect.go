@@ -39,6 +39,7 @@ func (t *Team) take(dst []byte, rank int, posted []byte) {
 // combinePosted is combine for operands that the other ranks have posted on the board.
 func (t *Team) combinePosted(dst []byte, operands [][]byte) {
 	t.combine(dst, operands)
+	operands[t.rank] = nil // the user's buffer
 	for steps := 1; t.hub.counting && steps < t.size; steps++ {
 		t.tally(t.all.ahead(steps), t.rank, len(dst))
 	}

@@ -158,7 +158,8 @@ func (w *Worker) wait(ctx context.Context, on *waitList, ready func() bool, op *
 // letWokenRun gives the P to the goroutines that are queued on it, without the lock.
 func (w *Worker) letWokenRun() {
 	w.mu.Unlock()
-	if w.config.Waiting == YieldGoroutine {
+	// With one P, nothing else would see to the global queue.
+	if w.config.Waiting == YieldGoroutine || runtime.GOMAXPROCS(0) == 1 {
 		runtime.Gosched()
 	} else {
 		spin.Renew()
