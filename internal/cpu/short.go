@@ -16,7 +16,7 @@ func CopyShort(dst, src []byte) {
 		*(*word)(unsafe.Add(to, last)) = *(*word)(unsafe.Add(from, last))
 		return
 	}
-	for i, b := range src {
+	for i, b := range src { //nolint:staticcheck // copy would be a call
 		dst[i] = b
 	}
 }
