@@ -33,8 +33,9 @@ lint: ## needs libibverbs-dev and librdmacm-dev
 
 bench: ## time gorun beside Open MPI, UCX and MPICH, and draw the plots; needs gcc and micromamba
 	go run ./bench/limit
-	go run ./bench/compare; suites=$$?; \
-	go run ./bench/compare -o docs -csv docs/sweeps.csv sweep sweep-tcp sweep-coll && exit $$suites
+	go run ./bench/compare -n 7 || missed=1; \
+	go run ./bench/compare -n 3 -fastest -o docs -csv docs/sweeps.csv sweep sweep-tcp || missed=1; \
+	go run ./bench/compare -csv docs/sweep-coll.csv sweep-coll && exit $${missed:-0}
 
 SOAK_FOR ?= 20m
 SOAK_REST ?= 20ms

@@ -67,8 +67,8 @@ type result struct {
 	times []float64
 }
 
-// race has the contenders take turns, in a new order each time, and returns their medians.
-func (a *arena) race(ctx context.Context, s suite, all []contender, turns int) ([]result, error) {
+// race has the contenders take turns, in a new order each time, and returns the time that pick makes of each one's turns.
+func (a *arena) race(ctx context.Context, s suite, all []contender, turns int, pick func([]float64) float64) ([]result, error) {
 	jobs := make([][][]float64, len(all))
 	for range turns {
 		for _, i := range rand.Perm(len(all)) {
@@ -87,7 +87,7 @@ func (a *arena) race(ctx context.Context, s suite, all []contender, turns int) (
 			for _, job := range jobs[i] {
 				times = append(times, job[w])
 			}
-			results[i].times = append(results[i].times, median(times))
+			results[i].times = append(results[i].times, pick(times))
 		}
 	}
 	return results, nil

@@ -133,6 +133,9 @@ func (l load) cost(ctx context.Context, world *mpi.Comm, ranks, items int) (floa
 	if group != nil {
 		defer group.Free()
 		run := l.prepare(group, items)
+		if ranks < world.Size() {
+			time.Sleep(100 * time.Millisecond) // for the rest to fall asleep
+		}
 		for i := range times {
 			start := time.Now()
 			// The barrier keeps a sender from running ahead into the next pass.
