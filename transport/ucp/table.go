@@ -24,7 +24,7 @@ type slot[T any] struct {
 const (
 	minSlots = 64
 	// An empty table keeps up to this many slots, so that bursts do not allocate.
-	keptSlots = 8192
+	keptSlots = 1 << 16
 )
 
 // find returns k's slot, or the free one where it belongs. The table must have slots.
