@@ -30,16 +30,6 @@ type pair struct {
 // A step has the same serial number on both threads. The first is 1.
 type step func(serial uint64) error
 
-// then is one step after another.
-func (s step) then(next step) step {
-	return func(serial uint64) error {
-		if err := s(serial); err != nil {
-			return err
-		}
-		return next(serial)
-	}
-}
-
 var errOver = errors.New("the other thread has ended")
 
 // measure returns the microseconds of one leg, in the median round.

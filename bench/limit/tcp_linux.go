@@ -90,3 +90,13 @@ func (s *socket) poll(call uintptr, data []byte) error {
 	}
 	return nil
 }
+
+// then is one step after another.
+func (s step) then(next step) step {
+	return func(serial uint64) error {
+		if err := s(serial); err != nil {
+			return err
+		}
+		return next(serial)
+	}
+}
