@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -25,7 +27,7 @@ func bcastNoise(ctx context.Context, t *testing.T, c *mpi.Comm, turn, size, root
 
 func TestBroadcastsThatOverflowALogReachASlowReaderWhole(t *testing.T) {
 	// Some end on a line, and some just after. The longest that is logged fills a log in four calls.
-	sizes := []int{0, 1, 56, 57, 120, 121, 3000, 32 << 10, 8, 32<<10 - 8, 20_000, 32<<10 + 1, 32 << 10}
+	sizes := []int{0, 1, 48, 49, 128, 129, 3000, 32 << 10, 8, 32<<10 - 8, 20_000, 32<<10 + 1, 32 << 10}
 	for name, rootOf := range map[string]func(turn int) int{
 		"fixed":    func(int) int { return 0 },
 		"rotating": func(turn int) int { return turn },
@@ -52,10 +54,53 @@ func TestBroadcastsThatOverflowALogReachASlowReaderWhole(t *testing.T) {
 func TestBroadcastsThatFillALogToItsLastLineArriveWhole(t *testing.T) {
 	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		warmUp(ctx, t, c)
-		for turn := range 30 { // 512 lines each, with the hash
-			bcastNoise(ctx, t, c, turn, 32<<10-8, 2)
+		for turn := range 30 {
+			bcastNoise(ctx, t, c, turn, 32<<10, 2)
 		}
 	})
+}
+
+func TestBroadcastsThatUseUpALogsEntriesArriveWhole(t *testing.T) {
+	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		warmUp(ctx, t, c)
+		c.Force(&coll.Forcing{Kind: coll.Barrier, Algorithm: "dissemination"}) // which empties no log
+		for turn := range 600 {
+			bcastNoise(ctx, t, c, turn, 1+turn%100, 1)
+		}
+	})
+}
+
+func TestOldBroadcastDataIsNeverTakenForALaterBroadcast(t *testing.T) {
+	const barriers, length = 20, 15
+	barrier := coll.Signature{Kind: coll.Barrier, Root: coll.None}
+	bcast := func(count int) coll.Signature {
+		return coll.Signature{Kind: coll.Bcast, Type: elem.Of[uint64](), Count: count}
+	}
+	var lastHash uint64
+	for _, call := range append(slices.Repeat([]coll.Signature{barrier}, barriers), bcast(length), barrier, bcast(1), bcast(1)) {
+		lastHash = call.Chain(lastHash)
+	}
+	// Wherever the flag of the last broadcast may lie, one of these puts its value there.
+	const lastNumber = 3
+	for _, words := range [][]uint64{{lastHash}, {lastNumber, lastHash}, {lastHash, lastNumber}} {
+		run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			for range barriers {
+				require.NoError(t, c.Barrier(ctx))
+			}
+			require.NoError(t, mpi.Bcast(ctx, c, slices.Repeat(words, length)[:length], 0))
+			require.NoError(t, c.Barrier(ctx))
+			bcastWord := func(want uint64) {
+				got := []uint64{want * uint64(1-c.Rank())}
+				require.NoError(t, mpi.Bcast(ctx, c, got, 0))
+				require.Equal(t, want, got[0])
+			}
+			bcastWord(100)
+			if c.Rank() == 0 {
+				<-shortly(ctx, t).Done()
+			}
+			bcastWord(200)
+		})
+	}
 }
 
 func TestBroadcastsOfARootThatDiesArriveAndTheNextOneFails(t *testing.T) {

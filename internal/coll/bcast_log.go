@@ -10,18 +10,19 @@ const longestLogged = 32 * kib
 
 // bcastLog: the root writes n bytes once and goes on, and each other rank waits for the root alone.
 //
-// All ranks count the same lines off the logs. A step shows that all have read what came before, and so empties them.
+// All ranks count the same entries and bytes off the logs. A step shows that all have read what came before, and so empties them.
 func bcastLog(t *Team, c *Call) {
-	b, lines := t.board, entryLines(len(c.Recv))
-	if b.logged+lines > logLines && !t.post() {
+	b := t.board
+	if !b.logged.hasRoom(len(c.Recv)) && !t.post() {
 		return
 	}
-	e, data := b.layout.logs[c.Root].at(b.logged, len(c.Recv))
-	b.logged += lines
+	e, data := b.layout.logs[c.Root].next(&b.logged, len(c.Recv))
+	b.broadcasts++
 	if t.rank == c.Root {
 		race.Sending()
 		b.courier.Copy(data, c.Recv)
-		cpu.Publish(&e.hash, t.hash)
+		e.hash = t.hash
+		cpu.Publish(&e.number, b.broadcasts)
 		if cpu.Fence(); b.layout.sleepers.Load() != 0 {
 			t.nudgeSleepers(t.hash)
 		}
@@ -35,7 +36,7 @@ func bcastLog(t *Team, c *Call) {
 
 func (t *Team) awaitEntry(e *entry, root int) {
 	b := t.board
-	written := func() bool { return e.hash.Load() == t.hash }
+	written := func() bool { return e.number.Load() == b.broadcasts && e.hash == t.hash }
 	t.beginWait()
 	for looks := 0; !b.crowded && looks < quickLooks && !written(); looks++ {
 		cpu.Pause()

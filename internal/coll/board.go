@@ -18,8 +18,10 @@ type board struct {
 	segment uct.Segment
 	layout  boardLayout
 	step    uint64
-	logged  int    // lines of the logs that this step has used
-	unseen  uint64 // waits since the last that needed the worker
+	// logged is what the logs have taken since the last step, and broadcasts counts their entries ever.
+	logged     logCursor
+	broadcasts uint64
+	unseen     uint64 // waits since the last that needed the worker
 	// slots are those of this step, and mine this rank's of the next.
 	slots []slot
 	mine  *slot
@@ -137,7 +139,7 @@ func (t *Team) publish() {
 	}
 	cpu.Publish(&b.mine.step, b.step)
 	b.turn(t.rank)
-	b.logged = 0
+	b.logged = logCursor{}
 }
 
 func (t *Team) collect() bool {

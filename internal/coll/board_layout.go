@@ -3,11 +3,15 @@ package coll
 import (
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
 )
 
 // A boardLayout is a view of a board's memory:
 //
 //	| sleepers | asleepIn, by rank | even slots, by rank | odd slots, by rank | logs, by rank |
+//
+// Each flag has a word of its own, in which no data ever lies.
 type boardLayout struct {
 	// sleepers counts the ranks that may be asleep. Each adds and removes itself.
 	sleepers *atomic.Int64
@@ -40,24 +44,44 @@ func (s *slot) data(size int) []byte {
 }
 
 // A log is the short broadcasts whose root its rank has been since the last step. That rank alone writes it.
-type log [logLines]entry
-
-// logLines is 128 KiB.
-const logLines = 2048
-
-// An entry is the first line of a broadcast, whose data runs on over the next ones.
-type entry struct {
-	// hash is that of the call, and is stored last. No other call has it, so no old line passes for this one.
-	hash atomic.Uint64
-	data [56]byte
+type log struct {
+	entries [logEntries]entry
+	long    [logCapacity]byte // the data that is too long for its entry
 }
 
-func entryLines(size int) int { return (8 + size + 63) / 64 }
+const (
+	// logEntries is more than the broadcasts between two barriers, so a log seldom runs out of them.
+	logEntries  = 2 * maxLoose
+	logCapacity = 128 << 10
+)
 
-// at returns the entry that starts at a line, and its data.
-func (l *log) at(line, size int) (*entry, []byte) {
-	e := &l[line : line+entryLines(size)][0]
-	return e, unsafe.Slice(&e.data[0], size)
+// An entry announces one broadcast. Its root writes the data and the hash first, and the number last.
+type entry struct {
+	// number counts the board's logged broadcasts from 1, so no old entry passes for a new one.
+	number atomic.Uint64
+	hash   uint64
+	short  [shortLogged]byte // in the same cache line, so that one miss fetches all
+}
+
+const shortLogged = cpu.LineSize - 16
+
+// A logCursor says how much of every log is in use.
+type logCursor struct{ entries, bytes int }
+
+func (c logCursor) hasRoom(size int) bool {
+	return c.entries < logEntries && (size <= shortLogged || c.bytes+size <= logCapacity)
+}
+
+// next moves the cursor past a broadcast that it has room for, and returns the entry and the data.
+func (l *log) next(c *logCursor, size int) (*entry, []byte) {
+	e := &l.entries[c.entries]
+	c.entries++
+	if size <= shortLogged {
+		return e, e.short[:size]
+	}
+	data := l.long[c.bytes:][:size]
+	c.bytes += (size + cpu.LineSize - 1) &^ (cpu.LineSize - 1)
+	return e, data
 }
 
 func boardHeaderSize(ranks int) int { return (128 + 8*ranks + 127) &^ 127 }

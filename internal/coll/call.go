@@ -85,8 +85,8 @@ func (s Signature) String() string {
 	return text
 }
 
-// chain returns the hash of the calls so far, given that of those before this one. It is never 0.
-func (s *Signature) chain(before uint64) uint64 {
+// Chain returns the hash of the calls so far, given that of those before this one. It is never 0.
+func (s *Signature) Chain(before uint64) uint64 {
 	return Hash(Hash(before^s.Extra, uint64(s.Count))+uint64(s.Kind)<<32+uint64(s.Root), uint64(s.Type)) | 1
 }
 

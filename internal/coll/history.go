@@ -62,7 +62,7 @@ func (h *history) add(s *Signature, current uint64) turn {
 	// Field by field, since a wide copy of what was just stored stalls the processor.
 	r := &(*h)[len(*h)-1]
 	r.Kind, r.Root, r.Type, r.Count, r.Extra = s.Kind, s.Root, s.Type, s.Count, s.Extra
-	next := turn{last.number + 1, s.chain(last.hash)}
+	next := turn{last.number + 1, s.Chain(last.hash)}
 	r.turn = next
 	return next
 }

@@ -41,6 +41,10 @@ type lone struct {
 // A line is the start of a record. A longer payload runs on over the next lines.
 //
 //	| control 8 | header 32 | payload 24 ...
+//
+// Payload thus lies on control words, but the reader never finds it there. It looks only at the line
+// behind the last record that it has seen, and the writer has erased any payload from that line's control
+// word before it published that record. The line is free then, or else starts a record that is still unread.
 type line struct {
 	control atomic.Uint64 // stored last
 	header  uct.Header

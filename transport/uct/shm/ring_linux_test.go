@@ -5,6 +5,7 @@ package shm
 import (
 	"bytes"
 	"encoding/binary"
+	"math/rand/v2"
 	"os"
 	"testing"
 	"time"
@@ -104,6 +105,37 @@ func TestOldPayloadIsNeverTakenForARecord(t *testing.T) {
 	}
 	for range 2 * ringLines {
 		send(nil)
+	}
+}
+
+func TestReaderOfARingOfForgedPayloadFindsJustWhatWasSent(t *testing.T) {
+	x, y := joinTwo(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	var sent [][]byte
+	sendForged := func(size int) bool {
+		payload := make([]byte, size)
+		for at, position := maxShort, x.out.head+1; at+8 <= size; at, position = at+lineSize, position+1 {
+			binary.NativeEndian.PutUint64(payload[at:], uint64(newControl(position+ringLines, kindMessage, 0, 0)))
+		}
+		if x.Send(0, uct.Header{}, payload) != nil {
+			return false
+		}
+		sent = append(sent, payload)
+		// This is where a reader that had caught up would look.
+		require.NotEqual(t, stampFor(x.out.head), control(x.out.ring.at(x.out.head).control.Load()).stamp())
+		return true
+	}
+	for x.out.head < 100*ringLines {
+		// Some bursts fill the ring to its last line, and the longest messages go through the bulk area.
+		longest := []int{maxShort, 200, maxInline, 2 * maxInline}[random.IntN(4)]
+		for range 1 << random.IntN(10) {
+			if !sendForged(random.IntN(longest+1)) && !sendForged(0) {
+				break
+			}
+		}
+		drive(t, func() bool { return y.iface.Progress() == 0 && !y.in.ready() })
+		require.Equal(t, sent, y.payloads)
+		sent, y.payloads = nil, nil
 	}
 }
 
