@@ -64,6 +64,8 @@ func (c *Comm) vote(ctx context.Context, kind coll.Kind, ok bool, prepare func(n
 	if err := c.check(ctx, kind.String()); err != nil {
 		return nil, err
 	}
+	c.order.Lock()
+	defer c.order.Unlock()
 	c.team.Pass(kind)
 	if b := c.poll.vote(ok, prepare); b != nil {
 		return b, nil

@@ -17,11 +17,14 @@ type Cart struct {
 
 // Cart returns a new communicator with c's ranks, in their order, on a grid. The product of dims must be
 // c.Size(); entries that are 0 are chosen to make it so, as close to each other as they can be, larger first.
-// periodic is as long as dims, and says which dimensions wrap round. Cart is collective, and ranks that differ
-// on the grid get [ErrMismatch].
+// periodic says which dimensions wrap round: it is as long as dims, or nil if none does. Cart is collective,
+// and ranks that differ on the grid get [ErrMismatch].
 func (c *Comm) Cart(ctx context.Context, dims []int, periodic []bool) (*Cart, error) {
 	if err := c.check(ctx, "Cart"); err != nil {
 		return nil, err
+	}
+	if periodic == nil {
+		periodic = make([]bool, len(dims))
 	}
 	if len(dims) != len(periodic) {
 		return nil, c.misuse("Cart", "dims %v and periodic %v differ in length", dims, periodic)

@@ -137,3 +137,11 @@ func TestRanksThatDisagreeOnAGridGetErrMismatch(t *testing.T) {
 		assert.False(t, slices.Contains(errs, nil), "%s: no rank gets a grid", name)
 	}
 }
+
+func TestNilPeriodicWrapsNoDimension(t *testing.T) {
+	run(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		grid, err := world.Cart(ctx, []int{2, 2}, [][]bool{nil, {false, false}}[world.Rank()%2])
+		require.NoError(t, err)
+		assert.Equal(t, []int{mpi.ProcNull, mpi.ProcNull, 3}, []int{grid.RankAt(2, 0), grid.RankAt(0, -1), grid.RankAt(1, 1)})
+	})
+}

@@ -3,6 +3,7 @@ package mpi
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
@@ -30,10 +31,14 @@ type Comm struct {
 	team           *coll.Team
 	poll           *poll
 	freed, revoked atomic.Bool
-	// children counts the communicators made from this one, which gives each a context of its own.
-	children  atomic.Uint64
-	wildcards wildcardState
-	windows   windowSet
+	wildcards      wildcardState
+	windows        windowSet
+
+	// order makes one step of taking a number, for a context or an agreement, and taking a turn among the
+	// collectives. Otherwise goroutines could pair them differently on each rank. It is taken before any other lock.
+	order sync.Mutex
+	// children counts the communicators made from this one, which gives each a context of its own. order guards it.
+	children uint64
 }
 
 // A group is who is in a communicator. It never changes.

@@ -204,3 +204,29 @@ func TestLateRanksAndDifferentOpsAreNoMismatch(t *testing.T) {
 		require.NoError(t, bcastOf[int](1, 2)(ctx, c))
 	})
 }
+
+func TestReusingRecvForOtherLengthsAdvisesNilEntries(t *testing.T) {
+	for name, call := range map[string]func(ctx context.Context, c *mpi.Comm, block []int, recv [][]int) error{
+		"Allgatherv": mpi.Allgatherv[int],
+		"Gatherv": func(ctx context.Context, c *mpi.Comm, block []int, recv [][]int) error {
+			return errors.Join(mpi.Gatherv(ctx, c, block, recv, 0), c.Barrier(ctx))
+		},
+		"Alltoallv": func(ctx context.Context, c *mpi.Comm, block []int, recv [][]int) error {
+			return mpi.Alltoallv(ctx, c, [][]int{block, block}, recv)
+		},
+	} {
+		run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			recv := make([][]int, 2)
+			for length := range 3 {
+				clear(recv)
+				require.NoError(t, call(ctx, c, make([]int, length), recv), name)
+			}
+			require.ErrorContains(t, call(ctx, c, make([]int, 3), recv), "make the entries of recv nil", name)
+		})
+	}
+	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		err := scattervOf(1)(ctx, c)
+		require.Error(t, err)
+		require.NotContains(t, err.Error(), "nil", "Scatterv allocates nothing")
+	})
+}

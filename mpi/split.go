@@ -56,12 +56,15 @@ func (c *Comm) derive(ctx context.Context, call *coll.Call, groupOf func() group
 	if t := c.tape(); t != nil {
 		defer t.Begin().End()
 	}
+	c.order.Lock()
+	c.children++
 	// The ranks of a Split share a context, which is safe since no two of its parts meet.
-	child, err := c.process.openComm(coll.Hash(c.context, c.children.Add(1)) &^ 1)
+	child, err := c.process.openComm(coll.Hash(c.context, c.children) &^ 1)
 	if err != nil {
+		c.order.Unlock()
 		return nil, c.explain(call.Kind.String(), Undefined, err)
 	}
-	if err = c.team.Run(ctx, call); err == nil {
+	if err = c.team.RunAndUnlock(ctx, call, &c.order); err == nil {
 		if g := groupOf(); g.members != nil {
 			child.join(g)
 			return child, nil

@@ -10,7 +10,8 @@ import (
 
 // Gatherv is [Gather] of blocks that differ in length. The root's recv has an entry
 // for each rank. A nil entry is allocated to the length that was sent, so no counts
-// need be exchanged first. Any other must have exactly that length.
+// need be exchanged first. Any other must have exactly that length, so a loop
+// whose lengths change calls clear(recv) before each turn.
 func Gatherv[T any](ctx context.Context, c *Comm, send []T, recv [][]T, root int) error {
 	return gatherv(new(collective), c, coll.Gatherv, send, recv, root).run(ctx)
 }

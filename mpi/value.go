@@ -2,7 +2,6 @@ package mpi
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
@@ -48,37 +47,26 @@ func RecvValue[T any](ctx context.Context, c *Comm, source, tag int) (v T, statu
 	return v, status, nil
 }
 
-// BcastValue returns the root's v on every rank. It takes what [SendValue] does.
+// BcastValue returns the root's v on every rank. It takes what [SendValue] does. In this call and its kin,
+// a value that cannot be encoded gives [ErrType] and the cause, on its own rank and on each that was to get it.
 func BcastValue[T any](ctx context.Context, c *Comm, v T, root int) (T, error) {
-	var zero T
-	parcels := parcels[T]{comm: c, kind: coll.BcastValue}
-	var encoded []byte
-	if c.Rank() == root {
-		encoded = parcels.pack(v)
-	}
-	size := []int{len(encoded)}
-	err := bcastAs(ctx, c, size, root)
-	if err == nil {
-		if c.rank != root {
-			encoded = make([]byte, size[0])
-		}
-		err = bcastAs(ctx, c, encoded, root)
-	}
+	parcels, encoded := parcels[T]{comm: c, kind: coll.BcastValue}, make([][]byte, 1)
+	var call collective
 	switch {
-	case err != nil:
+	case !beginRooted[byte](&call, c, parcels.kind, root, coll.None):
+	case call.atRoot():
+		setSendBlocks(&call, [][]byte{parcels.pack(v)}, 1)
+	default:
+		setRecvBlocks(&call, encoded, 1)
+	}
+	if err := call.ofValues().run(ctx); err != nil {
+		var zero T
 		return zero, err
-	case c.rank != root:
-		v = parcels.unpack(encoded, root)
+	}
+	if !call.atRoot() {
+		v = parcels.unpack(encoded[0], root)
 	}
 	return v, parcels.err
-}
-
-func bcastAs[T any](ctx context.Context, c *Comm, buf []T, root int) error {
-	var call collective
-	if beginRooted[T](&call, c, coll.BcastValue, root, len(buf)) {
-		call.Recv = elem.Bytes(buf)
-	}
-	return call.ofValues().run(ctx)
 }
 
 // GatherValue returns every rank's v, in rank order, on the root, and nil elsewhere.
@@ -125,7 +113,7 @@ func (call *collective) ofValues() *collective {
 }
 
 // parcels encodes and decodes the values of one collective, and keeps the first error.
-// A value that cannot be encoded goes as an empty parcel, so that no rank waits for it.
+// A value that cannot be encoded is replaced by the cause, so that no rank waits for it, and each can say why.
 type parcels[T any] struct {
 	comm *Comm
 	kind coll.Kind
@@ -140,17 +128,15 @@ func (p *parcels[T]) note(err error) {
 
 func (p *parcels[T]) pack(v T) []byte {
 	encoded, err := value.Encode(v)
-	p.note(err)
+	if err != nil {
+		p.note(err)
+		return value.EncodeFailure(err)
+	}
 	return encoded
 }
 
-var errNotEncoded = errors.New("it could not be encoded")
-
-func (p *parcels[T]) unpack(encoded []byte, from int) (v T) {
-	err := errNotEncoded
-	if len(encoded) > 0 {
-		v, err = value.Decode[T](encoded)
-	}
+func (p *parcels[T]) unpack(encoded []byte, from int) T {
+	v, err := value.Decode[T](encoded)
 	if err != nil {
 		p.note(fmt.Errorf("the value from rank %d: %w", from, err))
 	}

@@ -88,3 +88,26 @@ func TestValueThatCannotBeEncodedLeavesNoRankWaiting(t *testing.T) {
 		require.NoError(t, c.Barrier(ctx))
 	})
 }
+
+func TestEveryRankThatMissesAValueSaysWhyItCouldNotBeEncoded(t *testing.T) {
+	type secretive struct{ Shown, hidden int } //nolint:unused // it is there to be refused
+	const cause = "hidden"
+	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		require.ErrorContains(t, errorOf(mpi.BcastValue(ctx, c, secretive{}, 1)), cause)
+
+		// Here the type alone tells the other ranks nothing.
+		values := []any{0, secretive{}, 2}
+		mine := values[c.Rank()]
+		err := errorOf(mpi.BcastValue(ctx, c, mine, 1))
+		require.ErrorContains(t, err, cause)
+		if c.Rank() != 1 {
+			require.ErrorContains(t, err, "the value from rank 1")
+		}
+		require.ErrorContains(t, errorOf(mpi.AllgatherValue(ctx, c, mine)), cause)
+		for _, err := range []error{errorOf(mpi.GatherValue(ctx, c, mine, 0)), errorOf(mpi.ScatterValue(ctx, c, values, 0))} {
+			if c.Rank() != 2 {
+				require.ErrorContains(t, err, cause)
+			}
+		}
+	})
+}

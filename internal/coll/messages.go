@@ -128,7 +128,11 @@ func (t *Team) fitBlock(from int, u *Uneven, index, count int) []byte {
 	case b.Count != count:
 		sent, wanted := t.call.Signature, t.call.Signature
 		sent.Count, wanted.Count = count, b.Count
-		t.err = t.mismatch(fmt.Sprintf("rank %d sent in %v, but rank %d receives that block in %v", from, sent, t.rank, wanted))
+		detail := fmt.Sprintf("rank %d sent in %v, but rank %d receives that block in %v", from, sent, t.rank, wanted)
+		if t.call.Kind != Scatterv { // whose recv is one block, and is never allocated
+			detail += "; to take any length, make the entries of recv nil before each call, as clear(recv) does"
+		}
+		t.err = t.mismatch(detail)
 		return nil
 	}
 	return b.Bytes

@@ -77,9 +77,10 @@ func init() {
 		Scatterv:   {{"linear", scattervLinear, nil, nil}},
 		Allgatherv: {{"counted", allgatherv, nil, nil}},
 		Alltoallv:  {{"linear", alltoallvLinear, nil, nil}},
+		BcastValue: {{"counted", bcastCounted, nil, nil}},
 	}
 	for kind, like := range map[Kind]Kind{
-		Exscan: Scan, BcastValue: Bcast, GatherValue: Gatherv, ScatterValue: Scatterv, AllgatherValue: Allgatherv,
+		Exscan: Scan, GatherValue: Gatherv, ScatterValue: Scatterv, AllgatherValue: Allgatherv,
 		Dup: Barrier, Cart: Barrier, Split: Allgather, SplitHost: Barrier, NewWindow: Barrier,
 	} {
 		algorithms[kind] = algorithms[like]

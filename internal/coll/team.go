@@ -2,6 +2,7 @@ package coll
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
@@ -108,8 +109,28 @@ func (t *Team) Run(ctx context.Context, call *Call) error {
 	return t.execute(ctx, entry, false)
 }
 
+// RunAndUnlock is Run for a caller that holds a lock, which it gives up once the call has its place in the order.
+// So what the caller did under the lock is in the same order as the calls.
+func (t *Team) RunAndUnlock(ctx context.Context, call *Call, held *sync.Mutex) error {
+	t.mu.Lock()
+	if t.busy || t.closed {
+		t.mu.Unlock()
+		request := t.Start(call)
+		held.Unlock()
+		return t.awaitQueued(ctx, call, request)
+	}
+	t.busy = true
+	entry := t.history.add(&call.Signature, t.current)
+	t.call.set(call)
+	held.Unlock()
+	return t.execute(ctx, entry, false)
+}
+
 func (t *Team) runQueued(ctx context.Context, call *Call) error {
-	request := t.Start(call)
+	return t.awaitQueued(ctx, call, t.Start(call))
+}
+
+func (t *Team) awaitQueued(ctx context.Context, call *Call, request *ucp.Request) error {
 	_, err := request.Wait(ctx)
 	if err == nil || ctx.Err() == nil {
 		return err

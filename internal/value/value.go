@@ -14,6 +14,11 @@ import (
 // An encoded value starts with the paths of its type's fields, so that the receiver can tell if it lacks one.
 //
 //	| paths, each followed by a space | newline | gob of a box |
+//
+// What stands in for a value that could not be encoded starts with a byte that no path does.
+//
+//	| 0 | the cause |
+const failureMark = "\x00"
 
 // A box lets gob take what it refuses at the top: an interface, an empty struct, or nil, for which V is nil.
 // The array keeps a zero from being left out, as it would be in a field: a pointer to one would arrive as nil.
@@ -42,9 +47,15 @@ func Encode[T any](v T) (encoded []byte, err error) {
 	return out.Bytes(), nil
 }
 
+// EncodeFailure returns what to send in place of a value that [Encode] refused. [Decode] gives the cause back.
+func EncodeFailure(cause error) []byte { return []byte(failureMark + cause.Error()) }
+
 // Decode returns the value that was encoded, if a T can hold all of it.
 func Decode[T any](encoded []byte) (T, error) {
 	var zero T
+	if cause, failed := bytes.CutPrefix(encoded, []byte(failureMark)); failed {
+		return zero, errors.New(string(cause))
+	}
 	t := reflect.TypeFor[T]()
 	s := shapeOf(t)
 	if s.err != nil {

@@ -130,6 +130,7 @@ func FuzzWhatDecodesCanBeEncodedAgain(f *testing.F) {
 	f.Add(encoded)
 	f.Add(encoded[:len(encoded)/2])
 	f.Add([]byte("no header"))
+	f.Add(EncodeFailure(assert.AnError))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		if v, err := Decode[tree](b); err == nil {
 			require.NoError(t, refusal(tree{Name: v.Name, Weights: v.Weights, Children: v.Children}))

@@ -1,0 +1,23 @@
+package coll
+
+import "encoding/binary"
+
+// bcastCounted: a Bcast of the length, which only the root knows, and then one of the block.
+func bcastCounted(t *Team, c *Call) {
+	u, count := c.Uneven, t.scratch(8)
+	if t.rank == c.Root {
+		binary.LittleEndian.PutUint64(count, uint64(u.Send[0].Count))
+	}
+	part := &Call{Signature: Signature{Kind: Bcast, Root: c.Root}, Unit: 1, Recv: count}
+	if t.choose(part).run(t, part); t.err != nil {
+		return
+	}
+	if t.rank == c.Root {
+		part.Recv = u.Send[0].Bytes
+	} else {
+		part.Recv = t.fitBlock(c.Root, u, 0, int(binary.LittleEndian.Uint64(count)))
+	}
+	// A board tells broadcasts apart by their hashes, so each part needs its own.
+	t.hash = Hash(t.hash, uint64(len(part.Recv))) | 1
+	t.choose(part).run(t, part)
+}
