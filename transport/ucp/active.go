@@ -59,13 +59,13 @@ func (ch *Channel) SendActive(ctx context.Context, to *Endpoint, source int32, i
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	ch.noteActiveSend(to)
 	if l := ch.sendAtOnce(to, msgActive, envelope, payload); l != nil {
+		ch.noteActiveSend(to)
 		l.flushBatch()
 		return nil
 	}
 	op, turns := ch.newOperation(Sending, to, envelope, payload), w.driver.turns
-	err := op.awaitSend(ctx, op.startSend(msgActive, false))
+	err := op.awaitSend(ctx, op.startBlockingSend(ctx, msgActive, false))
 	if w.driver.turns != turns && w.handlers.registered > 0 && !w.driver.spinning {
 		w.summonBackground() // for the reply, which no call will wait for
 	}
@@ -101,6 +101,7 @@ func (ch *Channel) FlushActive(ctx context.Context) error {
 		return &OpError{Direction: Sending, Err: ch.err}
 	}
 	rounds := ch.askHandled()
+	defer rounds.retract()
 	err := ch.worker.await(ctx, func() bool { return ch.err != nil || rounds.answered() })
 	if err == nil && !rounds.answered() {
 		err = ch.err
@@ -138,6 +139,12 @@ func (rounds handledRounds) answered() bool {
 		}
 	}
 	return true
+}
+
+func (rounds handledRounds) retract() {
+	for _, round := range rounds {
+		round.endpoint.retract(round.flushRound)
+	}
 }
 
 func (rounds handledRounds) conclude() error {

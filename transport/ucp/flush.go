@@ -33,6 +33,11 @@ func (w *Worker) flush(ctx context.Context, endpoints []*Endpoint) (failure, err
 		last[i] = ep.lastSerial
 	}
 	round := &flushRound{}
+	defer func() {
+		for _, ep := range endpoints {
+			ep.retract(round)
+		}
+	}()
 	for i, ep := range endpoints {
 		err := w.await(ctx, func() bool { return ep.sends.empty() || ep.sends.first().serial > last[i] })
 		if err != nil {
@@ -71,6 +76,32 @@ func (ep *Endpoint) ask(round *flushRound, on role, h uct.Header) {
 	ep.flushes[h.A] = round
 	round.unanswered++
 	ep.laneFor(on).enqueue(ep.newOutbound(msgFlush, h, nil))
+}
+
+// retract forgets the questions of a round that nobody waits for any more, or a stopped peer would collect them.
+func (ep *Endpoint) retract(round *flushRound) {
+	if round.unanswered == 0 {
+		return
+	}
+	for token, asker := range ep.flushes {
+		if asker != round {
+			continue
+		}
+		delete(ep.flushes, token)
+		ep.unflushed = true
+		for _, route := range ep.routes {
+			route.lane.dropFlush(token)
+		}
+	}
+}
+
+func (l *lane) dropFlush(token uint64) {
+	if l == nil {
+		return
+	}
+	if out := l.queue.findLast(func(out *outbound) bool { return out.id == msgFlush && out.header.A == token }); out != nil {
+		out.end(nil)
+	}
 }
 
 func (r *flushRound) fail(cause error) {

@@ -1,10 +1,6 @@
 package ucp
 
-import (
-	"slices"
-
-	"github.com/gorun-mpi/gorun/transport/uct"
-)
+import "github.com/gorun-mpi/gorun/transport/uct"
 
 // An outbound is a message on its way out that could not leave at once.
 type outbound struct {
@@ -25,6 +21,7 @@ type outbound struct {
 	channel     *Channel
 	send        *operation // nil once the user has been let go
 	charge      int
+	reserved    int // of the worker's cancelledCopies
 	synchronous bool
 	fromHandler bool
 	reason      offerReason
@@ -108,6 +105,7 @@ func (out *outbound) end(cause error) {
 	wasSend := out.inOrder.listed()
 	if wasSend {
 		out.answered()
+		out.reserve(0)
 		ep.sends.remove(&out.inOrder)
 	}
 	*out = outbound{queued: node[outbound]{owner: out}, inOrder: node[outbound]{owner: out}}
@@ -136,36 +134,4 @@ func (out *outbound) release(cause error) {
 	default:
 		op.finish()
 	}
-}
-
-func (out *outbound) untouched() bool { return out.stage == unsent && out.sent == 0 }
-
-// cancel lets the user go. A message that the peer may have matched goes on from a copy.
-func (out *outbound) cancel(cause error) {
-	if out.untouched() {
-		out.end(cause)
-		return
-	}
-	out.payload = slices.Clone(out.payload)
-	out.release(cause)
-	if out.stage == awaitingAnswer {
-		out.endpoint.post(msgWithdraw, uct.Header{A: out.serial}, nil)
-	}
-}
-
-// abandon is cancel on a revoked channel, where the peer is owed no payload.
-func (out *outbound) abandon(cause error) {
-	ep, serial := out.endpoint, out.serial
-	if out.stage == unsent {
-		out.cancel(cause)
-		return
-	}
-	if out.sent > 0 {
-		// The transport's framing needs the rest of this segment.
-		out.payload = slices.Clone(out.segment())
-		out.release(cause)
-	} else {
-		out.end(cause)
-	}
-	ep.post(msgWithdraw, uct.Header{A: serial, B: flag(true)}, nil)
 }

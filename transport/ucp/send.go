@@ -22,7 +22,7 @@ func (ch *Channel) Send(ctx context.Context, to *Endpoint, envelope Envelope, pa
 		return nil
 	}
 	op := ch.newOperation(Sending, to, envelope, payload)
-	err := op.awaitSend(ctx, op.startSend(msgTagged, false))
+	err := op.awaitSend(ctx, op.startBlockingSend(ctx, msgTagged, false))
 	w.mu.Unlock()
 	return err
 }
@@ -35,7 +35,7 @@ func (ch *Channel) Ssend(ctx context.Context, to *Endpoint, envelope Envelope, p
 	ch.worker.mu.Lock()
 	defer ch.worker.mu.Unlock()
 	op := ch.newOperation(Sending, to, envelope, payload)
-	return op.awaitSend(ctx, op.startSend(msgTagged, true))
+	return op.awaitSend(ctx, op.startBlockingSend(ctx, msgTagged, true))
 }
 
 func neverSent(to *Endpoint, envelope Envelope, payload []byte, cause error) error {
@@ -68,7 +68,7 @@ func (ch *Channel) Sendrecv(ctx context.Context, to *Endpoint, envelope Envelope
 		l.flushBatch()
 	} else {
 		send = ch.newOperation(Sending, to, envelope, payload)
-		if out = send.startSend(msgTagged, false); out == nil {
+		if out = send.startBlockingSend(ctx, msgTagged, false); out == nil {
 			return Status{}, send.awaitSend(ctx, nil), nil
 		}
 	}
@@ -129,6 +129,23 @@ func (ch *Channel) meter(id uct.MessageID, size int) (uct.MessageID, int) {
 		return id | unmetered, 0
 	}
 	return id, cost(size)
+}
+
+// startBlockingSend is startSend for one that ctx may cancel. It may let go of the lock.
+func (op *operation) startBlockingSend(ctx context.Context, id uct.MessageID, synchronous bool) *outbound {
+	reserved, err := op.reserveCopy(ctx, synchronous)
+	if err != nil {
+		op.fail(err)
+		return nil
+	}
+	if id == msgActive {
+		op.channel.noteActiveSend(op.endpoint)
+	}
+	out := op.startSend(id, synchronous)
+	if !op.finished {
+		out.reserve(reserved)
+	}
+	return out
 }
 
 // startSend queues a send. The result is valid for as long as op is not finished.

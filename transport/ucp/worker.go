@@ -47,6 +47,8 @@ type Worker struct {
 	handlers handlerState
 	drain    drainState
 	notices  noticeQueue
+	// cancelledCopies is the memory that cancelled sends hold, or have reserved.
+	cancelledCopies int
 	// memoryService starts the service on first use. A peer can have a key only after that.
 	memoryService func() (*memoryService, error)
 }
