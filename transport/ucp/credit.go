@@ -83,12 +83,12 @@ func (ep *Endpoint) spend(id uct.MessageID, h uct.Header, size int) bool {
 func (ep *Endpoint) repay() {
 	r := &ep.worker.room
 	switch {
-	case ep.saidGoodbye || ep.creditor.listed() || ep.owed == 0:
+	case ep.saidGoodbye || ep.creditor.listed() || ep.owed == 0 && !ep.handlerCredit.granted:
 	case r.full():
 		r.creditors.push(&ep.creditor)
 	default:
 		owed := ep.owed
-		ep.owed = 0
+		ep.owed, ep.handlerCredit.granted = 0, false
 		ep.post(msgCredit, uct.Header{A: uint64(owed)}, nil)
 	}
 }
@@ -165,17 +165,20 @@ func (w *Worker) admit() {
 		return
 	}
 	r.admitting = true
-	// Handlers that wait for each other's room would wait for ever, so they go past the bound.
-	for !r.deferredFromHandlers.empty() && (!r.full() || r.unanswered[handlerNeedsRoom] > 0) {
-		r.deferredFromHandlers.first().fetch()
-	}
-	for !r.deferred.empty() && !r.full() {
-		r.deferred.first().fetch()
-	}
+	// Credit goes first. Otherwise each offer would take the room that the last message left, and every message be offered.
 	for !r.creditors.empty() && !r.full() {
 		ep := r.creditors.first()
 		r.creditors.remove(&ep.creditor)
 		ep.repay()
+	}
+	// Handlers that wait for each other's room would wait for ever, so they go past the bound.
+	for !r.deferredFromHandlers.empty() && (!r.full() || r.unanswered[handlerNeedsRoom] > 0) {
+		m := r.deferredFromHandlers.first()
+		m.endpoint.repayHandlers()
+		m.fetch()
+	}
+	for !r.deferred.empty() && !r.full() {
+		r.deferred.first().fetch()
 	}
 	r.admitting = false
 }

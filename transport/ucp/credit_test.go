@@ -1,6 +1,7 @@
 package ucp
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -9,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 const (
@@ -128,4 +131,74 @@ func TestBoundYieldsWhenHandlersWaitForTheSendersMutex(t *testing.T) {
 	require.NoError(t, floods.Wait())
 	assert.EqualValues(t, 2*floodCount, handled.Load())
 	a.until("the bound is back", func() bool { return a.room.limit == roomLimit })
+}
+
+// An offerCounter stands between a lane and its transport.
+type offerCounter struct {
+	uct.Endpoint
+	offers *atomic.Int64
+}
+
+func (c offerCounter) Send(id uct.MessageID, h uct.Header, payload []byte) error {
+	err := c.Endpoint.Send(id, h, payload)
+	if id == msgOffer && err == nil {
+		c.offers.Add(1)
+	}
+	return err
+}
+
+func TestHandlersPastTheBoundPayNoRoundTripForEachMessage(t *testing.T) {
+	const depth, messages = 15, 1<<15 - 1
+	config := nearest().config
+	config.Peers = 64 // so that the credit which is out soon runs short
+	a, b := connect(newSide(t, config), newSide(t, config))
+	catchUp(a, b)
+	var offers atomic.Int64
+	var handled sync.WaitGroup
+	handled.Add(messages)
+	for _, s := range []*side{a, b} {
+		s.stopped(func() {
+			s.room.held += roomLimit - 64<<10
+			s.room.reserve = 0
+			l := s.peer.routes[matchedRole].lane
+			l.link = offerCounter{l.link, &offers}
+		})
+		s.ch.Handle(1, func(m ActiveMessage) {
+			defer handled.Done()
+			for child := 0; child < 2 && m.Source > 1; child++ {
+				assert.NoError(t, s.ch.SendActive(s.ctx, m.From, m.Source-1, 1, []byte{0}))
+			}
+		})
+	}
+	require.NoError(t, a.ch.SendActive(a.ctx, a.peer, depth, 1, nil))
+	require.NoError(t, await(a, start(func() error { handled.Wait(); return nil })))
+	assert.Positive(t, offers.Load())
+	assert.Less(t, offers.Load(), int64(messages/50))
+}
+
+func TestOnlyHandlersSpendCreditThatWasReturnedPastTheBound(t *testing.T) {
+	a, b := nearest().join(t)
+	catchUp(a, b)
+	inHandler, sent := make(chan struct{}), make(chan error, 1)
+	a.ch.Handle(1, func(ActiveMessage) {
+		inHandler <- struct{}{}
+		<-inHandler
+		sent <- a.ch.SendActive(a.ctx, a.peer, 0, 2, nil)
+	})
+	require.NoError(t, b.ch.SendActive(b.ctx, b.peer, 0, 1, nil))
+	await(a, inHandler)
+	b.stopped(func() {
+		b.room.held += roomLimit
+		a.stopped(func() { b.peer.owed, a.peer.credit = b.peer.owed+a.peer.credit, 0 })
+		b.peer.repayHandlers()
+	})
+	a.until("the credit has come", func() bool { return a.peer.handlerCredit.left > 0 })
+
+	require.ErrorIs(t, a.ch.SendActive(a.briefly(), a.peer, 0, 2, nil), context.DeadlineExceeded)
+	close(inHandler)
+	require.NoError(t, await(a, sent))
+
+	b.until("the message is held", func() bool { return b.room.held > roomLimit })
+	b.stopped(func() { b.release(roomLimit) })
+	a.until("the credit is free for all", func() bool { return a.peer.handlerCredit.left == 0 && a.peer.credit > 0 })
 }

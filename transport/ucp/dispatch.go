@@ -153,7 +153,7 @@ func (l *lane) onControl(id uct.MessageID, h uct.Header, payload []byte) error {
 	case msgWithdraw:
 		ep.onWithdraw(h.A, h.B != 0)
 	case msgCredit:
-		ep.credit += int(min(h.A, maxMessage))
+		ep.onCredit(int(min(h.A, maxMessage)), h.B != 0)
 	case msgFlush:
 		ep.onFlush(h.A, h.B != 0, h.C)
 	case msgFlushed:

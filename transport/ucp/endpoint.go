@@ -35,6 +35,7 @@ type Endpoint struct {
 	// credit is what this side may still spend. Of the peer's window, owed is spent and not yet returned.
 	credit, window, owed int
 	creditor             node[Endpoint]
+	handlerCredit        handlerCredit
 
 	sends      list[outbound] // users' messages that have not left, oldest first
 	lastSerial uint64

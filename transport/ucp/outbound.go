@@ -79,7 +79,7 @@ func (out *outbound) transmit(l *lane) error {
 		switch {
 		case out.synchronous || long && out.id&^unmetered == msgTagged:
 			return out.transmitOffer(l, needsReceive)
-		case !long && out.charge <= ep.credit:
+		case !long && (out.charge <= ep.credit || out.fromHandler && ep.moveHandlerCredit(out.charge)):
 		case out.fromHandler:
 			return out.transmitOffer(l, handlerNeedsRoom)
 		default:

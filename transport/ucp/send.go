@@ -115,7 +115,7 @@ func (ch *Channel) sendAtOnce(to *Endpoint, id uct.MessageID, envelope Envelope,
 		return nil
 	}
 	id, charge := ch.meter(id, len(payload))
-	if charge > to.credit || l.link.Send(id, envelope.header(ch.context), payload) != nil {
+	if charge > to.credit && !to.drawHandlerCredit(id, charge) || l.link.Send(id, envelope.header(ch.context), payload) != nil {
 		return nil
 	}
 	to.credit -= charge

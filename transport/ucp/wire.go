@@ -16,7 +16,7 @@ import (
 //	data        serial      offset                        a segment of the user's
 //	refuse      serial      revoked?                                 receiver to sender
 //	withdraw    serial      revoked?                                 sender to receiver
-//	credit      bytes
+//	credit      bytes       for handlers?
 //	flush       token       handled?     context
 //	flushed     token
 //	hello                                                 the worker's address
