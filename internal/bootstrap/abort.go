@@ -2,6 +2,8 @@ package bootstrap
 
 import (
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -13,7 +15,25 @@ func DescribeAbort(rank, status int, reason string) string {
 	if reason == "" {
 		return fmt.Sprintf("rank %d aborted with status %d", rank, status)
 	}
-	return fmt.Sprintf("rank %d failed: %s", rank, strings.TrimRight(reason, "\n"))
+	return fmt.Sprintf("rank %d failed: %s", rank, WithoutRank(rank, strings.TrimRight(reason, "\n")))
+}
+
+var rankPrefix = regexp.MustCompile(`(?m)^mpi: rank (\d+)(?: \(world rank (\d+)\))?: `)
+
+// WithoutRank is for an error's text that follows the name of its world rank. It drops
+// that name from the start of each line, where package mpi puts it.
+func WithoutRank(rank int, text string) string {
+	world := strconv.Itoa(rank)
+	return rankPrefix.ReplaceAllStringFunc(text, func(prefix string) string {
+		switch ranks := rankPrefix.FindStringSubmatch(prefix); {
+		case ranks[2] == world:
+			return "as rank " + ranks[1] + " of a communicator: "
+		case ranks[2] == "" && ranks[1] == world:
+			return ""
+		default:
+			return prefix
+		}
+	})
 }
 
 // ExitStatus fits the status of an abort into the byte that a process can exit
