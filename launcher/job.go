@@ -79,12 +79,15 @@ type Program struct {
 //
 // Run takes over the process's signals for good, so a process runs one job and
 // exits. It also runs the process's executable again, so main must begin with
-// [ServeIfAgent].
+// [ServeIfAgent]. If that was not called, Run says so and returns 2.
 func Run(job Job) int {
 	var l layout
 	err := job.check()
 	if err == nil {
 		l, err = job.place()
+	}
+	if err == nil && !job.DryRun && !served.Load() {
+		err = errNotServed
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, prefix+err.Error())

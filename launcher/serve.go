@@ -1,9 +1,11 @@
 package launcher
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -19,10 +21,16 @@ const (
 	visitorFlag = "-internal-visitor" // on another
 )
 
+// served says that ServeIfAgent was called. Without that, each agent would run main again, and start another.
+var served atomic.Bool
+
+var errNotServed = errors.New("this program has not called launcher.ServeIfAgent, so it cannot start its agents; call that first in main")
+
 // ServeIfAgent returns at once, unless [Run] started this process, here or on
 // another host. Then it does that work and exits. Call it first in main, before
 // reading any flag or writing any output.
 func ServeIfAgent() {
+	served.Store(true)
 	if len(os.Args) == 3 && os.Args[1] == remote.VerifyFlag {
 		if !remote.Verify(os.Args[2]) {
 			os.Exit(agent.StatusFailure)
