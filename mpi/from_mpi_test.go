@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -148,7 +150,7 @@ func saveCheckpoint(ctx context.Context, c *mpi.Comm, path string, state []float
 	return errors.Join(err, c.Barrier(ctx))
 }
 
-// loadCheckpoint fills state. The ranks may differ in number from those that saved it.
+// loadCheckpoint fills state. The ranks' states, laid end to end, must be the same sequence as those that were saved.
 func loadCheckpoint(ctx context.Context, c *mpi.Comm, path string, state []float64) error {
 	raw, offset, err := checkpointPart(ctx, c, state)
 	if err != nil {
@@ -159,8 +161,13 @@ func loadCheckpoint(ctx context.Context, c *mpi.Comm, path string, state []float
 		return err
 	}
 	defer file.Close()
-	_, err = file.ReadAt(raw, offset)
-	return err
+	if _, err = file.ReadAt(raw, offset); err != nil || c.Rank() < c.Size()-1 {
+		return err
+	}
+	if extra, _ := file.ReadAt([]byte{0}, offset+int64(len(raw))); extra > 0 {
+		return fmt.Errorf("%s holds more than the ranks' states", path)
+	}
+	return nil
 }
 
 // checkpointPart returns state's own memory, and where in the file it belongs.
@@ -193,5 +200,61 @@ func TestCheckpointRestoresOnAnotherNumberOfRanks(t *testing.T) {
 		err := loadCheckpoint(ctx, world, path, state)
 		assert.Equal(t, share(world), state)
 		return err
+	})
+}
+
+func TestCheckpointOfAGridRestoresOnOtherRanksOnlyAsSlabs(t *testing.T) {
+	const edge = 6
+	whole := make([]float64, edge*edge*edge)
+	for i := range whole {
+		whole[i] = float64(i)
+	}
+	// onParts runs f on each rank's block of the whole.
+	onParts := func(dims []int, f func(ctx context.Context, c *mpi.Comm, part []float64) error) {
+		onGrid(t, dims[0]*dims[1]*dims[2], dims, nil, func(ctx context.Context, grid *mpi.Cart) error {
+			block := mpi.Array(edge, edge, edge)
+			for dim, at := range grid.Coords(grid.Rank()) {
+				block = block.Slice(dim, edge*at/dims[dim], edge*(at+1)/dims[dim])
+			}
+			part, err := mpi.Pack(nil, whole, block)
+			require.NoError(t, err)
+			return f(ctx, grid.Comm, part)
+		})
+	}
+	path := filepath.Join(t.TempDir(), "grid")
+	for _, c := range []struct {
+		saved, loaded []int
+		restored      bool
+	}{
+		{[]int{4, 1, 1}, []int{3, 1, 1}, true},
+		{[]int{2, 2, 2}, []int{2, 2, 2}, true},
+		{[]int{2, 2, 2}, []int{3, 2, 1}, false},
+		{[]int{1, 2, 1}, []int{1, 3, 1}, false},
+	} {
+		onParts(c.saved, func(ctx context.Context, comm *mpi.Comm, part []float64) error {
+			return saveCheckpoint(ctx, comm, path, part)
+		})
+		var scrambled atomic.Bool
+		onParts(c.loaded, func(ctx context.Context, comm *mpi.Comm, part []float64) error {
+			state := make([]float64, len(part))
+			err := loadCheckpoint(ctx, comm, path, state)
+			if !slices.Equal(part, state) {
+				scrambled.Store(true)
+			}
+			return err
+		})
+		assert.Equal(t, c.restored, !scrambled.Load(), "saved on %v, loaded on %v", c.saved, c.loaded)
+	}
+}
+
+func TestCheckpointOfAnotherLengthIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state")
+	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		require.NoError(t, saveCheckpoint(ctx, world, path, make([]float64, 3)))
+		shorter, longer := loadCheckpoint(ctx, world, path, make([]float64, 2)), loadCheckpoint(ctx, world, path, make([]float64, 4))
+		if world.Rank() == 1 {
+			require.ErrorContains(t, shorter, "holds more than the ranks' states")
+			require.ErrorIs(t, longer, io.EOF)
+		}
 	})
 }
