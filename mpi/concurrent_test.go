@@ -3,6 +3,7 @@ package mpi_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -69,7 +70,11 @@ func TestGoroutinesThatMakeCommunicatorsAtOnceGetMatchingOnes(t *testing.T) {
 			run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 				grid, err := world.Cart(ctx, []int{0}, nil)
 				require.NoError(t, err)
-				atOnce(t, func(int) error { return makeAndUse(ctx, grid) })
+				atOnce(t, func(int) error {
+					// Goroutines pile up between taking a context and taking a turn, and leave in any order.
+					grid.HoldUpOpening(runtime.Gosched)
+					return makeAndUse(ctx, grid)
+				})
 			})
 		})
 	}

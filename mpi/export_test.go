@@ -40,3 +40,10 @@ func (c *Comm) TransportTo(rank int) string {
 	}
 	return ep.Transport()
 }
+
+// HoldUpOpening keeps every call that makes a communicator from getting past opening it, while f runs.
+func (c *Comm) HoldUpOpening(f func()) {
+	c.process.election.mu.Lock()
+	defer c.process.election.mu.Unlock()
+	f()
+}
