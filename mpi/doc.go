@@ -19,6 +19,8 @@
 //
 // Any goroutine may call anything at any time. Collectives on one [Comm] match by
 // the order in which they start, so concurrent goroutines each need a [Comm.Dup].
+// Goroutines may make those at once, but which ones then share a communicator is left
+// to chance; to choose, make them in one goroutine.
 // A posted operation completes while its rank computes or sleeps.
 //
 // An element type T is any type without pointers, and is sent as raw memory. It
@@ -29,7 +31,9 @@
 // are 0 to 2^31-1.
 //
 // When a blocking call returns, with any result, its buffers are the caller's again.
-// A receive that returns its context's error has consumed nothing. A cancelled send
+// A receive that returns its context's error has consumed nothing. One that has matched
+// a message outlasts its context: it waits for all of the data, even from a sender that
+// is stopped, unless the sender dies or the communicator is revoked. A cancelled send
 // arrives whole and in order, or never. A cancelled collective revokes its
 // communicator, so that no other rank waits for ever.
 //
@@ -39,4 +43,6 @@
 // it, and the others go on. A collective may then fail on some ranks and work on others.
 // To recover, a rank that sees a failure calls [Comm.Revoke], so that none waits for it.
 // Then all call [Comm.Agree] to learn whether the step worked, and [Comm.Shrink] if not.
+// If that leaves no rank out, the failure was no death, and the ranks should stop with
+// its cause instead of trying again. The example of [Comm.Shrink] is the whole loop.
 package mpi

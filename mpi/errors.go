@@ -115,7 +115,7 @@ func (c *Comm) explain(call string, peer int, err error) error {
 	case ok && errors.Is(err, ucp.ErrTruncated):
 		return c.fail(call, describeTruncation(failure), ErrTruncated)
 	case ok && errors.Is(err, ucp.ErrType):
-		return c.fail(call, describeWrongType(failure), ErrType)
+		return c.wrongType(call, failure)
 	case errors.Is(err, ucp.ErrRevoked), errors.Is(err, ucp.ErrRefused) && c.revoked.Load():
 		return c.fail(call, describeRevocation(c.team.Fault()), ErrRevoked)
 	case errors.Is(err, ucp.ErrClosed):
@@ -157,15 +157,28 @@ func describeTruncation(f *ucp.OpError) string {
 	return fmt.Sprintf("got %s, but the buffer holds %d; use RecvAlloc or Probe", got, room)
 }
 
-func describeWrongType(f *ucp.OpError) string {
-	got, asked := elem.Type(f.Got.Type), elem.Type(f.Asked.Type)
+// A wrongTypeError gets its text only when that is wanted, since the sender must be asked to name its type.
+type wrongTypeError struct{ text func() string }
+
+func (e *wrongTypeError) Error() string { return e.text() }
+func (e *wrongTypeError) Unwrap() error { return ErrType }
+
+func (c *Comm) wrongType(call string, f *ucp.OpError) error {
+	got, asked := f.Got, elem.Type(f.Asked.Type)
+	sent := c.process.askTypeName(c.WorldRank(int(got.Source)), elem.Type(got.Type))
+	return &wrongTypeError{func() string { return c.fail(call, describeWrongType(got, sent(), asked)).Error() }}
+}
+
+func describeWrongType(got ucp.Envelope, sent string, asked elem.Type) string {
 	switch {
-	case got == elem.Value:
-		return fmt.Sprintf("rank %d used SendValue, but the buffer is of %v; use RecvValue", f.Got.Source, asked)
+	case elem.Type(got.Type) == elem.Value:
+		return fmt.Sprintf("rank %d used SendValue, but the buffer is of %v; use RecvValue", got.Source, asked)
 	case asked == elem.Value:
-		return fmt.Sprintf("rank %d sent %d %v, not a value; use Recv", f.Got.Source, f.Got.Count, got)
+		return fmt.Sprintf("rank %d sent %d %s, not a value; use Recv", got.Source, got.Count, sent)
+	case sent == asked.String():
+		return fmt.Sprintf("rank %d sent %d %s, but the buffer's %[3]s has other fields; use the same type, or []byte", got.Source, got.Count, sent)
 	default:
-		return fmt.Sprintf("rank %d sent %d %v, but the buffer is of %v; use the same type, or []byte", f.Got.Source, f.Got.Count, got, asked)
+		return fmt.Sprintf("rank %d sent %d %s, but the buffer is of %v; use the same type, or []byte", got.Source, got.Count, sent, asked)
 	}
 }
 

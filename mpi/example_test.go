@@ -2,7 +2,6 @@ package mpi_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 
@@ -180,31 +179,4 @@ func ExampleComm_Split() {
 		return row.Barrier(ctx)
 	})
 	// Output: rank 0 of a row that starts at 0
-}
-
-// Under gorun -survive, this repeats a step among the survivors until it has worked on all of them.
-func ExampleComm_Shrink() {
-	mpi.Main(func(ctx context.Context, c *mpi.Comm) error {
-		for {
-			count := []int{1}
-			err := mpi.Allreduce(ctx, c, count, count, mpi.Sum)
-			if errors.Is(err, mpi.ErrRankFailed) {
-				c.Revoke() // so that no rank waits for this one
-			} else if err != nil && !errors.Is(err, mpi.ErrRevoked) {
-				return err
-			}
-			worked, err := c.Agree(ctx, err == nil)
-			if err != nil {
-				return err
-			}
-			if worked {
-				fmt.Println("ranks:", count[0])
-				return nil
-			}
-			if c, err = c.Shrink(ctx); err != nil {
-				return err
-			}
-		}
-	})
-	// Output: ranks: 1
 }

@@ -31,6 +31,7 @@ func (p *process) settle(ctx context.Context) (mismatch string, err error) {
 		return "", err
 	}
 	ucpBackstage.Drain(p.worker)
+	p.tellTypeNames(ctx)
 	var sentBefore uint64
 	var deadBefore int
 	for round := 0; ; round++ {

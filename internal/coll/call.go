@@ -70,14 +70,16 @@ type Signature struct {
 	Extra uint64
 }
 
-func (s Signature) String() string {
+func (s Signature) String() string { return s.describe(elem.Type.String) }
+
+func (s Signature) describe(name func(elem.Type) string) string {
 	text := s.Kind.String()
 	switch {
 	case !s.Type.Valid() || s.Type == elem.Value:
 	case s.Count == None:
-		text += fmt.Sprintf(" of %v", s.Type)
+		text += " of " + name(s.Type)
 	default:
-		text += fmt.Sprintf(" of %d %v", s.Count, s.Type)
+		text += fmt.Sprintf(" of %d %s", s.Count, name(s.Type))
 	}
 	if s.Root != None {
 		text += fmt.Sprintf(" with root %d", s.Root)

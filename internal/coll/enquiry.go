@@ -54,7 +54,7 @@ func (t *Team) enquireOfSuspect() {
 	}
 	call := mine[len(mine)-1]
 	_, begun := theirs.find(call.number)
-	detail, bereavement := differences(t.rank, mine, suspect, theirs.history, false), t.bereavement(call.number)
+	detail, bereavement := differences(t.rank, mine, suspect, theirs.history, t.typeNamesOf(suspect), false), t.bereavement(call.number)
 	deserted := !begun && theirs.final
 	switch {
 	case bereavement != nil && (detail != "" || deserted || !begun && synchronizes[call.Kind]):
@@ -127,8 +127,7 @@ func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) *testimony {
 	if h.control.SendActive(ctx, ep, 0, enquiryHandler, e.encode()) != nil {
 		return nil
 	}
-	// Nothing is ever sent under this envelope: the receive ends when the peer or this worker does.
-	gone := h.control.Irecv(ep, ucp.Envelope{}, nil)
+	gone := h.watchPeer(ep)
 	defer gone.Cancel()
 	select {
 	case theirs := <-answer:
@@ -137,6 +136,11 @@ func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) *testimony {
 	case <-ctx.Done():
 	}
 	return nil
+}
+
+// watchPeer returns a receive for which nothing is ever sent, so it ends when the peer or this worker does.
+func (h *Hub) watchPeer(ep *ucp.Endpoint) *ucp.Request {
+	return h.control.Irecv(ep, ucp.Envelope{}, nil)
 }
 
 func (h *Hub) onEnquiry(m ucp.ActiveMessage) {
@@ -200,7 +204,7 @@ func (h *Hub) Confirm(ctx context.Context) string {
 		if theirs == nil {
 			continue
 		}
-		if detail := differences(t.rank, mine, neighbour, theirs.history, true); detail != "" && t.bereavement(0) == nil {
+		if detail := differences(t.rank, mine, neighbour, theirs.history, t.typeNamesOf(neighbour), true); detail != "" && t.bereavement(0) == nil {
 			return detail
 		}
 	}

@@ -218,7 +218,7 @@ func (t *Team) investigate(rank int, presumed *Fault) *Fault {
 		case <-t.faulted:
 		case <-time.After(noticePatience):
 		}
-	} else if detail := differences(t.rank, mine, rank, theirs.history, false); detail != "" {
+	} else if detail := differences(t.rank, mine, rank, theirs.history, t.typeNamesOf(rank), false); detail != "" {
 		return &Fault{Cause: Mismatch, Detail: detail}
 	}
 	return presumed

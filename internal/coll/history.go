@@ -94,7 +94,7 @@ func (h history) upTo(number uint64) history {
 
 // differences describes the first call on which two ranks disagree, or returns "".
 // With final set neither will make another, so a missing call counts too.
-func differences(rank int, mine history, peer int, theirs history, final bool) string {
+func differences(rank int, mine history, peer int, theirs history, theirName func(elem.Type) string, final bool) string {
 	for _, a := range mine {
 		b, found := theirs.find(a.number)
 		switch {
@@ -103,11 +103,21 @@ func differences(rank int, mine history, peer int, theirs history, final bool) s
 		case !found || a.hash == b.hash:
 		case a.Signature == b.Signature:
 			return fmt.Sprintf("ranks %d and %d disagreed on a collective before number %d, %v", rank, peer, a.number, a.Signature)
-		case a.String() == b.String():
-			return fmt.Sprintf("as collective %d, rank %d called %v, but rank %d called %v with other counts or dimensions", a.number, rank, a.Signature, peer, b.Signature)
 		default:
-			return fmt.Sprintf("as collective %d, rank %d called %v, but rank %d called %v", a.number, rank, a.Signature, peer, b.Signature)
+			return fmt.Sprintf("as collective %d, rank %d called %v, but rank %d called %s", a.number, rank, a.Signature, peer, b.contrast(a.Signature, theirName))
 		}
 	}
 	return ""
+}
+
+// contrast describes s, given how to name its type, so that it reads differently from other.
+func (s Signature) contrast(other Signature, name func(elem.Type) string) string {
+	switch text := s.describe(name); {
+	case text != other.String():
+		return text
+	case s.Type != other.Type:
+		return text + ", whose type has other fields there"
+	default:
+		return text + " with other counts or dimensions"
+	}
 }

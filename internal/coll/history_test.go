@@ -47,12 +47,12 @@ func TestEveryPartOfACallAndTheirOrderChangeTheHash(t *testing.T) {
 
 func TestDifferencesNameTheFirstCallThatDiffers(t *testing.T) {
 	mine := historyOf(aBarrier, aBcast, aBarrier)
-	assert.Empty(t, differences(0, mine, 1, mine, true))
-	assert.Empty(t, differences(0, mine, 1, mine[:1], false), "a slower rank may yet make the call")
-	assert.Equal(t, "as collective 2, rank 0 called Bcast of 3 byte with root 1, but rank 1 called Finalize", differences(0, mine, 1, mine[:1], true))
+	assert.Empty(t, differences(0, mine, 1, mine, elem.Type.String, true))
+	assert.Empty(t, differences(0, mine, 1, mine[:1], elem.Type.String, false), "a slower rank may yet make the call")
+	assert.Equal(t, "as collective 2, rank 0 called Bcast of 3 byte with root 1, but rank 1 called Finalize", differences(0, mine, 1, mine[:1], elem.Type.String, true))
 	theirs := historyOf(aBarrier, aBarrier, aBarrier)
-	assert.Equal(t, "as collective 2, rank 0 called Bcast of 3 byte with root 1, but rank 1 called Barrier", differences(0, mine, 1, theirs, false))
-	assert.Equal(t, "ranks 0 and 1 disagreed on a collective before number 3, Barrier", differences(0, mine, 1, theirs[2:], false))
+	assert.Equal(t, "as collective 2, rank 0 called Bcast of 3 byte with root 1, but rank 1 called Barrier", differences(0, mine, 1, theirs, elem.Type.String, false))
+	assert.Equal(t, "ranks 0 and 1 disagreed on a collective before number 3, Barrier", differences(0, mine, 1, theirs[2:], elem.Type.String, false))
 }
 
 func FuzzRecordsCanBeCompared(f *testing.F) {
@@ -61,7 +61,7 @@ func FuzzRecordsCanBeCompared(f *testing.F) {
 	f.Fuzz(func(t *testing.T, b []byte) {
 		theirs := decodeRecords(b)
 		require.Equal(t, theirs, decodeRecords(appendRecords(nil, theirs)))
-		if detail := differences(0, historyOf(aBarrier, aBarrier), 1, theirs, true); detail != "" {
+		if detail := differences(0, historyOf(aBarrier, aBarrier), 1, theirs, elem.Type.String, true); detail != "" {
 			require.Contains(t, detail, "Barrier")
 		}
 	})

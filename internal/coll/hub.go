@@ -25,6 +25,8 @@ type Hub struct {
 	// raising is held from when a fault can be seen until its notices are sent.
 	raising sync.Mutex
 
+	typeNames typeNames
+
 	mu        sync.Mutex // guards what follows
 	teams     map[uint64]*Team
 	retired   []*Team // the latest to be released, oldest first
@@ -45,6 +47,8 @@ const (
 	faultHandler int64 = iota
 	enquiryHandler
 	answerHandler
+	typeQueryHandler
+	typeNamesHandler
 )
 
 // NewHub opens a control channel with this context.
@@ -60,6 +64,8 @@ func NewHub(worker *ucp.Worker, context uint64, config HubConfig) (*Hub, error) 
 	control.Handle(faultHandler, h.onFault)
 	control.Handle(enquiryHandler, h.onEnquiry)
 	control.Handle(answerHandler, h.onAnswer)
+	control.Handle(typeQueryHandler, h.onTypeQuery)
+	control.Handle(typeNamesHandler, h.onTypeNames)
 	return h, nil
 }
 

@@ -104,3 +104,16 @@ func TestOffsetFindsEveryOverlap(t *testing.T) {
 		}
 	}
 }
+
+func TestStructsAndArraysAreNamedAsThisProcessKnowsThem(t *testing.T) {
+	type particle struct{ Position [13]float32 }
+	assert.Equal(t, "elem.particle", Of[particle]().String())
+	assert.Equal(t, "[13]int16", Of[[13]int16]().String())
+	assert.Equal(t, "52-byte array or struct", (Of[particle]() ^ 1<<30).String(), "a type that only another process has used")
+
+	type point struct{ A [17]int8 }
+	type size struct{ B [17]int8 }
+	Of[size]()
+	assert.Equal(t, "elem.point or elem.size", Of[point]().String())
+	assert.NotContains(t, Names(), Of[float64]())
+}

@@ -101,16 +101,3 @@ func describe(w io.Writer, t reflect.Type) bool {
 
 // Valid reports whether the type can be sent as raw memory.
 func (t Type) Valid() bool { return t != Invalid }
-
-func (t Type) String() string {
-	switch {
-	case t == Byte:
-		return "byte"
-	case t == Value:
-		return "encoded value"
-	case t&composite == 0:
-		return reflect.Kind(t).String()
-	default:
-		return fmt.Sprintf("%d-byte array or struct (layout %04x)", t&sizeMask, uint16(t>>24))
-	}
-}

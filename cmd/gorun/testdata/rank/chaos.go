@@ -46,26 +46,19 @@ func chaos(ctx context.Context, world *mpi.Comm) error {
 	comm, history := world, []int{}
 	for step := range chaosSteps {
 		scheduleDeath(step)
-		for {
-			members, err := chaosStep(ctx, comm, rand.New(rand.NewPCG(seed, uint64(step+1))))
-			if err != nil && !errors.Is(err, mpi.ErrRankFailed) && !errors.Is(err, mpi.ErrRevoked) {
-				giveUp(world, step, err)
+		var members int
+		var last, err error
+		comm, err = untilDone(ctx, comm, func(comm *mpi.Comm) error {
+			members, last = chaosStep(ctx, comm, rand.New(rand.NewPCG(seed, uint64(step+1))))
+			if last != nil && !errors.Is(last, mpi.ErrRankFailed) && !errors.Is(last, mpi.ErrRevoked) {
+				giveUp(world, step, last)
 			}
-			if err != nil {
-				comm.Revoke()
-			}
-			worked, agreeErr := comm.Agree(ctx, err == nil)
-			if agreeErr != nil || worked && err != nil {
-				giveUp(world, step, fmt.Errorf("agreed on %t, with %v, after %v", worked, agreeErr, err))
-			}
-			if worked {
-				history = append(history, members)
-				break
-			}
-			if comm, err = comm.Shrink(ctx); err != nil {
-				giveUp(world, step, err)
-			}
+			return last
+		})
+		if err != nil || last != nil {
+			giveUp(world, step, fmt.Errorf("the loop gave %v, after %v", err, last))
 		}
+		history = append(history, members)
 	}
 	fmt.Println(history)
 	scheduleDeath(chaosSteps)
