@@ -173,9 +173,10 @@ func warmUp(ctx context.Context, t *testing.T, c *mpi.Comm) (hasBoard bool) {
 	c.Force(board)
 	defer c.Force(nil)
 	for range 17 {
+		// Before the barrier, since after the last one the test may kill that rank.
+		hasBoard = c.Size() > 1 && c.TransportTo((c.Rank()+1)%c.Size()) == "shm"
 		require.NoError(t, c.Barrier(ctx))
 	}
-	hasBoard = c.Size() > 1 && c.TransportTo((c.Rank()+1)%c.Size()) == "shm"
 	require.Equal(t, hasBoard, board.Taken > 0)
 	return hasBoard
 }

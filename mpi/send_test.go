@@ -222,6 +222,33 @@ func TestCancelledReceiveConsumesNothing(t *testing.T) {
 	})
 }
 
+// endsOnceSeen is a context that ends just after a call has found it alive.
+type endsOnceSeen struct {
+	context.Context
+	cancel context.CancelFunc
+}
+
+func (c endsOnceSeen) Err() error {
+	defer c.cancel()
+	return c.Context.Err()
+}
+
+func TestMatchedReceiveOutlastsItsContext(t *testing.T) {
+	runEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		if c.Rank() == 0 {
+			send(ctx, t, c, 1, 0, noise(1, long)...)
+			return
+		}
+		require.NoError(t, errorOf(c.Probe(ctx, 0, 0)))
+		brief, cancel := context.WithCancel(ctx)
+		defer cancel()
+		buf := make([]byte, long)
+		require.NoError(t, errorOf(mpi.Recv(endsOnceSeen{brief, cancel}, c, buf, 0, 0)))
+		require.Error(t, brief.Err())
+		require.True(t, bytes.Equal(noise(1, long), buf))
+	})
+}
+
 func TestCancelledSendArrivesWholeAndInOrderOrNever(t *testing.T) {
 	const last = 4
 	runEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
