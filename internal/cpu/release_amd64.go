@@ -16,8 +16,5 @@ func StoreRelease(p *atomic.Int64, value int64) { *(*int64)(unsafe.Pointer(p)) =
 // atomic Store would wait for the earlier stores, and the poller take the line back in between.
 func Publish(p *atomic.Uint64, value uint64) { *(*uint64)(unsafe.Pointer(p)) = value }
 
-// Fence keeps later loads behind an earlier Publish.
-func Fence() {
-	var own atomic.Int32
-	own.Add(1)
-}
+// Fence keeps later atomic loads behind an earlier Publish.
+func Fence() { FullFence() }

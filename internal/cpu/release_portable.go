@@ -10,5 +10,5 @@ func StoreRelease(p *atomic.Int64, value int64) { p.Store(value) }
 // Publish is StoreRelease for a flag that another core polls.
 func Publish(p *atomic.Uint64, value uint64) { p.Store(value) }
 
-// Fence keeps later loads behind an earlier Publish, as an atomic store does by itself.
+// Fence keeps later atomic loads behind an earlier Publish, as an atomic store does by itself.
 func Fence() {}

@@ -10,7 +10,8 @@ import (
 )
 
 // An emulation is the lane that reaches remote memory by active messages. The owner
-// serves them one at a time, in order.
+// serves them one at a time, in order. Its lock's release and next acquisition are
+// a full fence, so those who map the memory see them in that order too.
 type emulation struct {
 	service  *memoryService
 	endpoint *Endpoint

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -106,15 +107,15 @@ func (r *region) put(_ context.Context, src []byte, offset int) error {
 	return err
 }
 
+// get ends before any later access begins, as it does when the owner serves it: what it read may be a flag.
 func (r *region) get(_ context.Context, dst []byte, offset int) error {
 	copy(dst, r.bytes[offset:])
+	cpu.AcquireFence()
 	return r.check()
 }
 
-// flush is a processor fence, which any atomic write is.
 func (r *region) flush(context.Context) error {
-	var fence atomic.Int32
-	fence.Add(1)
+	cpu.FullFence()
 	return r.check()
 }
 
