@@ -17,7 +17,6 @@ import (
 // [Window.Get] whose data has begun to arrive runs to its end, as a receive does.
 type Window[T any] struct {
 	window
-	local []T
 }
 
 // NewWindow exposes n zeroed elements on this rank; n may differ between ranks. It is collective.
@@ -37,9 +36,6 @@ func NewWindow[T any](ctx context.Context, c *Comm, n int) (*Window[T], error) {
 	if err := w.open(ctx, c, kind, unit, n); err != nil {
 		return nil, err
 	}
-	if w.local = elem.Slice[T](w.memory.Bytes()[windowHeader:]); unit == 0 {
-		w.local = make([]T, n)
-	}
 	return w, nil
 }
 
@@ -53,12 +49,19 @@ func (w *Window[T]) inner() *window {
 // noWindow stands for a nil Window. It is never written.
 var noWindow window
 
-// Local returns this rank's own elements. They are not to be used after [Window.Free] or [Comm.Finalize].
+// Local returns this rank's own elements. They are not to be used after [Window.Free] or [Comm.Finalize], when it returns nil.
 func (w *Window[T]) Local() []T {
-	if w == nil {
+	if w.inner().memory == nil {
 		return nil
 	}
-	return w.local
+	switch bytes := w.memory.Bytes(); {
+	case bytes == nil:
+		return nil
+	case w.unit == 0:
+		return make([]T, w.parts[w.comm.rank].length)
+	default:
+		return elem.Slice[T](bytes[windowHeader:])
+	}
 }
 
 // Put writes src at offset on a rank. It is visible after [Window.Flush], [Window.Unlock] or [Window.Fence].
@@ -192,6 +195,7 @@ func (w *Window[T]) Fence(ctx context.Context) error { return w.inner().fence(ct
 
 // Free is a [Window.Fence], after which the memory is gone, even if that failed.
 // A call that races with it does no harm, but a use of [Window.Local]'s slice after it may crash.
+// To tell that no such call is left, it runs the garbage collector once 64 MiB or more have been freed.
 func (w *Window[T]) Free(ctx context.Context) error {
 	err := w.inner().fence(ctx, "Free")
 	if w.inner().comm != nil && ctx != nil {

@@ -5,7 +5,10 @@ package mpi_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"testing"
 	"time"
@@ -17,22 +20,52 @@ import (
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
-func TestFreedWindowKeepsItsAddressesOnlyWhileItIsReachable(t *testing.T) {
+func TestFreedWindowThatIsKeptHoldsNoAddresses(t *testing.T) {
 	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		w, err := mpi.NewWindow[byte](ctx, c, 32<<20+c.Rank()) // too long for later mappings to fill
+		w, err := mpi.NewWindow[byte](ctx, c, 8<<20+c.Rank()) // too long for later mappings to fill
 		require.NoError(t, err)
 		require.NoError(t, w.Put(ctx, []byte{1}, c.Rank(), 0))
 		pages := wholePages(w.Local())
 		require.NoError(t, w.Free(ctx))
-		collected := func() bool {
+		assert.Eventually(t, func() bool {
 			runtime.GC()
 			return errors.Is(unix.Msync(pages, unix.MS_ASYNC), unix.ENOMEM)
+		}, patience, time.Millisecond)
+		assert.Nil(t, w.Local())
+	}, mpi.WithTransports("shm"))
+}
+
+func addressSpace(t *testing.T) (bytes uint64) {
+	t.Helper()
+	statm, err := os.ReadFile("/proc/self/statm")
+	require.NoError(t, err)
+	_, err = fmt.Sscan(string(statm), &bytes)
+	require.NoError(t, err)
+	return bytes * uint64(os.Getpagesize())
+}
+
+func TestFreeGivesAddressesBackAtOnceUnderALimit(t *testing.T) {
+	const size = 256 << 20
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	var limit unix.Rlimit
+	require.NoError(t, unix.Getrlimit(unix.RLIMIT_AS, &limit))
+	defer func() { require.NoError(t, unix.Setrlimit(unix.RLIMIT_AS, &limit)) }()
+	// Each of the two ranks maps both parts. The rest is for new threads.
+	require.NoError(t, unix.Setrlimit(unix.RLIMIT_AS, &unix.Rlimit{Cur: min(limit.Cur, addressSpace(t)+12*size), Max: limit.Max}))
+
+	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		var kept []*mpi.Window[byte]
+		for range 14 {
+			w, err := mpi.NewWindow[byte](ctx, c, size)
+			require.NoError(t, err)
+			kept = append(kept, w)
+			require.NoError(t, errors.Join(w.Put(ctx, []byte{1}, 0, size-1), w.Put(ctx, []byte{1}, 1, size-1), w.Fence(ctx)))
+			before := addressSpace(t)
+			require.NoError(t, errors.Join(w.Free(ctx), c.Barrier(ctx)))
+			require.Less(t, addressSpace(t), before-3*size)
+			require.NoError(t, c.Barrier(ctx))
 		}
-		for range 3 {
-			assert.False(t, collected())
-		}
-		runtime.KeepAlive(w)
-		assert.Eventually(t, collected, patience, time.Millisecond)
+		runtime.KeepAlive(kept)
 	}, mpi.WithTransports("shm"))
 }
 
@@ -50,16 +83,16 @@ func TestWindowAccessThatRacesWithFreeAndACollectionDoesNotCrash(t *testing.T) {
 		accesses := []func(*mpi.Window[int64], context.Context, []int64, int, int) error{
 			(*mpi.Window[int64]).Put, (*mpi.Window[int64]).Get, (*mpi.Window[int64]).Accumulate,
 		}
-		for i := range 2 * len(accesses) {
+		for i := range 4 * len(accesses) {
 			w, err := mpi.NewWindow[int64](ctx, c, length)
 			require.NoError(t, err)
 			require.NoError(t, w.Flush(ctx, i%2)) // which maps that part
+			buffer := make([]int64, length)
 			started := make(chan struct{})
 			var racing sync.WaitGroup
 			racing.Go(func() {
-				buffer := make([]int64, length)
 				close(started)
-				_ = accesses[i/2](w, ctx, buffer, i%2, 0) // it may come before Free or after
+				_ = accesses[i/4](w, ctx, buffer, i%2, 0) // it may come before Free or after
 			})
 			<-started
 			require.NoError(t, w.Free(ctx))

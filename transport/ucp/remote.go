@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/gorun-mpi/gorun/internal/reclaim"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -22,9 +23,10 @@ type RemoteMemory struct {
 	// transfers and atomics are the lanes. Where the memory is mapped here, both are that mapping.
 	transfers transferLane
 	atomics   atomicLane
-	mapped    *region
-	segment   uct.Segment // if it was attached for this access
+	mapped    mapping
 	closed    atomic.Bool
+	// pinned is memory in which the accesses' buffers may lie. Each keeps r alive to its end, and so this mapped.
+	pinned *region
 	// interrupt ends the accesses that wait for the peer. It is nil if the memory is mapped.
 	interrupt context.CancelFunc
 }
@@ -62,12 +64,12 @@ func (ep *Endpoint) UnpackKey(ctx context.Context, packed []byte) (*RemoteMemory
 	}
 	r := &RemoteMemory{endpoint: ep, key: key}
 	if key.worker == ep.worker.id {
-		r.mapped = service.find(key.id)
+		r.mapped.region.Store(service.find(key.id))
 	} else if len(key.segment) > 0 && ep.sharesMemory() {
 		r.attach(ctx)
 	}
-	if r.mapped != nil {
-		r.transfers, r.atomics = r.mapped, r.mapped
+	if r.mapped.region.Load() != nil {
+		r.transfers, r.atomics = &r.mapped, &r.mapped
 		return r, nil
 	}
 	if err := ctx.Err(); err != nil { // the mapping may have failed for that alone
@@ -123,14 +125,15 @@ func (r *RemoteMemory) attach(ctx context.Context) {
 		_ = segment.Close()
 		return
 	}
-	r.segment, r.mapped = segment, sharedRegion(segment, r.key.size)
+	r.mapped.attached = true
+	r.mapped.region.Store(sharedRegion(segment, r.key.size))
 }
 
 // Size returns the length of the memory in bytes.
 func (r *RemoteMemory) Size() int { return r.key.size }
 
 // Mapped reports whether accesses are plain loads and stores.
-func (r *RemoteMemory) Mapped() bool { return r.mapped != nil }
+func (r *RemoteMemory) Mapped() bool { return r.interrupt == nil }
 
 // admits is all that an access to mapped memory must check, in a form that is inlined.
 func (r *RemoteMemory) admits(offset, size int) bool {
@@ -162,9 +165,10 @@ func (r *RemoteMemory) Put(ctx context.Context, src []byte, offset int) error {
 	if !r.admits(offset, len(src)) {
 		return r.refusal("put", offset, len(src))
 	}
-	// Called directly, the mapped lane is inlined.
-	if r.mapped != nil && r.mapped.put(ctx, src, offset) == nil {
-		runtime.KeepAlive(r) // see region.segment
+	// Called directly, the region's put is inlined.
+	if region := r.mapped.region.Load(); region != nil && region.put(ctx, src, offset) == nil {
+		runtime.KeepAlive(region)
+		runtime.KeepAlive(r)
 		return nil
 	}
 	err := r.transfers.put(ctx, src, offset)
@@ -223,7 +227,7 @@ func (r *RemoteMemory) fetch(ctx context.Context, op atomicOp, offset int) (uint
 		return 0, accessError("atomic", op.word.misaligned(offset, op.word.Size()))
 	}
 	old, err := r.atomics.fetch(ctx, op, offset)
-	if runtime.KeepAlive(r); err != nil {
+	if err != nil {
 		return 0, accessError("atomic", err)
 	}
 	return old, nil
@@ -234,15 +238,15 @@ func (r *RemoteMemory) Flush(ctx context.Context) error {
 	if !r.admits(0, 0) {
 		return r.refusal("flush", 0, 0)
 	}
-	if r.mapped != nil && r.mapped.flush(ctx) == nil {
-		runtime.KeepAlive(r)
+	if region := r.mapped.region.Load(); region != nil && region.flush(ctx) == nil {
+		runtime.KeepAlive(region)
 		return nil
 	}
 	err := r.transfers.flush(ctx)
 	if err == nil {
 		err = r.atomics.flush(ctx)
 	}
-	if runtime.KeepAlive(r); err != nil {
+	if err != nil {
 		return accessError("flush", err)
 	}
 	return nil
@@ -260,11 +264,19 @@ func (r *RemoteMemory) Fence(ctx context.Context) error {
 // Close gives up the access. It does not flush. Calls that wait for the peer end as
 // they would with their contexts, and give [ErrClosed].
 func (r *RemoteMemory) Close() error {
+	err := r.retire()
+	reclaim.CollectIfDue()
+	return err
+}
+
+// retire is Close that leaves the addresses to the next Close, so that many share one collection.
+func (r *RemoteMemory) retire() error {
 	if r.interrupt != nil {
 		r.interrupt()
 	}
-	if r.closed.Swap(true) || r.segment == nil {
-		return nil
-	}
-	return r.segment.Retire()
+	r.closed.Store(true)
+	return r.mapped.close()
 }
+
+// pin lets accesses whose buffers lie in m race with its Close. It comes before the first access.
+func (r *RemoteMemory) pin(m *Memory) { r.pinned = m.region.Load() }

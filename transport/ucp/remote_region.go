@@ -61,8 +61,8 @@ func (op atomicOp) result(old, mask uint64) uint64 {
 	}
 }
 
-// A region is exposed memory as seen by a process that has it mapped. It is the
-// lane for such a process, and does the owner's part of the emulation. Callers check the bounds.
+// A region is exposed memory as seen by a process that has it mapped. It does the
+// accesses of such a process, and the owner's part of the emulation. Callers check the bounds.
 type region struct {
 	bytes []byte
 	// live is 1 until the owner closes the memory.

@@ -126,7 +126,7 @@ func TestRemoteAccessOutOfBoundsIsAnError(t *testing.T) {
 
 func TestRemoteAccessWithAStaleKeyIsAnError(t *testing.T) {
 	eachRemoteMemory(t, 16, func(t *testing.T, f remoteFixture) {
-		ctx, key := t.Context(), f.memory.Key()
+		ctx, key, region := t.Context(), f.memory.Key(), f.memory.region.Load()
 		require.NoError(t, f.memory.Close())
 		late, err := f.endpoint.UnpackKey(ctx, key)
 		require.NoError(t, err)
@@ -140,7 +140,8 @@ func TestRemoteAccessWithAStaleKeyIsAnError(t *testing.T) {
 			}
 			require.ErrorIs(t, err, ErrStaleKey)
 		}
-		assert.Equal(t, make([]byte, 16), f.memory.Bytes())
+		assert.Equal(t, make([]byte, 16), region.bytes)
+		runtime.KeepAlive(region)
 	})
 }
 

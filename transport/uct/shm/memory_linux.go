@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/internal/reclaim"
 )
 
 // sizeSeals fix a memfd's size. If it could shrink, a load from it could raise SIGBUS.
@@ -22,7 +24,7 @@ func createMemory(name string, size int, peersWrite bool) (int, []byte, error) {
 	}
 	var memory []byte
 	if err = unix.Ftruncate(fd, int64(size)); err == nil {
-		memory, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		memory, err = reclaim.Mmap(fd, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	}
 	if err == nil {
 		if !peersWrite {
@@ -59,6 +61,6 @@ func mapMemory(fd, size, protection int) ([]byte, error) {
 	if stat.Size != int64(size) {
 		return nil, fmt.Errorf("the peer's memory has %d bytes, not %d", stat.Size, size)
 	}
-	memory, err := unix.Mmap(fd, 0, size, protection, unix.MAP_SHARED)
+	memory, err := reclaim.Mmap(fd, size, protection, unix.MAP_SHARED)
 	return memory, os.NewSyscallError("mmap", err)
 }

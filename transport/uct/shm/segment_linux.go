@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"runtime"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/reclaim"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/link"
 )
@@ -116,7 +116,7 @@ func (s *segment) Close() error { return s.end(unix.Munmap) }
 func (s *segment) Retire() error {
 	return s.end(func(memory []byte) error {
 		err := replaceWithZeros(memory)
-		runtime.AddCleanup(s, func(memory []byte) { _ = unix.Munmap(memory) }, memory)
+		reclaim.Retire(s, memory)
 		return err
 	})
 }

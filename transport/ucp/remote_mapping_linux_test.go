@@ -1,0 +1,33 @@
+//go:build !portable
+
+package ucp
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+func TestCloseUnmapsLargeMemoryThoughItsHandlesAreKept(t *testing.T) {
+	eachRemoteMemory(t, 8, func(t *testing.T, f remoteFixture) {
+		if !f.remote.Mapped() {
+			t.Skip("nothing is mapped")
+		}
+		memory, err := f.owner.AllocateMemory(1 << 30)
+		require.NoError(t, err)
+		remote, err := f.endpoint.UnpackKey(t.Context(), memory.Key())
+		require.NoError(t, err)
+		owners, peers := memory.region.Load().segment.Bytes(), remote.mapped.region.Load().segment.Bytes()
+
+		require.NoError(t, remote.Close())
+		require.ErrorIs(t, unix.Msync(peers, unix.MS_ASYNC), unix.ENOMEM)
+		require.NoError(t, unix.Msync(owners, unix.MS_ASYNC))
+		require.NoError(t, memory.Close())
+		require.ErrorIs(t, unix.Msync(owners, unix.MS_ASYNC), unix.ENOMEM)
+
+		assert.Nil(t, memory.Bytes())
+		require.ErrorIs(t, remote.Put(t.Context(), []byte{1}, 0), ErrClosed)
+	})
+}
