@@ -1,7 +1,7 @@
 # A binary built with -race sleeps for a second as it exits.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: hello test test-portable test-heavy test-cluster test-rdma lint cross bench soak soak-rdma
+.PHONY: hello test test-plain test-portable test-arm64 test-heavy test-cluster test-rdma lint apidiff cross bench soak soak-rdma
 
 hello: ## build gorun and run the example
 	CGO_ENABLED=0 go build -o bin/ ./cmd/gorun ./examples/hello
@@ -10,8 +10,14 @@ hello: ## build gorun and run the example
 test: ## the tests, under the race detector
 	go test -race ./...
 
+test-plain: ## the code that ships: the detector and the tag portable both replace its assembly and plain stores
+	go test ./...
+
 test-portable: ## the code that macOS uses, on Linux
 	go test -tags portable ./...
+
+test-arm64: ## the short tests on an emulated arm64; needs qemu-user
+	GOARCH=arm64 go test -short -exec qemu-aarch64 ./...
 
 test-heavy: ## gigabyte messages, memory bounds and 10,000 connections; needs 6 GiB
 	go test -tags heavy -run Heavy ./mpi
@@ -30,6 +36,9 @@ lint: ## needs libibverbs-dev and librdmacm-dev
 	go vet -tags heavy,cluster,rdma ./...
 	golangci-lint run --build-tags heavy,cluster,rdma ./...
 	golangci-lint run --build-tags portable ./...
+
+apidiff: ## the public packages against the last release; needs apidiff, and the headers that lint needs
+	.ci/apidiff
 
 bench: ## time gorun beside Open MPI, UCX and MPICH, and draw the plots; needs gcc and micromamba
 	go run ./bench/limit

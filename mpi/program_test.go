@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/testbed"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -44,6 +45,7 @@ var programs = map[string]func(){
 // runProgram returns all that a program wrote, and its status. The launcher's words, if any, come before the program.
 func runProgram(t *testing.T, name string, launcher ...string) (output string, status int) {
 	t.Helper()
+	testbed.SkipIfShort(t)
 	self, err := os.Executable()
 	require.NoError(t, err)
 	words := append(launcher, self) //nolint:gocritic // the caller has no more use for it

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	goflag "flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -32,6 +33,10 @@ var buildTags string
 const envBuilt = "TEST_BINARIES"
 
 func TestMain(m *testing.M) {
+	if goflag.Parse(); testing.Short() {
+		fmt.Println("skipped: these tests start gorun, which cannot be done under qemu-user")
+		return
+	}
 	if folder := os.Getenv(envBuilt); folder != "" {
 		gorunPath, rankPath = filepath.Join(folder, "gorun"), filepath.Join(folder, "rank")
 		os.Exit(m.Run())

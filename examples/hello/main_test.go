@@ -9,9 +9,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/testbed"
 )
 
 func TestEveryRankGreetsEveryOther(t *testing.T) {
+	testbed.SkipIfShort(t)
 	gorun := t.TempDir() + "/gorun"
 	require.NoError(t, exec.Command("go", "build", "-o", gorun, "../../cmd/gorun").Run())
 	out, err := exec.Command("go", "run", "-exec", gorun+" -np 4", ".").Output()

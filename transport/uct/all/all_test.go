@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/leak"
+	"github.com/gorun-mpi/gorun/internal/testbed"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -134,6 +135,7 @@ func TestNamesFollowTheTransports(t *testing.T) {
 }
 
 func TestStoppedPeerIsAwaitedAndKilledPeerFails(t *testing.T) {
+	testbed.SkipIfShort(t)
 	overSockets(t, func(t *testing.T, transport uct.Transport, bell *uct.Bell) {
 		child := exec.CommandContext(t.Context(), os.Args[0])
 		child.Env, child.Stderr = append(os.Environ(), echoVariable+"="+transport.Name()), os.Stderr
