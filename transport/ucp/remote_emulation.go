@@ -19,6 +19,7 @@ type emulation struct {
 	open     context.Context // ends when the RemoteMemory is closed
 	// posted counts the bytes, with bookkeeping, of requests that have no answer. The owner is known to be past confirmed of them.
 	posted, confirmed atomic.Int64
+	abandoned         abandonedAnswers
 }
 
 const (
@@ -30,12 +31,27 @@ const (
 
 var requestBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (e *emulation) send(ctx context.Context, request accessRequest) error {
+func (e *emulation) encode(request accessRequest) *[]byte {
 	buffer, _ := requestBuffers.Get().(*[]byte)
-	defer requestBuffers.Put(buffer)
 	request.memory = e.id
 	*buffer = request.appendTo((*buffer)[:0])
+	return buffer
+}
+
+func (e *emulation) send(ctx context.Context, request accessRequest) error {
+	buffer := e.encode(request)
+	defer requestBuffers.Put(buffer)
 	return e.service.channel.SendActive(ctx, e.endpoint, 0, 0, *buffer)
+}
+
+// sendSurely is send whose request goes even if ctx ends, so that its answer is sure to come.
+func (e *emulation) sendSurely(ctx context.Context, request accessRequest) error {
+	buffer := e.encode(request)
+	_, err := e.service.channel.IsendActive(e.endpoint, 0, 0, *buffer).Wait(ctx)
+	if err == nil {
+		requestBuffers.Put(buffer)
+	}
+	return err
 }
 
 // post sends a request that has no answer, in pieces.
@@ -43,14 +59,17 @@ func (e *emulation) post(caller context.Context, op atomicOp, data []byte, offse
 	ctx := newAccessContext(caller, e.open)
 	defer ctx.release()
 	for len(data) > 0 {
-		piece := data[:min(len(data), accessPiece)]
-		if err := e.send(ctx, accessRequest{atomicOp: op, offset: offset, data: piece}); err != nil {
-			return err
-		}
-		if e.posted.Add(int64(cost(len(piece))))-e.confirmed.Load() > maxUnconfirmed {
+		// This comes first, or each call that timed out here would have added a piece.
+		if e.posted.Load()-e.confirmed.Load() > maxUnconfirmed {
 			if err := e.flush(caller); err != nil {
 				return err
 			}
+		}
+		piece := data[:min(len(data), accessPiece)]
+		err := e.send(ctx, accessRequest{atomicOp: op, offset: offset, data: piece})
+		e.posted.Add(int64(cost(len(piece)))) // a send that was cut short may yet arrive
+		if err != nil {
+			return err
 		}
 		data, offset = data[len(piece):], offset+len(piece)
 	}
@@ -61,25 +80,31 @@ func (e *emulation) post(caller context.Context, op atomicOp, data []byte, offse
 func (e *emulation) ask(caller context.Context, op atomicOp, offset int, answer []byte) error {
 	ctx := newAccessContext(caller, e.open)
 	defer ctx.release()
-	ch, tag := e.service.channel, e.service.lastTag.Add(1)&math.MaxInt32
-	want := Envelope{Tag: tag, Type: uint64(accessDone), Count: len(answer)}
-	if err := ctx.Err(); err != nil {
+	if err := e.abandoned.awaitRoom(ctx); err != nil {
 		return err
 	}
-	err := e.send(ctx, accessRequest{atomicOp: op, offset: offset, tag: tag})
+	ch, tag := e.service.channel, e.service.lastTag.Add(1)&math.MaxInt32
+	want := Envelope{Tag: tag, Type: uint64(accessDone), Count: len(answer)}
+	err := e.sendSurely(ctx, accessRequest{atomicOp: op, offset: offset, tag: tag})
 	if err == nil {
 		_, err = ch.Recv(ctx, e.endpoint, want, answer)
 	}
-	failure, _ := errors.AsType[*OpError](err)
-	switch {
-	case errors.Is(err, ErrType) && accessOutcome(failure.Got.Type) == accessStale:
-		return ErrStaleKey
-	case errors.Is(err, ErrType):
-		return ErrOutOfBounds
-	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-		ch.Irecv(e.endpoint, want, nil) // to drop the answer, if one comes
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		e.abandoned.add(ch.Irecv(e.endpoint, want, nil), op.verb)
 	}
-	return err
+	return accessFailure(err)
+}
+
+// accessFailure turns the receive of an answer that is not accessDone into the access's error.
+func accessFailure(err error) error {
+	switch failure, _ := errors.AsType[*OpError](err); {
+	case !errors.Is(err, ErrType):
+		return err
+	case accessOutcome(failure.Got.Type) == accessStale:
+		return ErrStaleKey
+	default:
+		return ErrOutOfBounds
+	}
 }
 
 func (e *emulation) put(ctx context.Context, src []byte, offset int) error {
@@ -110,5 +135,5 @@ func (e *emulation) flush(ctx context.Context) error {
 	}
 	// Another goroutine may have confirmed more meanwhile. Forgetting that costs only a round trip.
 	e.confirmed.Store(posted)
-	return nil
+	return e.abandoned.takeFault()
 }
