@@ -3,8 +3,6 @@ package mpi
 import (
 	"fmt"
 	"slices"
-	"syscall"
-	"time"
 
 	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/elem"
@@ -16,14 +14,30 @@ import (
 // An observer tells the job where a rank stands.
 type observer struct{ *process }
 
-func (o observer) Pulse() report.Pulse {
-	blocked, activity := ucpBackstage.Activity(o.worker)
-	pulse := report.Pulse{Waiting: blocked || len(o.polling.list()) > 0, Activity: activity + o.hub.Calls()}
-	var usage syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
-		pulse.CPU = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
+func (o observer) Pulse() (pulse report.Pulse) {
+	tries := ucpBackstage.TakeTries(o.worker)
+	o.noteTries(tries.First)
+	pulse.Waiting, pulse.Activity = o.activity()
+	pulse.Tries, pulse.Overhead = o.polling.retries.observe(pulse.Activity, tries)
+	pulse.CPU = cpuTime()
 	return pulse
+}
+
+func (o observer) activity() (waiting bool, activity uint64) {
+	blocked, activity := ucpBackstage.Activity(o.worker)
+	return blocked || len(o.polling.list()) > 0, activity + o.hub.Calls() + o.windows.watch()
+}
+
+func (o observer) noteTries(tries []backstage.Blocked) {
+	if len(tries) == 0 {
+		return
+	}
+	comms := o.commsByContext()
+	for _, try := range tries {
+		if w := o.describeWait(try, comms[try.Context]); w.Call != "" {
+			o.polling.retries.add(w)
+		}
+	}
 }
 
 func (o observer) Recording() report.Recording {
@@ -42,7 +56,8 @@ func (o observer) Snapshot() report.Snapshot {
 			s.Waits = append(s.Waits, w)
 		}
 	}
-	s.Waits = joinCollectives(s.Waits)
+	_, activity := o.activity()
+	s.Waits = joinCollectives(o.polling.retries.merge(s.Waits, activity))
 	for _, m := range inspection.Unmatched {
 		if c := comms[m.Context]; c != nil {
 			s.Unmatched = append(s.Unmatched, report.Message{

@@ -12,7 +12,9 @@ import (
 
 // pollingWaits are those that the worker does not see, since they sleep between tries.
 type pollingWaits struct {
-	mu    sync.Mutex
+	retries retryLog
+
+	mu    sync.Mutex // guards waits
 	waits map[*pollingWait]struct{}
 }
 
@@ -36,7 +38,11 @@ func (p *pollingWaits) add() *pollingWait {
 	return w
 }
 
-func (p *pollingWaits) remove(w *pollingWait) {
+// remove takes whether the wait ended because its context did.
+func (p *pollingWaits) remove(w *pollingWait, gaveUp bool) {
+	if gaveUp {
+		p.retries.add(w.describe())
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.waits, w)
@@ -46,7 +52,11 @@ func (p *pollingWaits) list() (waits []report.Wait) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for w := range p.waits {
-		waits = append(waits, report.Wait{Site: record.SiteOf(w.stack), Peer: int(w.peer.Load()), Tag: report.NoTag, Waited: time.Since(w.since)})
+		waits = append(waits, w.describe())
 	}
 	return waits
+}
+
+func (w *pollingWait) describe() report.Wait {
+	return report.Wait{Site: record.SiteOf(w.stack), Peer: int(w.peer.Load()), Tag: report.NoTag, Waited: time.Since(w.since)}
 }

@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -67,7 +68,7 @@ var waitPolicies = map[bootstrap.Cores]ucp.WaitPolicy{
 
 func join(ctx context.Context, job bootstrap.Job, opts []Option) (*Comm, error) {
 	self := job.Self()
-	s := settings{allowed: self.Transports, warnings: os.Stderr}
+	s := settings{allowed: self.Transports, warnings: cmp.Or[io.Writer](self.Warnings, os.Stderr)}
 	for _, opt := range opts {
 		if opt.apply != nil {
 			opt.apply(&s)

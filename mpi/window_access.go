@@ -28,7 +28,7 @@ func (w *window) reach(ctx context.Context, at *access) (*ucp.RemoteMemory, erro
 
 // reached returns a rank's memory if it has been used before. It is inlined, which counts where a put takes ten nanoseconds.
 func (w *window) reached(rank int) *ucp.RemoteMemory {
-	if uint(rank) >= uint(len(w.parts)) || w.unusable.Load() {
+	if uint(rank) >= uint(len(w.parts)) || w.diverted.Load() {
 		return nil
 	}
 	return w.parts[rank].remote.Load()
@@ -49,7 +49,11 @@ func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, er
 	case !w.parts[at.rank].holds(at.offset, at.count):
 		return nil, w.comm.misuse(at.String(), "%d elements at offset %d lie outside that rank's %d", at.count, at.offset, w.parts[at.rank].length)
 	}
+	w.noteAccess(at)
 	part := &w.parts[at.rank]
+	if remote := part.remote.Load(); remote != nil {
+		return remote, nil
+	}
 	ep, err := w.comm.process.endpoint(w.comm.worldRanks[at.rank])
 	if err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func (w *window) lock(ctx context.Context, rank int) error {
 	var listed *pollingWait
 	defer func() {
 		if listed != nil {
-			w.comm.process.polling.remove(listed)
+			w.comm.process.polling.remove(listed, ctx.Err() != nil)
 		}
 	}()
 	for tries := 0; ; tries++ {

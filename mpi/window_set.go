@@ -4,11 +4,15 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // A windowSet is the windows that end with a communicator, or with a rank.
 type windowSet struct {
-	mu      sync.Mutex
+	// accesses counts those that were diverted. Only a rank's set uses it.
+	accesses atomic.Uint64
+
+	mu      sync.Mutex // guards windows
 	windows map[*window]struct{}
 }
 
@@ -35,7 +39,7 @@ func (s *windowSet) list() []*window {
 
 func (s *windowSet) revoke() {
 	for _, w := range s.list() {
-		if !w.unusable.Swap(true) {
+		if w.disable() {
 			w.comm.Revoke()
 			w.interrupt()
 		}

@@ -25,13 +25,15 @@ type window struct {
 	parts        []windowPart
 	// unusable is set once the window is revoked or freed.
 	unusable atomic.Bool
+	// diverted sends accesses to the slow path: for good once the window is unusable, and else until one is counted.
+	diverted atomic.Bool
 	// claims counts this rank's tries at a lock.
 	claims atomic.Uint32
 	// usable ends after unusable is set, for the calls that wait to reach a part.
 	usable    context.Context
 	endUsable context.CancelFunc
 
-	mu    sync.Mutex // guards freed, and the setting of each part's remote
+	mu    sync.Mutex // guards freed, the clearing of diverted, and the setting of unusable and of each part's remote
 	freed bool
 }
 
@@ -131,7 +133,7 @@ func (w *window) close() {
 	w.mu.Lock()
 	freed := w.freed
 	w.freed = true
-	w.unusable.Store(true)
+	w.disableLocked()
 	w.mu.Unlock()
 	if freed {
 		return

@@ -32,12 +32,19 @@ type Pending struct {
 	Count       int
 }
 
-// A Blocked is a goroutine that sleeps in a call, or has asked for a request's Done channel.
+// A Blocked is a goroutine that sleeps in a call, has asked for a request's Done channel, or has tried a call in vain.
 type Blocked struct {
 	Pending
 	// Stack is as from [runtime.Callers].
 	Stack  []uintptr
 	Waited time.Duration
+}
+
+// Tries are the calls that came to nothing: those that only polled, and those that waited until their context ended.
+type Tries struct {
+	Polls, Waits int
+	// First are the first few.
+	First []Blocked
 }
 
 // An Inspection is what a worker waits for and what it holds, for telling a user why nothing moves.

@@ -8,6 +8,7 @@ package bootstrap
 
 import (
 	"context"
+	"io"
 
 	"github.com/gorun-mpi/gorun/internal/report"
 )
@@ -56,6 +57,8 @@ type Self struct {
 	Profile, Trace bool
 	// Cores says how much processor this rank can count on.
 	Cores Cores
+	// Warnings stands in for standard error, unless it is nil. Each warning is one write.
+	Warnings io.Writer
 }
 
 // Cores says how the ranks of a host share its processors.

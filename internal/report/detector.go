@@ -5,14 +5,28 @@ import "time"
 // DefaultStall is how long all ranks must wait before that is reported.
 const DefaultStall = 10 * time.Second
 
+// ShortPause is how long a rank may always sleep between two tries of a call, and still count as waiting.
+const ShortPause = 2 * time.Second
+
 // A Pulse shows whether a rank is getting anywhere.
 type Pulse struct {
 	// Waiting says that some goroutine is blocked in a call.
 	Waiting bool
-	// Activity changes whenever a call is made or a byte of the user's moves.
+	// Activity changes whenever a collective begins, or a message or a byte of the user's moves.
 	Activity uint64
-	// CPU is the processor time that the rank's process has used.
-	CPU time.Duration
+	// Tries rises between two pulses if a call came to nothing: it timed out, or it polled and found nothing.
+	Tries uint64
+	// CPU is the processor time that the rank's process has used. Up to Overhead of it went on those tries.
+	CPU, Overhead time.Duration
+}
+
+// idleShare is the part of a core that a process may use and still count as not computing.
+const idleShare = 0.1
+
+// advanced reports whether the rank has moved data or computed since a pulse that was taken so long before.
+func (p Pulse) advanced(before Pulse, elapsed time.Duration) bool {
+	computed := p.CPU - before.CPU - max(0, p.Overhead-before.Overhead)
+	return p.Activity != before.Activity || float64(computed) > idleShare*float64(elapsed)
 }
 
 // A Detector finds stalls in the ranks' pulses. It has no clock of its own.
@@ -20,34 +34,54 @@ type Detector struct {
 	// After is how long a stall must last.
 	After time.Duration
 
-	last         map[int]Pulse
+	ranks        map[int]history
 	lastAt, calm time.Time
 	reported     bool
+}
+
+// A history is a rank's last pulse, with when it was last seen to try a call in vain, and to try or block.
+type history struct {
+	Pulse
+	tried, waited time.Time
 }
 
 // Interval is how often to take the pulses.
 func (d *Detector) Interval() time.Duration { return max(d.After/10, 50*time.Millisecond) }
 
-// idleShare is the part of a core that a process may use and still count as not computing.
-const idleShare = 0.1
-
 // Observe takes the pulses of all ranks that are still running, by rank. A rank that did
 // not answer has the zero Pulse. It returns true once for each stall.
+//
+// A rank that has tried a call in vain may pause before the next try. It may also have gone on to
+// other things, so the pause counts towards a stall only once the rank is seen to wait again.
 func (d *Detector) Observe(now time.Time, pulses map[int]Pulse) bool {
-	calm := len(pulses) > 0 && len(pulses) == len(d.last)
+	calm := len(pulses) > 0 && len(pulses) == len(d.ranks)
+	ranks, allWaited := make(map[int]history, len(pulses)), now
 	for rank, p := range pulses {
-		before := d.last[rank]
-		if p.Activity != before.Activity {
+		h := d.ranks[rank]
+		if p.Activity != h.Activity {
 			d.reported = false
 		}
-		calm = calm && p.Waiting && before.Waiting && p.Activity == before.Activity &&
-			float64(p.CPU-before.CPU) <= idleShare*float64(now.Sub(d.lastAt))
+		if p.Tries > h.Tries {
+			h.tried, h.waited = now, now
+		} else if p.Waiting {
+			h.waited = now
+		}
+		if p.advanced(h.Pulse, now.Sub(d.lastAt)) {
+			calm, h.tried = false, time.Time{}
+		}
+		retrying := now.Sub(h.tried) <= max(d.After, ShortPause)
+		calm = calm && (retrying || p.Waiting && h.Waiting)
+		if h.waited.Before(allWaited) {
+			allWaited = h.waited
+		}
+		h.Pulse = p
+		ranks[rank] = h
 	}
-	d.last, d.lastAt = pulses, now
+	d.ranks, d.lastAt = ranks, now
 	if !calm {
 		d.calm = now
 	}
-	if d.reported || now.Sub(d.calm) < d.After {
+	if d.reported || allWaited.Sub(d.calm) < d.After {
 		return false
 	}
 	d.reported = true

@@ -64,11 +64,20 @@ func TestDetectorReportsEachStallOnceAndOnlyThose(t *testing.T) {
 		pulse   func(second int) Pulse
 		reports []int
 	}{
-		"stalled":      {func(int) Pulse { return Pulse{Waiting: true} }, []int{10}},
-		"in no call":   {func(int) Pulse { return Pulse{} }, nil},
-		"computing":    {func(s int) Pulse { return Pulse{Waiting: true, CPU: time.Duration(s) * time.Second / 2} }, nil},
-		"transferring": {func(s int) Pulse { return Pulse{Waiting: true, Activity: uint64(s / 5)} }, nil},
-		"stalls twice": {func(s int) Pulse { return Pulse{Waiting: true, Activity: uint64(s / 20)} }, []int{10, 30}},
+		"stalled":            {func(int) Pulse { return Pulse{Waiting: true} }, []int{10}},
+		"in no call":         {func(int) Pulse { return Pulse{} }, nil},
+		"computing":          {func(s int) Pulse { return Pulse{Waiting: true, CPU: time.Duration(s) * time.Second / 2} }, nil},
+		"transferring":       {func(s int) Pulse { return Pulse{Waiting: true, Activity: uint64(s / 5)} }, nil},
+		"retrying":           {func(s int) Pulse { return Pulse{Tries: uint64(s)} }, []int{10}},
+		"with pauses":        {func(s int) Pulse { return Pulse{Tries: uint64(s+3) / 4} }, []int{13}},
+		"tried a while":      {func(s int) Pulse { return Pulse{Tries: uint64(min(s, 9))} }, nil},
+		"tries rarely":       {func(s int) Pulse { return Pulse{Tries: uint64(s / 12)} }, nil},
+		"tries and computes": {func(s int) Pulse { return Pulse{Tries: uint64(s), CPU: time.Duration(s) * time.Second / 2} }, nil},
+		"tries briskly": {func(s int) Pulse {
+			return Pulse{Tries: uint64(s), CPU: time.Duration(s) * time.Second / 4, Overhead: time.Duration(s) * time.Second / 5}
+		}, []int{10}},
+		"tries and moves": {func(s int) Pulse { return Pulse{Tries: uint64(s), Activity: uint64(s / 5)} }, nil},
+		"stalls twice":    {func(s int) Pulse { return Pulse{Waiting: true, Activity: uint64(s / 20)} }, []int{10, 30}},
 	} {
 		d, reports := Detector{After: DefaultStall}, []int(nil)
 		for second := range 40 {

@@ -55,7 +55,7 @@ const (
 	NoTag  = -2
 )
 
-// A Wait is a goroutine that is blocked in a call.
+// A Wait is a goroutine that is blocked in a call, or keeps trying one.
 type Wait struct {
 	Site
 	// Operation is what the call waits for, where its name does not tell: "Irecv", or "Bcast of 3 int with root 0".
@@ -65,6 +65,8 @@ type Wait struct {
 	// Comm tells communicators apart. It is 0 for the world.
 	Comm   uint64
 	Waited time.Duration
+	// Retrying says that the call has come to nothing before. Waited then counts from the first try.
+	Retrying bool
 }
 
 // A Way says how a wait depends on its peer.

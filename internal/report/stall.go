@@ -80,9 +80,12 @@ func waitLines(ranks []Standing) (lines []string) {
 func describeWaits(group []rankWait, size int) string {
 	first := group[0]
 	var ranks []int
-	waited := first.Waited
+	waited, retrying := first.Waited, ""
 	for _, w := range group {
 		ranks, waited = append(ranks, w.rank), min(waited, w.Waited)
+		if w.Retrying {
+			retrying = "retrying for "
+		}
 	}
 	ranks = slices.Compact(ranks)
 
@@ -105,7 +108,7 @@ func describeWaits(group []rankWait, size int) string {
 	if len(group) > len(ranks) {
 		line += fmt.Sprintf(", in %d goroutines", len(group))
 	}
-	return fmt.Sprintf("%s (%v)", line, roughly(waited.Round(time.Millisecond)))
+	return fmt.Sprintf("%s (%s%v)", line, retrying, roughly(waited.Round(time.Millisecond)))
 }
 
 func describePeers(group []rankWait, size int) string {

@@ -6,12 +6,15 @@
 //			...
 //		})
 //	}
+//
+// [Strict] also fails the test on a deadlock, or on a message or a request that is left over.
 package mpitest
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"runtime/debug"
 	"sync"
@@ -28,16 +31,22 @@ import (
 // nothing in flight, it logs who waits for whom, and goes on waiting.
 func Run(t testing.TB, n int, f func(ctx context.Context, world *mpi.Comm) error, opts ...mpi.Option) {
 	t.Helper()
+	r := &run{stallTime: stallTime, onStall: func(text string) { logStall(t, text) }}
+	r.execute(t, n, f, opts)
+}
+
+func (r *run) execute(t testing.TB, n int, f func(context.Context, *mpi.Comm) error, opts []mpi.Option) {
+	t.Helper()
 	if n < 1 {
-		t.Errorf("mpitest: Run needs 1 rank or more, not %d", n)
+		t.Errorf("mpitest: a job needs 1 rank or more, not %d", n)
 		return
 	}
-	r := &run{failure: make(chan error, 1)}
+	r.failure = make(chan error, 1)
 	for _, job := range bootstrap.InProcess(n, r.onAbort) {
 		// Not the test's own context, which has ended by the time its clean-ups run.
 		ctx, cancel := context.WithCancel(context.Background())
 		defer cancel()
-		r.ranks = append(r.ranks, &rank{Job: job, ctx: ctx, cancel: cancel})
+		r.ranks = append(r.ranks, &rank{Job: job, ctx: ctx, cancel: cancel, warnings: r.warnings})
 	}
 	var running sync.WaitGroup
 	for _, rank := range r.ranks {
@@ -51,7 +60,7 @@ func Run(t testing.TB, n int, f func(ctx context.Context, world *mpi.Comm) error
 
 	var watching sync.WaitGroup
 	returning := make(chan struct{})
-	watching.Go(func() { r.watch(t, returning) })
+	watching.Go(func() { r.watch(returning) })
 	defer watching.Wait()
 	defer close(returning)
 
@@ -88,16 +97,24 @@ const killed = math.MinInt
 func Kill(world *mpi.Comm) { world.Abort(killed) }
 
 type run struct {
+	stallTime time.Duration
+	onStall   func(text string)
+	warnings  io.Writer // or nil, for standard error
+
 	ranks   []*rank
 	failure chan error // holds the first
 }
 
 func (r *run) fail(rank *rank, err error) {
-	if rank.isDead() {
-		return
+	if !rank.isDead() {
+		r.end(fmt.Errorf("rank %d %w", rank.Self().Rank, err))
 	}
+}
+
+// end fails the test and ends every rank, unless an earlier failure has.
+func (r *run) end(failure error) {
 	select {
-	case r.failure <- fmt.Errorf("rank %d %w", rank.Self().Rank, err):
+	case r.failure <- failure:
 	default:
 	}
 }

@@ -2,6 +2,7 @@ package mpitest
 
 import (
 	"context"
+	"io"
 	"sync"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
@@ -11,13 +12,20 @@ import (
 // A rank is a job that the harness can end from outside.
 type rank struct {
 	bootstrap.Job
-	ctx    context.Context
-	cancel context.CancelFunc
+	ctx      context.Context
+	cancel   context.CancelFunc
+	warnings io.Writer // or nil
 
 	mu         sync.Mutex // guards what follows
 	died       func(rank int)
 	observer   report.Observer
 	dead, left bool
+}
+
+func (r *rank) Self() bootstrap.Self {
+	self := r.Job.Self()
+	self.Warnings = r.warnings
+	return self
 }
 
 func (r *rank) Watch(died func(rank int)) {

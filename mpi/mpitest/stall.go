@@ -17,37 +17,49 @@ var (
 )
 
 // watch reports stalls until ended is closed.
-func (r *run) watch(t testing.TB, ended <-chan struct{}) {
-	detector := report.Detector{After: stallTime}
+func (r *run) watch(ended <-chan struct{}) {
+	detector := report.Detector{After: r.stallTime}
 	ticker := time.NewTicker(detector.Interval())
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ended:
 			return
-		case now := <-ticker.C:
-			if detector.Observe(now, r.pulses()) {
-				text := fmt.Sprintf("mpitest: %s: every rank has waited for %v, and nothing moves:\n%s", t.Name(), stallTime, report.Stall(r.standings()))
-				t.Log(text)
-				// Without -v the log is shown only when the test ends, which it may never do.
-				if !testing.Verbose() || stallOutput != os.Stderr {
-					_, _ = io.WriteString(stallOutput, text)
-				}
+		case <-ticker.C:
+			// Not the tick's own time, which is long past if this goroutine was held up.
+			if pulses := r.pulses(); detector.Observe(time.Now(), pulses) {
+				r.onStall(fmt.Sprintf("every rank has waited for %v, and nothing moves:\n%s", r.stallTime, report.Stall(r.standings())))
 			}
 		}
 	}
 }
 
+func logStall(t testing.TB, text string) {
+	text = fmt.Sprintf("mpitest: %s: %s", t.Name(), text)
+	t.Log(text)
+	// Without -v the log is shown only when the test ends, which it may never do.
+	if !testing.Verbose() || stallOutput != os.Stderr {
+		_, _ = io.WriteString(stallOutput, text)
+	}
+}
+
 func (r *run) pulses() map[int]report.Pulse {
 	pulses := map[int]report.Pulse{}
+	var cpu, overhead time.Duration
 	for index, rank := range r.ranks {
 		switch observer, state := rank.standing(); state {
 		case report.Answered:
-			pulses[index] = observer.Pulse()
+			pulse := observer.Pulse()
+			pulses[index], cpu, overhead = pulse, max(cpu, pulse.CPU), overhead+pulse.Overhead
 		case report.Joining:
 			pulses[index] = report.Pulse{}
 		default:
 		}
+	}
+	// The ranks share one process, whose time includes the tries of them all.
+	for index, pulse := range pulses {
+		pulse.CPU, pulse.Overhead = cpu, overhead
+		pulses[index] = pulse
 	}
 	return pulses
 }

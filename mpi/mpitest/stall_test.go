@@ -3,6 +3,8 @@ package mpitest
 import (
 	"context"
 	"os"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -52,6 +54,104 @@ func TestStallNamesTheCycleAndTheNearMiss(t *testing.T) {
 	assert.Contains(t, text, "rank 0: Recv from rank 1, tag 7")
 	assert.Contains(t, text, "deadlock cycle: rank 0 -> rank 1 -> rank 0")
 	assert.Contains(t, text, "near miss: rank 1 holds 2 float64 from rank 0 with tag 8, but waits for tag 7")
+}
+
+// retries are ways to wait for rank 1 that give up soon, with what the report calls them.
+var retries = []struct {
+	line string
+	try  func(ctx context.Context, world *mpi.Comm, pending *mpi.Request, w *mpi.Window[int])
+}{
+	{"Recv from rank 1, tag 1", func(ctx context.Context, c *mpi.Comm, _ *mpi.Request, _ *mpi.Window[int]) {
+		_, _ = mpi.Recv(ctx, c, []int{0}, 1, 1)
+	}},
+	{"Probe from any rank, tag 2", func(ctx context.Context, c *mpi.Comm, _ *mpi.Request, _ *mpi.Window[int]) {
+		_, _ = c.Probe(ctx, mpi.AnySource, 2)
+	}},
+	{"Iprobe from rank 1, tag 3", func(_ context.Context, c *mpi.Comm, _ *mpi.Request, _ *mpi.Window[int]) { _, _, _ = c.Iprobe(1, 3) }},
+	{"Test for Irecv from rank 1, tag 4", func(_ context.Context, _ *mpi.Comm, r *mpi.Request, _ *mpi.Window[int]) { _, _, _ = r.Test() }},
+	{"Wait for Irecv from rank 1, tag 4", func(ctx context.Context, _ *mpi.Comm, r *mpi.Request, _ *mpi.Window[int]) { _, _ = r.Wait(ctx) }},
+	{"Cancel for Irecv from rank 1, tag 5", func(_ context.Context, c *mpi.Comm, _ *mpi.Request, _ *mpi.Window[int]) {
+		mpi.Irecv(c, []int{0}, 1, 5).Cancel()
+	}},
+	{"Ssend to rank 1, tag 6", func(ctx context.Context, c *mpi.Comm, _ *mpi.Request, _ *mpi.Window[int]) {
+		_ = mpi.Ssend(ctx, c, []int{0}, 1, 6)
+	}},
+	{"Window.Lock, waiting for rank 1", func(ctx context.Context, _ *mpi.Comm, _ *mpi.Request, w *mpi.Window[int]) { _ = w.Lock(ctx, 1) }},
+}
+
+func TestRankThatSleepsBetweenTriesIsStalled(t *testing.T) {
+	for _, retry := range retries {
+		text := stallOf(t, 2, func(ctx context.Context, world *mpi.Comm) {
+			w, err := mpi.NewWindow[int](ctx, world, 1)
+			require.NoError(t, err)
+			if world.Rank() == 1 {
+				require.NoError(t, w.Lock(ctx, 1))
+			}
+			require.NoError(t, world.Barrier(ctx))
+			if world.Rank() == 1 {
+				_, _ = mpi.Recv(ctx, world, []int{0}, 0, 9)
+				return
+			}
+			pending := mpi.Irecv(world, []int{0}, 1, 4)
+			defer pending.Cancel()
+			for ; ctx.Err() == nil; time.Sleep(70 * time.Millisecond) {
+				brief, cancel := context.WithTimeout(ctx, 3*time.Millisecond)
+				retry.try(brief, world, pending, w)
+				cancel()
+			}
+		})
+		assert.Regexp(t, "rank 0: "+retry.line+`.* \(retrying for `, text)
+		assert.Equal(t, 1, strings.Count(text, "rank 0: "+retry.line), text)
+	}
+}
+
+func TestBriskPollingIsNotTakenForComputing(t *testing.T) {
+	text := stallOf(t, 4, func(ctx context.Context, world *mpi.Comm) {
+		for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+			_, _, _ = world.Iprobe(mpi.AnySource, 0)
+		}
+	})
+	assert.Contains(t, text, "ranks 0-3: Iprobe from any rank, tag 0")
+}
+
+func TestRankThatPollsBetweenStepsOfItsWorkIsNotStalled(t *testing.T) {
+	const steps = 12
+	for name, step := range map[string]func(context.Context, *mpi.Comm, *mpi.Window[int]) error{
+		"sending": func(ctx context.Context, c *mpi.Comm, _ *mpi.Window[int]) error {
+			return mpi.Send(ctx, c, []int{0}, 1, 0)
+		},
+		"taking what came long ago": func(ctx context.Context, c *mpi.Comm, _ *mpi.Window[int]) error {
+			_, err := mpi.Recv(ctx, c, []int{0}, 1, 0)
+			return err
+		},
+		"writing to a window": func(ctx context.Context, _ *mpi.Comm, w *mpi.Window[int]) error { return w.Put(ctx, []int{1}, 1, 0) },
+		"computing": func(context.Context, *mpi.Comm, *mpi.Window[int]) error {
+			for began := cpuTime(); cpuTime()-began < 20*time.Millisecond; { //nolint:revive // this is the work
+			}
+			return nil
+		},
+	} {
+		assert.Empty(t, stallOf(t, 2, func(ctx context.Context, world *mpi.Comm) {
+			w, err := mpi.NewWindow[int](ctx, world, 1)
+			require.NoError(t, err)
+			for range steps {
+				if world.Rank() == 1 {
+					assert.NoError(t, mpi.Send(ctx, world, []int{0}, 0, 0))
+					continue
+				}
+				_, _, _ = world.Iprobe(1, 1)
+				assert.NoError(t, step(ctx, world, w))
+				time.Sleep(20 * time.Millisecond)
+			}
+			assert.NoError(t, world.Barrier(ctx))
+		}), name)
+	}
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func TestStallNamesEveryKindOfWait(t *testing.T) {

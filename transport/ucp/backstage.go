@@ -87,3 +87,5 @@ func (backstageCalls) Leftovers(w *Worker) backstage.Leftovers { return w.leftov
 func (backstageCalls) Inspect(w *Worker) backstage.Inspection { return w.inspect() }
 
 func (backstageCalls) Activity(w *Worker) (blocked bool, activity uint64) { return w.activity() }
+
+func (backstageCalls) TakeTries(w *Worker) backstage.Tries { return w.takeTries() }

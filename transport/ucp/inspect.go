@@ -99,7 +99,7 @@ func (w *Worker) inspect() backstage.Inspection {
 }
 
 // activity reports whether a goroutine is blocked on the worker, and returns a number that
-// changes as messages on any but control channels are posted or moved.
+// changes as messages on any but control channels are sent, moved or matched.
 func (w *Worker) activity() (blocked bool, activity uint64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -110,7 +110,7 @@ func (w *Worker) activity() (blocked bool, activity uint64) {
 	activity = w.handlers.sent
 	for _, ch := range w.channels.byContext {
 		if ch.config.Class != controlClass {
-			activity += ch.posted.serial
+			activity += ch.matches()
 		}
 	}
 	for _, ep := range w.endpoints {
@@ -122,4 +122,18 @@ func (w *Worker) activity() (blocked bool, activity uint64) {
 		}
 	}
 	return blocked, activity
+}
+
+// matches counts the receives and probes that have found a message. It is worked out from those
+// that have not, which spares the path of a message. Of a great many pending ones, some count too.
+func (ch *Channel) matches() uint64 {
+	const mostCounted = 4096
+	pending := 0
+	count := func(*operation) bool {
+		pending++
+		return pending < mostCounted
+	}
+	ch.probes.all(count)
+	ch.posted.fresh.all(count)
+	return ch.posted.serial - ch.posted.withdrawn - uint64(pending+ch.posted.passed.owners)
 }

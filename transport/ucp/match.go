@@ -41,8 +41,9 @@ type postedReceives struct {
 	fresh  list[operation] // each is newer than all in passed
 	passed table[operation]
 	// wild counts the passed receives with wildcards. While it is 0, one lookup is enough.
-	wild   int
-	serial uint64
+	wild int
+	// serial counts the channel's receives and waiting probes, and withdrawn those that ended with no match.
+	serial, withdrawn uint64
 }
 
 func (p *postedReceives) empty() bool { return p.fresh.empty() && p.passed.owners == 0 }

@@ -30,6 +30,7 @@ func (w *Worker) park(ctx context.Context, on *waitList, standby bool) error {
 
 func (w *Worker) parkFor(ctx context.Context, on *waitList, standby bool, s subject) error {
 	if err := ctx.Err(); err != nil {
+		w.driver.tries.noteWait(s)
 		return err
 	}
 	me := w.pools.waiter()
@@ -55,6 +56,7 @@ func (w *Worker) parkFor(ctx context.Context, on *waitList, standby bool, s subj
 	w.driver.lastParked = time.Since(epoch)
 	if me.on != nil {
 		w.unlist(me)
+		w.driver.tries.noteWait(s)
 	} else if err != nil {
 		w.passRole() // it may have been woken for that
 	}

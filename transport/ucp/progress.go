@@ -34,6 +34,7 @@ type driverState struct {
 	parked   int
 	// selected holds the requests whose Done channel has been asked for.
 	selected map[*operation]subject
+	tries    tryLog
 	// events wakes those who wait for a condition and not for one operation.
 	events waitList
 

@@ -85,6 +85,8 @@ func (ch *Channel) Iprobe(from *Endpoint, want Envelope) (status Status, found b
 	}
 	if !op.finished {
 		ch.probes.remove(&op.posted)
+		ch.posted.withdrawn++
+		w.driver.tries.notePoll(op)
 	}
 	found = op.finished && op.err == nil
 	status, err = op.result()
@@ -143,6 +145,7 @@ func (op *operation) matchUnexpected() bool {
 	case op.kind == probing:
 		m.showTo(op)
 	default:
+		op.channel.posted.serial++
 		unexpected.remove(m)
 		m.matchTo(op)
 	}
@@ -160,6 +163,7 @@ func (op *operation) unpost(cause error) bool {
 	} else {
 		ch.posted.remove(op)
 	}
+	ch.posted.withdrawn++
 	op.fail(cause)
 	ch.retire()
 	return true

@@ -121,8 +121,7 @@ func (r *Request) Test() (status Status, done bool, err error) {
 		if r.isHeldBack() {
 			return Status{}, true, nil
 		}
-		r.op.worker.Progress()
-		if !r.finished() {
+		if !r.op.worker.pollFor(r) {
 			return Status{}, false, nil
 		}
 	}
@@ -166,7 +165,11 @@ func (r *Request) Cancel() bool {
 	}
 	r.op.worker.mu.Lock()
 	defer r.op.worker.mu.Unlock()
-	return !r.finished() && r.op.unpost(context.Canceled)
+	if r.finished() {
+		return false
+	}
+	r.op.worker.driver.tries.notePoll(r.op)
+	return r.op.unpost(context.Canceled)
 }
 
 // waitAny returns the index of a request that is done, of the n that at yields.
