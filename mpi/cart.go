@@ -33,7 +33,7 @@ func (c *Comm) Cart(ctx context.Context, dims []int, periodic []bool) (*Cart, er
 	if err != nil {
 		return nil, c.misuse("Cart", "%v", err)
 	}
-	comm, err := c.dup(ctx, coll.Cart, hashGrid(dims, periodic))
+	comm, err := c.dup(ctx, coll.Signature{Kind: coll.Cart, Extra: hashGrid(dims, periodic)})
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func (p *process) describeLeftover(left backstage.Pending) string {
 	}
 	switch {
 	case !left.IsRequest:
-		t.call = describeContents(left)
+		t.call = p.describeContents(left)
 	case !left.Incoming:
 		t.call, t.direction = "an Isend", ucp.Sending
 	}

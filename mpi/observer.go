@@ -1,11 +1,9 @@
 package mpi
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/backstage"
-	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/record"
 	"github.com/gorun-mpi/gorun/internal/report"
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -58,10 +56,11 @@ func (o observer) Snapshot() report.Snapshot {
 	}
 	_, activity := o.activity()
 	s.Waits = joinCollectives(o.polling.retries.merge(s.Waits, activity))
+	o.learnTypeNames(inspection.Unmatched)
 	for _, m := range inspection.Unmatched {
 		if c := comms[m.Context]; c != nil {
 			s.Unmatched = append(s.Unmatched, report.Message{
-				Source: c.WorldRank(m.Source), Tag: m.Tag, Comm: c.label(), Contents: describeContents(m),
+				Source: c.WorldRank(m.Source), Tag: m.Tag, Comm: c.label(), Contents: o.describeContents(m),
 			})
 		}
 	}
@@ -84,13 +83,6 @@ func (c *Comm) label() uint64 {
 		return 0
 	}
 	return c.context
-}
-
-func describeContents(m backstage.Pending) string {
-	if elem.Type(m.Type) == elem.Value {
-		return "a value"
-	}
-	return fmt.Sprintf("%d %v", m.Count, elem.Type(m.Type))
 }
 
 // describeWait takes the wait's communicator, or nil if it is on none.

@@ -11,12 +11,14 @@ import (
 )
 
 // Dup returns a communicator with the same ranks, whose messages match none of c's. It is collective.
-func (c *Comm) Dup(ctx context.Context) (*Comm, error) { return c.dup(ctx, coll.Dup, 0) }
+func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
+	return c.dup(ctx, coll.Signature{Kind: coll.Dup})
+}
 
-// dup is Dup for a call of this kind, with a hash of further arguments that the ranks must agree on.
-func (c *Comm) dup(ctx context.Context, kind coll.Kind, arguments uint64) (*Comm, error) {
-	call := &coll.Call{Signature: coll.Signature{Kind: kind, Root: coll.None, Extra: arguments}}
-	return c.derive(ctx, call, func() group { return c.group })
+// dup is Dup for a call that has no root and no count, with the rest of what the ranks must agree on.
+func (c *Comm) dup(ctx context.Context, s coll.Signature) (*Comm, error) {
+	s.Root, s.Count = coll.None, coll.None
+	return c.derive(ctx, &coll.Call{Signature: s}, func() group { return c.group })
 }
 
 // Split returns a communicator of the ranks that pass the same color, which is 0 or

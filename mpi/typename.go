@@ -2,11 +2,14 @@ package mpi
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // typeNamePatience bounds the wait for a sender to name a type, since it may be stopped.
@@ -32,6 +35,28 @@ func (p *process) askTypeName(rank int, kind elem.Type) func() string {
 		}
 		return <-answer
 	})
+}
+
+// learnTypeNames asks the senders of these messages, all at once, what they call their types.
+func (p *process) learnTypeNames(messages []backstage.Pending) {
+	asked := map[[2]uint64]func() string{}
+	for _, m := range messages {
+		question := [2]uint64{m.Peer, m.Type}
+		if rank, known := p.rankOfWorker(uct.WorkerID(m.Peer)); known && asked[question] == nil {
+			asked[question] = p.askTypeName(rank, elem.Type(m.Type))
+		}
+	}
+	for _, await := range asked {
+		await()
+	}
+}
+
+// describeContents names a message's type as its sender does, if that has told of it.
+func (p *process) describeContents(m backstage.Pending) string {
+	if elem.Type(m.Type) == elem.Value {
+		return "a value"
+	}
+	return fmt.Sprintf("%d %s", m.Count, p.hub.TypeName(uct.WorkerID(m.Peer), elem.Type(m.Type)))
 }
 
 // tellTypeNames lets the ranks that this one has sent to name its types in their warnings, after it has gone.

@@ -55,7 +55,7 @@ func (w *window) open(ctx context.Context, c *Comm, kind elem.Type, unit, length
 	w.parent, w.unit = c, unit
 	w.usable, w.endUsable = context.WithCancel(context.Background())
 	w.word, w.isNumber = numberWord(kind, unit)
-	if w.comm, err = c.dup(ctx, coll.NewWindow, uint64(kind)); err != nil {
+	if w.comm, err = c.dup(ctx, coll.Signature{Kind: coll.NewWindow, Type: kind}); err != nil {
 		return err
 	}
 	if err := w.allocate(length); err != nil {

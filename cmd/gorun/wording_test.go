@@ -17,12 +17,20 @@ func TestErrorsNameTypesThatOnlyTheOtherRankHasUsed(t *testing.T) {
 		"RecvValue": {"rank 0 sent 2 main.particle, not a value"},
 		"namesake":  {"rank 0 sent 2 main.particle, but the buffer's main.particle has other fields"},
 		"Bcast":     {"rank 0 called Bcast of 2 main.particle with root 0", "rank 1 called Bcast of 2 main.cell with root 0"},
+		"NewWindow": {"rank 0 called NewWindow of main.particle", "rank 1 called NewWindow of main.cell"},
+		"unread":    {"1 message was never received: 2 main.particle from 0, tag 0"},
 	} {
 		r := gorun(t, "-np", "2", rankPath, "mistyped", scene).run()
 		for _, text := range want {
 			assert.Contains(t, r.stderr, text, scene)
 		}
 	}
+}
+
+func TestStallReportNamesATypeThatOnlyTheSenderHasUsed(t *testing.T) {
+	t.Parallel()
+	j := gorun(t, "-stall", "100ms", "-np", "2", rankPath, "mistyped", "stall").start()
+	j.awaitError("rank 1 holds 2 main.particle from rank 0 with tag 0")
 }
 
 func TestRecoveryLoopShowsAnOrdinaryErrorAndEnds(t *testing.T) {

@@ -146,6 +146,6 @@ func (r *run) runRank(rank *rank, f func(context.Context, *mpi.Comm) error, opts
 		err = world.Finalize(ctx)
 	}
 	if outcome = nil; err != nil {
-		outcome = fmt.Errorf("failed: %w", err)
+		outcome = errors.New("failed: " + bootstrap.WithoutRank(rank.Self().Rank, err.Error()))
 	}
 }

@@ -46,6 +46,7 @@ func TestRunGivesEachRankItsPlaceAndJobsDoNotMeet(t *testing.T) {
 func TestFirstFailureAloneFailsTheTestAndEndsTheOtherRanks(t *testing.T) {
 	for want, fail := range map[string]func(*mpi.Comm) error{
 		"rank 2 failed: out of cheese":   func(*mpi.Comm) error { return errors.New("out of cheese") },
+		"rank 2 failed: Send to 9":       func(c *mpi.Comm) error { return mpi.Send[int](t.Context(), c, nil, 9, 0) },
 		"rank 2 aborted with status 7":   func(c *mpi.Comm) error { c.Abort(7); return nil },
 		"rank 2 panicked: out of cheese": func(*mpi.Comm) error { panic("out of cheese") },
 		"rank 2 left by runtime.Goexit":  func(*mpi.Comm) error { runtime.Goexit(); return nil },
