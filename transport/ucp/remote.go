@@ -162,14 +162,20 @@ func accessError(call string, err error) error {
 
 // Put copies src into the memory at offset.
 func (r *RemoteMemory) Put(ctx context.Context, src []byte, offset int) error {
+	region := r.mapped.region.Load() // nil once r is closed
+	if region == nil || uint(offset) > uint(len(region.bytes)) || len(src) > len(region.bytes)-offset ||
+		r.endpoint.over.Load() || region.live.Load() == 0 {
+		return r.putSlow(ctx, src, offset)
+	}
+	copy(region.bytes[offset:], src)
+	runtime.KeepAlive(region)
+	runtime.KeepAlive(r)
+	return nil
+}
+
+func (r *RemoteMemory) putSlow(ctx context.Context, src []byte, offset int) error {
 	if !r.admits(offset, len(src)) {
 		return r.refusal("put", offset, len(src))
-	}
-	// Called directly, the region's put is inlined.
-	if region := r.mapped.region.Load(); region != nil && region.put(ctx, src, offset) == nil {
-		runtime.KeepAlive(region)
-		runtime.KeepAlive(r)
-		return nil
 	}
 	err := r.transfers.put(ctx, src, offset)
 	if runtime.KeepAlive(r); err != nil {
