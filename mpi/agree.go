@@ -40,17 +40,32 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	decision, err := c.decide(ctx, coll.Shrink, b)
 	if err != nil {
 		// The vote stands, so the others may yet get the communicator.
-		go func() {
+		b.afterEnd(func() {
 			if decision, state, _ := b.await(context.Background()); state == agree.Decided {
 				child.join(c.survivors(decision))
 				child.team.Revoke("a rank cancelled the Shrink that made it")
 			}
 			child.Free()
-		}()
+		})
 		return nil, err
 	}
 	child.join(c.survivors(decision))
 	return child, nil
+}
+
+// afterEnd runs f on a goroutine of its own once the ballot has ended. Until then it takes none.
+func (b *ballot) afterEnd(f func()) {
+	b.poll.election.mu.Lock()
+	defer b.poll.election.mu.Unlock()
+	if b.ended.Load() {
+		go f()
+		return
+	}
+	wake := b.wake
+	b.wake = func(err error) {
+		wake(err)
+		go f()
+	}
 }
 
 func (c *Comm) survivors(d agree.Decision) group {

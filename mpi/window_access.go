@@ -65,7 +65,11 @@ func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, er
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	unusable := w.unusable.Load()
-	if err == nil && (unusable || !part.remote.CompareAndSwap(nil, remote)) {
+	if err == nil && !unusable && part.remote.Load() == nil {
+		ucpBackstage.Pin(remote, w.memory) // an access's buffer may be a slice of Local
+		part.trying = make(chan struct{}, 1)
+		part.remote.Store(remote)
+	} else if err == nil {
 		_ = remote.Close()
 	}
 	switch {

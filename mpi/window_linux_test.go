@@ -87,7 +87,10 @@ func TestWindowAccessThatRacesWithFreeAndACollectionDoesNotCrash(t *testing.T) {
 			w, err := mpi.NewWindow[int64](ctx, c, length)
 			require.NoError(t, err)
 			require.NoError(t, w.Flush(ctx, i%2)) // which maps that part
-			buffer := make([]int64, length)
+			buffer := w.Local()
+			if i%4 < 2 {
+				buffer = make([]int64, length)
+			}
 			started := make(chan struct{})
 			var racing sync.WaitGroup
 			racing.Go(func() {

@@ -65,14 +65,32 @@ func (w *window) lock(ctx context.Context, rank int) error {
 
 // tryLock takes a part's lock and returns 0, or returns the claim of its holder.
 func (w *window) tryLock(ctx context.Context, remote *ucp.RemoteMemory, rank int) (uint64, error) {
+	part := &w.parts[rank]
+	if remote.Mapped() {
+		return part.swapIn(ctx, remote, w.newClaim())
+	}
+	select {
+	case part.trying <- struct{}{}:
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
 	claim := w.newClaim()
-	holder, err := remote.CompareAndSwap(ctx, ucp.Int64, 0, claim, 0)
-	switch {
-	case err == nil && holder == 0:
-		w.parts[rank].claim.Store(claim)
-	case err != nil && ctx.Err() != nil:
-		// The swap may yet take the lock. This one follows it, and can undo no other call's claim.
-		go func() { _, _ = remote.CompareAndSwap(context.WithoutCancel(ctx), ucp.Int64, claim, 0, 0) }()
+	holder, err := part.swapIn(ctx, remote, claim)
+	if err == nil || ctx.Err() == nil {
+		<-part.trying
+		return holder, err
+	}
+	// The swap may yet take the lock. This one follows it, and can undo no other call's claim.
+	go func() {
+		_, _ = remote.CompareAndSwap(context.WithoutCancel(ctx), ucp.Int64, claim, 0, 0)
+		<-part.trying
+	}()
+	return 0, err
+}
+
+func (p *windowPart) swapIn(ctx context.Context, remote *ucp.RemoteMemory, claim uint64) (holder uint64, err error) {
+	if holder, err = remote.CompareAndSwap(ctx, ucp.Int64, 0, claim, 0); err == nil && holder == 0 {
+		p.claim.Store(claim)
 	}
 	return holder, err
 }

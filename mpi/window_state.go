@@ -44,6 +44,9 @@ type windowPart struct {
 	remote atomic.Pointer[ucp.RemoteMemory]
 	// claim is what this rank last took the part's lock with.
 	claim atomic.Uint64
+	// trying is full during a try at the lock of a part that is not mapped, and until a try that
+	// was cut short has been undone. So a stopped owner holds up one goroutine, however often Lock times out.
+	trying chan struct{}
 }
 
 // windowHeader keeps the lock word, at the start of each part, off the elements' cache lines.
@@ -143,10 +146,10 @@ func (w *window) close() {
 	}
 	w.endUsable()
 	for i := range w.parts {
-		if remote := w.parts[i].remote.Load(); remote != nil {
-			_ = remote.Close()
+		if remote := w.parts[i].remote.Swap(nil); remote != nil {
+			_ = ucpBackstage.Retire(remote)
 		}
 	}
-	_ = w.memory.Close()
+	_ = w.memory.Close() // last, so that one collection serves all parts
 	w.comm.Free()
 }

@@ -10,12 +10,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// surelyCollected is a size whose Close runs a collection.
+const surelyCollected = 1 << 30
+
 func TestCloseUnmapsLargeMemoryThoughItsHandlesAreKept(t *testing.T) {
 	eachRemoteMemory(t, 8, func(t *testing.T, f remoteFixture) {
 		if !f.remote.Mapped() {
 			t.Skip("nothing is mapped")
 		}
-		memory, err := f.owner.AllocateMemory(1 << 30)
+		memory, err := f.owner.AllocateMemory(surelyCollected)
 		require.NoError(t, err)
 		remote, err := f.endpoint.UnpackKey(t.Context(), memory.Key())
 		require.NoError(t, err)
@@ -29,5 +32,20 @@ func TestCloseUnmapsLargeMemoryThoughItsHandlesAreKept(t *testing.T) {
 
 		assert.Nil(t, memory.Bytes())
 		require.ErrorIs(t, remote.Put(t.Context(), []byte{1}, 0), ErrClosed)
+	})
+}
+
+func TestPinnedMemoryStaysMappedWhileItsRemoteMemoryIsInUse(t *testing.T) {
+	eachRemoteMemory(t, 8, func(t *testing.T, f remoteFixture) {
+		if f.memory.region.Load().segment == nil {
+			t.Skip("nothing is mapped")
+		}
+		memory, err := f.owner.AllocateMemory(surelyCollected)
+		require.NoError(t, err)
+		buffer := memory.Bytes()
+		f.remote.pin(memory)
+		require.NoError(t, memory.Close())
+		require.NoError(t, f.remote.Get(t.Context(), buffer[:8], 0))
+		require.NoError(t, f.remote.Put(t.Context(), buffer[surelyCollected-8:], 0))
 	})
 }

@@ -1,0 +1,74 @@
+package mpi_test
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/mpi"
+	"github.com/gorun-mpi/gorun/transport/uct/self"
+)
+
+// timeOutRepeatedly makes a call that cannot finish many times, and checks that goroutines do not pile up.
+func timeOutRepeatedly(ctx context.Context, t *testing.T, times int, call func(context.Context) error) {
+	t.Helper()
+	before := runtime.NumGoroutine()
+	for range times {
+		brief, cancel := context.WithTimeout(ctx, time.Millisecond)
+		err := call(brief)
+		cancel()
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+	}
+	assert.Less(t, runtime.NumGoroutine()-before, times/4)
+}
+
+func TestLocksThatTimeOutOnAStoppedRankLeaveNoGoroutinesAndAFreeLock(t *testing.T) {
+	var stopped atomic.Uint64
+	hasStopped, mayResume := make(chan struct{}), make(chan struct{})
+	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		w, err := mpi.NewWindow[int64](ctx, c, 1)
+		require.NoError(t, err)
+		require.NoError(t, w.Get(ctx, []int64{0}, 1, 0))
+		require.NoError(t, c.Barrier(ctx))
+		if c.Rank() == 1 {
+			stopped.Store(uint64(c.WorkerID()))
+			close(hasStopped)
+			<-mayResume
+			stopped.Store(0)
+		} else {
+			func() {
+				defer close(mayResume)
+				<-hasStopped
+				timeOutRepeatedly(ctx, t, 100, func(ctx context.Context) error { return w.Lock(ctx, 1) })
+			}()
+		}
+		require.NoError(t, w.Lock(ctx, 1))
+		require.NoError(t, w.Unlock(ctx, 1))
+		require.NoError(t, w.Free(ctx))
+	}, mpi.WithCandidates(self.Transport{}, stoppable{stopped: &stopped}), mpi.WithTransports("tcp"))
+}
+
+func TestShrinksThatTimeOutLeaveNoGoroutines(t *testing.T) {
+	const times = 60
+	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		c := dup(ctx, t, world)
+		if c.Rank() == 0 {
+			timeOutRepeatedly(ctx, t, times, func(ctx context.Context) error { return errorOf(c.Shrink(ctx)) })
+			signal(ctx, t, world, 1)
+		} else {
+			awaitSignal(ctx, t, world, 0)
+			for range times { // each vote stands
+				smaller, err := c.Shrink(ctx)
+				require.NoError(t, err)
+				require.ErrorIs(t, smaller.Barrier(ctx), mpi.ErrRevoked)
+				smaller.Free()
+			}
+		}
+		require.NoError(t, world.Barrier(ctx))
+	})
+}
