@@ -6,6 +6,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 // Gatherv is [Gather] of blocks that differ in length. The root's recv has an entry
@@ -76,10 +77,14 @@ func setRecvBlocks[T any](call *collective, recv [][]T, entries int) {
 		if block == nil {
 			call.Uneven.Recv[i].Count = coll.None
 		}
+		if block == nil && race.Enabled {
+			call.Uneven.Unset = append(call.Uneven.Unset, elem.Bytes(recv[i:i+1]))
+		}
 	}
 	call.Uneven.Allocate = func(index, count int) []byte {
-		recv[index] = make([]T, count)
-		return elem.Bytes(recv[index])
+		block := make([]T, count)
+		race.Store(&recv[index], block)
+		return elem.Bytes(block)
 	}
 }
 

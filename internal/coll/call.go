@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 // A Kind names a collective as its user called it.
@@ -124,6 +125,29 @@ type Uneven struct {
 	// Allocate makes the memory of a block of Recv whose count is None.
 	Allocate func(index, count int) []byte
 	Counts   []int
+	// Unset is the memory of the entries that Allocate will set, for the race detector.
+	Unset [][]byte
+}
+
+// claimBuffers tells the race detector which buffers a non-blocking call on this rank owns.
+func (c *Call) claimBuffers(claim *race.Claim, rank int) {
+	if c.Kind == Bcast && c.Root == rank {
+		c.Recv = claim.Read(c.Recv)
+		return
+	}
+	c.Recv = claim.Write(c.Recv)
+	if u := c.Uneven; u != nil {
+		for _, entry := range u.Unset {
+			claim.Watch(entry)
+		}
+		for i := range u.Recv {
+			u.Recv[i].Bytes = claim.Write(u.Recv[i].Bytes)
+		}
+		for i := range u.Send {
+			u.Send[i].Bytes = claim.Read(u.Send[i].Bytes)
+		}
+	}
+	c.Send = claim.Read(c.Send)
 }
 
 // A Block is some elements.

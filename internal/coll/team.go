@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/internal/spin"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
@@ -42,6 +43,8 @@ type TeamConfig struct {
 	Dead func() []int
 	// Explain makes the error that a call returns.
 	Explain func(Signature, *Fault) error
+	// OnFailure turns that into the error of a request from [Team.Start].
+	OnFailure func(error) error
 	// OnTraffic hears of the bytes that move between two ranks, on one of the two, once [Hub.CountTraffic] is called.
 	OnTraffic func(from, to, bytes int)
 }
@@ -70,9 +73,17 @@ type run struct {
 }
 
 type queuedCall struct {
-	call   Call
-	turn   turn
-	finish func(error)
+	call          Call
+	turn          turn
+	finishRequest func(error)
+	onFailure     func(error) error
+}
+
+func (q *queuedCall) finish(err error) {
+	if err != nil && q.onFailure != nil {
+		err = q.onFailure(err)
+	}
+	q.finishRequest(err)
 }
 
 // Open makes a team that can take messages, so that its members may learn of it afterwards.
@@ -115,7 +126,7 @@ func (t *Team) RunAndUnlock(ctx context.Context, call *Call, held *sync.Mutex) e
 	t.mu.Lock()
 	if t.busy || t.closed {
 		t.mu.Unlock()
-		request := t.Start(call)
+		request := t.enqueue(call, race.Claim{}, nil)
 		held.Unlock()
 		return t.awaitQueued(ctx, call, request)
 	}
@@ -127,7 +138,7 @@ func (t *Team) RunAndUnlock(ctx context.Context, call *Call, held *sync.Mutex) e
 }
 
 func (t *Team) runQueued(ctx context.Context, call *Call) error {
-	return t.awaitQueued(ctx, call, t.Start(call))
+	return t.awaitQueued(ctx, call, t.enqueue(call, race.Claim{}, nil))
 }
 
 func (t *Team) awaitQueued(ctx context.Context, call *Call, request *ucp.Request) error {
@@ -151,16 +162,26 @@ func (t *Team) Pass(kind Kind) {
 
 // Start begins a call that goes on by itself.
 func (t *Team) Start(call *Call) *ucp.Request {
-	request, finish := ucpBackstage.ExternalRequest(t.channel)
+	var claim race.Claim
+	if race.Enabled {
+		call.claimBuffers(&claim, t.rank)
+	}
+	return t.enqueue(call, claim, t.config.OnFailure)
+}
+
+// enqueue passes the call's error through onFailure, unless that is nil.
+func (t *Team) enqueue(call *Call, claim race.Claim, onFailure func(error) error) *ucp.Request {
+	request, finish := ucpBackstage.ClaimingRequest(t.channel, claim)
+	queued := queuedCall{call: *call, finishRequest: finish, onFailure: onFailure}
 	t.mu.Lock()
 	if t.closed {
 		t.mu.Unlock()
-		finish(t.config.Explain(call.Signature, &Fault{Cause: Closed}))
+		queued.finish(t.config.Explain(call.Signature, &Fault{Cause: Closed}))
 		return request
 	}
 	defer t.mu.Unlock()
-	t.queue = append(t.queue, queuedCall{*call, t.history.add(&call.Signature, t.current), finish})
-	t.lastRequest = request
+	queued.turn = t.history.add(&call.Signature, t.current)
+	t.queue, t.lastRequest = append(t.queue, queued), request
 	if !t.busy {
 		t.busy = true
 		go t.runQueue()

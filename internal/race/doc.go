@@ -1,4 +1,4 @@
-// Package race tells the race detector that a send happens before its delivery,
-// which it cannot see through shared memory or a raw system call. Without the
-// detector the calls compile to nothing.
+// Package race tells the race detector what it cannot see: that a send happens before its
+// delivery, through shared memory or a raw system call, and that a pending request owns its
+// buffers. Without the detector the calls compile to nothing.
 package race

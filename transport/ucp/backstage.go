@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/gorun-mpi/gorun/internal/backstage"
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -35,7 +36,11 @@ func (backstageCalls) Finished(status Status, err error) *Request {
 func (backstageCalls) Succeeded(r *Request) bool { return r.succeeded() }
 
 func (backstageCalls) ExternalRequest(ch *Channel) (r *Request, finish func(error)) {
-	return ch.externalRequest()
+	return ch.externalRequest(race.Claim{})
+}
+
+func (backstageCalls) ClaimingRequest(ch *Channel, claim race.Claim) (r *Request, finish func(error)) {
+	return ch.externalRequest(claim)
 }
 
 func (backstageCalls) WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {

@@ -103,6 +103,7 @@ func (ch *Channel) fail(cause error) {
 }
 
 func (ch *Channel) failPending(cause error) {
+	ch.worker.pools.claims.Release() // a program that revokes may abandon its requests, done or not
 	ch.failWaiting(cause, func(*operation) bool { return true })
 	for _, ep := range ch.worker.endpointList() {
 		ep.abandon(ch, cause)

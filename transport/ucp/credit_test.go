@@ -3,6 +3,7 @@ package ucp
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -37,7 +38,9 @@ func TestFloodStaysWithinTheBoundAndArrivesInOrder(t *testing.T) {
 	onEverySetup(t, func(t *testing.T, a, b *side) {
 		sent := flood(a, b) // which also matches a later message
 		assert.LessOrEqual(t, b.held(), bound)
-		require.True(t, isPending(sent[len(sent)-1]))
+		// Credit may come after an offer has left, so those that wait need not be the last.
+		waiting := slices.DeleteFunc(slices.Clone(sent), func(r *Request) bool { return !isPending(r) })
+		require.GreaterOrEqual(t, len(waiting), floodCount-bound/floodSize)
 
 		from, to := channels(a, b, 2, Unmetered)
 		require.NoError(t, from.Send(a.ctx, a.peer, tag(1), content(0, floodSize)), "an unmetered message waits for no room")

@@ -2,6 +2,7 @@ package ucp
 
 import (
 	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -44,6 +45,9 @@ func (l *lane) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
 		cpu.CopyShort(op.buffer, payload)
 	} else {
 		cpu.Fetch(op.buffer, payload)
+	}
+	if race.Enabled {
+		op.buffer = op.buffer[:len(payload)] // for its claim
 	}
 	op.finish()
 }

@@ -2,8 +2,10 @@ package ucp
 
 import (
 	"context"
+	"math"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 // A Status describes the message that a receive or a probe found.
@@ -90,6 +92,9 @@ func (op *operation) finish() {
 		return
 	}
 	op.request = nil
+	if race.Enabled {
+		op.completeClaim(&r.claim)
+	}
 	if op.err == nil {
 		r.source, r.tag = op.status.Source, op.status.Tag
 		cpu.StoreRelease(&r.outcome, 1+int64(op.status.Count))
@@ -104,6 +109,20 @@ func (op *operation) finish() {
 		op.done, w.driver.woke = nil, true
 	}
 	w.announce()
+}
+
+func (op *operation) completeClaim(claim *race.Claim) {
+	switch {
+	case op.direction == external:
+		claim.Complete(math.MaxInt)
+	case op.err == nil || op.status.Count > 0:
+		claim.Complete(len(op.buffer))
+	default:
+		claim.Complete(0)
+	}
+	if op.err != nil || op.done != nil {
+		claim.Release() // the user may hear of these in ways that do not pass the request
+	}
 }
 
 func (op *operation) failure(cause error) *OpError {

@@ -1,6 +1,10 @@
 package ucp
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/gorun-mpi/gorun/internal/race"
+)
 
 // pools recycle all that a message needs, so that steady traffic allocates nothing.
 type pools struct {
@@ -18,6 +22,8 @@ type pools struct {
 	uncut     int // handles left in it
 	// heldBack is the request of every send that a transport holds back for a batch.
 	heldBack Request
+	// claims holds those of all requests.
+	claims race.Scope
 }
 
 type stack[T any] []*T

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 // dawdle passes a time near one at which a waiter changes its ways.
@@ -55,7 +57,7 @@ func TestACallerThatPollsStarvesNoGoroutine(t *testing.T) {
 		s := nearest()
 		s.config.Waiting = policy
 		a, _ := s.join(t)
-		r, finish := a.ch.externalRequest()
+		r, finish := a.ch.externalRequest(race.Claim{})
 		go func() {
 			runtime.Gosched()
 			finish(nil)

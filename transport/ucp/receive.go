@@ -1,6 +1,10 @@
 package ucp
 
-import "context"
+import (
+	"context"
+
+	"github.com/gorun-mpi/gorun/internal/race"
+)
 
 // Recv receives into buffer the oldest message that matches want. If from is not
 // nil, the receive fails once nothing more can come from that endpoint.
@@ -18,9 +22,14 @@ func (ch *Channel) Recv(ctx context.Context, from *Endpoint, want Envelope, buff
 // Irecv is Recv that does not block.
 func (ch *Channel) Irecv(from *Endpoint, want Envelope, buffer []byte) *Request {
 	w := ch.worker
+	var claim race.Claim
+	if race.Enabled && ch.config.Class == Metered {
+		buffer = claim.Write(buffer)
+		claim.Begin(&w.pools.claims)
+	}
 	w.mu.Lock()
 	op := w.pools.operation().set(ch, Receiving, from, want, buffer)
-	r := w.newRequest(op)
+	r := w.newRequest(op, claim)
 	if len(buffer) > minEager { // its sender will wait for an answer
 		w.hurryBackground()
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 // A Request is the handle of an operation that was started without blocking. It
@@ -13,6 +15,7 @@ type Request struct {
 	// A handle may be kept for ever, so it cannot be pooled. It is three words,
 	// since allocating more would cost as much as a message.
 
+	claim race.Claim // empty without the detector
 	// op never changes. After a success it is in use elsewhere, and only its worker may be read. After a failure it keeps the error.
 	op          *operation
 	source, tag int32
@@ -41,7 +44,7 @@ func finishedRequest(status Status, err error) *Request {
 type slab [170]Request
 
 // newRequest cuts a handle for op.
-func (w *Worker) newRequest(op *operation) *Request {
+func (w *Worker) newRequest(op *operation, claim race.Claim) *Request {
 	p := &w.pools
 	if p.uncut == 0 {
 		p.slab, p.uncut = new(slab), len(slab{})
@@ -49,8 +52,16 @@ func (w *Worker) newRequest(op *operation) *Request {
 	}
 	r := &p.slab[len(slab{})-p.uncut]
 	p.uncut--
-	r.op, op.request = op, r
+	r.claim, r.op, op.request = claim, op, r
 	return r
+}
+
+// withClaim returns a handle of its own for a send that is done, or only held back.
+func (r *Request) withClaim(claim race.Claim) *Request {
+	claim.Complete(0)
+	own := &Request{claim: claim, op: r.op}
+	own.outcome.Store(r.outcome.Load())
+	return own
 }
 
 func (r *Request) finished() bool { return r == nil || r.outcome.Load() != 0 || r.op == nil }
@@ -59,6 +70,7 @@ func (r *Request) result() (Status, error) {
 	if r == nil {
 		return Status{}, nil
 	}
+	r.claim.Release()
 	outcome := r.outcome.Load()
 	if outcome == failed {
 		return r.op.status, r.op.err
@@ -69,9 +81,10 @@ func (r *Request) result() (Status, error) {
 // isHeldBack reports whether r stands for sends that are done but for their batch, and pushes that out.
 func (r *Request) isHeldBack() bool {
 	w := r.op.worker
-	if r != &w.pools.heldBack {
+	if r.op != w.pools.heldBack.op {
 		return false
 	}
+	r.claim.Release()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.pushBacklog()
@@ -79,7 +92,17 @@ func (r *Request) isHeldBack() bool {
 }
 
 // succeeded reports whether the request is known to be done, without error. It costs one load, and makes no progress.
-func (r *Request) succeeded() bool { return r == nil || r.outcome.Load() > 0 }
+func (r *Request) succeeded() bool {
+	return r == nil || r.outcome.Load() > 0 && r.released()
+}
+
+// released gives the buffers of a request that is done back to the caller, for the race detector.
+func (r *Request) released() bool {
+	if r != nil {
+		r.claim.Release()
+	}
+	return true
+}
 
 // Wait returns the result, as often as it is asked. If ctx ends first it returns
 // the context's bare error, and the request stays pending.
@@ -137,13 +160,13 @@ var alreadyDone = func() chan struct{} {
 
 // Done returns a channel that is closed when the request is done.
 func (r *Request) Done() <-chan struct{} {
-	if r.finished() || r.isHeldBack() {
+	if r.finished() && r.released() || r.isHeldBack() {
 		return alreadyDone
 	}
 	w := r.op.worker
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if r.finished() {
+	if r.finished() && r.released() {
 		return alreadyDone
 	}
 	if r.op.done == nil {
@@ -181,7 +204,8 @@ func waitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
 		for i := range n {
 			switch r := at(i); {
 			case r == nil:
-			case r.finished() || r == &r.op.worker.pools.heldBack:
+			case r.finished() || r.op == r.op.worker.pools.heldBack.op:
+				r.claim.Release()
 				found = i
 				return true
 			default:
@@ -208,13 +232,14 @@ const external = Receiving + 1
 
 // externalRequest returns a request for work that the caller does on a goroutine of its
 // own, and the function to call, once, with that work's result.
-func (ch *Channel) externalRequest() (r *Request, finish func(error)) {
+func (ch *Channel) externalRequest(claim race.Claim) (r *Request, finish func(error)) {
 	w := ch.worker
+	claim.Begin(&w.pools.claims)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	op := ch.newOperation(external, nil, Envelope{}, nil)
 	w.driver.woke = true // that goroutine
-	return w.newRequest(op), func(err error) {
+	return w.newRequest(op, claim), func(err error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		op.err = err

@@ -3,6 +3,7 @@ package ucp
 import (
 	"context"
 
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -89,6 +90,11 @@ func (ch *Channel) Isend(to *Endpoint, envelope Envelope, payload []byte) *Reque
 
 func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payload []byte) *Request {
 	w := ch.worker
+	var claim race.Claim
+	if race.Enabled && ch.config.Class == Metered {
+		claim.Read(payload)
+		claim.Begin(&w.pools.claims)
+	}
 	w.mu.Lock()
 	if id == msgActive {
 		ch.noteActiveSend(to)
@@ -96,12 +102,17 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 	r := sentAtOnce
 	if l := ch.sendAtOnce(to, id, envelope, payload); l == nil {
 		op := ch.newOperation(Sending, to, envelope, payload)
-		r = w.newRequest(op)
+		r = w.newRequest(op, claim)
 		if op.startSend(id, false); !r.finished() || len(w.backlog) > 0 {
 			w.hurryBackground()
 		}
-	} else if l.batches && l.holdBack() {
-		r = &w.pools.heldBack
+	} else {
+		if l.batches && l.holdBack() {
+			r = &w.pools.heldBack
+		}
+		if race.Enabled {
+			r = r.withClaim(claim)
+		}
 	}
 	w.mu.Unlock()
 	return r

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 var edgeSizes = []int{0, 1, 2 << 10, 2<<10 + 1, 8 << 10, 8<<10 + 1, minEager, minEager + 1, maxEager, long}
@@ -177,7 +179,7 @@ func TestCancelledReceiveConsumesNothing(t *testing.T) {
 
 func TestWaitAnyReturnsTheRequestThatIsDone(t *testing.T) {
 	onEverySetup(t, func(t *testing.T, a, b *side) {
-		external, finish := b.ch.externalRequest()
+		external, finish := b.ch.externalRequest(race.Claim{})
 		requests := []*Request{nil, b.irecv(1, 0), b.irecv(2, 0), external}
 		for _, want := range []int{2, 3, 1, -1} {
 			switch want {

@@ -1,0 +1,33 @@
+//go:build !race
+
+package race
+
+// A Claim makes the detector see that a pending request owns its buffers.
+type Claim struct{}
+
+// Read claims a buffer that the operation only reads, and returns the one for it to use. It follows any Write.
+func (*Claim) Read(buffer []byte) []byte { return buffer }
+
+// Write claims a buffer that the operation writes, and returns the one for it to use.
+func (*Claim) Write(buffer []byte) []byte { return buffer }
+
+// Watch is Write for memory that the operation sets with [Store].
+func (*Claim) Watch([]byte) {}
+
+// Begin follows the calls that name the buffers, and comes before the operation starts.
+func (*Claim) Begin(*Scope) {}
+
+// Complete puts the results in the user's buffers, up to limit bytes in each.
+func (*Claim) Complete(int) {}
+
+// Release gives the buffers back to a goroutine that has seen the request done.
+func (*Claim) Release() {}
+
+// A Scope is a set of claims that can be released at once.
+type Scope struct{}
+
+// Release gives the buffers of all claims so far back to the caller.
+func (*Scope) Release() {}
+
+// Store sets a slice, unseen by the detector.
+func Store[T any](to *[]T, value []T) { *to = value }

@@ -1,0 +1,142 @@
+//go:build race
+
+package race
+
+import (
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+)
+
+// A Claim makes the detector see that a pending request owns its buffers.
+//
+// The real accesses cannot do that, since they are mostly made on the user's own goroutine,
+// or ordered with it by a lock. So the operation writes to copies. A goroutine that stands
+// for it touches the user's buffers, and only Release orders that before what follows.
+type Claim struct{ state *claimState }
+
+type claimState struct {
+	read, written [][]byte
+	copies        [][]byte // of written
+}
+
+func (c *Claim) open() *claimState {
+	if c.state == nil {
+		c.state = &claimState{}
+	}
+	return c.state
+}
+
+// Read claims a buffer that the operation only reads, and returns the one for it to use. It follows any Write.
+func (c *Claim) Read(buffer []byte) []byte {
+	s := c.open()
+	s.read = append(s.read, buffer)
+	for _, written := range s.written {
+		if _, overlap := elem.Offset(written, buffer); overlap {
+			return slices.Clone(buffer)
+		}
+	}
+	return buffer
+}
+
+// Write claims a buffer that the operation writes, and returns the one for it to use.
+func (c *Claim) Write(buffer []byte) []byte {
+	s := c.open()
+	own := make([]byte, len(buffer))
+	copyUnseen(own, buffer)
+	s.written, s.copies = append(s.written, buffer), append(s.copies, own)
+	return own
+}
+
+// Watch is Write for memory that the operation sets with [Store].
+func (c *Claim) Watch(memory []byte) {
+	s := c.open()
+	s.written, s.copies = append(s.written, memory), append(s.copies, nil)
+}
+
+// Begin follows the calls that name the buffers, and comes before the operation starts.
+func (c *Claim) Begin(scope *Scope) {
+	if c.state == nil {
+		return
+	}
+	touched := make(chan struct{})
+	go c.state.pendingRequest(scope, touched)
+	runtime.RaceDisable()
+	<-touched
+	runtime.RaceEnable()
+}
+
+// pendingRequest is named for the detector's report, which also shows where the request was made.
+func (s *claimState) pendingRequest(scope *Scope, touched chan<- struct{}) {
+	touch(s.read, runtime.RaceReadRange)
+	// Receives may be posted into one buffer, of which only one is meant to match.
+	for _, b := range s.written {
+		if len(b) > 0 {
+			runtime.RaceAcquire(unsafe.Pointer(&b[0]))
+		}
+	}
+	touch(s.written, runtime.RaceWriteRange)
+	for _, b := range s.written {
+		if len(b) > 0 {
+			runtime.RaceReleaseMerge(unsafe.Pointer(&b[0]))
+		}
+	}
+	runtime.RaceReleaseMerge(unsafe.Pointer(s))
+	runtime.RaceReleaseMerge(unsafe.Pointer(scope))
+	close(touched)
+}
+
+// touch is the frame that the detector leaves out of its report.
+//
+//go:noinline
+func touch(buffers [][]byte, access func(unsafe.Pointer, int)) {
+	for _, b := range buffers {
+		access(unsafe.Pointer(unsafe.SliceData(b)), len(b))
+	}
+}
+
+// Complete puts the results in the user's buffers, up to limit bytes in each.
+//
+//go:norace
+func (c *Claim) Complete(limit int) {
+	if s := c.state; s != nil {
+		for i, own := range s.copies {
+			copyUnseen(s.written[i], own[:min(limit, len(own))])
+		}
+		s.read, s.written, s.copies = nil, nil, nil
+	}
+}
+
+// copyUnseen is copy, which the detector would see even here.
+//
+//go:norace
+//go:noinline
+func copyUnseen(to, from []byte) {
+	const step = 256
+	for ; len(from) >= step; to, from = to[step:], from[step:] {
+		*(*[step]byte)(to) = [step]byte(from)
+	}
+	for i, b := range from { //nolint:staticcheck // see above
+		to[i] = b
+	}
+}
+
+// Release gives the buffers back to a goroutine that has seen the request done.
+func (c *Claim) Release() {
+	if c.state != nil {
+		runtime.RaceAcquire(unsafe.Pointer(c.state))
+	}
+}
+
+// A Scope is a set of claims that can be released at once.
+type Scope struct{ _ byte }
+
+// Release gives the buffers of all claims so far back to the caller.
+func (s *Scope) Release() { runtime.RaceAcquire(unsafe.Pointer(s)) }
+
+// Store sets a slice, unseen by the detector.
+//
+//go:norace
+func Store[T any](to *[]T, value []T) { *to = value }
