@@ -41,6 +41,9 @@ type Config struct {
 	// Patient says that the owner learns of deaths by other means, so that a peer
 	// which has been reached is never given up for being silent.
 	Patient bool
+	// PeerTimeout, unless zero, says that the owner watches each [Monitor], and gives a
+	// silent one up after about this long. A transport then tries for at least as long, if it can.
+	PeerTimeout time.Duration
 	// Bell is where the driver sleeps. Several interfaces may share one.
 	Bell *Bell
 	// Accept announces an endpoint that a peer connected to this interface, and

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	random "math/rand/v2"
+	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
@@ -88,13 +89,23 @@ func (e *endpoint) Pair(packed []byte) error {
 const (
 	ackTimeout        = 17 // 0.5 s
 	patientAckTimeout = 18
+	longestAckTimeout = 20 // it is also what the loss of a last packet costs
 )
+
+// ackTimeoutFor makes the seven tries last for a patient owner's timeout, as far as they can.
+func ackTimeoutFor(peerTimeout time.Duration) uint8 {
+	n := uint8(patientAckTimeout)
+	for n < longestAckTimeout && 7*4096*time.Nanosecond<<n < peerTimeout {
+		n++
+	}
+	return n
+}
 
 // connect joins one of the endpoint's pairs to one of the peer's.
 func (e *endpoint) connect(pair *verbs.Pair, local, remote pairEnd, rights verbs.Rights) error {
 	path := e.iface.pathTo(e.remote, local, remote, rights)
 	if e.iface.config.Patient {
-		path.Timeout = patientAckTimeout
+		path.Timeout = ackTimeoutFor(e.iface.config.PeerTimeout)
 	}
 	if err := pair.Connect(path); err != nil {
 		return explain(fmt.Errorf("connecting to %v: %w", e.remote.ip(), err))

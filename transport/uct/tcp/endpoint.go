@@ -55,6 +55,7 @@ func (e *endpoint) Attach(fd int, encrypted *tlsStream) {
 		f.staging = make([]byte, stagingSize)
 	}
 	sock.Unpace(fd)
+	f.liftLimit(fd)
 	e.state, e.fd, e.stream = open, fd, socket(fd)
 	if encrypted != nil {
 		e.stream, encrypted.wire, encrypted.hasMore = encrypted, e.stream, e.noteUnread

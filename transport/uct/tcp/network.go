@@ -2,6 +2,7 @@ package tcp
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"syscall"
@@ -26,17 +27,9 @@ func (Transport) Devices() ([]uct.Device, error) {
 	return devices, nil
 }
 
-// keepAlive gives up an idle connection after 30 seconds without the peer's host.
-func (f *iface) keepAlive() net.KeepAliveConfig {
-	return net.KeepAliveConfig{
-		Enable: !f.config.Patient && !f.config.LoopbackOnly,
-		Idle:   10 * time.Second, Interval: 5 * time.Second, Count: 4,
-	}
-}
-
 // listen is an [inet.Opener].
 func (f *iface) listen(ip netip.Addr, port uint16) (link.Listener, uint16, error) {
-	config := net.ListenConfig{KeepAlive: -1, KeepAliveConfig: f.keepAlive()}
+	config := net.ListenConfig{KeepAlive: -1, KeepAliveConfig: f.keepAlive(), Control: f.limitHandshake}
 	config.SetMultipathTCP(false)
 	at := net.TCPAddrFromAddrPort(netip.AddrPortFrom(ip, port))
 	listener, err := config.Listen(context.Background(), "tcp", at.String())
@@ -52,11 +45,13 @@ func (f *iface) dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	dialer := net.Dialer{Timeout: connectTimeout, KeepAlive: -1, KeepAliveConfig: f.keepAlive()}
+	dialer := net.Dialer{Timeout: connectTimeout, KeepAlive: -1, KeepAliveConfig: f.keepAlive(), Control: f.limitHandshake}
 	dialer.SetMultipathTCP(false)
 	if from := f.network.Source(to.Addr()); from.IsValid() {
 		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(from, 0))
-		dialer.Control = func(_, _ string, conn syscall.RawConn) error { return conn.Control(sock.DeferPort) }
+		dialer.Control = func(network, address string, conn syscall.RawConn) error {
+			return errors.Join(f.limitHandshake(network, address, conn), conn.Control(sock.DeferPort))
+		}
 	}
 	return dialer.DialContext(ctx, "tcp", address)
 }

@@ -12,12 +12,13 @@ var outPool = sync.Pool{New: func() any { return new([outSize]byte) }}
 
 // A writer is the sending half of an endpoint.
 type writer struct {
-	buffer     *[outSize]byte // from outPool, while bytes are held
-	start, end int            // of the held bytes
-	full       bool           // the last write left something over
-	watching   bool           // the socket set reports room
-	failure    error          // why the endpoint is broken
-	frame      [frameSize]byte
+	buffer      *[outSize]byte // from outPool, while bytes are held
+	start, end  int            // of the held bytes
+	full        bool           // the last write left something over
+	watching    bool           // the socket set reports room
+	unconfirmed bool           // the kernel may hold bytes that the peer has not acknowledged
+	failure     error          // why the endpoint is broken
+	frame       [frameSize]byte
 }
 
 func (w *writer) held() []byte {
@@ -110,6 +111,7 @@ func (e *endpoint) Flush() error {
 func (e *endpoint) write(frame, payload []byte) int {
 	w := &e.out
 	held := w.held()
+	w.unconfirmed = true
 	n, err := e.stream.write(held, frame, payload)
 	if err != nil {
 		e.state, w.failure, w.full = broken, err, false

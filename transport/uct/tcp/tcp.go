@@ -7,7 +7,7 @@
 // A peer proves the key when it connects. Messages then travel in the clear or, with
 // [uct.Config.Encrypt], in TLS 1.3.
 //
-// An interface is also a [uct.Pairer].
+// An interface is also a [uct.Pairer], and an endpoint a [uct.Monitor].
 package tcp
 
 import (

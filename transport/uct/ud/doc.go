@@ -15,6 +15,10 @@
 // with "port unreachable". It probes an idle peer twice a second, and gives up after
 // 30 seconds of silence. With [uct.Config.Patient] it does neither.
 //
+// A stopped peer is silent too. So an owner may set [uct.Config.PeerTimeout], and watch each
+// endpoint as a [uct.Monitor]. The endpoint then gives nobody up, and asks a silent peer's host
+// for a sign of life, by a TCP connection to the same port number.
+//
 // # Security
 //
 // Both sides prove the key when they connect. Every later datagram carries a 64-bit

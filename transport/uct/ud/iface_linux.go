@@ -19,7 +19,7 @@ import (
 
 const (
 	maxCopy = 8 << 10
-	// deadPeerTimeout is how long a peer may be silent, unless the owner is patient.
+	// deadPeerTimeout is how long a peer may be silent, unless the owner is patient or watches by itself.
 	deadPeerTimeout = 30 * time.Second
 )
 
@@ -49,6 +49,8 @@ type iface struct {
 	alarmAt time.Duration
 	armed   bool
 
+	hosts hostProbes
+
 	config  uct.Config
 	timeout time.Duration
 	network *inet.Network
@@ -60,6 +62,8 @@ func (Transport) Open(config uct.Config) (uct.Interface, error) {
 	timeout := deadPeerTimeout
 	if config.Patient {
 		timeout = 0
+	} else if config.PeerTimeout > 0 {
+		timeout = reliable.Never // an idle peer is still probed
 	}
 	f, err := open(config, timeout)
 	if err != nil {
@@ -128,6 +132,7 @@ func (f *iface) Close() error {
 	for _, e := range f.byID {
 		e.Close()
 	}
+	f.hosts.close()
 	f.rouse()
 	f.disarm()
 	if f.alarm != nil {

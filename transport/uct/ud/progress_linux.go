@@ -132,11 +132,13 @@ func (f *iface) dispatch(datagram []byte, from *udp.Address, now time.Duration) 
 }
 
 // takeBounces learns from the datagrams that did not get through. As in TCP, an
-// unreachable host or network ends only an attempt to connect: routes come back.
+// unreachable host or network ends only an attempt to connect that has had no answer: routes come back.
 func (f *iface) takeBounces() {
 	for _, bounce := range f.socket.Bounces() {
 		if handshake.Is(bounce.Quote) {
-			f.checkPlaces(f.links.Bounced(bounce.Quote, bounce.Err))
+			if bounce.Err == syscall.ECONNREFUSED || !f.links.Answered(bounce.Quote) {
+				f.checkPlaces(f.links.Bounced(bounce.Quote, bounce.Err))
+			}
 			continue
 		}
 		token, ok := reliable.Token(bounce.Quote)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -23,6 +24,13 @@ const (
 	lastRedial  = 250 * time.Millisecond
 )
 
+// A search is how far a dial is in finding the peer. Its goroutines write it, and the driver reads it.
+type search struct {
+	running atomic.Bool
+	// answered counts the connections that a host has taken, and that may be the peer's.
+	answered atomic.Int32
+}
+
 // dial posts a connection or a failure for l, unless ctx ends first: that is
 // when l closes, or gets the peer's connection.
 func (h *Hub[T]) dial(ctx context.Context, l *Link[T], addresses []string, token uint64) {
@@ -30,7 +38,7 @@ func (h *Hub[T]) dial(ctx context.Context, l *Link[T], addresses []string, token
 	if h.await(ctx, s, s.beginDial) != nil {
 		return
 	}
-	fd, extra, err := h.connect(ctx, s, addresses, token)
+	fd, extra, err := h.connect(ctx, l, addresses, token)
 	h.update(s, s.endDial)
 	if err == nil {
 		h.post(letter[T]{slot: s, dialer: l, fd: fd, extra: extra})
@@ -40,8 +48,9 @@ func (h *Hub[T]) dial(ctx context.Context, l *Link[T], addresses []string, token
 }
 
 // connect takes a dial from nothing to the Peer's chosen connection.
-func (h *Hub[T]) connect(ctx context.Context, s *slot, addresses []string, token uint64) (fd int, extra T, err error) {
-	conn, verdict, err := h.request(ctx, addresses, frame{step: h.linkStep(), to: s.peer.Worker, link: s.peer.Link, token: token})
+func (h *Hub[T]) connect(ctx context.Context, l *Link[T], addresses []string, token uint64) (fd int, extra T, err error) {
+	s := l.slot
+	conn, verdict, err := h.request(ctx, &l.search, addresses, frame{step: h.linkStep(), to: s.peer.Worker, link: s.peer.Link, token: token})
 	if err != nil {
 		return -1, extra, err
 	}
@@ -87,7 +96,7 @@ func (h *Hub[T]) upgrade(conn Conn, dialed bool, verdict frame) (extra T, err er
 // Call runs use on a connection to the worker's Config.Serve, once both sides
 // have proved the key. It is safe for concurrent use.
 func (h *Hub[T]) Call(ctx context.Context, worker uct.WorkerID, address string, argument uint64, use func(Conn) error) error {
-	conn, _, err := h.request(ctx, []string{address}, frame{step: stepRequestService, to: worker, token: argument})
+	conn, _, err := h.request(ctx, new(search), []string{address}, frame{step: stepRequestService, to: worker, token: argument})
 	if err == nil {
 		defer closeWith(ctx, conn)()
 		err = use(conn)
@@ -101,10 +110,10 @@ func (h *Hub[T]) Call(ctx context.Context, worker uct.WorkerID, address string, 
 // request returns a connection on which the peer has granted the request. If
 // the peer greets and then hangs up, it may have taken this side for a stranger,
 // so request dials again. That fails if the peer is gone.
-func (h *Hub[T]) request(ctx context.Context, addresses []string, request frame) (Conn, frame, error) {
+func (h *Hub[T]) request(ctx context.Context, s *search, addresses []string, request frame) (Conn, frame, error) {
 	request.from = h.config.Worker
 	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
-		found := h.find(ctx, addresses, request.to)
+		found := h.find(ctx, s, addresses, request.to)
 		if found.err != nil {
 			return nil, frame{}, found.err
 		}
@@ -137,9 +146,12 @@ type attempt struct {
 
 // find returns the first connection on which worker greets, or an error that
 // lists what each address gave.
-func (h *Hub[T]) find(ctx context.Context, addresses []string, worker uct.WorkerID) attempt {
+func (h *Hub[T]) find(ctx context.Context, s *search, addresses []string, worker uct.WorkerID) attempt {
+	s.answered.Store(0)
+	s.running.Store(true)
+	defer s.running.Store(false)
 	if len(addresses) == 1 {
-		return h.try(ctx, addresses[0], worker)
+		return h.try(ctx, s, addresses[0], worker)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -150,7 +162,7 @@ func (h *Hub[T]) find(ctx context.Context, addresses []string, worker uct.Worker
 	for running := 0; running > 0 || len(addresses) > 0; {
 		var impatience <-chan time.Time
 		if len(addresses) > 0 {
-			go func(address string) { attempts <- h.try(ctx, address, worker) }(addresses[0])
+			go func(address string) { attempts <- h.try(ctx, s, address, worker) }(addresses[0])
 			addresses, impatience = addresses[1:], time.After(headStart)
 			headStart = max(headStart/2, lastHeadStart)
 			running++
@@ -178,7 +190,7 @@ func (h *Hub[T]) find(ctx context.Context, addresses []string, worker uct.Worker
 	return found
 }
 
-func (h *Hub[T]) try(ctx context.Context, address string, worker uct.WorkerID) attempt {
+func (h *Hub[T]) try(ctx context.Context, s *search, address string, worker uct.WorkerID) attempt {
 	dialed, err := h.config.Dial(ctx, address)
 	// A Unix socket says EAGAIN while its backlog is full.
 	for errors.Is(err, syscall.EAGAIN) && sleep(ctx, 10*time.Millisecond) {
@@ -188,6 +200,7 @@ func (h *Hub[T]) try(ctx context.Context, address string, worker uct.WorkerID) a
 		return attempt{err: err}
 	}
 	conn := dialed.(Conn)
+	s.answered.Add(1)
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	greeting, err := readFrame(conn)
 	switch {
@@ -201,6 +214,7 @@ func (h *Hub[T]) try(ctx context.Context, address string, worker uct.WorkerID) a
 	}
 	if err != nil {
 		_ = conn.Close()
+		s.answered.Add(-1)
 		return attempt{err: fmt.Errorf("%s: %w", address, err)}
 	}
 	return attempt{conn: conn, greeting: greeting}

@@ -14,5 +14,5 @@
 //
 // Until its request checks out, a connection is a stranger. Strangers are few and
 // short-lived, and a real peer that is dropped as one dials again. Nothing else
-// times out, because a peer that is stopped in a debugger is alive.
+// times out here, because a peer that is stopped in a debugger is alive.
 package link

@@ -27,6 +27,7 @@ type Link[T any] struct {
 	slot        *slot
 	token       uint64
 	stopDialing context.CancelFunc
+	search      search
 	attached    bool
 	closed      bool
 }
@@ -53,6 +54,9 @@ func (l *Link[T]) Dial(addresses []string, token uint64) {
 		h.dial(ctx, l, addresses, token)
 	})
 }
+
+// Unanswered says whether a dial is under way that no host has answered yet.
+func (l *Link[T]) Unanswered() bool { return l.search.running.Load() && l.search.answered.Load() == 0 }
 
 // Close lets the Peer have a new connection. The endpoint closes its socket itself.
 func (l *Link[T]) Close() {

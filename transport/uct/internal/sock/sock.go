@@ -34,6 +34,14 @@ type Event[T any] struct {
 	Writable bool
 }
 
+// A Delivery is how a TCP connection stands with what was written to it.
+type Delivery struct {
+	// Pending says that the peer's host has yet to acknowledge some, and Overdue that it should have answered.
+	Pending, Overdue bool
+	// Tries changes when the kernel asks again, and Received when any packet comes.
+	Tries, Received uint64
+}
+
 func readResult(n int, err error) (int, error) {
 	if n == 0 && err == nil {
 		return 0, io.EOF

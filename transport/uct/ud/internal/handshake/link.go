@@ -75,6 +75,16 @@ func (l *Link) Retry(now time.Duration, send func(to netip.AddrPort, datagram []
 	}
 }
 
+// Silence returns how long a link that is connecting has asked, and where it still does.
+func (l *Link) Silence() (length time.Duration, places []netip.AddrPort) {
+	for _, p := range l.places {
+		if p.failure == nil {
+			places = append(places, p.address)
+		}
+	}
+	return l.silence, places
+}
+
 // Err returns nil while there is a place left to try, and then what became of each.
 func (l *Link) Err() error {
 	var all error

@@ -121,6 +121,13 @@ func (t *Table) Bounced(datagram []byte, cause error) *Link {
 	return l
 }
 
+// Answered says whether a request of this side's is for a peer that has been heard, and so may hold the connection.
+func (t *Table) Answered(datagram []byte) bool {
+	h, _ := decodeHello(datagram)
+	l := t.links[uct.Peer{Worker: h.to, Link: h.link}]
+	return l != nil && l.PeerID != 0
+}
+
 // advance takes a hello that has proved the key.
 func (t *Table) advance(h hello) Outcome {
 	peer := uct.Peer{Worker: h.from, Link: h.link}

@@ -43,6 +43,7 @@ type Conn struct {
 	probeAt time.Duration
 	wait    time.Duration // what probeAt was last set ahead by
 	silence time.Duration // the sum of the waits since the peer was last heard
+	lulls   uint64        // how often a silence has begun
 	timeout time.Duration
 	trip    roundTrip
 
@@ -128,10 +129,16 @@ func (c *Conn) Deadline() time.Duration { return min(c.ackAt, c.probeAt) }
 // this side sent none, because it was stopped itself, does not count.
 func (c *Conn) Dead() bool { return c.timeout > 0 && c.silence >= c.timeout }
 
+// Silence returns how long the peer has ignored probes, as Dead counts it, and the number of this silence.
+func (c *Conn) Silence() (length time.Duration, number uint64) { return c.silence, c.lulls }
+
 // Transmit sends all that is due, and that the windows allow.
 func (c *Conn) Transmit(now time.Duration, output Output) {
 	c.transmitData(now, true, output)
 	if now >= c.probeAt {
+		if c.silence == 0 {
+			c.lulls++
+		}
 		c.silence += c.wait
 		c.wait = min(2*c.wait, ProbeInterval)
 		c.probeAt = now + c.wait

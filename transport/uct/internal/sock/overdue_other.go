@@ -1,0 +1,11 @@
+//go:build !linux && !darwin
+
+package sock
+
+import "time"
+
+// Inspect finds nothing: the kernel's own limits hold.
+func Inspect(int) Delivery { return Delivery{} }
+
+// LimitSilence does nothing, likewise.
+func LimitSilence(int, time.Duration) {}

@@ -1,0 +1,82 @@
+package tcp
+
+import (
+	"errors"
+	"net"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
+)
+
+// Only the peer's kernel is ever expected to answer, as it does for a process that is
+// stopped. Each stage of a connection has its own way to find that it does not:
+//
+//	dialing               Silence, and connectTimeout
+//	shaking hands         keep-alive probes, and the kernel's limit on silence
+//	open, data in flight  Silence
+//	open and idle         keep-alive probes, unless the owner is patient
+
+var (
+	errNoAnswer          = errors.New("its host does not answer")
+	errNoAcknowledgement = errors.New("its host does not acknowledge what was sent")
+)
+
+// Silence implements [uct.Monitor].
+func (e *endpoint) Silence() uct.Silence {
+	switch {
+	case e.state == connecting && e.link.Unanswered():
+		// The kernel does not say when it asks again, which is often at first.
+		return uct.Silence{Cause: errNoAnswer, Tries: uint64(time.Since(e.iface.opened))}
+	case e.state != open || !e.out.unconfirmed:
+		return uct.Silence{}
+	}
+	delivery := sock.Inspect(e.fd)
+	if e.out.unconfirmed = delivery.Pending; !delivery.Overdue {
+		return uct.Silence{}
+	}
+	return uct.Silence{Cause: errNoAcknowledgement, Heard: 1 + delivery.Received, Tries: delivery.Tries}
+}
+
+// handshakeLimit is how long a handshake bears a silent host, or 0 for as long as the kernel does.
+func (f *iface) handshakeLimit() time.Duration {
+	const longest = 24 * time.Hour // the kernel counts in 32 bits
+	if f.config.LoopbackOnly || f.config.PeerTimeout > longest {
+		return 0
+	}
+	return f.config.PeerTimeout
+}
+
+// keepAlive gives up an idle connection after 30 seconds without the peer's host. A patient owner's lasts only for the handshake.
+func (f *iface) keepAlive() net.KeepAliveConfig {
+	if limit := f.handshakeLimit(); f.config.Patient && limit > 0 {
+		pause := min(max(limit/4, time.Second), time.Minute)
+		return net.KeepAliveConfig{Enable: true, Idle: pause, Interval: pause, Count: 4}
+	}
+	return net.KeepAliveConfig{
+		Enable: !f.config.Patient && !f.config.LoopbackOnly,
+		Idle:   10 * time.Second, Interval: 5 * time.Second, Count: 4,
+	}
+}
+
+// limitHandshake prepares a socket that will dial, or a listener, whose connections inherit the limit.
+func (f *iface) limitHandshake(_, _ string, conn syscall.RawConn) error {
+	if limit := f.handshakeLimit(); limit > 0 {
+		return conn.Control(func(fd uintptr) { sock.LimitSilence(int(fd), limit) })
+	}
+	return nil
+}
+
+// liftLimit follows the handshake.
+func (f *iface) liftLimit(fd int) {
+	if f.handshakeLimit() == 0 {
+		return
+	}
+	sock.LimitSilence(fd, 0)
+	if f.config.Patient {
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 0)
+	}
+}

@@ -1,0 +1,112 @@
+//go:build !portable
+
+package ud
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
+)
+
+const (
+	// overdue is longer than a peer that runs takes to answer.
+	overdue = 200 * time.Millisecond
+	// hostProbeTimeout lets the kernel ask a host twice.
+	hostProbeTimeout = 2 * time.Second
+)
+
+var errSilent = errors.New("it does not answer datagrams; a firewall may be dropping UDP")
+
+// Silence implements [uct.Monitor]. Only the peer's process answers a datagram, so a stopped
+// one is silent too. A patient owner tells the two apart by itself. For any other, an answer
+// from the peer's host counts as the peer's.
+func (e *endpoint) Silence() uct.Silence {
+	var length time.Duration
+	var heard uint64
+	var places []netip.AddrPort
+	switch e.state {
+	case connecting:
+		length, places = e.link.Silence()
+		heard = e.link.PeerID
+	case connected:
+		length, heard = e.conn.Silence()
+	case broken, closed:
+	}
+	if length < overdue {
+		return uct.Silence{}
+	}
+	if f := e.iface; !f.config.Patient {
+		if e.state == connected {
+			places = []netip.AddrPort{e.to.AddrPort()}
+		}
+		for _, place := range places {
+			heard += f.hosts.ask(place)
+		}
+	}
+	return uct.Silence{Cause: errSilent, Heard: heard, Tries: uint64(length)}
+}
+
+// hostProbes ask the kernels of silent peers for a sign of life, by a TCP connection
+// to the peer's port number. Nothing need listen there: a refusal is an answer.
+// The driver guards them, and the zero value is ready.
+type hostProbes struct {
+	byHost  map[netip.Addr]*hostProbe
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+type hostProbe struct {
+	busy    atomic.Bool
+	answers atomic.Uint64
+}
+
+// ask starts a probe unless one is under way, and returns how many the host has answered.
+func (h *hostProbes) ask(place netip.AddrPort) uint64 {
+	if h.byHost == nil {
+		h.byHost = map[netip.Addr]*hostProbe{}
+		h.ctx, h.cancel = context.WithCancel(context.Background())
+	}
+	p := h.byHost[place.Addr()]
+	if p == nil {
+		p = new(hostProbe)
+		h.byHost[place.Addr()] = p
+	}
+	if place.Addr().IsLoopback() {
+		return p.answers.Add(1)
+	}
+	if !p.busy.Swap(true) {
+		h.running.Go(func() {
+			defer p.busy.Store(false)
+			if mayLive(h.ctx, place) {
+				p.answers.Add(1)
+			}
+		})
+	}
+	return p.answers.Load()
+}
+
+// mayLive says that a host has answered, or could not be asked.
+func mayLive(ctx context.Context, place netip.AddrPort) bool {
+	dialer := net.Dialer{Timeout: hostProbeTimeout, KeepAlive: -1}
+	conn, err := dialer.DialContext(ctx, "tcp", place.String())
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil || errors.Is(err, syscall.ECONNREFUSED) || fdlimit.Reached(err)
+}
+
+func (h *hostProbes) close() {
+	if h.cancel != nil {
+		h.cancel()
+	}
+	h.running.Wait()
+}
