@@ -19,7 +19,7 @@ type address struct {
 }
 
 const (
-	addressVersion = 1
+	addressVersion = 2
 	addressSize    = 1 + host.Size + 8
 )
 

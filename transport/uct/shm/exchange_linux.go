@@ -5,7 +5,6 @@ package shm
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net"
 
 	"golang.org/x/sys/unix"
@@ -40,8 +39,9 @@ func (m mappings) unmap() {
 	}
 }
 
-// exchange swaps memory on a connection whose peer has proved the key. The
-// acceptor sends its bulk area, and the dialer answers with its own and a pair.
+// exchange swaps memory on a connection whose peer has proved the key. The dialer
+// sends its bulk area and a pair, and the acceptor answers with its own bulk area. In this
+// order, a side that runs out of descriptors does so before the other is connected.
 func (f *iface) exchange(conn link.Conn, dialed bool) (mappings, error) {
 	m := mappings{dialed: dialed}
 	side := f.exchangeAsAcceptor
@@ -53,48 +53,32 @@ func (f *iface) exchange(conn link.Conn, dialed bool) (mappings, error) {
 		m.unmap()
 		if fdlimit.Reached(err) {
 			_, _ = conn.Write([]byte{signalNoDescriptors})
-			if !dialed {
-				_, _ = io.Copy(io.Discard, conn) // so that the dialer meets the reason, and not a broken pipe
-			}
 		}
 	}
 	return m, err
 }
 
 func (f *iface) exchangeAsDialer(conn link.Conn, m *mappings) error {
+	fd, pair, err := createMemory("gorun-pair", pairSize, true)
+	if err != nil {
+		return err
+	}
+	m.pair = pair
+	err = sendMemory(conn, f.bulk.fd, fd)
+	_ = unix.Close(fd)
+	if err != nil {
+		return err
+	}
 	fds, err := receiveMemory(conn, 1)
 	if err != nil {
 		return err
 	}
+	defer closeAll(fds)
 	m.bulk, err = mapMemory(fds[0], bulkSize, unix.PROT_READ)
-	closeAll(fds)
-	if err != nil {
-		return err
-	}
-	var fd int
-	if fd, m.pair, err = createMemory("gorun-pair", pairSize, true); err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	return sendMemory(conn, f.bulk.fd, fd)
+	return err
 }
 
 func (f *iface) exchangeAsAcceptor(conn link.Conn, m *mappings) error {
-	// Trying for the two descriptors that will come finds a shortage before the
-	// dialer takes itself for connected.
-	var places []int
-	for range 2 {
-		fd, err := unix.FcntlInt(uintptr(f.bulk.fd), unix.F_DUPFD_CLOEXEC, 0)
-		if err != nil {
-			closeAll(places)
-			return err
-		}
-		places = append(places, fd)
-	}
-	closeAll(places)
-	if err := sendMemory(conn, f.bulk.fd); err != nil {
-		return err
-	}
 	fds, err := receiveMemory(conn, 2)
 	if err != nil {
 		return err
@@ -103,8 +87,10 @@ func (f *iface) exchangeAsAcceptor(conn link.Conn, m *mappings) error {
 	if m.bulk, err = mapMemory(fds[0], bulkSize, unix.PROT_READ); err != nil {
 		return err
 	}
-	m.pair, err = mapMemory(fds[1], pairSize, unix.PROT_READ|unix.PROT_WRITE)
-	return err
+	if m.pair, err = mapMemory(fds[1], pairSize, unix.PROT_READ|unix.PROT_WRITE); err != nil {
+		return err
+	}
+	return sendMemory(conn, f.bulk.fd)
 }
 
 func sendMemory(conn link.Conn, fds ...int) error {
