@@ -73,6 +73,7 @@ func (w *Worker) open(t uct.Transport, allowed abilities) {
 		Encrypt:      w.config.Encrypt,
 		LoopbackOnly: w.config.LoopbackOnly,
 		Patient:      w.config.Patient,
+		PeerTimeout:  w.config.PeerTimeout,
 		Bell:         w.bell,
 		Accept:       func(peer uct.Peer, link uct.Endpoint) uct.Receiver { return w.accept(c, peer, link) },
 	})

@@ -92,6 +92,7 @@ func (ep *Endpoint) beginClose(cause error) {
 		return
 	}
 	ep.state, ep.err = closing, cause
+	ep.worker.watchLanes()
 	ep.alert()
 	for _, m := range ep.inbounds() {
 		if m.endpoint == ep && m.stage == offered && m.receive == nil {
@@ -164,14 +165,16 @@ func (l *lane) isLive() bool { return l != nil && l.failure == nil }
 
 func (l *lane) hasOutput() bool { return l.isLive() && (l.backlogged || l.next() != nil) }
 
-// suspect ends an endpoint whose connection broke, after the grace that the worker allows.
+// suspect ends an endpoint whose connection broke, after the grace that the worker allows, or leaves that to its supervisor.
 func (ep *Endpoint) suspect(cause error) {
-	w := ep.worker
-	if w.config.FailureGrace == 0 || ep.state != open {
+	switch w := ep.worker; {
+	case ep.isSupervised():
+		ep.holdBroken(cause)
+	case w.config.FailureGrace == 0 || ep.state != open:
 		ep.end(cause)
-		return
+	default:
+		ep.grace.start(w, w.config.FailureGrace, func() { ep.end(cause) })
 	}
-	ep.grace.start(w, w.config.FailureGrace, func() { ep.end(cause) })
 }
 
 // end fails all that depends on the endpoint. Messages that are whole stay to be received.
@@ -186,6 +189,7 @@ func (ep *Endpoint) end(cause error) {
 	ep.state, ep.err = ended, cause
 	ep.over.Store(true)
 	ep.grace.stop()
+	ep.outage.timer.stop()
 	delete(w.endpoints, ep.peer)
 	ep.closeWindow()
 

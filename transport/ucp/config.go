@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -33,6 +34,9 @@ type Config struct {
 	Waiting WaitPolicy
 	// Patient says that the owner learns of deaths by other means, so that no transport gives up a silent peer.
 	Patient bool
+	// PeerTimeout is the least time for which a peer's host may leave what is sent to it unanswered.
+	// The endpoint then fails with [ErrTimedOut]. Zero means 20 seconds. It does not apply if Patient.
+	PeerTimeout time.Duration
 	// ConnectTimeout bounds each wait of a dial or an accept, and for the last words
 	// of a peer that is closing. Zero means 30 seconds.
 	ConnectTimeout time.Duration
@@ -44,9 +48,25 @@ type Config struct {
 	OnPeerEnd func(endpoint *Endpoint, cause error)
 	// Logger gets, at debug level, which lane each endpoint took and why.
 	Logger *slog.Logger
+
+	supervisor func(*Endpoint, backstage.Outage)
 }
 
 const defaultConnectTimeout = 30 * time.Second
+
+func (c *Config) setDefaults() {
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	if c.ConnectTimeout <= 0 {
+		c.ConnectTimeout = defaultConnectTimeout
+	}
+	if c.Patient && c.supervisor == nil {
+		c.PeerTimeout = 0
+	} else if c.PeerTimeout <= 0 {
+		c.PeerTimeout = defaultPeerTimeout
+	}
+}
 
 // A WaitPolicy says what a blocked goroutine does between polls, before it sleeps.
 type WaitPolicy uint8

@@ -31,6 +31,7 @@ type Endpoint struct {
 	saidGoodbye, heardGoodbye bool
 	closeScheduled            bool
 	grace                     lockedTimer
+	outage                    outage
 
 	// credit is what this side may still spend. Of the peer's window, owed is spent and not yet returned.
 	credit, window, owed int

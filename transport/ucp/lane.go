@@ -35,6 +35,7 @@ type lane struct {
 
 	arriving arrival
 	scratch  [offerSize]byte
+	watch    silenceWatch
 }
 
 // An eager message saves a round trip, and costs a copy if it is unexpected. So the limit grows with the round trip.
@@ -51,6 +52,7 @@ func (ep *Endpoint) newLane(c *carrier) *lane {
 		maxCopy: min(a.MaxCopy, minEager), maxEager: min(max(minEager, 16*inFlight), maxEager),
 	}
 	ep.lanes[c.index] = l
+	ep.worker.watchLanes()
 	return l
 }
 
@@ -205,7 +207,7 @@ func (l *lane) Failed(err error) {
 	l.abort(err)
 }
 
-// abort gives a lane up. If it never connected another takes its place, and otherwise the endpoint fails.
+// abort gives a lane up. If it never connected another takes its place, and otherwise the endpoint is broken.
 func (l *lane) abort(cause error) {
 	if l.failure != nil {
 		return
@@ -224,6 +226,9 @@ func (l *lane) abort(cause error) {
 	default:
 		if l.wireUp != nil {
 			l.advanceWireUp(wireUpMessage{step: giveUp})
+		}
+		if ep.isSupervised() {
+			ep.noteDialFailure(l)
 		}
 		ep.reroute(l)
 	}

@@ -1,22 +1,23 @@
 package ucp
 
-// A noticeQueue carries calls of [Config.OnPeerEnd] out from under the worker's lock, in order.
+// A noticeQueue carries calls of [Config.OnPeerEnd], and of a supervisor, out from under the worker's lock, in order.
 type noticeQueue struct {
-	pending []notice
+	pending []func()
 	running bool
 }
 
-type notice struct {
-	endpoint *Endpoint
-	cause    error
+func (w *Worker) notify(ep *Endpoint, cause error) {
+	if w.config.OnPeerEnd != nil {
+		w.postNotice(func() { w.config.OnPeerEnd(ep, cause) })
+	}
 }
 
-func (w *Worker) notify(ep *Endpoint, cause error) {
+func (w *Worker) postNotice(notice func()) {
 	q := &w.notices
-	if w.config.OnPeerEnd == nil || w.closed {
+	if w.closed {
 		return
 	}
-	q.pending = append(q.pending, notice{ep, cause})
+	q.pending = append(q.pending, notice)
 	if !q.running {
 		q.running, w.driver.woke = true, true
 		go w.deliverNotices()
@@ -33,8 +34,8 @@ func (w *Worker) deliverNotices() {
 		if len(batch) == 0 {
 			return
 		}
-		for _, n := range batch {
-			w.config.OnPeerEnd(n.endpoint, n.cause)
+		for _, notice := range batch {
+			notice()
 		}
 	}
 }

@@ -93,7 +93,7 @@ func (l *lane) pair(actions wireUpActions, remote []byte) error {
 // checkAuxiliary gives up the lanes that are being wired up, if no transport is left for that.
 func (ep *Endpoint) checkAuxiliary() {
 	route := &ep.routes[auxiliaryRole]
-	if route.lane == nil || route.lane.carrier != nil {
+	if route.lane == nil || route.lane.carrier != nil || ep.redials(auxiliaryRole) {
 		return
 	}
 	cause := errors.New("no transport can carry its wire-up: " + unreachable(route.excluded).Error())

@@ -16,10 +16,11 @@ type route struct {
 	listed     bool
 	candidates []candidate
 	excluded   []exclusion
+	ruledOut   int // how many of excluded were never candidates
 }
 
 // laneFor returns the lane for a role, and starts connecting it if need be. If no
-// transport is left it returns a stub, which holds messages until the endpoint fails.
+// transport is left it returns a stub, which holds messages until the endpoint fails or dials again.
 func (ep *Endpoint) laneFor(r role) *lane {
 	route := &ep.routes[r]
 	if route.lane != nil {
@@ -28,6 +29,7 @@ func (ep *Endpoint) laneFor(r role) *lane {
 	if !route.listed {
 		route.listed = true
 		route.candidates, route.excluded = ep.worker.shortlist(ep.remote, r)
+		route.ruledOut = len(route.excluded)
 	}
 	for len(route.candidates) > 0 {
 		c := route.candidates[0]
@@ -44,7 +46,11 @@ func (ep *Endpoint) laneFor(r role) *lane {
 		route.excluded = append(route.excluded, exclusion{c.carrier.name, l.failure})
 	}
 	route.lane = &lane{endpoint: ep}
-	if r != auxiliaryRole || !ep.known { // a dial's hello has no other way
+	switch {
+	case ep.redials(r):
+		tried := route.excluded[route.ruledOut:]
+		ep.worker.addChore(func() { ep.redialSoon(tried) })
+	case r != auxiliaryRole || !ep.known: // a dial's hello has no other way
 		ep.worker.addChore(func() { ep.suspect(unreachable(route.excluded)) })
 	}
 	return route.lane
@@ -93,7 +99,7 @@ const fallbackTimeout = 10 * time.Second
 // limitWait keeps a transport that cannot tell a stopped peer from a firewall from
 // waiting for ever, once another has shown that something is wrong.
 func (l *lane) limitWait() {
-	if w := l.endpoint.worker; l.carrier != nil && !l.connected {
+	if w := l.endpoint.worker; l.carrier != nil && !l.connected && !l.endpoint.isSupervised() {
 		limit := min(fallbackTimeout, w.config.ConnectTimeout)
 		l.deadline.start(w, limit, func() { l.abort(fmt.Errorf("no answer in %v", limit)) })
 	}

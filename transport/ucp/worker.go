@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -47,6 +46,7 @@ type Worker struct {
 	handlers handlerState
 	drain    drainState
 	notices  noticeQueue
+	ticker   lockedTimer // looks at the lanes
 	// cancelledCopies is the memory that cancelled sends hold, or have reserved.
 	cancelledCopies int
 	// memoryService starts the service on first use. A peer can have a key only after that.
@@ -59,12 +59,7 @@ func NewWorker(config Config) (*Worker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ucp: %w", err)
 	}
-	if config.Logger == nil {
-		config.Logger = slog.New(slog.DiscardHandler)
-	}
-	if config.ConnectTimeout <= 0 {
-		config.ConnectTimeout = defaultConnectTimeout
-	}
+	config.setDefaults()
 	w := &Worker{config: config, id: uct.WorkerID(randomID()), bell: bell, endpoints: map[uct.Peer]*Endpoint{}, banished: map[uct.Peer]bool{}}
 	w.room.init(config.Peers)
 	w.pools.worker, w.pools.heldBack.op = w, &operation{worker: w}
@@ -162,6 +157,7 @@ func (w *Worker) closeListeners() error {
 func (w *Worker) stopTimers() {
 	w.room.stallTimer.stop()
 	w.drain.timer.stop()
+	w.ticker.stop()
 }
 
 func (w *Worker) endpointList() []*Endpoint {

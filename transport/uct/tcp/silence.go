@@ -38,7 +38,7 @@ func (e *endpoint) Silence() uct.Silence {
 	if e.out.unconfirmed = delivery.Pending; !delivery.Overdue {
 		return uct.Silence{}
 	}
-	return uct.Silence{Cause: errNoAcknowledgement, Heard: 1 + delivery.Received, Tries: delivery.Tries}
+	return uct.Silence{Cause: errNoAcknowledgement, Heard: 1 + delivery.Answers, Tries: delivery.Tries}
 }
 
 // handshakeLimit is how long a handshake bears a silent host, or 0 for as long as the kernel does.

@@ -13,7 +13,7 @@ func Inspect(fd int) Delivery {
 		return Delivery{}
 	}
 	pending := info.Snd_sbbytes > 0
-	return Delivery{Pending: pending, Overdue: pending && info.Snd_wnd > 0, Tries: info.Txretransmitpackets, Received: info.Rxpackets}
+	return Delivery{Pending: pending, Overdue: pending && info.Snd_wnd > 0, Tries: info.Txretransmitpackets, Answers: info.Rxpackets}
 }
 
 // LimitSilence does nothing: the kernel's own limits hold.

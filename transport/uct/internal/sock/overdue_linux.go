@@ -16,7 +16,12 @@ func Inspect(fd int) Delivery {
 		return Delivery{}
 	}
 	tries := uint64(info.Retransmits) + uint64(info.Probes)
-	return Delivery{Pending: info.Unacked > 0 || info.Notsent_bytes > 0, Overdue: tries > 0, Tries: tries, Received: uint64(info.Segs_in)}
+	// Where only one way is cut, packets still come, and acknowledge nothing. A full receiver has nothing else to say.
+	answers := info.Bytes_acked
+	if info.Snd_wnd == 0 {
+		answers += uint64(info.Segs_in)
+	}
+	return Delivery{Pending: info.Unacked > 0 || info.Notsent_bytes > 0, Overdue: tries > 0, Tries: tries, Answers: answers}
 }
 
 // LimitSilence has the kernel break a connection whose data or keep-alive probes go unanswered for so long,

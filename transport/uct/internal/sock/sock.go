@@ -38,8 +38,8 @@ type Event[T any] struct {
 type Delivery struct {
 	// Pending says that the peer's host has yet to acknowledge some, and Overdue that it should have answered.
 	Pending, Overdue bool
-	// Tries changes when the kernel asks again, and Received when any packet comes.
-	Tries, Received uint64
+	// Tries changes when the kernel asks again, and Answers when the peer's does answer.
+	Tries, Answers uint64
 }
 
 func readResult(n int, err error) (int, error) {
