@@ -49,7 +49,7 @@ type Job struct {
 	// Survive lets the job go on when ranks die or hosts are lost.
 	Survive bool
 	// HostTimeout, unless zero, is how long another host may be silent before it
-	// counts as lost. The least is a second.
+	// counts as lost, and how long a rank tries to reach another. The least is a second.
 	HostTimeout time.Duration
 
 	// Stall, unless zero, is how long every rank must wait before Run says for what.

@@ -32,14 +32,15 @@ const (
 
 // A supervisor makes every decision about a job. One goroutine owns it.
 type supervisor struct {
-	job    Job
-	layout layout
-	hostOf []int
-	visit  *agent.Visit // nil if every rank is here
-	hosts  []*host
-	seed   *bootstrap.Seed
-	output *output
-	roster *roster
+	job     Job
+	layout  layout
+	hostOf  []int
+	visit   *agent.Visit // nil if every rank is here
+	hosts   []*host
+	seed    *bootstrap.Seed
+	arbiter *bootstrap.Arbiter
+	output  *output
+	roster  *roster
 
 	stalls     stallWatch
 	inquiry    inquiry
@@ -53,6 +54,7 @@ type supervisor struct {
 	verdict   *verdict     // the first failure
 	firstLoss *verdict     // the first that the job outlived
 	announced map[int]bool // the dead of whom the ranks have been told
+	expelled  map[int]bool // those that were ended for a broken link
 	hostsLeft int
 	interrupt interruption
 	timeout   <-chan time.Time
@@ -72,7 +74,7 @@ type news struct {
 }
 
 func newSupervisor(job Job, l layout) *supervisor {
-	return &supervisor{
+	s := &supervisor{
 		job:     job,
 		layout:  l,
 		hostOf:  l.hostOf,
@@ -84,7 +86,10 @@ func newSupervisor(job Job, l layout) *supervisor {
 		stalls:     newStallWatch(job.Stall),
 		collection: collection{partial: map[int][]byte{}, whole: map[int][]byte{}},
 		announced:  map[int]bool{},
+		expelled:   map[int]bool{},
 	}
+	s.arbiter = bootstrap.NewArbiter(l.hostOf, s.deliverNote)
+	return s
 }
 
 func (s *supervisor) run() int {
@@ -187,6 +192,8 @@ func (s *supervisor) hear(n news) {
 		s.expectNoAnswer(m)
 	case m.Kind == control.Dying:
 		s.announce(m.Rank)
+	case m.Kind == control.Note:
+		s.takeNote(m)
 	case m.Kind == control.Failed:
 		s.fail(verdict{m.Value, n.from.about(string(m.Data))})
 	case m.Kind == control.Fetch:
@@ -198,6 +205,9 @@ func (s *supervisor) hear(n news) {
 			s.fail(verdict{agent.StatusFailure, err.Error()})
 		}
 	default:
+		if m.Kind == control.Finalized {
+			s.arbiter.Finish(m.Rank)
+		}
 		for _, d := range s.roster.note(m) {
 			s.rankDied(d)
 		}

@@ -13,6 +13,7 @@ import (
 // the job is to survive, or during the grace period, when they may be saving their work.
 func (s *supervisor) rankDied(d death) {
 	switch {
+	case s.expelled[d.rank] && !d.deliberate: // it has been named
 	case d.deliberate, s.phase == running && !s.job.Survive:
 		s.fail(d.verdict)
 		return
@@ -40,6 +41,7 @@ func (s *supervisor) announce(rank int) {
 		return
 	}
 	s.announced[rank] = true
+	s.arbiter.Lose(rank)
 	s.broadcast(control.Message{Kind: control.Died, Rank: rank})
 	if !s.job.Survive {
 		return

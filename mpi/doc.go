@@ -41,6 +41,9 @@
 //
 // Under "gorun -survive" a rank's death gives [ErrRankFailed] to the calls that need
 // it, and the others go on. A collective may then fail on some ranks and work on others.
+// A broken link is no death: calls wait while the ranks try again, and if that fails gorun
+// ends one of the two.
+//
 // To recover, a rank that sees a failure calls [Comm.Revoke], so that none waits for it.
 // Then all call [Comm.Agree] to learn whether the step worked, and [Comm.Shrink] if not.
 // If that leaves no rank out, the failure was no death, and the ranks should stop with

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gorun-mpi/gorun/internal/agree"
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
@@ -36,8 +37,14 @@ type poll struct {
 	closed bool
 }
 
+// A path is how a packet comes or goes: by an endpoint, or else through the job, for a world rank.
+type path struct {
+	endpoint *ucp.Endpoint
+	rank     int
+}
+
 type arrival struct {
-	from *ucp.Endpoint
+	from path
 	agree.Packet
 }
 
@@ -58,7 +65,7 @@ func newElection(p *process) (*election, error) {
 		return nil, err
 	}
 	e := &election{process: p, channel: channel, polls: map[uint64]*poll{}}
-	channel.Handle(ballotHandler, e.onMessage)
+	channel.Handle(ballotHandler, func(m ucp.ActiveMessage) { e.onPacket(path{endpoint: m.From}, m.Payload) })
 	return e, nil
 }
 
@@ -110,11 +117,9 @@ func (b *ballot) proceed(letters []agree.Letter) {
 		c.recordDeath(rank)
 	}
 	for _, letter := range letters {
-		if ep, err := c.process.endpoint(c.worldRanks[letter.To]); err == nil {
-			p.election.send(ep, agree.Packet{Context: p.context, Number: b.number, From: c.rank, To: letter.To, Message: letter.Message})
-		} else if !c.process.closed.Load() {
-			c.recordDeath(letter.To) // a rank that no transport reaches is as good as dead
-		}
+		to := path{rank: c.worldRanks[letter.To]}
+		to.endpoint, _ = c.process.endpoint(to.rank) // a rank that no transport reaches still has its vote
+		p.election.send(to, agree.Packet{Context: p.context, Number: b.number, From: c.rank, To: letter.To, Message: letter.Message})
 	}
 	if _, state := b.machine.Outcome(); state != agree.Open {
 		delete(p.open, b.number)
@@ -135,20 +140,26 @@ func (b *ballot) await(ctx context.Context) (agree.Decision, agree.State, error)
 	return decision, state, nil
 }
 
-func (e *election) send(to *ucp.Endpoint, packet agree.Packet) {
+func (e *election) send(to path, packet agree.Packet) {
+	if to.endpoint == nil {
+		if !e.process.closed.Load() {
+			e.process.job.Tell(to.rank, bootstrap.Note{Kind: bootstrap.Vote, Data: packet.Encode()})
+		}
+		return
+	}
 	// Test pushes out a send that a transport holds back. A peer that fails is heard of otherwise.
-	_, _, _ = e.channel.IsendActive(to, 0, ballotHandler, packet.Encode()).Test()
+	_, _, _ = e.channel.IsendActive(to.endpoint, 0, ballotHandler, packet.Encode()).Test()
 }
 
-func (e *election) onMessage(m ucp.ActiveMessage) {
-	packet, ok := agree.Decode(m.Payload)
+func (e *election) onPacket(from path, encoded []byte) {
+	packet, ok := agree.Decode(encoded)
 	if !ok {
 		return
 	}
 	defer e.process.bury()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.deliver(arrival{m.From, packet})
+	e.deliver(arrival{from, packet})
 }
 
 func (e *election) deliver(a arrival) {

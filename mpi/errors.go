@@ -128,11 +128,8 @@ func (c *Comm) explain(call string, peer int, err error) error {
 		return c.fail(call, err.Error(), ErrFinalized)
 	case errors.Is(err, coll.ErrNoRoute):
 		return c.fail(call, err.Error(), err)
-	case errors.Is(err, errDied), errors.Is(err, errAlone):
+	case errors.Is(err, coll.ErrDied), errors.Is(err, errAlone):
 		return c.fail(call, err.Error(), ErrRankFailed)
-	case errors.Is(err, ucp.ErrReset), errors.Is(err, ucp.ErrUnreachable):
-		c.recordDeath(peer)
-		return c.fail(call, fmt.Sprintf("lost rank %d: %v", peer, err), ErrRankFailed, err)
 	default:
 		return c.fail(call, err.Error(), err)
 	}

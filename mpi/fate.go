@@ -8,10 +8,12 @@ import (
 	"sync/atomic"
 
 	"github.com/gorun-mpi/gorun/internal/backstage"
+	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
+// Only the job declares a death, though the news may come sooner by way of another rank.
 // A death is handled in two steps. It is recorded at once, under any lock, so that no
 // call fails for a rank that is not on record. Then bury fails all that waits for
 // the rank. Whoever needs that done calls bury too, rather than count on another.
@@ -64,9 +66,7 @@ func (f *fates) dead() []int {
 	return f.deaths
 }
 
-var errDied = errors.New("has died")
-
-func died(worldRank int) error { return fmt.Errorf("world rank %d %w", worldRank, errDied) }
+func died(worldRank int) error { return fmt.Errorf("world rank %d %w", worldRank, coll.ErrDied) }
 
 // onPeerEnd hears from the worker that nothing more will come from a peer.
 func (p *process) onPeerEnd(ep *ucp.Endpoint, cause error) {
@@ -86,14 +86,14 @@ func (p *process) onPeerEnd(ep *ucp.Endpoint, cause error) {
 		for c := range p.comms {
 			c.reviewWildcards()
 		}
-	default:
+	case !errors.Is(cause, coll.ErrDied): // it broke the protocol, or had not said who it is when this rank left
 		// A later call must find this endpoint's error, and not connect anew.
 		p.endpoints[rank].CompareAndSwap(nil, ep)
-		p.onDeath(rank)
+		p.giveUpLink(rank, ep, cause)
 	}
 }
 
-// onDeath hears that a rank has died, or that this one is held to be dead.
+// onDeath hears from the job that a rank has died, or that this one is held to be dead.
 func (p *process) onDeath(rank int) {
 	if rank == p.rank {
 		p.close()

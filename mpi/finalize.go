@@ -16,6 +16,7 @@ func (p *process) leave(ctx context.Context) (mismatch string, err error) {
 	if mismatch, err = p.settle(ctx); err != nil {
 		return "", err
 	}
+	p.links.departed.Store(true)
 	p.warnOfLeftovers(leftovers, ucpBackstage.Leftovers(p.worker))
 	return mismatch, p.worker.Shutdown(ctx)
 }

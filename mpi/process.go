@@ -8,7 +8,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/coll"
@@ -35,6 +34,7 @@ type process struct {
 	endpoints []atomic.Pointer[ucp.Endpoint]
 
 	fates fates
+	links links
 	// closed is set under the lock.
 	finalizing, closed atomic.Bool
 	windows            windowSet
@@ -54,10 +54,6 @@ const (
 	closingContext
 	worldContext
 )
-
-// failureGrace is how long a rank keeps a lost peer to itself, so that the launcher
-// can name the rank that failed first, and end the others before they add errors of their own.
-const failureGrace = 2 * time.Second
 
 var waitPolicies = map[bootstrap.Cores]ucp.WaitPolicy{
 	bootstrap.Dedicated:  ucp.Spin,
@@ -91,6 +87,7 @@ func join(ctx context.Context, job bootstrap.Job, opts []Option) (*Comm, error) 
 		p.startTape(self.Trace)
 	}
 	job.Watch(p.onDeath)
+	job.Listen(p.onNote)
 	job.Observe(observer{p})
 	return p.world, nil
 }
@@ -101,11 +98,8 @@ func (p *process) open(self bootstrap.Self, s settings) (err error) {
 		Key: self.Key, Transports: s.transports, Allowed: s.allowed, Devices: self.Devices, LoopbackOnly: self.OneHost,
 		Ports: self.Ports, Encrypt: self.Encrypt,
 		Peers: self.Size, Waiting: waitPolicies[self.Cores], OnPeerEnd: p.onPeerEnd,
-		Patient: true, // the job says who has died; a silent rank may be held in a debugger
 	}
-	if self.Supervised || self.Cores == bootstrap.OneProcess {
-		config.FailureGrace = failureGrace
-	}
+	ucpBackstage.Supervise(&config, self.Timeout, p.onOutage)
 	if config.Logger, err = p.log.open(p.rank); err != nil {
 		return err
 	}

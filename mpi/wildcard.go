@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
@@ -45,7 +46,7 @@ func (c *Comm) dueDeath() (Status, error) {
 	if w.deaths > 0 {
 		// The channel would keep the news for a receive that finds no message, which a busy rank never makes.
 		const noTag = -2
-		if status, _, err := c.channel.Iprobe(nil, ucp.Envelope{Source: AnySource, Tag: noTag}); errors.Is(err, errDied) {
+		if status, _, err := c.channel.Iprobe(nil, ucp.Envelope{Source: AnySource, Tag: noTag}); errors.Is(err, coll.ErrDied) {
 			return Status{Source: int(status.Source)}, err
 		}
 	}

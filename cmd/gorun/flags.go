@@ -55,7 +55,7 @@ var flags = []flag{
 	{[]string{"survive"}, "", "go on when ranks die or hosts are lost", func(l *commandLine, value string) error {
 		return parseSwitch(&l.job.Survive, value)
 	}},
-	{[]string{"host-timeout"}, "D", "a host that is silent for D is lost (default " + defaultHostTimeout.String() + "; 0: never)", func(l *commandLine, value string) error {
+	{[]string{"host-timeout"}, "D", "give up a silent host or link after D (default " + defaultHostTimeout.String() + "; 0: never)", func(l *commandLine, value string) error {
 		return parseDuration(&l.job.HostTimeout, value)
 	}},
 	{[]string{"stall"}, "D", "say who waits for whom after D (default " + defaultStall.String() + "; 0: never)", func(l *commandLine, value string) error {

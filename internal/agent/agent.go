@@ -192,8 +192,12 @@ func (a *agent) handle(m control.Message) {
 		a.tellAll(control.Message{Kind: control.Gossip, Data: m.Data})
 	case control.Interrupt:
 		a.interrupt(unix.SignalNum(string(m.Data)))
-	case control.Gossip:
+	case control.Gossip, control.Note:
 		r.tell(m)
+	case control.Expel:
+		a.signalGroup(r, syscall.SIGKILL)
+		// A program outside the group ends itself. Either way its end is reported like any other.
+		r.tell(control.Message{Kind: control.Ended, Value: StatusFailure, Data: m.Data})
 	case control.Died:
 		a.deaths = append(a.deaths, m)
 		for _, r := range a.ranks {

@@ -94,7 +94,7 @@ func (a *agent) join(number int, conn *control.Conn) *rank {
 
 func (a *agent) hear(r *rank, m control.Message) {
 	switch m.Kind {
-	case control.Gossip, control.Pulse, control.Snapshot, control.Recording:
+	case control.Gossip, control.Note, control.Pulse, control.Snapshot, control.Recording:
 		a.link.Send(m)
 	case control.Finalized:
 		r.finalized = true

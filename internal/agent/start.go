@@ -19,7 +19,7 @@ const minProcs = 2
 func (a *agent) divide(budget cores.Budget) {
 	n := len(a.plan.Ranks)
 	a.share = budget.Share(n)
-	a.host.Alone, a.host.Mode = n == a.plan.Size, a.plan.Mode
+	a.host.Alone, a.host.Mode, a.host.Timeout = n == a.plan.Size, a.plan.Mode, a.plan.Watch.Timeout
 	switch {
 	case budget.Throttles(n):
 		a.host.Cores = bootstrap.Throttled

@@ -25,6 +25,8 @@ func (alone) Exchange(_ context.Context, address []byte) ([]Member, error) {
 
 func (alone) Watch(func(rank int))    {}
 func (alone) Observe(report.Observer) {}
+func (alone) Listen(func(int, Note))  {}
+func (alone) Tell(int, Note)          {}
 func (alone) Finalize() error         { return nil }
 func (alone) Close()                  {}
 

@@ -17,7 +17,7 @@ const farewellTime = time.Second
 
 // A chair stands in for gorun, inside rank 0. Every rank keeps a control stream
 // to it. It seats the ranks once all have arrived, is their seed, and ends the
-// job when one aborts or hangs up.
+// job when one aborts, hangs up or cannot reach another.
 type chair struct {
 	key       []byte
 	listeners []*control.Listener
@@ -27,7 +27,8 @@ type chair struct {
 	conns   []*control.Conn
 	places  []whereabouts
 	missing int
-	seed    *Seed // once none is missing
+	seed    *Seed    // once none is missing
+	arbiter *Arbiter // likewise
 	over    bool
 }
 
@@ -83,11 +84,14 @@ func (c *chair) serve(rank int, conn *control.Conn) {
 			return
 		case m.Kind == control.Gossip:
 			c.gossip(rank, m.Data)
+		case m.Kind == control.Note:
+			c.passOn(rank, m)
 		case m.Kind == control.Aborted:
 			c.fail(ExitStatus(m.Value), DescribeAbort(rank, m.Value, string(m.Data)))
 		case m.Kind == control.Finalized && rank == 0:
 			c.adjourn(control.Message{Kind: control.Released})
 		case m.Kind == control.Finalized:
+			c.finish(rank)
 			return
 		}
 	}
@@ -117,6 +121,9 @@ func (c *chair) admit(rank int, conn *control.Conn, m control.Message) (refusal 
 // begin is called with the lock held.
 func (c *chair) begin() {
 	hostOf, seats := arrange(c.places)
+	c.arbiter = NewArbiter(hostOf, func(from, to int, n Note) {
+		c.conns[to].Send(control.Message{Kind: control.Note, Value: from, Data: n.Encode()})
+	})
 	var err error
 	send := func(rank int, message []byte) {
 		c.conns[rank].Send(control.Message{Kind: control.Gossip, Data: message})
@@ -143,6 +150,24 @@ func (c *chair) gossip(rank int, message []byte) {
 	}
 	if err := c.seed.Receive(rank, message); err != nil {
 		go c.fail(1, err.Error())
+	}
+}
+
+func (c *chair) passOn(rank int, m control.Message) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if n, ok := DecodeNote(m.Data); ok && c.arbiter != nil {
+		if ruling := c.arbiter.Take(rank, m.Value, n, time.Now()); ruling != nil {
+			go c.fail(1, ruling.Reason)
+		}
+	}
+}
+
+func (c *chair) finish(rank int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.arbiter != nil {
+		c.arbiter.Finish(rank)
 	}
 }
 

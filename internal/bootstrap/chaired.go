@@ -49,7 +49,7 @@ func (c *chaired) takeSeat(ctx context.Context, self Self, conn *control.Conn) e
 		c.closeChair()
 		return err
 	}
-	self.Supervised, self.OneHost = true, seat.localRanks == self.Size
+	self.Supervised, self.OneHost, self.Timeout = true, seat.localRanks == self.Size, defaultTimeout
 	switch {
 	case budget.Throttles(seat.localRanks):
 		self.Cores = Throttled

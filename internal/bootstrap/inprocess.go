@@ -6,13 +6,14 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 // InProcess returns the ranks of a job that lives in this process. A rank's
 // Abort calls abort and then ends its goroutine. A rank that is closed without
-// Finalize has died.
+// Finalize has died. So has one that is ended for a broken link, once abort has heard why.
 func InProcess(size int, abort func(rank, status int, reason string)) []Job {
 	world := &sharedWorld{
 		abort:    abort,
@@ -21,12 +22,14 @@ func InProcess(size int, abort func(rank, status int, reason string)) []Job {
 		settled:  make(chan struct{}),
 		gone:     make([]bool, size),
 		watchers: make([]func(int), size),
+		inboxes:  make([]inbox, size),
 	}
+	world.arbiter = NewArbiter(make([]int, size), func(from, to int, n Note) { world.inboxes[to].put(from, n) })
 	key := randomKey()
 	jobs := make([]Job, size)
 	for rank := range jobs {
 		self := newSelf(rank, size, key)
-		self.OneHost, self.Cores = true, OneProcess
+		self.OneHost, self.Cores, self.Timeout = true, OneProcess, defaultTimeout
 		jobs[rank] = &goroutineRank{self: self, world: world}
 	}
 	return jobs
@@ -36,6 +39,7 @@ func InProcess(size int, abort func(rank, status int, reason string)) []Job {
 type sharedWorld struct {
 	abort   func(rank, status int, reason string)
 	settled chan struct{} // closed once members is whole or err is set; neither changes afterwards
+	inboxes []inbox
 
 	mu       sync.Mutex // guards what follows
 	members  []Member
@@ -44,6 +48,7 @@ type sharedWorld struct {
 	gone     []bool
 	dead     []int
 	watchers []func(rank int)
+	arbiter  *Arbiter
 }
 
 // leave records that a rank is gone, and tells the others if it died.
@@ -59,14 +64,28 @@ func (w *sharedWorld) leave(rank int, died bool) {
 		close(w.settled)
 	}
 	if !died {
+		w.arbiter.Finish(rank)
 		return
 	}
+	w.arbiter.Lose(rank)
 	w.dead = append(w.dead, rank)
 	for _, watcher := range w.watchers {
 		if watcher != nil {
 			go watcher(rank)
 		}
 	}
+}
+
+// expel tells a rank of its own death, on which it closes its worker, and then the others.
+func (w *sharedWorld) expel(r *Ruling) {
+	w.abort(r.Loser, 1, r.Reason)
+	w.mu.Lock()
+	died := w.watchers[r.Loser]
+	w.mu.Unlock()
+	if died != nil {
+		died(r.Loser)
+	}
+	w.leave(r.Loser, true)
 }
 
 type goroutineRank struct {
@@ -108,6 +127,17 @@ func (r *goroutineRank) Watch(died func(rank int)) {
 	w.watchers[r.self.Rank] = died
 	for _, rank := range w.dead {
 		go died(rank)
+	}
+}
+
+func (r *goroutineRank) Listen(read func(from int, n Note)) { r.world.inboxes[r.self.Rank].open(read) }
+
+func (r *goroutineRank) Tell(rank int, n Note) {
+	w := r.world
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if ruling := w.arbiter.Take(r.self.Rank, rank, n, time.Now()); ruling != nil {
+		go w.expel(ruling)
 	}
 }
 

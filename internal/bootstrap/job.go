@@ -8,6 +8,7 @@ package bootstrap
 
 import (
 	"context"
+	"time"
 	"io"
 
 	"github.com/gorun-mpi/gorun/internal/report"
@@ -23,6 +24,11 @@ type Job interface {
 	// Watch has died called once for each rank that dies or has died, from
 	// another goroutine. It is called once, after Exchange.
 	Watch(died func(rank int))
+	// Listen has read called with each note for this rank, in order, from another
+	// goroutine. It is called once, after Exchange.
+	Listen(read func(from int, n Note))
+	// Tell sends another rank a note. It does not block.
+	Tell(rank int, n Note)
 	// Observe has the launcher's questions about this rank go to observer, which
 	// must answer until Finalize or Close has returned. It is called once, after Exchange.
 	Observe(observer report.Observer)
@@ -53,6 +59,8 @@ type Self struct {
 	Encrypt bool
 	// Supervised says that a launcher names a rank that fails, and then ends the job or tells Watch.
 	Supervised bool
+	// Timeout is how long a rank tries to reach another before it tells the job. Zero sets no limit.
+	Timeout time.Duration
 	// Profile and Trace say what the launcher wants of the observer's recording.
 	Profile, Trace bool
 	// Cores says how much processor this rank can count on.

@@ -24,6 +24,7 @@ type supervised struct {
 	deaf       chan struct{}                   // closed when listen returns
 	survives   bool
 
+	inbox     inbox
 	questions questions
 	answering sync.WaitGroup
 	recording sync.Mutex // held while the pieces of one are sent
@@ -33,6 +34,8 @@ type supervised struct {
 	watcher  func(rank int)
 	observer report.Observer
 	leaving  bool
+	released bool         // rank 0 has finished, so no note is passed on any more
+	told     map[int]bool // those that notes went to
 }
 
 func joinGorun(address string) (Job, error) {
@@ -53,7 +56,7 @@ func joinGorun(address string) (Job, error) {
 		return nil, err
 	}
 	self.Supervised, self.Cores, self.OneHost = true, host.Cores, host.Alone
-	self.Profile, self.Trace = host.Profile, host.Trace
+	self.Profile, self.Trace, self.Timeout = host.Profile, host.Trace, host.Timeout
 	s := newSupervised(self, conn, "gorun", exit)
 	s.survives = host.Survive
 	go s.listen()
@@ -70,6 +73,7 @@ func newSupervised(self Self, conn *control.Conn, supervisor string, end func(st
 		questions:  newQuestions(),
 		someDie:    make(chan struct{}),
 		deaf:       make(chan struct{}),
+		told:       map[int]bool{},
 	}
 }
 
@@ -105,7 +109,12 @@ func (s *supervised) listen() {
 			s.endUnlessLeaving(m.Value, fmt.Sprintf("rank %d ends, because %s", s.self.Rank, m.Data))
 			return
 		case m.Kind == control.Released:
+			s.release()
 			return
+		case m.Kind == control.Note:
+			if n, ok := DecodeNote(m.Data); ok && 0 <= m.Value && m.Value < s.self.Size {
+				s.inbox.put(m.Value, n)
+			}
 		case m.Kind == control.Died && m.Rank < s.self.Size:
 			s.noteDeath(m.Rank)
 		case m.Kind == control.Gossip:
@@ -181,6 +190,29 @@ func (s *supervised) Watch(died func(rank int)) {
 	s.watcher = died
 	for _, rank := range s.dead {
 		go died(rank)
+	}
+}
+
+func (s *supervised) Listen(read func(from int, n Note)) { s.inbox.open(read) }
+
+func (s *supervised) Tell(rank int, n Note) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.released {
+		s.inbox.put(rank, Note{Kind: Departed})
+		return
+	}
+	s.told[rank] = true
+	s.conn.Send(control.Message{Kind: control.Note, Value: rank, Data: n.Encode()})
+}
+
+// release answers for every rank from now on. Once rank 0 has finished, all hold the outcome of the last vote.
+func (s *supervised) release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.released = true
+	for rank := range s.told {
+		s.inbox.put(rank, Note{Kind: Departed})
 	}
 }
 

@@ -35,7 +35,7 @@ const (
 	Failed
 	// Finalized means that a rank entered Finalize without making the call.
 	Finalized
-	// Unreachable means that no transport joins two ranks.
+	// Unreachable means that no transport joins two ranks, or one broke the protocol.
 	Unreachable
 	// Closed means that the team was closed here.
 	Closed
@@ -43,6 +43,9 @@ const (
 
 // ErrNoRoute marks the error of a member that has no endpoint.
 var ErrNoRoute = errors.New("no route")
+
+// ErrDied marks the error of a member that its job has declared dead.
+var ErrDied = errors.New("has died")
 
 // Revokes reports whether the fault stops the whole communicator.
 func (f *Fault) Revokes() bool { return f.Cause <= Mismatch }
@@ -185,15 +188,15 @@ func (t *Team) diagnose(rank int, err error) *Fault {
 			t.raise(&Fault{Cause: Revoked}, true)
 		}
 		return t.report()
-	case errors.Is(err, ErrNoRoute):
-		fault.Cause, fault.Detail = Unreachable, fmt.Sprintf("rank %d cannot reach rank %d: %v", t.rank, rank, err)
+	case errors.Is(err, ErrDied):
+		fault.Cause, fault.Rank, fault.Detail = Failed, rank, fmt.Sprintf("rank %d has failed: %v", rank, innermost(err))
 	case errors.Is(err, ucp.ErrType), errors.Is(err, ucp.ErrTruncated):
 		fault.Cause, fault.Detail = Mismatch, fmt.Sprintf("rank %d called %v, but rank %d made another call", t.rank, t.call.Signature, rank)
 		fault = t.investigate(rank, fault)
 	case errors.Is(err, backstage.ErrDrained), errors.Is(err, ucp.ErrRefused), errors.Is(err, ucp.ErrPeerClosed):
 		fault = t.investigate(rank, desertion(rank, t.current))
 	default:
-		fault.Cause, fault.Rank, fault.Detail = Failed, rank, fmt.Sprintf("rank %d has failed: %v", rank, innermost(err))
+		fault.Cause, fault.Detail = Unreachable, fmt.Sprintf("rank %d cannot reach rank %d: %v", t.rank, rank, innermost(err))
 	}
 	t.raise(fault, true)
 	return t.report()

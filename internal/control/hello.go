@@ -10,7 +10,7 @@ import (
 
 // version numbers the protocol between a rank and its agent, which may come
 // from different releases.
-const version = 2
+const version = 3
 
 // A hello opens a stream. The rank sends one with a fresh nonce, and the agent
 // answers with the same nonce. Its layout is the same in every version.

@@ -34,6 +34,7 @@ const (
 	Pulse                     // to every rank, a question; from Rank, the answer in Data
 	Snapshot                  // likewise
 	Recording                 // likewise, also unasked; Data continues the answer, or ends it if there is none
+	Note                      // from Rank for rank Value, or to Rank from rank Value: Data belongs to package bootstrap
 )
 
 // Kinds that only gorun and its agents use. Both are always the same build.
@@ -42,6 +43,7 @@ const (
 	Signal                      // to an agent: send every rank the signal named in Data
 	Interrupt                   // likewise, and the ranks are expected to end
 	Kill                        // to an agent: end every process now
+	Expel                       // to an agent: end Rank now, for the reason in Data
 	Table                       // to an agent: send every rank Data as Gossip
 	Joined                      // Rank called Init
 	Exited                      // Rank exited with status Value

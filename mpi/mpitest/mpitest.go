@@ -119,8 +119,10 @@ func (r *run) end(failure error) {
 	}
 }
 
-func (r *run) onAbort(index, status int, _ string) {
-	if status != killed {
+func (r *run) onAbort(index, status int, reason string) {
+	if reason != "" {
+		r.fail(r.ranks[index], fmt.Errorf("was ended, because %s", reason))
+	} else if status != killed {
 		r.fail(r.ranks[index], fmt.Errorf("aborted with status %d", status))
 	}
 	r.ranks[index].kill()

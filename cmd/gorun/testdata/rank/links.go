@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/gorun-mpi/gorun/mpi"
+)
+
+// regroup makes two Alltoalls, each in the recovery loop, and prints who took part. Each waits
+// for a file of its name in the folder that is the argument. The rank in $EXHAUST has only
+// $SPARE descriptors free until there is a file "relief", and that in $RESET breaks a connection in between.
+func regroup(ctx context.Context, world *mpi.Comm) error {
+	me := strconv.Itoa(world.Rank())
+	if os.Getenv("EXHAUST") == me {
+		go releaseAt("relief", exhaustDescriptors())
+	}
+	fmt.Println(world.Rank(), os.Getpid())
+	length, _ := strconv.Atoi(os.Getenv("LENGTH"))
+	comm := world
+	for _, step := range []string{"first", "second"} {
+		awaitFile(step)
+		if step == "second" && os.Getenv("RESET") == me {
+			breakConnection()
+		}
+		for {
+			size := comm.Size() * max(length, 1)
+			err := mpi.Alltoall(ctx, comm, make([]byte, size), make([]byte, size))
+			if err != nil {
+				comm.Revoke()
+			}
+			worked, err := comm.Agree(ctx, err == nil)
+			if err == nil && !worked {
+				comm, err = comm.Shrink(ctx)
+			}
+			if err != nil {
+				return err
+			}
+			if worked {
+				break
+			}
+		}
+		var group []int
+		for rank := range comm.Size() {
+			group = append(group, comm.WorldRank(rank))
+		}
+		fmt.Println(step, group)
+	}
+	return nil
+}
+
+func awaitFile(name string) {
+	for syscall.Access(filepath.Join(os.Args[2], name), 0) != nil {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+const mostDescriptors = 128
+
+func exhaustDescriptors() (held []int) {
+	syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: mostDescriptors, Max: mostDescriptors})
+	for fd, err := syscall.Dup(1); err == nil; fd, err = syscall.Dup(1) {
+		held = append(held, fd)
+	}
+	spare, _ := strconv.Atoi(os.Getenv("SPARE"))
+	for _, fd := range held[:spare] {
+		syscall.Close(fd)
+	}
+	return held[spare:]
+}
+
+func releaseAt(name string, held []int) {
+	awaitFile(name)
+	for _, fd := range held {
+		syscall.Close(fd)
+	}
+}
+
+// breakConnection shuts down this process's latest TCP connection. The first may be that to rank 0's seed.
+func breakConnection() {
+	for fd := mostDescriptors; fd >= 0; fd-- {
+		peer, _ := syscall.Getpeername(fd)
+		switch peer.(type) {
+		case *syscall.SockaddrInet4, *syscall.SockaddrInet6:
+			syscall.Shutdown(fd, syscall.SHUT_RDWR)
+			return
+		}
+	}
+}

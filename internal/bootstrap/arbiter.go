@@ -1,0 +1,144 @@
+package bootstrap
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// defaultTimeout is how long ranks try to reach each other in a job that gorun did not start.
+const defaultTimeout = 10 * time.Second
+
+// An Arbiter is the one place where a broken link becomes a death. It passes notes between
+// ranks, and when one cannot reach another it chooses which of the two must end. Its owner
+// ends that rank, or the job, and only then tells the others. It does no I/O, and its owner guards it.
+type Arbiter struct {
+	hostOf  []int
+	deliver func(from, to int, n Note)
+	ranks   []party
+	// losses counts the ranks that each host has had to give up.
+	losses map[int]int
+}
+
+// A party is what an arbiter knows of one rank.
+type party struct {
+	out, finished    bool
+	outOfDescriptors bool
+	// askers have sent it a note, and so may be waiting for an answer.
+	askers map[int]bool
+	// troubles says when its link to a rank that runs was last in doubt.
+	troubles map[int]time.Time
+}
+
+// troubleMemory outlasts the pause between two pings, and the wait for the next of a rank's links to fail.
+const troubleMemory = 30 * time.Second
+
+// A Ruling says that one end of a link must go.
+type Ruling struct {
+	Loser int
+	// Reason is one line, which names both ranks.
+	Reason string
+}
+
+// NewArbiter takes each rank's host. The function deliver must not call the arbiter.
+func NewArbiter(hostOf []int, deliver func(from, to int, n Note)) *Arbiter {
+	return &Arbiter{hostOf: hostOf, deliver: deliver, ranks: make([]party, len(hostOf)), losses: map[int]int{}}
+}
+
+// Take handles a rank's note. It returns nil unless that calls for a ruling.
+func (a *Arbiter) Take(from, to int, n Note, now time.Time) *Ruling {
+	if to < 0 || to >= len(a.ranks) || to == from || a.ranks[from].out || a.ranks[to].out {
+		return nil
+	}
+	sender, addressee := &a.ranks[from], &a.ranks[to]
+	if addressee.finished {
+		if n.Kind != Departed {
+			a.deliver(to, from, Note{Kind: Departed})
+		}
+		return nil
+	}
+	if n.Kind != Vote {
+		sender.outOfDescriptors = n.OutOfDescriptors
+	}
+	if addressee.askers == nil {
+		addressee.askers = map[int]bool{}
+	}
+	addressee.askers[from] = true
+	if n.Kind == Pong || n.Kind == Unreachable {
+		sender.noteTrouble(to, now)
+		addressee.noteTrouble(from, now)
+	}
+	if n.Kind == Unreachable {
+		return a.rule(from, to, string(n.Data), now)
+	}
+	a.deliver(from, to, n)
+	return nil
+}
+
+func (p *party) noteTrouble(peer int, now time.Time) {
+	if p.troubles == nil {
+		p.troubles = map[int]time.Time{}
+	}
+	p.troubles[peer] = now
+}
+
+func (p *party) countTroubles(now time.Time) (count int) {
+	for _, at := range p.troubles {
+		if now.Sub(at) < troubleMemory {
+			count++
+		}
+	}
+	return count
+}
+
+// rule ends the rank whose other links are the likelier to fail too. The last two tests
+// keep to one side of a network that has come apart, and spare rank 0.
+func (a *Arbiter) rule(from, to int, cause string, now time.Time) *Ruling {
+	x, y := &a.ranks[from], &a.ranks[to]
+	loser := to
+	if cmp.Or(
+		compareBools(x.outOfDescriptors, y.outOfDescriptors),
+		compareMuch(x.countTroubles(now), y.countTroubles(now)),
+		cmp.Compare(a.losses[a.hostOf[from]], a.losses[a.hostOf[to]]),
+		cmp.Compare(from, to),
+	) > 0 {
+		loser = from
+	}
+	a.ranks[loser].out = true
+	a.losses[a.hostOf[loser]]++
+	reason := fmt.Sprintf("rank %d cannot reach rank %d: %s", from, to, strings.Join(strings.Fields(cause), " "))
+	if a.ranks[loser].outOfDescriptors {
+		reason = fmt.Sprintf("rank %d has too many open files (raise `ulimit -n`), and %s", loser, reason)
+	}
+	return &Ruling{loser, reason}
+}
+
+func compareBools(x, y bool) int {
+	switch {
+	case x == y:
+		return 0
+	case x:
+		return 1
+	}
+	return -1
+}
+
+// compareMuch orders two counts only if one is at least twice the other. Across a
+// cut between hosts they differ by chance, and would choose now one side and now the other.
+func compareMuch(x, y int) int { return compareBools(x >= 2*y, y >= 2*x) }
+
+// Finish notes that a rank has finalized, and answers for it from now on.
+func (a *Arbiter) Finish(rank int) {
+	p := &a.ranks[rank]
+	p.finished, p.out = true, false // if it was to be ended, it has got through in time
+	for asker := range p.askers {
+		if !a.ranks[asker].finished {
+			a.deliver(rank, asker, Note{Kind: Departed})
+		}
+	}
+	p.askers = nil
+}
+
+// Lose notes that a rank has died, which is the end of all that it says or is accused of.
+func (a *Arbiter) Lose(rank int) { a.ranks[rank].out = true }
