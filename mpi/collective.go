@@ -83,7 +83,7 @@ func (call *collective) runWithCare(ctx context.Context) error {
 		return call.comm.check(ctx, call.Kind.String())
 	}
 	if t := call.comm.tape(); t != nil {
-		defer t.moving(call.Bytes()).End()
+		defer t.collective(ctx, call.Bytes()).End()
 	}
 	return call.comm.team.Run(ctx, &call.Call)
 }
@@ -93,7 +93,8 @@ func (call *collective) start() *Request {
 		return finished(Status{}, call.err)
 	}
 	if t := call.comm.tape(); t != nil {
-		defer t.moving(call.Bytes()).End()
+		span := t.collective(context.Background(), call.Bytes())
+		return t.started(span, call.comm.team.Start(&call.Call))
 	}
 	return (*Request)(call.comm.team.Start(&call.Call))
 }

@@ -55,7 +55,8 @@ func isendWithCare[T any](c *Comm, buf []T, dest, tag int) *Request {
 		return finished(Status{}, refuse[T](context.Background(), c, target{"Isend", ucp.Sending, dest, tag}))
 	}
 	if t := c.tape(); t != nil {
-		defer t.sending(c, dest, tag, len(elem.Bytes(buf))).End()
+		span := t.sending(c, dest, tag, len(elem.Bytes(buf)))
+		return t.started(span, c.channel.Isend(ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
 	}
 	return (*Request)(c.channel.Isend(ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
 }

@@ -56,7 +56,7 @@ func (c *Comm) derive(ctx context.Context, call *coll.Call, groupOf func() group
 		return nil, err
 	}
 	if t := c.tape(); t != nil {
-		defer t.Begin().End()
+		defer t.collective(ctx, 0).End()
 	}
 	c.order.Lock()
 	c.children++

@@ -1,14 +1,12 @@
 package mpi
 
 import (
+	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gorun-mpi/gorun/internal/record"
 	"github.com/gorun-mpi/gorun/internal/report"
-	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
 // A tape records a rank's calls for -profile and -trace. A call that is recorded begins
@@ -20,17 +18,8 @@ import (
 // which costs one load while there is no tape.
 type tape struct {
 	*record.Recorder
-	process *process
-
-	mu sync.Mutex
-	// receives holds the Irecvs that no call has seen finish.
-	receives map[*Request]postedReceive
-}
-
-type postedReceive struct {
-	comm   *Comm
-	unit   int
-	posted time.Duration
+	process  *process
+	requests tracedRequests
 }
 
 // rolling is this process's tape. It is global because a Request does not know its rank,
@@ -40,7 +29,7 @@ var rolling atomic.Pointer[tape]
 func (p *process) startTape(trace bool) {
 	recorder := record.New(p.rank, p.members[p.rank].Host, len(p.members), trace)
 	p.hub.CountTraffic()
-	rolling.Store(&tape{Recorder: recorder, process: p, receives: map[*Request]postedReceive{}})
+	rolling.Store(&tape{Recorder: recorder, process: p, requests: tracedRequests{byHandle: map[*Request][]tracedRequest{}}})
 }
 
 func (c *Comm) tape() *tape {
@@ -57,9 +46,22 @@ func (t *tape) naming(c *Comm, peer, tag int) *record.Span {
 	return span
 }
 
-// moving begins a call that has no single peer.
-func (t *tape) moving(bytes int) *record.Span {
+type compoundKey struct{}
+
+// compound begins a call that is made of collectives. With the context that it returns, they count as parts of it.
+func (t *tape) compound(ctx context.Context) (context.Context, *record.Span) {
 	span := t.Begin()
+	return context.WithValue(ctx, compoundKey{}, span), span
+}
+
+// collective begins a call that has no single peer, or a part of a compound one.
+func (t *tape) collective(ctx context.Context, bytes int) *record.Span {
+	span, isPart := ctx.Value(compoundKey{}).(*record.Span)
+	if isPart {
+		span = span.Part()
+	} else {
+		span = t.Begin()
+	}
 	span.Moved(bytes)
 	return span
 }
@@ -72,43 +74,18 @@ func (t *tape) sending(c *Comm, dest, tag, bytes int) *record.Span {
 
 // endReceive ends a call that receives elements of unit bytes.
 func (c *Comm) endReceive(span *record.Span, unit int, status *Status, err *error) {
-	c.noteReceive(span, *status, *err, unit, span.Start())
+	if m := c.messageOf(*status, *err, unit); m != nil {
+		span.Received(*m)
+	}
 	span.End()
 }
 
-func (c *Comm) noteReceive(span *record.Span, s Status, err error, unit int, posted time.Duration) {
-	if consumed(err) && c.has(s.Source) {
-		span.Received(c.context, c.worldRanks[s.Source], s.Tag, s.Count*unit, posted)
+// messageOf returns what a receive with this result took, or nil. It may be called on a nil Comm, and under the worker's lock.
+func (c *Comm) messageOf(s Status, err error, unit int) *record.Message {
+	if !c.has(s.Source) || !consumed(err) {
+		return nil
 	}
-}
-
-func (t *tape) irecv(c *Comm, from *ucp.Endpoint, want ucp.Envelope, buffer []byte, unit int) *Request {
-	// A program that never waits for its receives must not fill the memory.
-	const mostPosted = 1 << 20
-	span := t.naming(c, int(want.Source), int(want.Tag))
-	defer span.End()
-	r := (*Request)(c.channel.Irecv(from, want, buffer))
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.receives) < mostPosted {
-		t.receives[r] = postedReceive{c, unit, span.Start()}
-	}
-	return r
-}
-
-// endWait ends a call that may have seen some of these requests finish.
-func (t *tape) endWait(span *record.Span, reqs ...*Request) {
-	t.mu.Lock()
-	for _, r := range reqs {
-		if receive, posted := t.receives[r]; posted {
-			if status, done, err := r.inner().Test(); done {
-				delete(t.receives, r)
-				receive.comm.noteReceive(span, statusOf(status), err, receive.unit, receive.posted)
-			}
-		}
-	}
-	t.mu.Unlock()
-	span.End()
+	return &record.Message{Comm: c.context, From: c.worldRanks[s.Source], Tag: s.Tag, Bytes: s.Count * unit}
 }
 
 // accessing begins a call on a window, which moves bytes to the target, or from it.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/record"
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
@@ -55,6 +56,11 @@ const windowHeader = 128
 func (w *window) address(offset int) int { return windowHeader + offset*w.unit }
 
 func (w *window) open(ctx context.Context, c *Comm, kind elem.Type, unit, length int) (err error) {
+	if t := c.tape(); t != nil {
+		var span *record.Span
+		ctx, span = t.compound(ctx)
+		defer span.End()
+	}
 	w.parent, w.unit = c, unit
 	w.usable, w.endUsable = context.WithCancel(context.Background())
 	w.word, w.isNumber = numberWord(kind, unit)
@@ -104,6 +110,11 @@ func (w *window) sets() [3]*windowSet {
 func (w *window) fence(ctx context.Context, call string) error {
 	if err := w.check(ctx, "Window."+call); err != nil {
 		return err
+	}
+	if t := w.comm.tape(); t != nil {
+		var span *record.Span
+		ctx, span = t.compound(ctx)
+		defer span.End()
 	}
 	var flushErr error
 	for rank := range w.parts {

@@ -29,6 +29,13 @@ func TestStallIsExplainedOnceAndTheJobGoesOn(t *testing.T) {
 	assert.Contains(t, r.stderr, "near miss: rank 2 holds 3 float64 from rank 0 with tag 8, but waits for tag 7")
 }
 
+func TestRanksThatRetryHaveStalledToo(t *testing.T) {
+	t.Parallel()
+	j := gorun(t, "-np", "2", "-stall", "1200ms", rankPath, "retry").start()
+	j.awaitError("deadlock cycle")
+	assert.Regexp(t, `rank 0: Recv from rank 1, tag 7, at rank/trouble.go:\d+ \(retrying for `, j.stderr.String())
+}
+
 func TestStallLeavesOutTheDead(t *testing.T) {
 	t.Parallel()
 	j := ranks(t, 3, `[ $GORUN_RANK = 0 ] && exit 1; VICTIM=$((3 - GORUN_RANK)) exec $RANK outlive`, "-survive", "-stall", "100ms").start()

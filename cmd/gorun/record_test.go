@@ -1,14 +1,20 @@
 package main
 
 import (
-	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/perfetto"
 )
 
 func readFile(t *testing.T, path string) string {
@@ -17,16 +23,72 @@ func readFile(t *testing.T, path string) string {
 	return string(text)
 }
 
-// callsIn counts the events of a trace that have this name.
-func callsIn(t *testing.T, path, name string) (count int) {
-	var trace struct{ TraceEvents []struct{ Name, Ph string } }
-	require.NoError(t, json.Unmarshal([]byte(readFile(t, path)), &trace))
-	for _, event := range trace.TraceEvents {
-		if event.Name == name && event.Ph == "X" {
-			count++
-		}
+func viewOf(t *testing.T, path string) perfetto.View {
+	view, err := perfetto.Load([]byte(readFile(t, path)))
+	require.NoError(t, err)
+	return view
+}
+
+// callsIn counts the slices of a trace that have this name.
+func callsIn(t *testing.T, path, name string) int { return len(viewOf(t, path).Named(name)) }
+
+func TestProfileCountsAWaitOnlyWhileNoGoroutineComputes(t *testing.T) {
+	t.Parallel()
+	profile := writeFile(t, "profile", "")
+	gorun(t, "-np", "3", "-profile", profile, rankPath, "overlap").output()
+	text := readFile(t, profile)
+	times := func(rank int) (computing, waiting time.Duration) {
+		row := regexp.MustCompile(fmt.Sprintf(`(?m)^%d +\S+ +(\S+) +(\S+) +\S+%%`, rank)).FindStringSubmatch(text)
+		require.NotNil(t, row, text)
+		computing, err := time.ParseDuration(row[1])
+		require.NoError(t, err)
+		waiting, err = time.ParseDuration(row[2])
+		require.NoError(t, err)
+		return computing, waiting
 	}
-	return count
+	computing, _ := times(0)
+	assert.Greater(t, computing, 300*time.Millisecond, text)
+	assert.Regexp(t, `Calls were also under way for \S+ on ranks? 0`, text)
+	computing, waiting := times(1)
+	assert.Greater(t, waiting, computing, text)
+}
+
+func TestProfileCountsEachCallOnce(t *testing.T) {
+	t.Parallel()
+	profile := writeFile(t, "profile", "")
+	gorun(t, "-np", "2", "-profile", profile, rankPath, "compound").output()
+	text := readFile(t, profile)
+	for call := range strings.FieldsSeq(`BcastValue GatherValue AllgatherValue ScatterValue SendrecvBlock Dup Split SplitHost Agree Shrink
+		Cart Sub NewWindow Window.Lock Window.Put Window.Unlock Window.Fence Window.Free`) {
+		assert.Regexp(t, `(?m)^`+call+` +rank/recorded.go:\d+ +\S+ +\S+% +2 `, text)
+	}
+	assert.Equal(t, 18, strings.Count(text, "recorded.go"), text)
+}
+
+func TestTraceShowsEveryMessageAndTheLifeOfEveryRequest(t *testing.T) {
+	t.Parallel()
+	for _, hosts := range []string{"a:2", "a,b"} {
+		trace := writeFile(t, "trace", "")
+		onFakeHosts(t, "", "-host", hosts, "-trace", trace, rankPath, "pingpong").output()
+		view, arrows := viewOf(t, trace), map[string]int{}
+		for _, f := range view.Flows {
+			arrows[f.From.Root().Name+" to "+f.To.Root().Name]++
+			assert.NotEqual(t, f.From.Process, f.To.Process)
+			assert.LessOrEqual(t, f.From.End, f.To.Start)
+		}
+		assert.Equal(t, map[string]int{"Send to Recv": 200, "Isend to WaitAll": 2, "Ssend to Irecv request": 2}, arrows)
+
+		lives := map[string]int{} // of those that were kept over the pause
+		for _, flight := range view.Named("in flight") {
+			if life := flight.Root(); life.End-life.Start >= 50*time.Millisecond && slices.ContainsFunc(view.Named("WaitAll"), func(wait *perfetto.Slice) bool {
+				return wait.Process == life.Process && (wait.End-life.End).Abs() <= 2
+			}) {
+				lives[life.Name]++
+				assert.True(t, life.Name == "Ibarrier request" || life.End-flight.End >= 49*time.Millisecond, "%s was done before the pause", life.Name)
+			}
+		}
+		assert.Equal(t, map[string]int{"Irecv request": 2, "Isend request": 2, "Ibarrier request": 2}, lives)
+	}
 }
 
 func TestProfileAndTraceWorkTogetherAcrossHosts(t *testing.T) {

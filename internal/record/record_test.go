@@ -2,8 +2,10 @@ package record
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/leak"
 	"github.com/gorun-mpi/gorun/internal/report"
@@ -38,6 +40,48 @@ func TestATraceIsBoundedAndTheProfileStillWhole(t *testing.T) {
 	assert.Equal(t, map[report.Pair]int64{{From: 1, To: 2}: 1000 * (leastCalls + extra)}, got.Traffic)
 }
 
+func TestACallThatIsMadeOfOthersCountsOnce(t *testing.T) {
+	r := New(0, 0, 1, true)
+	whole := r.Begin()
+	for range 2 {
+		part := whole.Part()
+		part.Moved(10)
+		part.End()
+	}
+	whole.End()
+	got := r.Recording()
+	assert.Len(t, got.Calls, 1)
+	assert.EqualValues(t, 1, got.Sites[0].Calls)
+	assert.EqualValues(t, 20, got.Sites[0].Bytes)
+}
+
+func TestARequestLivesUntilACallSeesItDone(t *testing.T) {
+	r := New(0, 0, 2, true)
+	var lives [3]*Life // waited for, only finished, and pending
+	for i := range lives {
+		span := r.Begin()
+		lives[i] = span.Request()
+		span.End()
+	}
+	lives[0].Finish(&Message{From: 1, Tag: 5})
+	lives[1].Finish(&Message{From: 1, Tag: 6})
+	wait := r.Begin()
+	wait.Saw(lives[0])
+	wait.End()
+
+	got := r.Recording()
+	requests := got.Calls[4:]
+	require.Len(t, requests, 3)
+	assert.Equal(t, got.Calls[0].Start, requests[0].Start)
+	assert.Equal(t, []time.Duration{got.Calls[3].End, requests[1].Done, got.Elapsed}, []time.Duration{requests[0].End, requests[1].End, requests[2].End})
+	assert.Zero(t, requests[2].Done)
+	assert.Equal(t, []report.Passage{
+		{Posted: requests[0].Start, Arrived: requests[0].Done, Call: 3, Peer: 1, Tag: 5},
+		{Posted: requests[1].Start, Arrived: requests[1].Done, Call: 5, Peer: 1, Tag: 6},
+	}, got.Receives)
+	assert.Len(t, r.Recording().Calls, 7, "a second recording is the same")
+}
+
 func TestOverlappingCallsCountAsWaitingOnce(t *testing.T) {
 	r := New(0, 0, 1, true)
 	outer := r.Begin()
@@ -45,4 +89,28 @@ func TestOverlappingCallsCountAsWaitingOnce(t *testing.T) {
 	outer.End()
 	got := r.Recording()
 	assert.Equal(t, got.Calls[1].End-got.Calls[1].Start, got.Waiting)
+}
+
+func TestAGoroutineComputesOnlyIfItIsTheProgramsAndOutsideCalls(t *testing.T) {
+	const worker = module + "transport/ucp.(*Worker).run"
+	for want, stacks := range map[state][][]string{
+		internal: {{}, {"runtime.gopark", "runtime.runFinalizers"}, {"syscall.Syscall6", worker, "sync.(*WaitGroup).Go.func1"}},
+		inCall:   {{"runtime.gopark", worker, apiPackage + "Recv[...]", "main.listen"}, {"main.op", worker, apiPackage + "Allreduce[...]", "main.main"}},
+		blocked: {
+			{"runtime.gopark", "sync.(*WaitGroup).Wait", "main.run", apiPackage + "Main", "main.main", "runtime.main"},
+			{"runtime.gopark", "time.Sleep", "main.heartbeat"},
+			{"syscall.Syscall", "os.(*File).Read", "main.input"},
+			{"runtime.notetsleepg", "os/signal.signal_recv", "os/signal.loop"},
+		},
+		busy: {
+			{"runtime.asyncPreempt", "app/solver.Step", "sync.(*WaitGroup).Go.func1"},
+			{"runtime.cgocall", "main.gemm"},
+			{"syscall.Syscall", "os.(*File).Read", "main.main", "runtime.main"},
+			{"main.handle", apiPackage + "(*Comm).Handle.func1", worker},
+		},
+	} {
+		for _, stack := range stacks {
+			assert.Equal(t, want, stateOf(stack), stack)
+		}
+	}
 }

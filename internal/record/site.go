@@ -2,6 +2,7 @@ package record
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -30,12 +31,13 @@ func SiteOf(stack []uintptr) (site report.Site) {
 }
 
 func isOurs(function string) bool {
-	for _, prefix := range []string{apiPackage, module + "mpi/mpitest.", module + "transport/", module + "internal/", "runtime.", "sync."} {
-		if strings.HasPrefix(function, prefix) {
-			return true
-		}
-	}
-	return false
+	return isRuntime(function) || hasPrefix(function, apiPackage, module+"mpi/mpitest.", module+"transport/", module+"internal/")
+}
+
+func isRuntime(function string) bool { return hasPrefix(function, "runtime.", "sync.") }
+
+func hasPrefix(function string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(function, prefix) })
 }
 
 // callName turns the function ".../mpi.(*Window[...]).Put" into "Window.Put", and

@@ -15,6 +15,7 @@ import (
 type profile struct {
 	Size    int
 	Missing string // the ranks that sent no recording
+	Overlap string // a sentence on the calls that other goroutines computed beside
 	Ranks   []rankTimes
 	Sites   []siteTotal
 	Sizes   []sizeCount
@@ -70,7 +71,22 @@ func summarize(size int, recordings []Recording) profile {
 	if missing := missingRanks(size, recordings); len(missing) > 0 {
 		p.Missing = RankList(missing)
 	}
+	p.Overlap = describeOverlap(recordings)
 	return p
+}
+
+func describeOverlap(recordings []Recording) string {
+	var ranks []int
+	var sum time.Duration
+	for _, r := range recordings {
+		if r.Overlapped > 0 {
+			ranks, sum = append(ranks, r.Rank), sum+r.Overlapped
+		}
+	}
+	if sum == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Calls were also under way for %v on %s, while other goroutines computed. That counts as computing.", roughly(sum), RankList(ranks))
 }
 
 func missingRanks(size int, recordings []Recording) (missing []int) {
@@ -161,9 +177,12 @@ func ProfileText(w io.Writer, size int, recordings []Recording) error {
 	if p.Missing != "" {
 		row("No recording came from %s.", p.Missing)
 	}
-	row("\nTime (waiting is time in MPI calls)\nrank\telapsed\tcomputing\twaiting\tshare\tsent\treceived")
+	row("\nTime (waiting is time in MPI calls, with no goroutine computing)\nrank\telapsed\tcomputing\twaiting\tshare\tsent\treceived")
 	for _, r := range p.Ranks {
 		row("%d\t%v\t%v\t%v\t%.1f%%\t%s\t%s", r.Rank, r.Elapsed, r.Computing, r.Waiting, r.Share, r.Sent, r.Received)
+	}
+	if p.Overlap != "" {
+		row("%s", p.Overlap)
 	}
 	row("\nCostliest call sites (summed over ranks)\ncall\tsite\ttime\tshare\tcalls\tmean\tbytes\tranks")
 	for _, s := range p.Sites {

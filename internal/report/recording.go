@@ -7,9 +7,9 @@ type Recording struct {
 	Rank, Host int
 	// Start is by the host's own clock. Other times count from it.
 	Start time.Time
-	// Waiting is how much of Elapsed some goroutine spent in a call.
-	Elapsed, Waiting time.Duration
-	Sites            []SiteCost
+	// Waiting is how much of Elapsed some goroutine spent in a call while no other computed, and Overlapped while one did.
+	Elapsed, Waiting, Overlapped time.Duration
+	Sites                        []SiteCost
 	// Sizes counts point-to-point and active messages by the bit length of their size.
 	Sizes [SizeClasses]int64
 	// Traffic holds the bytes that this rank counted. No other rank counts the same ones.
@@ -35,13 +35,16 @@ type SiteCost struct {
 	Time         time.Duration
 }
 
-// A Call is one call in a trace.
+// A Call is one call in a trace, or the life of a request: from the start of its call, until a call saw it done, or else until it was.
 type Call struct {
 	Start, End time.Duration
 	Bytes      int64
 	// Site indexes Sites.
 	Site      int32
 	Peer, Tag int32
+	IsRequest bool
+	// Done is when a request finished, or 0 if it never did.
+	Done time.Duration
 }
 
 // A Passage is one end of a message. Messages with the same communicator, ranks and
@@ -50,7 +53,9 @@ type Passage struct {
 	Comm uint64
 	// Posted is when the send or receive began, which sets that order.
 	Posted time.Duration
-	// Call indexes Calls: the call that sent the message, or saw it arrive.
+	// Arrived is when a receive finished, or 0 if that was as its call did.
+	Arrived time.Duration
+	// Call indexes Calls: the call that sent the message or saw it arrive, or else its request.
 	Call      int32
 	Peer, Tag int32
 }

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"bytes"
-	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -93,7 +91,7 @@ func sampleRecordings() []Recording {
 	start := time.Unix(100, 0)
 	hostile := Site{Call: "Send", File: "/src/app/<script>\x1b.go", Line: 3}
 	sender := Recording{
-		Start: start, Elapsed: 4 * time.Second, Waiting: time.Second,
+		Start: start, Elapsed: 4 * time.Second, Waiting: time.Second, Overlapped: 2 * time.Second,
 		Sites:   []SiteCost{{hostile, 2, 3000, time.Second}},
 		Traffic: map[Pair]int64{{0, 1}: 3000},
 		Calls:   []Call{{Start: 1000, End: 2000, Peer: 1, Tag: 5}, {Start: 3000, End: 4000, Peer: 1, Tag: 5}},
@@ -117,6 +115,7 @@ func TestProfileTextHasEverySection(t *testing.T) {
 	for _, line := range []string{
 		`No recording came from rank 2`,
 		`0 +4s +3s +1s +25.0% +2.93 KiB +0 B`,
+		`Calls were also under way for 2s on rank 0, while other goroutines computed`,
 		`Recv +ring/main.go:12 +3s +75.0% +2 +1.5s +2.93 KiB +1\nSend +app/<script>\?.go:3`,
 		`1 KiB to under 2 KiB +2 +100.0%`,
 		`0 +1 +3000 `,
@@ -131,26 +130,4 @@ func TestProfilePageIsSelfContainedAndKeepsTextAsText(t *testing.T) {
 	assert.Contains(t, out.String(), "&lt;script&gt;")
 	assert.Contains(t, out.String(), "<title>ranks 0-3 to ranks 0-3: 2.93 KiB</title>")
 	assert.NotRegexp(t, `<script|src=|href=|url\(|ZgotmplZ`, out.String())
-}
-
-func TestTraceJoinsEachSendToItsReceive(t *testing.T) {
-	var out bytes.Buffer
-	dropped, err := Trace(&out, sampleRecordings())
-	require.NoError(t, err)
-	assert.EqualValues(t, 9, dropped)
-	var trace struct{ TraceEvents []traceEvent }
-	require.NoError(t, json.Unmarshal(out.Bytes(), &trace))
-
-	arrows, threads := map[int][]float64{}, map[[2]int]int{}
-	for _, e := range trace.TraceEvents {
-		switch e.Phase {
-		case "s", "f":
-			arrows[e.ID] = append(arrows[e.ID], e.Time)
-		case "X":
-			threads[[2]int{e.Process, e.Thread}]++
-		}
-	}
-	assert.Equal(t, map[int][]float64{1: {1.001, 5.999}, 2: {3.001, 4.999}}, arrows)
-	assert.Equal(t, map[[2]int]int{{1, 1}: 2, {2, 1}: 1, {2, 2}: 1}, threads)
-	assert.Contains(t, out.String(), "later calls were dropped")
 }

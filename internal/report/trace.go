@@ -2,11 +2,9 @@ package report
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 )
 
@@ -25,155 +23,153 @@ type traceEvent struct {
 }
 
 type traceArgs struct {
-	Name      string `json:"name,omitempty"`
-	SortIndex *int   `json:"sort_index,omitempty"`
-	Site      string `json:"site,omitempty"`
-	Peer      *int32 `json:"peer,omitempty"`
-	Tag       *int32 `json:"tag,omitempty"`
-	Bytes     int64  `json:"bytes,omitempty"`
-	Dropped   int64  `json:"dropped,omitempty"`
+	Name       string `json:"name,omitempty"`
+	SortIndex  *int   `json:"sort_index,omitempty"`
+	Site       string `json:"site,omitempty"`
+	Peer       *int32 `json:"peer,omitempty"`
+	Tag        *int32 `json:"tag,omitempty"`
+	Bytes      int64  `json:"bytes,omitempty"`
+	Unfinished bool   `json:"unfinished,omitempty"`
+	Dropped    int64  `json:"dropped,omitempty"`
 }
 
-// A track is one rank's part of the timeline. The rank is a process there, since
-// calls that overlap need a thread each.
-type track struct {
-	Recording
-	origin  time.Duration // of the rank's times, on the timeline
-	threads []int         // by call
-}
-
-func (t *track) at(moment time.Duration) float64 { return float64(t.origin+moment) / 1e3 }
+// Perfetto joins slices, not moments: an arrow leaves the end of whichever slice began first, and points to the
+// start of the other. A receive mostly begins before its send, and a send may end after it. So an arrow
+// ends on a mark, a thin slice just inside the end of its call, and if need be leaves one inside the start.
+//
+//	Send    |[sent]      |
+//	Recv  |     [received]|
+const (
+	// inset keeps slices nested in spite of a viewer's rounding.
+	inset     = 2 * time.Nanosecond
+	markWidth = 6 * time.Nanosecond
+	// markRoom is how far a mark reaches into its call, with room to spare.
+	markRoom = markWidth + 2*inset
+	// leastSpan holds two marks. No call is drawn shorter, and no message faster.
+	leastSpan = 2 * markRoom
+)
 
 // Trace writes a timeline in the Chrome trace format, and returns how many calls the ranks left out of it.
 func Trace(w io.Writer, recordings []Recording) (dropped int64, err error) {
-	out := bufio.NewWriter(w)
-	encoder, separator := json.NewEncoder(out), ""
-	emit := func(e traceEvent) {
-		_, _ = out.WriteString(separator)
-		_, separator = encoder.Encode(e), "," // out keeps the error
-	}
+	tracks := newTracks(recordings)
+	arrows := pairMessages(tracks)
+	arrows = synchronize(tracks, arrows)
+	assignThreads(tracks)
+
+	out := newTraceWriter(w)
 	_, _ = out.WriteString(`{"displayTimeUnit":"ns","traceEvents":[` + "\n")
-	tracks := layOut(recordings)
 	for _, t := range tracks {
-		t.emitCalls(emit)
+		out.writeNames(t)
+		out.writeCalls(t)
 		dropped += t.Dropped
 	}
-	emitArrows(tracks, emit)
+	out.writeArrows(arrows)
 	_, _ = fmt.Fprintf(out, `],"otherData":{"dropped_events":%d}}`+"\n", dropped)
 	return dropped, out.Flush()
 }
 
-// layOut puts the hosts' clocks in step by the end of Init, which all ranks reach at about the same time.
-func layOut(recordings []Recording) []*track {
-	first := map[int]time.Time{}
-	for _, r := range recordings {
-		if start, seen := first[r.Host]; !seen || r.Start.Before(start) {
-			first[r.Host] = r.Start
-		}
-	}
-	var tracks []*track
-	for _, r := range recordings {
-		tracks = append(tracks, &track{r, r.Start.Sub(first[r.Host]), assignThreads(r.Calls)})
-	}
-	slices.SortFunc(tracks, func(a, b *track) int { return cmp.Compare(a.Rank, b.Rank) })
-	return tracks
+// A traceWriter keeps its first error for Flush.
+type traceWriter struct {
+	*bufio.Writer
+	encoder   *json.Encoder
+	separator string
 }
 
-// assignThreads takes the calls in the order in which they ended.
-func assignThreads(calls []Call) []int {
-	threads := make([]int, len(calls))
-	var freeFrom []time.Duration
-	for i, c := range calls {
-		thread := slices.IndexFunc(freeFrom, func(t time.Duration) bool { return t <= c.Start })
-		if thread < 0 {
-			thread, freeFrom = len(freeFrom), append(freeFrom, 0)
-		}
-		threads[i], freeFrom[thread] = thread, c.End
-	}
-	return threads
+func newTraceWriter(w io.Writer) *traceWriter {
+	out := bufio.NewWriter(w)
+	return &traceWriter{Writer: out, encoder: json.NewEncoder(out)}
 }
 
-// event starts an event on the thread of a call. Viewers take id 0 for the kernel's idle task, so ids start at 1.
-func (t *track) event(name, phase string, call int, moment time.Duration) traceEvent {
-	e := traceEvent{Name: name, Phase: phase, Time: t.at(moment), Process: t.Rank + 1, Thread: 1}
-	if call >= 0 {
-		e.Thread += t.threads[call]
-	}
+func (w *traceWriter) write(e traceEvent) {
+	_, _ = w.WriteString(w.separator)
+	_, w.separator = w.encoder.Encode(e), ","
+}
+
+func microseconds(d time.Duration) float64 { return float64(d) / 1e3 }
+
+// event starts an event on the thread of a call.
+func (c callRef) event(name, category, phase string, at time.Duration) traceEvent {
+	return traceEvent{Name: name, Category: category, Phase: phase, Time: microseconds(at), Process: c.track.process(), Thread: c.track.threads[c.index]}
+}
+
+func (c callRef) slice(name, category string, start, end time.Duration) traceEvent {
+	e := c.event(name, category, "X", start)
+	e.Duration = microseconds(end - start)
 	return e
 }
 
-func (t *track) emitCalls(emit func(traceEvent)) {
-	label := func(name string, args traceArgs) {
-		e := t.event(name, "M", -1, 0)
-		e.Args = &args
-		emit(e)
+func (w *traceWriter) writeNames(t *track) {
+	label := func(name string, thread int, args traceArgs) {
+		w.write(traceEvent{Name: name, Phase: "M", Process: t.process(), Thread: thread, Args: &args})
 	}
-	label("process_name", traceArgs{Name: fmt.Sprint("rank ", t.Rank)})
-	label("process_sort_index", traceArgs{SortIndex: &t.Rank})
-	label("thread_name", traceArgs{Name: fmt.Sprint("rank ", t.Rank)})
+	label("process_name", t.process(), traceArgs{Name: fmt.Sprint("rank ", t.Rank)})
+	label("process_sort_index", t.process(), traceArgs{SortIndex: &t.Rank})
+	for _, thread := range t.callThreads {
+		label("thread_name", thread, traceArgs{Name: fmt.Sprint("rank ", t.Rank)})
+	}
+	for _, thread := range t.requestThreads {
+		label("thread_name", thread, traceArgs{Name: fmt.Sprintf("rank %d requests", t.Rank)})
+	}
+}
+
+func (w *traceWriter) writeCalls(t *track) {
+	last := callRef{index: -1}
 	for i, c := range t.Calls {
-		if uint(c.Site) >= uint(len(t.Sites)) {
-			continue
-		}
-		site := t.Sites[c.Site]
-		e := t.event(site.Call, "X", i, c.Start)
-		e.Category, e.Duration, e.Args = "mpi", float64(max(c.End-c.Start, 1))/1e3, &traceArgs{Site: site.place(), Bytes: c.Bytes}
+		ref := callRef{t, i}
+		start, end := ref.span()
+		site := t.site(c)
+		e := ref.slice(site.Call, "mpi", start, end)
+		e.Args = &traceArgs{Site: site.place(), Bytes: c.Bytes}
 		if c.Peer >= 0 {
 			e.Args.Peer = &c.Peer
 		}
 		if c.Tag >= 0 {
 			e.Args.Tag = &c.Tag
 		}
-		emit(e)
+		if !c.IsRequest {
+			w.write(e)
+			last = ref
+			continue
+		}
+		e.Name, e.Category, e.Args.Unfinished = e.Name+" request", "request", c.Done == 0
+		w.write(e)
+		done := end - markRoom
+		if c.Done != 0 {
+			done = min(done, max(t.at(c.Done), start+markRoom))
+		}
+		w.write(ref.slice("in flight", "request", start+inset, done))
 	}
-	if last := len(t.Calls) - 1; t.Dropped > 0 && last >= 0 {
-		e := t.event("trace full: later calls were dropped", "i", last, t.Calls[last].End)
+	if t.Dropped > 0 && last.index >= 0 {
+		_, end := last.span()
+		e := last.event("trace full: later calls were dropped", "", "i", end)
 		e.Args = &traceArgs{Dropped: t.Dropped}
-		emit(e)
+		w.write(e)
 	}
 }
 
-type stream struct {
-	comm          uint64
-	from, to, tag int32
-}
-
-type end struct {
-	track *track
-	call  int
-}
-
-func (t *track) inOrder(passages []Passage) []Passage {
-	passages = slices.DeleteFunc(slices.Clone(passages), func(p Passage) bool { return uint(p.Call) >= uint(len(t.Calls)) })
-	slices.SortStableFunc(passages, func(a, b Passage) int { return cmp.Compare(a.Posted, b.Posted) })
-	return passages
-}
-
-func emitArrows(tracks []*track, emit func(traceEvent)) {
-	sends := map[stream][]end{}
-	for _, t := range tracks {
-		for _, p := range t.inOrder(t.Sends) {
-			s := stream{p.Comm, int32(t.Rank), p.Peer, p.Tag}
-			sends[s] = append(sends[s], end{t, int(p.Call)})
+func (w *traceWriter) writeArrows(arrows []arrow) {
+	type mark struct {
+		callRef
+		name string
+	}
+	written := map[mark]bool{} // one call may see many messages arrive
+	writeMark := func(m mark, start time.Duration) {
+		if !written[m] {
+			written[m] = true
+			w.write(m.slice(m.name, "message", start, start+markWidth))
 		}
 	}
-	id := 0
-	for _, t := range tracks {
-		for _, p := range t.inOrder(t.Receives) {
-			s := stream{p.Comm, p.Peer, int32(t.Rank), p.Tag}
-			if len(sends[s]) == 0 {
-				continue
-			}
-			from := sends[s][0]
-			sends[s] = sends[s][1:]
-			id++
-			// Both ends lie just inside their calls, to which a viewer binds them.
-			sent, received := from.track.Calls[from.call], t.Calls[p.Call]
-			tail := from.track.event("message", "s", from.call, min(sent.Start+1, sent.End))
-			head := t.event("message", "f", int(p.Call), max(received.End-1, received.Start))
-			tail.Category, tail.ID, head.Category, head.ID, head.Binding = "message", id, "message", id, "e"
-			emit(tail)
-			emit(head)
+	for i, a := range arrows {
+		sendStart, sendEnd := a.from.span()
+		_, receiveEnd := a.to.span()
+		sent, received := sendStart+inset, receiveEnd-inset-markWidth
+		if sendEnd > received {
+			writeMark(mark{a.from, "sent"}, sent)
 		}
+		writeMark(mark{a.to, "received"}, received)
+		tail, head := a.from.event("message", "message", "s", sent+markWidth/2), a.to.event("message", "message", "f", received+markWidth/2)
+		tail.ID, head.ID, head.Binding = i+1, i+1, "e"
+		w.write(tail)
+		w.write(head)
 	}
 }

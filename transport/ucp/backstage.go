@@ -89,6 +89,10 @@ func (backstageCalls) Settle(ctx context.Context, w *Worker) (activeSent uint64,
 
 func (backstageCalls) Leftovers(w *Worker) backstage.Leftovers { return w.leftovers() }
 
+func (backstageCalls) Peek(r *Request) (status Status, done bool, err error) { return r.peek() }
+
+func (backstageCalls) OnDone(r *Request, f func(Status, error)) { r.onDone(f) }
+
 func (backstageCalls) Inspect(w *Worker) backstage.Inspection { return w.inspect() }
 
 func (backstageCalls) Activity(w *Worker) (blocked bool, activity uint64) { return w.activity() }

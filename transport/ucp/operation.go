@@ -44,6 +44,8 @@ type operation struct {
 	// message is what a claiming receive has matched.
 	message *inbound
 	spare   *operation // the next in the pool
+	// watcher hears of the request's end, if it is set. Then done is too.
+	watcher func(Status, error)
 }
 
 type receiveKind uint8
@@ -104,9 +106,7 @@ func (op *operation) finish() {
 		r.outcome.Store(failed)
 	}
 	if op.done != nil {
-		close(op.done)
-		delete(w.driver.selected, op)
-		op.done, w.driver.woke = nil, true
+		op.signalDone(r)
 	}
 	w.announce()
 }

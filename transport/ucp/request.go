@@ -171,6 +171,8 @@ func (r *Request) Done() <-chan struct{} {
 	}
 	if r.op.done == nil {
 		r.op.done = make(chan struct{})
+	}
+	if _, selected := w.driver.selected[r.op]; !selected {
 		if w.driver.selected == nil {
 			w.driver.selected = map[*operation]subject{}
 		}

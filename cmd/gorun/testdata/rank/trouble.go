@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/gorun-mpi/gorun/mpi"
 )
@@ -67,4 +68,15 @@ func chatter(ctx context.Context, world *mpi.Comm) error {
 		}
 	}
 	return nil
+}
+
+// retry waits for the next rank, which never sends, for half a second at a time.
+func retry(ctx context.Context, world *mpi.Comm) error {
+	for {
+		brief, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+		_, err := mpi.Recv(brief, world, []int{0}, (world.Rank()+1)%world.Size(), 7)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
 }
