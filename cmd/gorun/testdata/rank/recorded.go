@@ -77,7 +77,3 @@ func pingpong(ctx context.Context, world *mpi.Comm) error {
 	time.Sleep(50 * time.Millisecond)
 	return mpi.WaitAll(ctx, requests...)
 }
-
-func init() {
-	scenes["overlap"], scenes["compound"], scenes["pingpong"], scenes["retry"] = overlap, compound, pingpong, retry
-}
