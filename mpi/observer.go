@@ -47,7 +47,7 @@ func (o observer) Recording() report.Recording {
 
 func (o observer) Snapshot() report.Snapshot {
 	inspection, comms := ucpBackstage.Inspect(o.worker), o.commsByContext()
-	s := report.Snapshot{Waits: o.polling.list()}
+	s := report.Snapshot{Waits: o.polling.list(), Outages: o.outages()}
 	for _, b := range inspection.Blocked {
 		// What is left out is the runtime's own business, such as an enquiry.
 		if w := o.describeWait(b, comms[b.Context]); w.Call != "" || w.Operation != "" {
@@ -65,6 +65,16 @@ func (o observer) Snapshot() report.Snapshot {
 		}
 	}
 	return s
+}
+
+func (p *process) outages() (found []report.Outage) {
+	for _, outage := range ucpBackstage.Outages(p.worker) {
+		if rank, known := p.rankOfWorker(uct.WorkerID(outage.Peer)); known {
+			found = append(found, report.Outage{Peer: rank, Cause: outage.Cause.Error()})
+		}
+	}
+	slices.SortFunc(found, func(a, b report.Outage) int { return a.Peer - b.Peer })
+	return found
 }
 
 func (p *process) commsByContext() map[uint64]*Comm {

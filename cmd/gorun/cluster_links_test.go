@@ -108,6 +108,20 @@ func TestClusterFirewallThatDropsTCPLeavesUD(t *testing.T) {
 	assert.Equal(t, result{0, oneGroup(0, 1, 2), ""}, onThreeHosts(t, "-host-timeout", "4s").finish())
 }
 
+func TestClusterCutIsReportedAsNoDeadlock(t *testing.T) {
+	if t.Parallel(); !enter(t, testbed.Hosts(3)) {
+		return
+	}
+	g := onThreeHosts(t, "-host-timeout", "0", "-stall", "1s").allow("first")
+	g.await("first", 3)
+	mend := cut(t, "drop")
+	g.allow("second").awaitError("rank 1 cannot reach rank 2: tcp: its host does not acknowledge")
+	mend()
+	r := g.finish()
+	assert.Equal(t, result{0, oneGroup(0, 1, 2), r.stderr}, r)
+	assert.NotContains(t, r.stderr, "deadlock")
+}
+
 func TestClusterStoppedRankOnAnotherHostIsNeverUnreachable(t *testing.T) {
 	if t.Parallel(); !enter(t, testbed.Hosts(3)) {
 		return

@@ -98,6 +98,17 @@ func TestRankThatStaysOutOfDescriptorsIsTheOneThatEnds(t *testing.T) {
 	})
 }
 
+func TestShortageThatPassesCostsNothingAndIsNoDeadlock(t *testing.T) {
+	t.Parallel()
+	onTransports(t, []string{"shm", "tcp"}, func(t *testing.T, transport string) {
+		g := regroup(t, 3, "-transports", transport, "-x", "EXHAUST=1", "-host-timeout", "0", "-stall", "300ms").allow("first")
+		g.awaitError("rank 1 cannot reach rank")
+		r := g.allow("relief").finish()
+		assert.Equal(t, result{0, oneGroup(0, 1, 2), r.stderr}, r)
+		assert.NotContains(t, r.stderr, "deadlock")
+	})
+}
+
 func TestRaceForTheLastDescriptorsBreaksNoConnection(t *testing.T) {
 	t.Parallel()
 	onTransports(t, []string{"shm,ud"}, func(t *testing.T, transports string) {

@@ -17,7 +17,7 @@ var recvSite = Site{Call: "Recv", File: "/src/ring/main.go", Line: 12}
 
 func receiving(peer, tag int, unmatched ...Message) Standing {
 	wait := Wait{Site: recvSite, Way: Receiving, Peer: peer, Tag: tag, Waited: 10 * time.Second}
-	return Standing{Answered, Snapshot{[]Wait{wait}, unmatched}}
+	return Standing{Answered, Snapshot{Waits: []Wait{wait}, Unmatched: unmatched}}
 }
 
 func TestStallNamesWaitsTheCycleAndNearMisses(t *testing.T) {

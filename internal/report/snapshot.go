@@ -41,6 +41,8 @@ type Snapshot struct {
 	Waits []Wait
 	// Unmatched are the oldest of the messages that no receive has taken.
 	Unmatched []Message
+	// Outages are the links that do not work.
+	Outages []Outage
 }
 
 // Peers that are not a rank.

@@ -20,7 +20,9 @@ const (
 func Stall(ranks []Standing) string {
 	lines := shorten(waitLines(ranks), mostWaitLines, "other waits")
 	lines = append(lines, otherLines(ranks)...)
-	if cycle := findCycle(ranks); cycle != nil {
+	if outages := outageLines(ranks); len(outages) > 0 { // a cycle would then prove no deadlock
+		lines = append(lines, shorten(outages, mostOutages, "other links")...)
+	} else if cycle := findCycle(ranks); cycle != nil {
 		lines = append(lines, "deadlock cycle: "+describeCycle(cycle))
 	}
 	lines = append(lines, shorten(nearMisses(ranks), mostNearMisses, "other near misses")...)
