@@ -53,7 +53,8 @@ func (j *faultyJob) run(t *testing.T, steps int, before func(rank, step int)) {
 		ranks.Go(func() {
 			world, err := mpi.Init(bootstrap.WithJob(ctx, timedJob{job, j.timeout}),
 				mpi.WithCandidates(self.Transport{}, j.transport(rank)), mpi.WithTransports(), mpi.WithWarnings(io.Discard))
-			if !assert.NoError(t, err) {
+			if err != nil {
+				t.Error(err)
 				return
 			}
 			comm := world

@@ -8,8 +8,8 @@ package bootstrap
 
 import (
 	"context"
-	"time"
 	"io"
+	"time"
 
 	"github.com/gorun-mpi/gorun/internal/report"
 )

@@ -2,6 +2,7 @@ package ucp
 
 import (
 	"context"
+	"time"
 
 	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/race"
@@ -62,6 +63,18 @@ func (backstageCalls) Await(ctx context.Context, ch *Channel, from *Endpoint, un
 }
 
 func (backstageCalls) Nudge(ep *Endpoint) { ep.nudge() }
+
+// Links that fail.
+
+func (backstageCalls) Supervise(c *Config, timeout time.Duration, supervisor func(*Endpoint, backstage.Outage)) {
+	c.supervise(timeout, supervisor)
+}
+
+func (backstageCalls) PollOnce(w *Worker) { w.pollOnce() }
+
+func (backstageCalls) Vouch(ep *Endpoint, trouble error) { ep.vouch(trouble) }
+
+func (backstageCalls) Outages(w *Worker) []backstage.Outage { return w.outages() }
 
 // Deaths.
 

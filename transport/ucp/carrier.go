@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -19,6 +20,14 @@ type carrier struct {
 	abilities  abilities
 	// pollsCheaply says that a poll is so cheap that several in a row hold up no other transport.
 	pollsCheaply bool
+}
+
+// named puts the transport's name before an error that lacks it.
+func (c *carrier) named(err error) error {
+	if strings.HasPrefix(err.Error(), c.name+": ") {
+		return err
+	}
+	return fmt.Errorf("%s: %w", c.name, err)
 }
 
 const selfTransport = "self"

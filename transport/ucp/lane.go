@@ -214,7 +214,7 @@ func (l *lane) abort(cause error) {
 	}
 	l.close(cause)
 	ep := l.endpoint
-	reset := fmt.Errorf("%w (%s: %w)", ErrReset, l.carrier.name, cause)
+	reset := fmt.Errorf("%w (%w)", ErrReset, l.carrier.named(cause))
 	switch {
 	case ep.saidGoodbye && ep.heardGoodbye && (l.connected || l != ep.routes[matchedRole].lane):
 		ep.advanceClose()

@@ -2,7 +2,6 @@ package ucp
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/backstage"
@@ -116,7 +115,7 @@ func (ep *Endpoint) describeOutage() backstage.Outage {
 	}
 	for _, l := range ep.lanes {
 		if l.isLive() && l.watch.last.Cause != nil && (described.Cause == nil || l.watch.expired && !described.Final) {
-			described.Cause, described.Final = fmt.Errorf("%s: %w", l.carrier.name, l.watch.last.Cause), l.watch.expired
+			described.Cause, described.Final = l.carrier.named(l.watch.last.Cause), l.watch.expired
 		}
 	}
 	return described
@@ -142,7 +141,7 @@ func (w *Worker) outages() (found []backstage.Outage) {
 		for _, l := range ep.lanes {
 			if m := l.monitor(); m != nil && described.Cause == nil {
 				if cause := m.Silence().Cause; cause != nil {
-					described.Cause = fmt.Errorf("%s: %w", l.carrier.name, cause)
+					described.Cause = l.carrier.named(cause)
 				}
 			}
 		}
@@ -188,7 +187,7 @@ func (ep *Endpoint) holdBroken(cause error) {
 
 func (ep *Endpoint) noteDialFailure(l *lane) {
 	if o := &ep.outage; o.dialFailure == nil {
-		o.dialFailure = errors.New(listReasons([]exclusion{{l.carrier.name, l.failure}}))
+		o.dialFailure = l.carrier.named(l.failure)
 	}
 	ep.worker.watchLanes()
 }
