@@ -76,6 +76,12 @@ func (backstageCalls) Vouch(ep *Endpoint, trouble error) { ep.vouch(trouble) }
 
 func (backstageCalls) Outages(w *Worker) []backstage.Outage { return w.outages() }
 
+// Windows.
+
+func (backstageCalls) Pin(r *RemoteMemory, m *Memory) { r.pin(m) }
+
+func (backstageCalls) Retire(r *RemoteMemory) error { return r.retire() }
+
 // Deaths.
 
 func (backstageCalls) Absent(w *Worker, cause error) *Endpoint { return w.absent(cause) }

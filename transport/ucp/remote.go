@@ -286,7 +286,3 @@ func (r *RemoteMemory) retire() error {
 
 // pin lets accesses whose buffers lie in m race with its Close. It comes before the first access.
 func (r *RemoteMemory) pin(m *Memory) { r.pinned = m.region.Load() }
-
-func (backstageCalls) Pin(r *RemoteMemory, m *Memory) { r.pin(m) }
-
-func (backstageCalls) Retire(r *RemoteMemory) error { return r.retire() }
