@@ -81,7 +81,9 @@ func (c *Comm) vote(ctx context.Context, kind coll.Kind, ok bool, prepare func(n
 	}
 	c.order.Lock()
 	defer c.order.Unlock()
-	c.team.Pass(kind)
+	if c.team.Pass(kind); kind == coll.Shrink {
+		c.recovering.Store(true)
+	}
 	if b := c.poll.vote(ok, prepare); b != nil {
 		return b, nil
 	}

@@ -90,7 +90,7 @@ func (call *collective) runWithCare(ctx context.Context) error {
 
 func (call *collective) start() *Request {
 	if call.err != nil {
-		return finished(Status{}, call.err)
+		return finished(Status{}, call.comm.noteFailure(call.err))
 	}
 	if t := call.comm.tape(); t != nil {
 		span := t.collective(context.Background(), call.Bytes())

@@ -31,8 +31,10 @@ type Comm struct {
 	team           *coll.Team
 	poll           *poll
 	freed, revoked atomic.Bool
-	wildcards      wildcardState
-	windows        windowSet
+	// recovering says that this rank has called Revoke or Shrink, and so knows that its requests may have failed.
+	recovering atomic.Bool
+	wildcards  wildcardState
+	windows    windowSet
 
 	// order makes one step of taking a number, for a context or an agreement, and taking a turn among the
 	// collectives. Otherwise goroutines could pair them differently on each rank. It is taken before any other lock.
@@ -64,7 +66,7 @@ func (p *process) openComm(context uint64) (c *Comm, err error) {
 		return nil, err
 	}
 	c.team, err = p.hub.Open(c.teamContext(), coll.TeamConfig{
-		OnRevoke: c.onRevoke, Dead: c.deadRanks, Explain: c.explainCollective, OnTraffic: c.noteTraffic,
+		OnRevoke: c.onRevoke, Dead: c.deadRanks, Explain: c.explainCollective, OnFailure: c.noteFailure, OnTraffic: c.noteTraffic,
 	})
 	if err != nil {
 		c.channel.Close()
@@ -166,6 +168,7 @@ func (c *Comm) Free() {
 // [Comm.Agree], [Comm.Shrink] and [Comm.Finalize] still work, and other communicators go on. It does not block.
 func (c *Comm) Revoke() {
 	if c.Size() > 0 {
+		c.recovering.Store(true)
 		c.team.Revoke(fmt.Sprintf("rank %d called Revoke", c.rank))
 		c.revokeChannel()
 	}

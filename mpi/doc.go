@@ -34,8 +34,9 @@
 // A receive that returns its context's error has consumed nothing. One that has matched
 // a message outlasts its context: it waits for all of the data, even from a sender that
 // is stopped, unless the sender dies or the communicator is revoked. A cancelled send
-// arrives whole and in order, or never. A cancelled collective revokes its
-// communicator, so that no other rank waits for ever.
+// arrives whole and in order, or never. A rank keeps up to 32 MiB of copies for that, and
+// more only of sends that were under way as their receiver stopped. A cancelled collective
+// revokes its communicator, so that no other rank waits for ever.
 //
 // # Failure
 //

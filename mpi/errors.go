@@ -32,25 +32,31 @@ var (
 
 // A callError has its own text, and matches its kinds.
 type callError struct {
-	text  string
+	who, call string
+	// cause may wait for a sender to name its type, so it is not called under a lock.
+	cause func() string
 	kinds []error
 }
 
-func (e *callError) Error() string   { return e.text }
+func (e *callError) Error() string   { return fmt.Sprintf("mpi: %s%s: %s", e.who, e.call, e.cause()) }
 func (e *callError) Unwrap() []error { return e.kinds }
 
 // noComm makes the errors of calls that belong to no rank.
 var noComm *Comm
 
 // fail makes the error of a call. c may be nil.
-func (c *Comm) fail(call, what string, kinds ...error) error {
+func (c *Comm) fail(call, cause string, kinds ...error) error {
+	return &callError{c.who(), call, func() string { return cause }, kinds}
+}
+
+func (c *Comm) who() string {
 	switch {
 	case c == nil || c.process == nil:
-		return &callError{fmt.Sprintf("mpi: %s: %s", call, what), kinds}
+		return ""
 	case c.rank != c.process.rank:
-		return &callError{fmt.Sprintf("mpi: rank %d (world rank %d): %s: %s", c.rank, c.process.rank, call, what), kinds}
+		return fmt.Sprintf("rank %d (world rank %d): ", c.rank, c.process.rank)
 	default:
-		return &callError{fmt.Sprintf("mpi: rank %d: %s: %s", c.rank, call, what), kinds}
+		return fmt.Sprintf("rank %d: ", c.rank)
 	}
 }
 
@@ -143,7 +149,7 @@ func (c *Comm) explainRequest(failure *ucp.OpError) error {
 	if failure.Direction == ucp.Sending {
 		t.call, t.rank = "Isend", c.rankOf(failure.Endpoint)
 	}
-	return c.explain(t.String(), t.rank, failure)
+	return c.noteFailure(c.explain(t.String(), t.rank, failure))
 }
 
 func describeTruncation(f *ucp.OpError) string {
@@ -154,16 +160,10 @@ func describeTruncation(f *ucp.OpError) string {
 	return fmt.Sprintf("got %s, but the buffer holds %d; use RecvAlloc or Probe", got, room)
 }
 
-// A wrongTypeError gets its text only when that is wanted, since the sender must be asked to name its type.
-type wrongTypeError struct{ text func() string }
-
-func (e *wrongTypeError) Error() string { return e.text() }
-func (e *wrongTypeError) Unwrap() error { return ErrType }
-
 func (c *Comm) wrongType(call string, f *ucp.OpError) error {
 	got, asked := f.Got, elem.Type(f.Asked.Type)
 	sent := c.process.askTypeName(c.WorldRank(int(got.Source)), elem.Type(got.Type))
-	return &wrongTypeError{func() string { return c.fail(call, describeWrongType(got, sent(), asked)).Error() }}
+	return &callError{c.who(), call, func() string { return describeWrongType(got, sent(), asked) }, []error{ErrType}}
 }
 
 func describeWrongType(got ucp.Envelope, sent string, asked elem.Type) string {

@@ -12,33 +12,40 @@ import (
 // warnOfLeftovers is given the worker's loose ends from when Finalize began, and from when the job was quiet.
 func (p *process) warnOfLeftovers(before, after backstage.Leftovers) {
 	if after.Unreceived > 0 {
-		p.warn(after.Unreceived, "message was never received", "messages were never received", after.Example)
+		p.warn(after.Unreceived, "message was never received", "messages were never received", p.describeLeftover(after.Example))
 	}
 
 	var unfinished []backstage.Pending
 	for _, left := range before.Requests {
 		// A death or a revocation is no fault of the program's.
 		if done, err := left.Test(); !done || errors.Is(err, ErrFinalized) {
+			_ = returned(err)
 			unfinished = append(unfinished, left.Pending)
 		}
 	}
 	if len(unfinished) > 0 {
-		p.warn(len(unfinished), "request never finished", "requests never finished", unfinished[0])
+		p.warn(len(unfinished), "request never finished", "requests never finished", p.describeLeftover(unfinished[0]))
+	}
+	if count, example := p.failed.faults(); count > 0 {
+		p.warn(count, "request failed, and no call returned its error", "requests failed, and no call returned their errors", example)
 	}
 }
 
-func (p *process) warn(count int, one, several string, example backstage.Pending) {
+func (p *process) warn(count int, one, several string, example string) {
 	text, link := one, ": "
 	if count > 1 {
 		text, link = several, ", such as "
 	}
-	if example.HasEnvelope || example.IsRequest {
-		text += link + p.describeLeftover(example)
+	if example != "" {
+		text += link + example
 	}
 	_, _ = fmt.Fprintf(p.warnings, "mpi: rank %d: Finalize: warning: %d %s\n", p.rank, count, text)
 }
 
 func (p *process) describeLeftover(left backstage.Pending) string {
+	if !left.HasEnvelope && !left.IsRequest {
+		return ""
+	}
 	t := target{"an Irecv", ucp.Receiving, AnySource, left.Tag}
 	if rank, known := p.rankOfWorker(uct.WorkerID(left.Peer)); known {
 		t.rank = rank

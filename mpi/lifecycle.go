@@ -64,7 +64,8 @@ func (c *Comm) Abort(code int) {
 // handlers of all active messages, and drops what nothing receives. It returns
 // [ErrMismatch] if ranks disagreed on a collective and no call has said so.
 //
-// It warns on standard error of messages never received and requests never finished.
+// It warns on standard error of messages never received, requests never finished,
+// and requests whose error no call has returned.
 func (c *Comm) Finalize(ctx context.Context) error {
 	if err := c.check(ctx, "Finalize"); err != nil {
 		return err

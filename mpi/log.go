@@ -13,21 +13,23 @@ import (
 
 // A laneLog is the worker's log, with ranks in place of worker ids. It is written under the worker's lock, and so takes none.
 type laneLog struct {
+	*slog.Logger
 	enabled bool
 	ranks   atomic.Pointer[map[uct.WorkerID]int]
 }
 
-// open returns the logger that GORUN_LOG asks for, or else one for warnings.
-func (l *laneLog) open(rank int) (*slog.Logger, error) {
+// open makes the logger that GORUN_LOG asks for, or else one for warnings.
+func (l *laneLog) open(rank int) error {
 	setting := os.Getenv("GORUN_LOG")
 	if l.enabled = setting != ""; !l.enabled {
 		setting = "warn"
 	}
 	var level slog.Level
 	if level.UnmarshalText([]byte(setting)) != nil {
-		return nil, fmt.Errorf("GORUN_LOG is %q; use debug, info, warn or error", setting)
+		return fmt.Errorf("GORUN_LOG is %q; use debug, info, warn or error", setting)
 	}
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level, ReplaceAttr: l.nameRank})).With("rank", rank), nil
+	l.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level, ReplaceAttr: l.nameRank})).With("rank", rank)
+	return nil
 }
 
 func (l *laneLog) meet(members []bootstrap.Member) {

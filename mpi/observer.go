@@ -47,7 +47,7 @@ func (o observer) Recording() report.Recording {
 
 func (o observer) Snapshot() report.Snapshot {
 	inspection, comms := ucpBackstage.Inspect(o.worker), o.commsByContext()
-	s := report.Snapshot{Waits: o.polling.list(), Outages: o.outages()}
+	s := report.Snapshot{Waits: o.polling.list(), Outages: o.outages(), Failures: o.failed.list()}
 	for _, b := range inspection.Blocked {
 		// What is left out is the runtime's own business, such as an enquiry.
 		if w := o.describeWait(b, comms[b.Context]); w.Call != "" || w.Operation != "" {

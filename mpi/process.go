@@ -33,8 +33,9 @@ type process struct {
 	members   []bootstrap.Member
 	endpoints []atomic.Pointer[ucp.Endpoint]
 
-	fates fates
-	links links
+	fates  fates
+	links  links
+	failed failedRequests
 	// closed is set under the lock.
 	finalizing, closed atomic.Bool
 	windows            windowSet
@@ -100,9 +101,10 @@ func (p *process) open(self bootstrap.Self, s settings) (err error) {
 		Peers: self.Size, Waiting: waitPolicies[self.Cores], OnPeerEnd: p.onPeerEnd,
 	}
 	ucpBackstage.Supervise(&config, self.Timeout, p.onOutage)
-	if config.Logger, err = p.log.open(p.rank); err != nil {
+	if err := p.log.open(p.rank); err != nil {
 		return err
 	}
+	config.Logger = p.log.Logger
 	if p.worker, err = ucp.NewWorker(config); err != nil {
 		return err
 	}

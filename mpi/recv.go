@@ -66,7 +66,7 @@ func irecvWithCare[T any](c *Comm, buf []T, source, tag int) *Request {
 	ep, ok := c.origin(context.Background(), source, tag)
 	if !ok || !kind.Valid() {
 		if status, over, err := screen[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}); over {
-			return finished(status, err)
+			return finished(status, c.noteFailure(err))
 		}
 	}
 	if t := c.tape(); t != nil {

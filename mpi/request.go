@@ -2,13 +2,14 @@ package mpi
 
 import (
 	"context"
-	"errors"
 
 	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
 // A Request is an operation that was started without blocking. It owns the operation's
-// buffers until it is done. A nil Request is done, with a zero [Status].
+// buffers until a call has seen it done, which the race detector checks. An error that no
+// call returns is logged once some wait turns slow, and [Comm.Finalize] warns of it.
+// A nil Request is done, with a zero [Status].
 type Request ucp.Request
 
 func (r *Request) inner() *ucp.Request { return (*ucp.Request)(r) }
@@ -27,6 +28,9 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 		defer t.endWait(t.Begin(), r)
 	}
 	status, err := r.inner().Wait(ctx)
+	if err != nil {
+		err = returned(err)
+	}
 	return statusOf(status), err
 }
 
@@ -36,6 +40,9 @@ func (r *Request) Test() (Status, bool, error) {
 		defer t.endWait(t.Begin(), r)
 	}
 	status, done, err := r.inner().Test()
+	if err != nil {
+		err = returned(err)
+	}
 	return statusOf(status), done, err
 }
 
@@ -47,6 +54,7 @@ func (r *Request) Done() <-chan struct{} { return r.inner().Done() }
 func (r *Request) Cancel() bool { return r.inner().Cancel() }
 
 // WaitAll waits for all the requests, skipping nil ones, and joins their errors. Only ctx ends it early.
+// A death or a revocation is said once, however many requests it failed.
 func WaitAll(ctx context.Context, reqs ...*Request) error {
 	if ctx == nil {
 		return (*Comm)(nil).check(ctx, "WaitAll")
@@ -55,18 +63,32 @@ func WaitAll(ctx context.Context, reqs ...*Request) error {
 		defer t.endWait(t.Begin(), reqs...)
 	}
 	var errs []error
-	for _, r := range reqs {
+	for i, r := range reqs {
 		if ucpBackstage.Succeeded(r.inner()) {
 			continue
 		}
 		if _, err := r.inner().Wait(ctx); err != nil {
 			errs = append(errs, err)
 			if err == ctx.Err() { //nolint:errorlint // Wait returns it bare, and a request's own error is never that
-				break
+				return joinReturned(appendFailures(errs, reqs[i+1:]))
 			}
 		}
 	}
-	return errors.Join(errs...)
+	if errs == nil {
+		return nil
+	}
+	return joinReturned(errs)
+}
+
+func appendFailures(errs []error, reqs []*Request) []error {
+	for _, r := range reqs {
+		if r != nil {
+			if _, _, err := ucpBackstage.Peek(r.inner()); err != nil {
+				errs = append(errs, err)
+			}
+		}
+	}
+	return errs
 }
 
 // WaitAny waits for one of the requests, which must all be this rank's. It sets that
@@ -86,5 +108,5 @@ func WaitAny(ctx context.Context, reqs []*Request) (int, Status, error) {
 	}
 	first, reqs[index] = reqs[index], nil
 	status, err := first.inner().Wait(ctx)
-	return index, statusOf(status), err
+	return index, statusOf(status), returned(err)
 }

@@ -52,7 +52,7 @@ func Isend[T any](c *Comm, buf []T, dest, tag int) *Request {
 func isendWithCare[T any](c *Comm, buf []T, dest, tag int) *Request {
 	ep, kind := c.route(context.Background(), dest, tag), elem.Of[T]()
 	if ep == nil || !kind.Valid() {
-		return finished(Status{}, refuse[T](context.Background(), c, target{"Isend", ucp.Sending, dest, tag}))
+		return finished(Status{}, c.noteFailure(refuse[T](context.Background(), c, target{"Isend", ucp.Sending, dest, tag})))
 	}
 	if t := c.tape(); t != nil {
 		span := t.sending(c, dest, tag, len(elem.Bytes(buf)))

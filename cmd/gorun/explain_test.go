@@ -36,6 +36,23 @@ func TestRanksThatRetryHaveStalledToo(t *testing.T) {
 	assert.Regexp(t, `rank 0: Recv from rank 1, tag 7, at rank/trouble.go:\d+ \(retrying for `, j.stderr.String())
 }
 
+func TestFailedRequestIsLoggedOnceTheWaitIsSlowAndLeadsTheReport(t *testing.T) {
+	t.Parallel()
+	j := gorun(t, "-np", "2", "-stall", "300ms", rankPath, "badtag").start()
+	j.awaitError("nothing is moving; the job goes on\n" +
+		"  ranks 0-1: 2 requests have failed, such as rank 0's Isend to 1, tag -1: tags are 0 to 2147483647\n")
+	j.awaitError(`a failed request" rank=1 request="Isend to 0, tag -1" error="tags are 0 to 2147483647"`)
+}
+
+func TestOneDeathIsLoggedAndReportedOnce(t *testing.T) {
+	t.Parallel()
+	j := gorun(t, "-np", "3", "-survive", "-stall", "300ms", rankPath, "many").start()
+	j.awaitError("  ranks 0-1: 200 requests have failed, such as rank 0's Irecv from 2, tag ")
+	j.awaitError(`a failed request" rank=0`)
+	j.awaitError(`a failed request" rank=1`)
+	assert.Equal(t, 3, strings.Count(j.stderr.String(), "world rank 2 has died"), j.stderr.String())
+}
+
 func TestStallLeavesOutTheDead(t *testing.T) {
 	t.Parallel()
 	j := ranks(t, 3, `[ $GORUN_RANK = 0 ] && exit 1; VICTIM=$((3 - GORUN_RANK)) exec $RANK outlive`, "-survive", "-stall", "100ms").start()

@@ -42,7 +42,8 @@ type Snapshot struct {
 	// Unmatched are the oldest of the messages that no receive has taken.
 	Unmatched []Message
 	// Outages are the links that do not work.
-	Outages []Outage
+	Outages  []Outage
+	Failures []Failure
 }
 
 // Peers that are not a rank.

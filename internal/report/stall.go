@@ -12,13 +12,16 @@ import (
 const (
 	mostWaitLines  = 24
 	mostNearMisses = 6
+	mostFailures   = 6
 	// fewRanks at one call each get a line, if their peers or tags differ.
 	fewRanks = 4
 )
 
 // Stall says who waits for whom, given every rank's standing. Its lines are indented, to go under a headline.
 func Stall(ranks []Standing) string {
-	lines := shorten(waitLines(ranks), mostWaitLines, "other waits")
+	// What has failed is the likeliest reason for the rest.
+	lines := shorten(failureLines(ranks), mostFailures, "other failures")
+	lines = append(lines, shorten(waitLines(ranks), mostWaitLines, "other waits")...)
 	lines = append(lines, otherLines(ranks)...)
 	if outages := outageLines(ranks); len(outages) > 0 { // a cycle would then prove no deadlock
 		lines = append(lines, shorten(outages, mostOutages, "other links")...)

@@ -56,7 +56,7 @@ func TestCancelledSendsToAStoppedPeerHoldBoundedMemory(t *testing.T) {
 				}
 				together.Wait()
 				for range sends {
-					assert.ErrorIs(t, send(a.briefly(), a), context.DeadlineExceeded)
+					require.ErrorIs(t, send(a.briefly(), a), context.DeadlineExceeded)
 				}
 				assert.LessOrEqual(t, a.kept(), maxCancelledCopies)
 				assert.Zero(t, locked(a, func() int { return len(a.peer.flushes) }))
@@ -79,7 +79,7 @@ func TestCancelledSendsThatAStoppedPeerGoesOnToReceiveAreWholeAndInOrder(t *test
 	b.stopped(func() {
 		for i := range sends {
 			payload := slices.Clone(content(i, size))
-			assert.ErrorIs(t, a.ch.Send(a.briefly(), a.peer, tag(1), payload), context.DeadlineExceeded)
+			require.ErrorIs(t, a.ch.Send(a.briefly(), a.peer, tag(1), payload), context.DeadlineExceeded)
 			clear(payload)
 		}
 	})
@@ -125,8 +125,8 @@ func TestCancelledFlushesToAStoppedPeerLeaveNothingBehind(t *testing.T) {
 	cancel()
 	b.stopped(func() {
 		for range 2000 { // more than a transport takes
-			assert.ErrorIs(t, a.ch.FlushActive(ended), context.Canceled)
-			assert.ErrorIs(t, a.peer.Flush(ended), context.Canceled)
+			require.ErrorIs(t, a.ch.FlushActive(ended), context.Canceled)
+			require.ErrorIs(t, a.peer.Flush(ended), context.Canceled)
 		}
 		assert.True(t, locked(a, func() bool { return len(a.peer.flushes) == 0 && a.peer.routes[matchedRole].lane.queue.empty() }))
 	})

@@ -80,3 +80,22 @@ func retry(ctx context.Context, world *mpi.Comm) error {
 		}
 	}
 }
+
+// badTag waits for a message whose Isend has failed.
+func badTag(ctx context.Context, world *mpi.Comm) error {
+	peer := 1 - world.Rank()
+	return mpi.WaitAll(ctx, mpi.Irecv(world, []int{0}, peer, -1), mpi.Isend(world, []int{0}, peer, -1))
+}
+
+// awaitMany waits for many messages from the last rank, which dies, and for one that never comes.
+func awaitMany(ctx context.Context, world *mpi.Comm) error {
+	last := world.Size() - 1
+	if world.Rank() == last {
+		os.Exit(1)
+	}
+	requests := []*mpi.Request{mpi.Irecv(world, []int{0}, (world.Rank()+1)%last, 0)}
+	for tag := range 100 {
+		requests = append(requests, mpi.Irecv(world, []int{0}, last, tag))
+	}
+	return mpi.WaitAll(ctx, requests...)
+}
