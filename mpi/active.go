@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/report"
-	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
 // Handle sets the handler for the active messages with this id on c. A second call
@@ -21,7 +21,7 @@ func (c *Comm) Handle(id int, h func(source int, payload []byte)) {
 	case h == nil:
 		c.channel.Handle(int64(id), nil)
 	default:
-		c.channel.Handle(int64(id), func(m ucp.ActiveMessage) { h(int(m.Source), m.Payload) })
+		c.channel.Handle(int64(id), func(m engine.ActiveMessage) { h(int(m.Source), m.Payload) })
 	}
 }
 
@@ -58,7 +58,7 @@ func (c *Comm) FlushActive(ctx context.Context) error {
 		defer t.Begin().End()
 	}
 	err := c.channel.FlushActive(ctx)
-	if failure, ok := errors.AsType[*ucp.OpError](err); ok {
+	if failure, ok := errors.AsType[*engine.OpError](err); ok {
 		return c.explain("FlushActive", c.rankOf(failure.Endpoint), err)
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/agree"
 	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // Agree returns the AND of ok over the ranks of c that survive, and the same on every
@@ -55,17 +56,7 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 
 // afterEnd runs f on a goroutine of its own once the ballot has ended. Until then it takes none.
 func (b *ballot) afterEnd(f func()) {
-	b.poll.election.mu.Lock()
-	defer b.poll.election.mu.Unlock()
-	if b.ended.Load() {
-		go f()
-		return
-	}
-	wake := b.wake
-	b.wake = func(err error) {
-		wake(err)
-		go f()
-	}
+	b.request.OnDone(func(engine.Status, error) { go f() })
 }
 
 func (c *Comm) survivors(d agree.Decision) group {

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 const (
@@ -27,7 +27,7 @@ type Comm struct {
 	process *process
 	// context is that of the channel for point to point.
 	context        uint64
-	channel        *ucp.Channel
+	channel        *engine.Channel
 	team           *coll.Team
 	poll           *poll
 	freed, revoked atomic.Bool
@@ -55,14 +55,14 @@ func (p *process) newGroup(worldRanks []int, rank int) group {
 	for r, worldRank := range worldRanks {
 		hosts[r] = p.members[worldRank].Host
 	}
-	endpoint := func(r int) (*ucp.Endpoint, error) { return p.endpoint(worldRanks[r]) }
+	endpoint := func(r int) (*engine.Endpoint, error) { return p.endpoint(worldRanks[r]) }
 	return group{rank: rank, worldRanks: worldRanks, members: coll.NewMembers(rank, hosts, endpoint)}
 }
 
 // openComm makes a communicator that takes messages, before it is known who is in it.
 func (p *process) openComm(context uint64) (c *Comm, err error) {
 	c = &Comm{process: p, context: context}
-	if c.channel, err = p.worker.OpenChannel(context, ucpBackstage.ExplainedChannel(c.explainRequest)); err != nil {
+	if c.channel, err = p.worker.OpenChannel(context, engine.ChannelConfig{Explain: c.explainRequest}); err != nil {
 		return nil, err
 	}
 	c.team, err = p.hub.Open(c.teamContext(), coll.TeamConfig{
@@ -138,7 +138,7 @@ func (c *Comm) rankOfWorld(worldRank int) int {
 	return Undefined
 }
 
-func (c *Comm) rankOf(ep *ucp.Endpoint) int {
+func (c *Comm) rankOf(ep *engine.Endpoint) int {
 	for rank, worldRank := range c.worldRanks {
 		if ep != nil && c.process.endpoints[worldRank].Load() == ep {
 			return rank

@@ -7,7 +7,8 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/agree"
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 // An election runs all of one rank's agreements. Their messages have a channel of
@@ -15,7 +16,7 @@ import (
 // a rank whose calls have long returned.
 type election struct {
 	process *process
-	channel *ucp.Channel
+	channel *engine.Channel
 
 	mu sync.Mutex // guards what follows, and every poll
 	// polls holds, by context, those that may yet hold a ballot or that have one open.
@@ -39,7 +40,7 @@ type poll struct {
 
 // A path is how a packet comes or goes: by an endpoint, or else through the job, for a world rank.
 type path struct {
-	endpoint *ucp.Endpoint
+	endpoint *engine.Endpoint
 	rank     int
 }
 
@@ -54,18 +55,19 @@ type ballot struct {
 	number  uint64
 	machine *agree.Machine
 	ended   atomic.Bool // and so the machine no longer changes
-	wake    func(error)
+	// request wakes those who wait, when it is completed.
+	request *engine.Request
 }
 
 const ballotHandler = 0
 
 func newElection(p *process) (*election, error) {
-	channel, err := p.worker.OpenChannel(electionContext, ucpBackstage.ControlChannel())
+	channel, err := p.worker.OpenChannel(electionContext, engine.ChannelConfig{Class: engine.Control})
 	if err != nil {
 		return nil, err
 	}
 	e := &election{process: p, channel: channel, polls: map[uint64]*poll{}}
-	channel.Handle(ballotHandler, func(m ucp.ActiveMessage) { e.onPacket(path{endpoint: m.From}, m.Payload) })
+	channel.Handle(ballotHandler, func(m engine.ActiveMessage) { e.onPacket(path{endpoint: m.From}, m.Payload) })
 	return e, nil
 }
 
@@ -99,7 +101,7 @@ func (p *poll) vote(ok bool, prepare func(number uint64)) *ballot {
 	if prepare != nil {
 		prepare(b.number)
 	}
-	_, b.wake = ucpBackstage.ExternalRequest(e.channel)
+	b.request = e.channel.NewRequest(race.Claim{})
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -125,14 +127,14 @@ func (b *ballot) proceed(letters []agree.Letter) {
 		delete(p.open, b.number)
 		p.forgetIfDone()
 		b.ended.Store(true)
-		b.wake(nil)
+		b.request.Complete(engine.Status{}, nil)
 	}
 }
 
 // await returns the outcome, once the deaths that it names have been acted on.
 func (b *ballot) await(ctx context.Context) (agree.Decision, agree.State, error) {
 	e := b.poll.election
-	if err := ucpBackstage.Await(ctx, e.channel, nil, 0, b.ended.Load); err != nil {
+	if err := e.channel.Await(ctx, nil, 0, b.ended.Load); err != nil {
 		return agree.Decision{}, agree.Open, err
 	}
 	e.process.bury()

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // The kinds of error, for [errors.Is]. A context's own error is wrapped, too.
@@ -91,13 +90,13 @@ func pointerTypeError[T any](c *Comm, call string) error {
 // A target is the other end of a point-to-point call, for its errors.
 type target struct {
 	call      string
-	direction ucp.Direction
+	direction engine.Direction
 	rank, tag int
 }
 
 func (t target) String() string {
 	preposition, rank, tag := "to", fmt.Sprint(t.rank), fmt.Sprint("tag ", t.tag)
-	if t.direction == ucp.Receiving {
+	if t.direction == engine.Receiving {
 		preposition = "from"
 		if t.rank == AnySource {
 			rank = "any source"
@@ -111,24 +110,24 @@ func (t target) String() string {
 
 // explain translates an error of package ucp, in a call that dealt with peer.
 func (c *Comm) explain(call string, peer int, err error) error {
-	failure, ok := errors.AsType[*ucp.OpError](err)
+	failure, ok := errors.AsType[*engine.OpError](err)
 	if ok {
 		err = failure.Err
 	}
 	switch {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return c.fail(call, err.Error(), err)
-	case ok && errors.Is(err, ucp.ErrTruncated):
+	case ok && errors.Is(err, engine.ErrTruncated):
 		return c.fail(call, describeTruncation(failure), ErrTruncated)
-	case ok && errors.Is(err, ucp.ErrType):
+	case ok && errors.Is(err, engine.ErrType):
 		return c.wrongType(call, failure)
-	case errors.Is(err, ucp.ErrRevoked), errors.Is(err, ucp.ErrRefused) && c.revoked.Load():
+	case errors.Is(err, engine.ErrRevoked), errors.Is(err, engine.ErrRefused) && c.revoked.Load():
 		return c.fail(call, describeRevocation(c.team.Fault()), ErrRevoked)
-	case errors.Is(err, ucp.ErrClosed):
+	case errors.Is(err, engine.ErrClosed):
 		return c.fail(call, closedText, ErrFinalized)
-	case errors.Is(err, ucp.ErrRefused):
+	case errors.Is(err, engine.ErrRefused):
 		return c.fail(call, fmt.Sprintf("rank %d has entered Finalize, or freed the communicator, without receiving it", peer), ErrFinalized)
-	case errors.Is(err, backstage.ErrDrained), errors.Is(err, ucp.ErrPeerClosed):
+	case errors.Is(err, engine.ErrDrained), errors.Is(err, engine.ErrPeerClosed):
 		return c.fail(call, fmt.Sprintf("rank %d has entered Finalize", peer), ErrFinalized)
 	case errors.Is(err, errOthersFinalized):
 		return c.fail(call, err.Error(), ErrFinalized)
@@ -144,29 +143,29 @@ func (c *Comm) explain(call string, peer int, err error) error {
 const closedText = "the communicator was freed, or this rank has finalized"
 
 // explainRequest runs under the worker's lock.
-func (c *Comm) explainRequest(failure *ucp.OpError) error {
+func (c *Comm) explainRequest(failure *engine.OpError) error {
 	t := target{"Irecv", failure.Direction, int(failure.Asked.Source), int(failure.Asked.Tag)}
-	if failure.Direction == ucp.Sending {
+	if failure.Direction == engine.Sending {
 		t.call, t.rank = "Isend", c.rankOf(failure.Endpoint)
 	}
 	return c.noteFailure(c.explain(t.String(), t.rank, failure))
 }
 
-func describeTruncation(f *ucp.OpError) string {
+func describeTruncation(f *engine.OpError) string {
 	got, room := fmt.Sprintf("%d %v", f.Got.Count, elem.Type(f.Got.Type)), f.Asked.Count
-	if f.Asked.Type == ucp.AnyType {
+	if f.Asked.Type == engine.AnyType {
 		got, room = fmt.Sprintf("%d bytes", f.Size), f.Capacity
 	}
 	return fmt.Sprintf("got %s, but the buffer holds %d; use RecvAlloc or Probe", got, room)
 }
 
-func (c *Comm) wrongType(call string, f *ucp.OpError) error {
+func (c *Comm) wrongType(call string, f *engine.OpError) error {
 	got, asked := f.Got, elem.Type(f.Asked.Type)
 	sent := c.process.askTypeName(c.WorldRank(int(got.Source)), elem.Type(got.Type))
 	return &callError{c.who(), call, func() string { return describeWrongType(got, sent(), asked) }, []error{ErrType}}
 }
 
-func describeWrongType(got ucp.Envelope, sent string, asked elem.Type) string {
+func describeWrongType(got engine.Envelope, sent string, asked elem.Type) string {
 	switch {
 	case elem.Type(got.Type) == elem.Value:
 		return fmt.Sprintf("rank %d used SendValue, but the buffer is of %v; use RecvValue", got.Source, asked)
@@ -203,7 +202,7 @@ func (c *Comm) explainCollective(s coll.Signature, fault *coll.Fault) error {
 	case fault.Cause == coll.Finalized:
 		return c.fail(call, fault.Detail, ErrFinalized)
 	case fault.Cause == coll.Unreachable:
-		return c.fail(call, fault.Detail, ucp.ErrUnreachable)
+		return c.fail(call, fault.Detail, engine.ErrUnreachable)
 	default:
 		c.recordDeath(fault.Rank)
 		c.process.bury()

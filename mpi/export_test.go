@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -28,7 +28,7 @@ func (c *Comm) Force(f *coll.Forcing) { c.team.Force(f) }
 func (c *Comm) CollectiveContext() uint64 { return c.context + 1 }
 
 func (c *Comm) WorkerID() uct.WorkerID {
-	id, _ := ucp.WorkerOf(c.process.worker.Address())
+	id, _ := engine.WorkerOf(c.process.worker.Address())
 	return id
 }
 

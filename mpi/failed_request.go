@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/report"
 )
 
@@ -143,7 +143,7 @@ func (p *process) logFailures() {
 	if p.closed.Load() || p.finalizing.Load() {
 		return
 	}
-	slow := slices.ContainsFunc(ucpBackstage.Inspect(p.worker).Blocked, func(b backstage.Blocked) bool { return b.Waited >= slowWait/2 })
+	slow := slices.ContainsFunc(p.worker.Inspect().Blocked, func(b engine.Blocked) bool { return b.Waited >= slowWait/2 })
 	s := &p.failed
 	s.mu.Lock()
 	s.timer = nil

@@ -7,9 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/coll"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -69,17 +68,17 @@ func (f *fates) dead() []int {
 func died(worldRank int) error { return fmt.Errorf("world rank %d %w", worldRank, coll.ErrDied) }
 
 // onPeerEnd hears from the worker that nothing more will come from a peer.
-func (p *process) onPeerEnd(ep *ucp.Endpoint, cause error) {
+func (p *process) onPeerEnd(ep *engine.Endpoint, cause error) {
 	<-p.joined
 	rank, known := p.rankOfWorker(ep.Peer())
 	switch {
 	case !known || rank == p.rank:
-	case errors.Is(cause, ucp.ErrPeerClosed):
+	case errors.Is(cause, engine.ErrPeerClosed):
 		// A rank closes its endpoints only after the last vote of Finalize.
 		p.endpoints[rank].CompareAndSwap(nil, ep)
 		p.closing.onDeparture(rank)
 		fallthrough
-	case errors.Is(cause, backstage.ErrDrained):
+	case errors.Is(cause, engine.ErrDrained):
 		p.fates.record(rank, finalized)
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -111,7 +110,7 @@ func (p *process) bury() {
 		rank := p.fates.dead()[len(p.buried)]
 		// This also takes in the rank's last messages, which can still be received. It can send no more, even if its host comes back.
 		if ep, err := p.endpoint(rank); err == nil {
-			ucpBackstage.Banish(ep, died(rank))
+			ep.FenceOff(died(rank))
 		}
 		p.buried = append(p.buried, rank)
 		for c := range p.comms {

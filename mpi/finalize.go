@@ -12,12 +12,12 @@ func (p *process) leave(ctx context.Context) (mismatch string, err error) {
 	if t := p.world.tape(); t != nil {
 		defer t.Begin().End()
 	}
-	leftovers := ucpBackstage.Leftovers(p.worker)
+	leftovers := p.worker.Leftovers()
 	if mismatch, err = p.settle(ctx); err != nil {
 		return "", err
 	}
 	p.links.departed.Store(true)
-	p.warnOfLeftovers(leftovers, ucpBackstage.Leftovers(p.worker))
+	p.warnOfLeftovers(leftovers, p.worker.Leftovers())
 	return mismatch, p.worker.Shutdown(ctx)
 }
 
@@ -31,7 +31,7 @@ func (p *process) settle(ctx context.Context) (mismatch string, err error) {
 	if err := p.hub.Idle(ctx); err != nil {
 		return "", err
 	}
-	ucpBackstage.Drain(p.worker)
+	p.worker.Drain()
 	p.tellTypeNames(ctx)
 	var sentBefore uint64
 	var deadBefore int
@@ -45,7 +45,7 @@ func (p *process) settle(ctx context.Context) (mismatch string, err error) {
 				return "", err
 			}
 		}
-		sent, err := ucpBackstage.Settle(ctx, p.worker)
+		sent, err := p.worker.Settle(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -60,7 +60,7 @@ func (p *process) settle(ctx context.Context) (mismatch string, err error) {
 
 // awaitHandlers covers the messages whose sender cannot wait for them: it has died, or freed their communicator.
 func (p *process) awaitHandlers(ctx context.Context) error {
-	for ucpBackstage.Leftovers(p.worker).Running > 0 {
+	for p.worker.Leftovers().Running > 0 {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

@@ -11,11 +11,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/leak"
+	"github.com/gorun-mpi/gorun/internal/uctmock"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -43,7 +43,7 @@ func setups() []setup {
 	list := []setup{
 		{name: "shm", transport: "shm"},
 		{name: "tcp", transport: "tcp"},
-		{name: "tcp-pairs", transport: "tcp", options: []mpi.Option{mpi.WithCandidates(self.Transport{}, auxiliary{}, backstage.PairsOnly[tcp.Transport]())}},
+		{name: "tcp-pairs", transport: "tcp", options: []mpi.Option{mpi.WithCandidates(self.Transport{}, auxiliary{}, uctmock.PairsOnly{Transport: tcp.Transport{}})}},
 		{name: "ud", transport: "ud"},
 		{name: "rdma", transport: "rdma"},
 	}

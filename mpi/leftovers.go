@@ -4,18 +4,17 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // warnOfLeftovers is given the worker's loose ends from when Finalize began, and from when the job was quiet.
-func (p *process) warnOfLeftovers(before, after backstage.Leftovers) {
+func (p *process) warnOfLeftovers(before, after engine.Leftovers) {
 	if after.Unreceived > 0 {
 		p.warn(after.Unreceived, "message was never received", "messages were never received", p.describeLeftover(after.Example))
 	}
 
-	var unfinished []backstage.Pending
+	var unfinished []engine.Pending
 	for _, left := range before.Requests {
 		// A death or a revocation is no fault of the program's.
 		if done, err := left.Test(); !done || errors.Is(err, ErrFinalized) {
@@ -42,11 +41,11 @@ func (p *process) warn(count int, one, several string, example string) {
 	_, _ = fmt.Fprintf(p.warnings, "mpi: rank %d: Finalize: warning: %d %s\n", p.rank, count, text)
 }
 
-func (p *process) describeLeftover(left backstage.Pending) string {
+func (p *process) describeLeftover(left engine.Pending) string {
 	if !left.HasEnvelope && !left.IsRequest {
 		return ""
 	}
-	t := target{"an Irecv", ucp.Receiving, AnySource, left.Tag}
+	t := target{"an Irecv", engine.Receiving, AnySource, left.Tag}
 	if rank, known := p.rankOfWorker(uct.WorkerID(left.Peer)); known {
 		t.rank = rank
 	}
@@ -54,7 +53,7 @@ func (p *process) describeLeftover(left backstage.Pending) string {
 	case !left.IsRequest:
 		t.call = p.describeContents(left)
 	case !left.Incoming:
-		t.call, t.direction = "an Isend", ucp.Sending
+		t.call, t.direction = "an Isend", engine.Sending
 	}
 	return t.String()
 }

@@ -5,10 +5,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/proc"
-	"github.com/gorun-mpi/gorun/transport/ucp"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -21,14 +20,14 @@ import (
 type links struct {
 	// departed says that this rank has passed the last vote of Finalize, and so needs no link any more.
 	departed atomic.Bool
-	// pinged holds the *ucp.Endpoint of each world rank that owes an answer.
+	// pinged holds the *engine.Endpoint of each world rank that owes an answer.
 	pinged sync.Map
 }
 
 var errPeerOutOfDescriptors = errors.New("the peer has no descriptor for a connection")
 
 // onOutage is the worker's supervisor.
-func (p *process) onOutage(ep *ucp.Endpoint, outage backstage.Outage) {
+func (p *process) onOutage(ep *engine.Endpoint, outage engine.Outage) {
 	<-p.joined
 	rank, known := p.rankOfWorker(uct.WorkerID(outage.Peer))
 	if !known {
@@ -43,10 +42,10 @@ func (p *process) onOutage(ep *ucp.Endpoint, outage backstage.Outage) {
 	}
 }
 
-func (p *process) giveUpLink(rank int, ep *ucp.Endpoint, cause error) {
+func (p *process) giveUpLink(rank int, ep *engine.Endpoint, cause error) {
 	if p.links.departed.Load() {
 		p.tell(rank, bootstrap.Departed, nil)
-		ep.Abort(ucp.ErrPeerClosed)
+		ep.Abort(engine.ErrPeerClosed)
 	} else {
 		p.tell(rank, bootstrap.Unreachable, []byte(cause.Error()))
 	}
@@ -67,11 +66,11 @@ func (p *process) onNote(rank int, n bootstrap.Note) {
 			trouble = errPeerOutOfDescriptors
 		}
 		if ep, owed := p.links.pinged.LoadAndDelete(rank); owed {
-			ucpBackstage.Vouch(ep.(*ucp.Endpoint), trouble)
+			ep.(*engine.Endpoint).Vouch(trouble)
 		}
 	case bootstrap.Departed:
 		if ep, owed := p.links.pinged.LoadAndDelete(rank); owed {
-			ep.(*ucp.Endpoint).Abort(ucp.ErrPeerClosed)
+			ep.(*engine.Endpoint).Abort(engine.ErrPeerClosed)
 		}
 		p.closing.onDeparture(rank)
 	case bootstrap.Vote:
@@ -81,7 +80,7 @@ func (p *process) onNote(rank int, n bootstrap.Note) {
 }
 
 func (p *process) answerPing(rank int) {
-	ucpBackstage.PollOnce(p.worker)
+	p.worker.PollOnce()
 	if p.links.departed.Load() {
 		p.tell(rank, bootstrap.Departed, nil)
 	} else if !p.closed.Load() { // or else the job will tell of a death

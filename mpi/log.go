@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -51,7 +51,7 @@ func (l *laneLog) nameRank(_ []string, a slog.Attr) slog.Attr {
 func ranksByWorker(members []bootstrap.Member) map[uct.WorkerID]int {
 	ranks := make(map[uct.WorkerID]int, len(members))
 	for rank, m := range members {
-		if id, err := ucp.WorkerOf(m.Address); err == nil {
+		if id, err := engine.WorkerOf(m.Address); err == nil {
 			ranks[id] = rank
 		}
 	}

@@ -3,7 +3,7 @@ package mpi
 import (
 	"slices"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/record"
 	"github.com/gorun-mpi/gorun/internal/report"
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -13,7 +13,7 @@ import (
 type observer struct{ *process }
 
 func (o observer) Pulse() (pulse report.Pulse) {
-	tries := ucpBackstage.TakeTries(o.worker)
+	tries := o.worker.TakeTries()
 	o.noteTries(tries.First)
 	pulse.Waiting, pulse.Activity = o.activity()
 	pulse.Tries, pulse.Overhead = o.polling.retries.observe(pulse.Activity, tries)
@@ -22,11 +22,11 @@ func (o observer) Pulse() (pulse report.Pulse) {
 }
 
 func (o observer) activity() (waiting bool, activity uint64) {
-	blocked, activity := ucpBackstage.Activity(o.worker)
+	blocked, activity := o.worker.Activity()
 	return blocked || len(o.polling.list()) > 0, activity + o.hub.Calls() + o.windows.watch()
 }
 
-func (o observer) noteTries(tries []backstage.Blocked) {
+func (o observer) noteTries(tries []engine.Blocked) {
 	if len(tries) == 0 {
 		return
 	}
@@ -46,7 +46,7 @@ func (o observer) Recording() report.Recording {
 }
 
 func (o observer) Snapshot() report.Snapshot {
-	inspection, comms := ucpBackstage.Inspect(o.worker), o.commsByContext()
+	inspection, comms := o.worker.Inspect(), o.commsByContext()
 	s := report.Snapshot{Waits: o.polling.list(), Outages: o.outages(), Failures: o.failed.list()}
 	for _, b := range inspection.Blocked {
 		// What is left out is the runtime's own business, such as an enquiry.
@@ -68,7 +68,7 @@ func (o observer) Snapshot() report.Snapshot {
 }
 
 func (p *process) outages() (found []report.Outage) {
-	for _, outage := range ucpBackstage.Outages(p.worker) {
+	for _, outage := range p.worker.Outages() {
 		if rank, known := p.rankOfWorker(uct.WorkerID(outage.Peer)); known {
 			found = append(found, report.Outage{Peer: rank, Cause: outage.Cause.Error()})
 		}
@@ -96,7 +96,7 @@ func (c *Comm) label() uint64 {
 }
 
 // describeWait takes the wait's communicator, or nil if it is on none.
-func (p *process) describeWait(b backstage.Blocked, c *Comm) report.Wait {
+func (p *process) describeWait(b engine.Blocked, c *Comm) report.Wait {
 	w := report.Wait{Site: record.SiteOf(b.Stack), Peer: report.NoRank, Tag: report.NoTag, Waited: b.Waited}
 	if rank, known := p.rankOfWorker(uct.WorkerID(b.Peer)); known {
 		w.Peer = rank

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // Pack copies a block of array to the start of buf, in row-major order, and returns that part of buf.
@@ -70,7 +70,7 @@ func SendrecvBlock[T any](ctx context.Context, c *Comm, array []T, send Block, d
 	}
 	if status.Count != recv.count {
 		what := fmt.Sprintf("got %d elements, but a block of shape %v has %d", status.Count, recv.shape(), recv.count)
-		return status, c.fail(target{call, ucp.Receiving, status.Source, status.Tag}.String(), what, ErrType)
+		return status, c.fail(target{call, engine.Receiving, status.Source, status.Tag}.String(), what, ErrType)
 	}
 	transfer(unpacking, in, array, &recv)
 	return status, nil

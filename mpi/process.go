@@ -11,8 +11,9 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/rma"
 	"github.com/gorun-mpi/gorun/internal/spin"
-	"github.com/gorun-mpi/gorun/transport/ucp"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -20,7 +21,8 @@ import (
 type process struct {
 	job      bootstrap.Job
 	rank     int
-	worker   *ucp.Worker
+	worker   *engine.Worker
+	memory   *rma.Service
 	hub      *coll.Hub
 	election *election
 	world    *Comm
@@ -31,7 +33,7 @@ type process struct {
 	// joined is closed once members and endpoints are set, or never will be.
 	joined    chan struct{}
 	members   []bootstrap.Member
-	endpoints []atomic.Pointer[ucp.Endpoint]
+	endpoints []atomic.Pointer[engine.Endpoint]
 
 	fates  fates
 	links  links
@@ -56,11 +58,11 @@ const (
 	worldContext
 )
 
-var waitPolicies = map[bootstrap.Cores]ucp.WaitPolicy{
-	bootstrap.Dedicated:  ucp.Spin,
-	bootstrap.Crowded:    ucp.YieldCore,
-	bootstrap.Throttled:  ucp.SleepEarly,
-	bootstrap.OneProcess: ucp.YieldGoroutine,
+var waitPolicies = map[bootstrap.Cores]engine.WaitPolicy{
+	bootstrap.Dedicated:  engine.Spin,
+	bootstrap.Crowded:    engine.YieldCore,
+	bootstrap.Throttled:  engine.SleepEarly,
+	bootstrap.OneProcess: engine.YieldGoroutine,
 }
 
 func join(ctx context.Context, job bootstrap.Job, opts []Option) (*Comm, error) {
@@ -95,19 +97,20 @@ func join(ctx context.Context, job bootstrap.Job, opts []Option) (*Comm, error) 
 
 // open makes all that must be ready before another rank learns this one's address.
 func (p *process) open(self bootstrap.Self, s settings) (err error) {
-	config := ucp.Config{
+	config := engine.Config{
 		Key: self.Key, Transports: s.transports, Allowed: s.allowed, Devices: self.Devices, LoopbackOnly: self.OneHost,
 		Ports: self.Ports, Encrypt: self.Encrypt,
 		Peers: self.Size, Waiting: waitPolicies[self.Cores], OnPeerEnd: p.onPeerEnd,
 	}
-	ucpBackstage.Supervise(&config, self.Timeout, p.onOutage)
+	config.Supervise(self.Timeout, p.onOutage)
 	if err := p.log.open(p.rank); err != nil {
 		return err
 	}
 	config.Logger = p.log.Logger
-	if p.worker, err = ucp.NewWorker(config); err != nil {
+	if p.worker, err = engine.NewWorker(config); err != nil {
 		return err
 	}
+	p.memory = rma.NewService(p.worker)
 	p.hub, err = coll.NewHub(p.worker, controlContext, coll.HubConfig{Crowded: self.Cores != bootstrap.Dedicated, Processes: self.Cores == bootstrap.Crowded})
 	if err != nil {
 		return err
@@ -127,13 +130,13 @@ func (p *process) meet(ctx context.Context, s settings) (err error) {
 		return err
 	}
 	p.log.meet(p.members)
-	p.endpoints = make([]atomic.Pointer[ucp.Endpoint], len(p.members))
+	p.endpoints = make([]atomic.Pointer[engine.Endpoint], len(p.members))
 	everyone := make([]int, len(p.members))
 	for rank := range everyone {
 		everyone[rank] = rank
 		if len(p.members[rank].Address) == 0 { // Watch will tell of it too, but perhaps after the first call
 			p.fates.record(rank, dead)
-			p.endpoints[rank].Store(ucpBackstage.Absent(p.worker, died(rank)))
+			p.endpoints[rank].Store(p.worker.Absent(died(rank)))
 		}
 		if s.hostOf != nil {
 			p.members[rank].Host = s.hostOf(rank)
@@ -156,7 +159,7 @@ func (p *process) localRank() (before int) {
 }
 
 // endpoint returns the endpoint for a rank, and connects on first use.
-func (p *process) endpoint(rank int) (*ucp.Endpoint, error) {
+func (p *process) endpoint(rank int) (*engine.Endpoint, error) {
 	if ep := p.endpoints[rank].Load(); ep != nil {
 		return ep, nil
 	}

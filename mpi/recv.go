@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // A Status describes a message.
@@ -16,7 +16,7 @@ type Status struct {
 	Count int
 }
 
-func statusOf(s ucp.Status) Status { return Status{int(s.Source), int(s.Tag), s.Count} }
+func statusOf(s engine.Status) Status { return Status{int(s.Source), int(s.Tag), s.Count} }
 
 // Recv receives into buf the oldest message from source with this tag. Either may be
 // a wildcard. If buf is too short it gives [ErrTruncated], and the message is consumed.
@@ -31,14 +31,14 @@ func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status
 	}
 	got, err := c.channel.Recv(ctx, ep, wanted(source, tag, kind, len(buf)), elem.Bytes(buf))
 	if err != nil {
-		err = c.explainAt(target{"Recv", ucp.Receiving, source, tag}, err)
+		err = c.explainAt(target{"Recv", engine.Receiving, source, tag}, err)
 	}
 	return statusOf(got), err
 }
 
 // recvWithCare is a receive that may have a wildcard, or be the first of its kind, misused or recorded.
 func recvWithCare[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (status Status, err error) {
-	from, kind := target{"Recv", ucp.Receiving, source, tag}, elem.Of[T]()
+	from, kind := target{"Recv", engine.Receiving, source, tag}, elem.Of[T]()
 	ep, ok := c.origin(ctx, source, tag)
 	if !ok || !kind.Valid() {
 		if status, over, err := screen[T](ctx, c, from); over {
@@ -65,7 +65,7 @@ func irecvWithCare[T any](c *Comm, buf []T, source, tag int) *Request {
 	kind := elem.Of[T]()
 	ep, ok := c.origin(context.Background(), source, tag)
 	if !ok || !kind.Valid() {
-		if status, over, err := screen[T](context.Background(), c, target{"Irecv", ucp.Receiving, source, tag}); over {
+		if status, over, err := screen[T](context.Background(), c, target{"Irecv", engine.Receiving, source, tag}); over {
 			return finished(status, c.noteFailure(err))
 		}
 	}
@@ -78,7 +78,7 @@ func irecvWithCare[T any](c *Comm, buf []T, source, tag int) *Request {
 // RecvAlloc is [Recv] into a new slice of the message's length. Unlike a probe
 // and then a receive, it is safe when several goroutines receive.
 func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Status, error) {
-	return recvAlloc[T](ctx, c, target{"RecvAlloc", ucp.Receiving, source, tag}, elem.Of[T]())
+	return recvAlloc[T](ctx, c, target{"RecvAlloc", engine.Receiving, source, tag}, elem.Of[T]())
 }
 
 func recvAlloc[T any](ctx context.Context, c *Comm, from target, kind elem.Type) (buf []T, status Status, err error) {
@@ -91,7 +91,7 @@ func recvAlloc[T any](ctx context.Context, c *Comm, from target, kind elem.Type)
 	if t := c.tape(); t != nil {
 		defer c.endReceive(t.naming(c, from.rank, from.tag), elem.Size[T](), &status, &err)
 	}
-	result, err := c.channel.RecvAlloc(ctx, ep, wanted(from.rank, from.tag, kind, 0), func(got ucp.Envelope, size int) []byte {
+	result, err := c.channel.RecvAlloc(ctx, ep, wanted(from.rank, from.tag, kind, 0), func(got engine.Envelope, size int) []byte {
 		count := max(0, got.Count)
 		if unit := elem.Size[T](); unit > 0 {
 			count = size / unit
@@ -107,7 +107,7 @@ func recvAlloc[T any](ctx context.Context, c *Comm, from target, kind elem.Type)
 
 // Sendrecv sends and receives at once, so ranks that all call it cannot deadlock. The buffers must not overlap.
 func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, recv []T, source, recvTag int) (status Status, err error) {
-	to, from := target{"Sendrecv", ucp.Sending, dest, sendTag}, target{"Sendrecv", ucp.Receiving, source, recvTag}
+	to, from := target{"Sendrecv", engine.Sending, dest, sendTag}, target{"Sendrecv", engine.Receiving, source, recvTag}
 	kind, out := elem.Of[T](), c.route(ctx, dest, sendTag)
 	if out == nil || !kind.Valid() {
 		if err := refuse[T](ctx, c, to); err != nil {
@@ -141,7 +141,7 @@ func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, 
 
 // Probe waits for a message from source with this tag, and leaves it to be received.
 func (c *Comm) Probe(ctx context.Context, source, tag int) (Status, error) {
-	from := target{"Probe", ucp.Receiving, source, tag}
+	from := target{"Probe", engine.Receiving, source, tag}
 	ep, ok := c.origin(ctx, source, tag)
 	if !ok {
 		if status, over, err := screen[byte](ctx, c, from); over {
@@ -157,7 +157,7 @@ func (c *Comm) Probe(ctx context.Context, source, tag int) (Status, error) {
 
 // Iprobe is [Comm.Probe] that does not wait. It reports whether there is such a message.
 func (c *Comm) Iprobe(source, tag int) (Status, bool, error) {
-	from := target{"Iprobe", ucp.Receiving, source, tag}
+	from := target{"Iprobe", engine.Receiving, source, tag}
 	ep, ok := c.origin(context.Background(), source, tag)
 	if !ok {
 		if status, over, err := screen[byte](context.Background(), c, from); over {
@@ -171,16 +171,16 @@ func (c *Comm) Iprobe(source, tag int) (Status, bool, error) {
 	return statusOf(status), found, c.explainAt(from, err)
 }
 
-func wanted(source, tag int, kind elem.Type, count int) ucp.Envelope {
+func wanted(source, tag int, kind elem.Type, count int) engine.Envelope {
 	if kind == elem.Byte {
-		kind = ucp.AnyType
+		kind = engine.AnyType
 	}
-	return ucp.Envelope{Source: int32(source), Tag: int32(tag), Type: uint64(kind), Count: count}
+	return engine.Envelope{Source: int32(source), Tag: int32(tag), Type: uint64(kind), Count: count}
 }
 
 // origin returns the endpoint that a receive depends on, which is nil for AnySource.
 // It reports false if the receive must go through screen.
-func (c *Comm) origin(ctx context.Context, source, tag int) (*ucp.Endpoint, bool) {
+func (c *Comm) origin(ctx context.Context, source, tag int) (*engine.Endpoint, bool) {
 	switch {
 	case tag < AnyTag || tag > math.MaxInt32 || ctx == nil:
 		return nil, false

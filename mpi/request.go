@@ -3,19 +3,19 @@ package mpi
 import (
 	"context"
 
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // A Request is an operation that was started without blocking. It owns the operation's
 // buffers until a call has seen it done, which the race detector checks. An error that no
 // call returns is logged once some wait turns slow, and [Comm.Finalize] warns of it.
 // A nil Request is done, with a zero [Status].
-type Request ucp.Request
+type Request engine.Request
 
-func (r *Request) inner() *ucp.Request { return (*ucp.Request)(r) }
+func (r *Request) inner() *engine.Request { return (*engine.Request)(r) }
 
 func finished(s Status, err error) *Request {
-	return (*Request)(ucpBackstage.Finished(ucp.Status{Source: int32(s.Source), Tag: int32(s.Tag), Count: s.Count}, err))
+	return (*Request)(engine.Finished(engine.Status{Source: int32(s.Source), Tag: int32(s.Tag), Count: s.Count}, err))
 }
 
 // Wait returns the operation's result, and may be repeated. A send's [Status] is zero.
@@ -64,7 +64,7 @@ func WaitAll(ctx context.Context, reqs ...*Request) error {
 	}
 	var errs []error
 	for i, r := range reqs {
-		if ucpBackstage.Succeeded(r.inner()) {
+		if r.inner().Succeeded() {
 			continue
 		}
 		if _, err := r.inner().Wait(ctx); err != nil {
@@ -83,7 +83,7 @@ func WaitAll(ctx context.Context, reqs ...*Request) error {
 func appendFailures(errs []error, reqs []*Request) []error {
 	for _, r := range reqs {
 		if r != nil {
-			if _, _, err := ucpBackstage.Peek(r.inner()); err != nil {
+			if _, _, err := r.inner().Peek(); err != nil {
 				errs = append(errs, err)
 			}
 		}
@@ -102,7 +102,7 @@ func WaitAny(ctx context.Context, reqs []*Request) (int, Status, error) {
 		span := t.Begin()
 		defer func() { t.endWait(span, first) }()
 	}
-	index, err := ucpBackstage.WaitAny(ctx, len(reqs), func(i int) *ucp.Request { return reqs[i].inner() })
+	index, err := engine.WaitAny(ctx, len(reqs), func(i int) *engine.Request { return reqs[i].inner() })
 	if index < 0 {
 		return Undefined, Status{}, err
 	}

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/report"
 	"github.com/gorun-mpi/gorun/internal/spin"
 )
@@ -59,7 +59,7 @@ const (
 
 // observe returns, for a pulse, how many tries have been noted and how much processor time may have gone on them.
 // Brisk tries take as much as light work does, so they are excused only if the process is seen to sleep.
-func (l *retryLog) observe(activity uint64, tries backstage.Tries) (count uint64, overhead time.Duration) {
+func (l *retryLog) observe(activity uint64, tries engine.Tries) (count uint64, overhead time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	cost := time.Duration(tries.Polls)*pollCost + time.Duration(tries.Waits)*waitCost

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // Send sends buf to rank dest, and returns once buf may be reused. Up to 16 KiB it
@@ -13,22 +13,22 @@ import (
 func Send[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 	ep, kind := c.connected(dest, tag), elem.Recent[T]()
 	if ep == nil || !kind.Valid() || ctx == nil {
-		return sendWithCare(ctx, c, buf, target{"Send", ucp.Sending, dest, tag}, (*ucp.Channel).Send)
+		return sendWithCare(ctx, c, buf, target{"Send", engine.Sending, dest, tag}, (*engine.Channel).Send)
 	}
 	if err := c.channel.Send(ctx, ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)); err != nil {
-		return c.explainAt(target{"Send", ucp.Sending, dest, tag}, err)
+		return c.explainAt(target{"Send", engine.Sending, dest, tag}, err)
 	}
 	return nil
 }
 
 // Ssend is [Send] that returns only once a receive has matched the message.
 func Ssend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
-	return sendWithCare(ctx, c, buf, target{"Ssend", ucp.Sending, dest, tag}, (*ucp.Channel).Ssend)
+	return sendWithCare(ctx, c, buf, target{"Ssend", engine.Sending, dest, tag}, (*engine.Channel).Ssend)
 }
 
 // sendWithCare is a send that may be the first of its kind, misused or recorded.
 func sendWithCare[T any](ctx context.Context, c *Comm, buf []T, to target,
-	send func(*ucp.Channel, context.Context, *ucp.Endpoint, ucp.Envelope, []byte) error,
+	send func(*engine.Channel, context.Context, *engine.Endpoint, engine.Envelope, []byte) error,
 ) error {
 	ep, kind := c.route(ctx, to.rank, to.tag), elem.Of[T]()
 	if ep == nil || !kind.Valid() {
@@ -52,7 +52,7 @@ func Isend[T any](c *Comm, buf []T, dest, tag int) *Request {
 func isendWithCare[T any](c *Comm, buf []T, dest, tag int) *Request {
 	ep, kind := c.route(context.Background(), dest, tag), elem.Of[T]()
 	if ep == nil || !kind.Valid() {
-		return finished(Status{}, c.noteFailure(refuse[T](context.Background(), c, target{"Isend", ucp.Sending, dest, tag})))
+		return finished(Status{}, c.noteFailure(refuse[T](context.Background(), c, target{"Isend", engine.Sending, dest, tag})))
 	}
 	if t := c.tape(); t != nil {
 		span := t.sending(c, dest, tag, len(elem.Bytes(buf)))
@@ -61,12 +61,12 @@ func isendWithCare[T any](c *Comm, buf []T, dest, tag int) *Request {
 	return (*Request)(c.channel.Isend(ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
 }
 
-func (c *Comm) envelope(tag int, kind elem.Type, count int) ucp.Envelope {
-	return ucp.Envelope{Source: int32(c.rank), Tag: int32(tag), Type: uint64(kind), Count: count}
+func (c *Comm) envelope(tag int, kind elem.Type, count int) engine.Envelope {
+	return engine.Envelope{Source: int32(c.rank), Tag: int32(tag), Type: uint64(kind), Count: count}
 }
 
 // connected is route and origin for a rank that has been used before, while no tape rolls. It is inlined.
-func (c *Comm) connected(rank, tag int) *ucp.Endpoint {
+func (c *Comm) connected(rank, tag int) *engine.Endpoint {
 	if c == nil || uint(rank) >= uint(len(c.worldRanks)) || uint(tag) > math.MaxInt32 || rolling.Load() != nil {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (c *Comm) connected(rank, tag int) *ucp.Endpoint {
 }
 
 // route returns the endpoint for a send, or nil if there is none or an argument is bad.
-func (c *Comm) route(ctx context.Context, dest, tag int) *ucp.Endpoint {
+func (c *Comm) route(ctx context.Context, dest, tag int) *engine.Endpoint {
 	if !c.has(dest) || uint(tag) > math.MaxInt32 || ctx == nil {
 		return nil
 	}
@@ -94,7 +94,7 @@ func refuse[T any](ctx context.Context, c *Comm, to target) error {
 }
 
 func (c *Comm) checkTarget(ctx context.Context, t target) error {
-	receiving := t.direction == ucp.Receiving
+	receiving := t.direction == engine.Receiving
 	switch {
 	case !c.usable(ctx):
 		return c.check(ctx, t.String())
@@ -111,9 +111,9 @@ func (c *Comm) checkTarget(ctx context.Context, t target) error {
 func (c *Comm) obstacle(rank int) (err error) {
 	switch {
 	case c.freed.Load() || c.process.closed.Load():
-		err = ucp.ErrClosed
+		err = engine.ErrClosed
 	case c.revoked.Load():
-		err = ucp.ErrRevoked
+		err = engine.ErrRevoked
 	case c.has(rank):
 		_, err = c.process.endpoint(c.worldRanks[rank])
 	}

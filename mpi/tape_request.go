@@ -3,8 +3,8 @@ package mpi
 import (
 	"sync"
 
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/record"
-	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
 // tracedRequests are those that no call has seen finish: every Irecv, for its bytes, and all that a trace has room for.
@@ -23,29 +23,29 @@ type tracedRequest struct {
 }
 
 // started ends a call that has started a send or a collective, and returns the request.
-func (t *tape) started(span *record.Span, r *ucp.Request) *Request {
+func (t *tape) started(span *record.Span, r *engine.Request) *Request {
 	defer span.End()
 	life := span.Request()
 	if life == nil {
 		return (*Request)(r)
 	}
-	if ucpBackstage.Succeeded(r) {
+	if r.Succeeded() {
 		r = finished(Status{}, nil).inner() // a handle of its own, so that its Wait can be told from another's
 	}
 	return t.requests.add(r, tracedRequest{life: life})
 }
 
-func (t *tape) irecv(c *Comm, from *ucp.Endpoint, want ucp.Envelope, buffer []byte, unit int) *Request {
+func (t *tape) irecv(c *Comm, from *engine.Endpoint, want engine.Envelope, buffer []byte, unit int) *Request {
 	span := t.naming(c, int(want.Source), int(want.Tag))
 	defer span.End()
 	return t.requests.add(c.channel.Irecv(from, want, buffer), tracedRequest{span.Request(), c, unit})
 }
 
-func (s *tracedRequests) add(inner *ucp.Request, traced tracedRequest) *Request {
+func (s *tracedRequests) add(inner *engine.Request, traced tracedRequest) *Request {
 	// A program that never waits for its requests must not fill the memory.
 	const most = 1 << 20
 	if traced.life != nil {
-		ucpBackstage.OnDone(inner, func(status ucp.Status, err error) {
+		inner.OnDone(func(status engine.Status, err error) {
 			traced.life.Finish(traced.comm.messageOf(statusOf(status), err, traced.unit))
 		})
 	}
@@ -69,7 +69,7 @@ func (t *tape) endWait(span *record.Span, reqs ...*Request) {
 		if len(list) == 0 {
 			continue
 		}
-		status, done, err := ucpBackstage.Peek(r.inner())
+		status, done, err := r.inner().Peek()
 		if !done {
 			continue
 		}

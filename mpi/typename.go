@@ -6,9 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -38,7 +37,7 @@ func (p *process) askTypeName(rank int, kind elem.Type) func() string {
 }
 
 // learnTypeNames asks the senders of these messages, all at once, what they call their types.
-func (p *process) learnTypeNames(messages []backstage.Pending) {
+func (p *process) learnTypeNames(messages []engine.Pending) {
 	asked := map[[2]uint64]func() string{}
 	for _, m := range messages {
 		question := [2]uint64{m.Peer, m.Type}
@@ -52,7 +51,7 @@ func (p *process) learnTypeNames(messages []backstage.Pending) {
 }
 
 // describeContents names a message's type as its sender does, if that has told of it.
-func (p *process) describeContents(m backstage.Pending) string {
+func (p *process) describeContents(m engine.Pending) string {
 	if elem.Type(m.Type) == elem.Value {
 		return "a value"
 	}
@@ -61,7 +60,7 @@ func (p *process) describeContents(m backstage.Pending) string {
 
 // tellTypeNames lets the ranks that this one has sent to name its types in their warnings, after it has gone.
 func (p *process) tellTypeNames(ctx context.Context) {
-	var peers []*ucp.Endpoint
+	var peers []*engine.Endpoint
 	for rank := range p.endpoints {
 		if ep := p.endpoints[rank].Load(); ep != nil && rank != p.rank {
 			peers = append(peers, ep)

@@ -6,15 +6,15 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/value"
-	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
 // SendValue sends any Go value, such as a string, a map or a nested struct, by the
 // rules of [encoding/gob]. A field that gob would drop in silence gives [ErrType].
 // It is much slower than [Send].
 func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
-	to := target{"SendValue", ucp.Sending, dest, tag}
+	to := target{"SendValue", engine.Sending, dest, tag}
 	if err := c.checkTarget(ctx, to); err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
 // RecvValue receives what [SendValue] sent. The count in the status is 1. If T cannot
 // hold all of the value it gives [ErrType], and the message is consumed.
 func RecvValue[T any](ctx context.Context, c *Comm, source, tag int) (v T, status Status, err error) {
-	from := target{"RecvValue", ucp.Receiving, source, tag}
+	from := target{"RecvValue", engine.Receiving, source, tag}
 	encoded, status, err := recvAlloc[byte](ctx, c, from, elem.Value)
 	if status.Count = 0; err != nil || source == ProcNull {
 		return v, status, err

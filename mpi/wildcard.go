@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // wildcardState fails a receive from AnySource for each death, and all of them once no rank is left to send.
@@ -46,7 +46,7 @@ func (c *Comm) dueDeath() (Status, error) {
 	if w.deaths > 0 {
 		// The channel would keep the news for a receive that finds no message, which a busy rank never makes.
 		const noTag = -2
-		if status, _, err := c.channel.Iprobe(nil, ucp.Envelope{Source: AnySource, Tag: noTag}); errors.Is(err, coll.ErrDied) {
+		if status, _, err := c.channel.Iprobe(nil, engine.Envelope{Source: AnySource, Tag: noTag}); errors.Is(err, coll.ErrDied) {
 			return Status{Source: int(status.Source)}, err
 		}
 	}
@@ -58,7 +58,7 @@ func (c *Comm) dueDeath() (Status, error) {
 func (c *Comm) noteDeath(worldRank int) {
 	if rank := c.rankOfWorld(worldRank); rank != Undefined {
 		c.wildcards.deaths++
-		ucpBackstage.InterruptWildcard(c.channel, int32(rank), died(worldRank))
+		c.channel.InterruptWildcard(int32(rank), died(worldRank))
 	}
 }
 
@@ -74,7 +74,7 @@ func (c *Comm) reviewWildcards() {
 		}
 	}
 	if w.deaths == c.Size()-1 {
-		ucpBackstage.FailWildcards(c.channel, int32((c.rank+1)%c.Size()), errAlone, true)
+		c.channel.FailWildcards(int32((c.rank+1)%c.Size()), errAlone, true)
 	} else if w.timer == nil {
 		w.timer = time.AfterFunc(wildcardGrace, c.expireWildcards)
 	}
@@ -86,7 +86,7 @@ func (c *Comm) expireWildcards() {
 	defer p.mu.Unlock()
 	// A rank that sends to itself may do so again.
 	if c.wildcards.timer != nil && p.endpoints[p.rank].Load() == nil {
-		ucpBackstage.FailWildcards(c.channel, AnySource, errOthersFinalized, false)
+		c.channel.FailWildcards(AnySource, errOthersFinalized, false)
 		c.wildcards.timer.Reset(wildcardGrace)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"reflect"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/rma"
 )
 
 // A Window is memory that each rank of a communicator exposes to the others. They
@@ -209,21 +209,21 @@ func (w *Window[T]) wrongType(at *access, complaint string) error {
 }
 
 // numberWord returns the word in which a type is added: for a complex number, that of its parts.
-func numberWord(kind elem.Type, unit int) (word ucp.Word, isNumber bool) {
+func numberWord(kind elem.Type, unit int) (word rma.Word, isNumber bool) {
 	switch reflect.Kind(kind) {
 	case reflect.Float32, reflect.Complex64:
-		return ucp.Float32, true
+		return rma.Float32, true
 	case reflect.Float64, reflect.Complex128:
-		return ucp.Float64, true
+		return rma.Float64, true
 	default:
 		return integerWord(unit), kind >= elem.Type(reflect.Int) && kind <= elem.Type(reflect.Uintptr)
 	}
 }
 
 // integerWord returns the smallest word that is this long, or else the longest.
-func integerWord(size int) ucp.Word {
-	word := ucp.Int8
-	for word < ucp.Int64 && word.Size() < size {
+func integerWord(size int) rma.Word {
+	word := rma.Int8
+	for word < rma.Int64 && word.Size() < size {
 		word++
 	}
 	return word

@@ -7,7 +7,8 @@ import (
 	"fmt"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/rma"
 )
 
 // An access is a call on a window, for its checks and errors.
@@ -19,7 +20,7 @@ type access struct {
 func (at *access) String() string { return fmt.Sprintf("Window.%s at rank %d", at.call, at.rank) }
 
 // reach returns the memory that an access goes to. It returns nil with no error for ProcNull.
-func (w *window) reach(ctx context.Context, at *access) (*ucp.RemoteMemory, error) {
+func (w *window) reach(ctx context.Context, at *access) (*rma.RemoteMemory, error) {
 	if remote := w.reached(at.rank); remote != nil && w.parts[at.rank].holds(at.offset, at.count) && ctx != nil && ctx.Err() == nil {
 		return remote, nil
 	}
@@ -27,7 +28,7 @@ func (w *window) reach(ctx context.Context, at *access) (*ucp.RemoteMemory, erro
 }
 
 // reached returns a rank's memory if it has been used before. It is inlined, which counts where a put takes ten nanoseconds.
-func (w *window) reached(rank int) *ucp.RemoteMemory {
+func (w *window) reached(rank int) *rma.RemoteMemory {
 	if uint(rank) >= uint(len(w.parts)) || w.diverted.Load() {
 		return nil
 	}
@@ -38,7 +39,7 @@ func (p *windowPart) holds(offset, count int) bool {
 	return uint(offset) <= uint(p.length) && count <= p.length-offset
 }
 
-func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, error) {
+func (w *window) connect(ctx context.Context, at *access) (*rma.RemoteMemory, error) {
 	switch err := w.check(ctx, at.String()); {
 	case err != nil || at.rank == ProcNull:
 		return nil, err
@@ -61,12 +62,12 @@ func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, er
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(w.usable, cancel)()
-	remote, err := ep.UnpackKey(ctx, part.key)
+	remote, err := w.comm.process.memory.Unpack(ctx, ep, part.key)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	unusable := w.unusable.Load()
 	if err == nil && !unusable && part.remote.Load() == nil {
-		ucpBackstage.Pin(remote, w.memory) // an access's buffer may be a slice of Local
+		remote.Pin(w.memory) // an access's buffer may be a slice of Local
 		part.trying = make(chan struct{}, 1)
 		part.remote.Store(remote)
 	} else if err == nil {
@@ -74,7 +75,7 @@ func (w *window) connect(ctx context.Context, at *access) (*ucp.RemoteMemory, er
 	}
 	switch {
 	case unusable:
-		return nil, ucp.ErrClosed
+		return nil, engine.ErrClosed
 	case err != nil:
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func (w *window) check(ctx context.Context, call string) error {
 	if w.freed {
 		return w.comm.fail(call, "the window was freed, or this rank has finalized", ErrFinalized)
 	}
-	return w.comm.explain(call, Undefined, ucp.ErrRevoked)
+	return w.comm.explain(call, Undefined, engine.ErrRevoked)
 }
 
 func (w *window) explain(ctx context.Context, at *access, err error) error {
@@ -107,10 +108,10 @@ func (w *window) explainError(ctx context.Context, at *access, err error) error 
 	if _, explained := errors.AsType[*callError](err); explained {
 		return err
 	}
-	if errors.Is(err, ucp.ErrClosed) && w.unusable.Load() {
+	if errors.Is(err, engine.ErrClosed) && w.unusable.Load() {
 		return w.check(ctx, at.String())
 	}
-	if errors.Is(err, ucp.ErrStaleKey) {
+	if errors.Is(err, rma.ErrStaleKey) {
 		return w.explainLoss(ctx, at)
 	}
 	return w.comm.explain(at.String(), at.rank, err)
@@ -123,8 +124,8 @@ func (w *window) explainLoss(ctx context.Context, at *access) error {
 	if err == nil {
 		err = w.comm.channel.Ssend(ctx, ep, w.comm.envelope(0, elem.Of[byte](), 0), nil)
 	}
-	if !errors.Is(err, ucp.ErrRefused) || w.comm.revoked.Load() {
-		return w.comm.explain(at.String(), at.rank, cmp.Or(err, ucp.ErrStaleKey))
+	if !errors.Is(err, engine.ErrRefused) || w.comm.revoked.Load() {
+		return w.comm.explain(at.String(), at.rank, cmp.Or(err, rma.ErrStaleKey))
 	}
 	if failed := w.comm.Failed(); len(failed) > 0 {
 		return w.comm.fail(at.String(), fmt.Sprintf("that rank has freed its part, and rank %d has died", failed[0]), ErrRankFailed)

@@ -5,9 +5,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/cpu"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/rma"
 )
 
 // A part's lock is its first word: 0, or its holder's claim. Those who want it
@@ -64,7 +64,7 @@ func (w *window) lock(ctx context.Context, rank int) error {
 }
 
 // tryLock takes a part's lock and returns 0, or returns the claim of its holder.
-func (w *window) tryLock(ctx context.Context, remote *ucp.RemoteMemory, rank int) (uint64, error) {
+func (w *window) tryLock(ctx context.Context, remote *rma.RemoteMemory, rank int) (uint64, error) {
 	part := &w.parts[rank]
 	if remote.Mapped() {
 		return part.swapIn(ctx, remote, w.newClaim())
@@ -82,21 +82,21 @@ func (w *window) tryLock(ctx context.Context, remote *ucp.RemoteMemory, rank int
 	}
 	// The swap may yet take the lock. This one follows it, and can undo no other call's claim.
 	go func() {
-		_, _ = remote.CompareAndSwap(context.WithoutCancel(ctx), ucp.Int64, claim, 0, 0)
+		_, _ = remote.CompareAndSwap(context.WithoutCancel(ctx), rma.Int64, claim, 0, 0)
 		<-part.trying
 	}()
 	return 0, err
 }
 
-func (p *windowPart) swapIn(ctx context.Context, remote *ucp.RemoteMemory, claim uint64) (holder uint64, err error) {
-	if holder, err = remote.CompareAndSwap(ctx, ucp.Int64, 0, claim, 0); err == nil && holder == 0 {
+func (p *windowPart) swapIn(ctx context.Context, remote *rma.RemoteMemory, claim uint64) (holder uint64, err error) {
+	if holder, err = remote.CompareAndSwap(ctx, rma.Int64, 0, claim, 0); err == nil && holder == 0 {
 		p.claim.Store(claim)
 	}
 	return holder, err
 }
 
 // checkHolder fails if the lock is held by a rank that will never give it up.
-func (w *window) checkHolder(ctx context.Context, at *access, remote *ucp.RemoteMemory, word uint64) error {
+func (w *window) checkHolder(ctx context.Context, at *access, remote *rma.RemoteMemory, word uint64) error {
 	holder := claimant(word)
 	if !w.comm.has(holder) {
 		return nil
@@ -107,10 +107,10 @@ func (w *window) checkHolder(ctx context.Context, at *access, remote *ucp.Remote
 		return nil
 	}
 	// It may have let go just before its end.
-	if still, err := remote.FetchAdd(ctx, ucp.Int64, 0, 0); err != nil || still != word {
+	if still, err := remote.FetchAdd(ctx, rma.Int64, 0, 0); err != nil || still != word {
 		return w.explain(ctx, at, err)
 	}
-	cause := backstage.ErrDrained
+	cause := engine.ErrDrained
 	if w.comm.fateOf(holder) == dead {
 		cause = died(w.comm.worldRanks[holder])
 	}
@@ -130,7 +130,7 @@ func (w *window) unlock(ctx context.Context, rank int) error {
 		return w.explain(ctx, &at, err)
 	}
 	mine := w.parts[rank].claim.Load()
-	holder, err := remote.CompareAndSwap(ctx, ucp.Int64, mine, 0, 0)
+	holder, err := remote.CompareAndSwap(ctx, rma.Int64, mine, 0, 0)
 	if err == nil && (holder != mine || mine == 0) {
 		return w.comm.misuse(at.String(), "this rank does not hold the lock")
 	}

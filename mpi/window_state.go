@@ -13,15 +13,15 @@ import (
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/record"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/rma"
 )
 
 // A window is all of a Window that does not depend on its type.
 type window struct {
 	parent, comm *Comm
-	memory       *ucp.Memory
+	memory       *rma.Memory
 	unit         int
-	word         ucp.Word
+	word         rma.Word
 	isNumber     bool
 	parts        []windowPart
 	// unusable is set once the window is revoked or freed.
@@ -42,7 +42,7 @@ type window struct {
 type windowPart struct {
 	length int
 	key    []byte
-	remote atomic.Pointer[ucp.RemoteMemory]
+	remote atomic.Pointer[rma.RemoteMemory]
 	// claim is what this rank last took the part's lock with.
 	claim atomic.Uint64
 	// trying is full during a try at the lock of a part that is not mapped, and until a try that
@@ -93,7 +93,7 @@ func (w *window) open(ctx context.Context, c *Comm, kind elem.Type, unit, length
 }
 
 func (w *window) allocate(length int) (err error) {
-	w.memory, err = w.parent.process.worker.AllocateMemory(w.address(length))
+	w.memory, err = w.parent.process.memory.Allocate(w.address(length))
 	if errors.Is(err, unix.ENOMEM) {
 		return w.parent.misuse("NewWindow", "this host has no room for %d elements of %d bytes: %v", length, w.unit, unix.ENOMEM)
 	}
@@ -158,7 +158,7 @@ func (w *window) close() {
 	w.endUsable()
 	for i := range w.parts {
 		if remote := w.parts[i].remote.Swap(nil); remote != nil {
-			_ = ucpBackstage.Retire(remote)
+			_ = remote.Retire()
 		}
 	}
 	_ = w.memory.Close() // last, so that one collection serves all parts

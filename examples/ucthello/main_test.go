@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/internal/leak"
+	"github.com/gorun-mpi/gorun/internal/uctmock"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -49,7 +49,7 @@ func TestHelloArrivesOverEveryTransportAndTheBestIsPicked(t *testing.T) {
 }
 
 func TestHelloArrivesEndpointToEndpoint(t *testing.T) {
-	assert.Equal(t, "rank 1 got \"hello\" over tcp\n", hello(t, []uct.Transport{backstage.PairsOnly[tcp.Transport]()}))
+	assert.Equal(t, "rank 1 got \"hello\" over tcp\n", hello(t, []uct.Transport{uctmock.PairsOnly{Transport: tcp.Transport{}}}))
 }
 
 func TestTheBestIsPickedFromTheAllowedTransports(t *testing.T) {

@@ -4,9 +4,9 @@ import (
 	"math/bits"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/internal/spin"
-	"github.com/gorun-mpi/gorun/transport/ucp"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -59,13 +59,13 @@ func (t *Team) openBoard() {
 	key := offer[1:]
 	offer[0] = byteOf(t.hub.config.Crowded)
 	if key[0] = 0; t.rank == 0 && hasRoom {
-		if segment, _ = ucpBackstage.AllocateSegment(t.hub.worker, boardSize(t.size)); segment != nil && len(segment.Key()) <= maxKey {
+		if segment, _ = t.hub.worker.AllocateSegment(boardSize(t.size)); segment != nil && len(segment.Key()) <= maxKey {
 			key[0] = byte(copy(key[1:], segment.Key()))
 		}
 	}
 	t.bcastWithin(t.all, offer)
 	if t.rank != 0 && hasRoom && key[0] > 0 && t.err == nil {
-		segment, _ = ucpBackstage.AttachSegment(t.ctx, t.hub.worker, key[1:1+int(key[0])])
+		segment, _ = t.hub.worker.AttachSegment(t.ctx, key[1:1+int(key[0])])
 	}
 	if t.allAgree(segment != nil && len(segment.Bytes()) >= boardSize(t.size)) {
 		t.board = &board{
@@ -218,7 +218,7 @@ func (t *Team) awaitPosts() {
 		slot := &b.slots[missing]
 		t.sleepUntil(missing, func() bool { return slot.step.Load() == b.step })
 		if t.err == nil && slot.hash != t.hash {
-			t.check(missing, ucp.ErrType)
+			t.check(missing, engine.ErrType)
 		}
 	}
 }

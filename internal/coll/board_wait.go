@@ -14,7 +14,7 @@ func (t *Team) beginWait() {
 func (t *Team) spinUntil(rank int, ready func() bool) {
 	unseen := t.board.unseen
 	t.drowsy, t.awaited, t.board.unseen = false, rank, 0
-	t.check(rank, ucpBackstage.Await(t.ctx, t.channel, nil, unseen, func() bool { return ready() || t.drowsy }))
+	t.check(rank, t.channel.Await(t.ctx, nil, unseen, func() bool { return ready() || t.drowsy }))
 }
 
 // declareSleep comes before sleepUntil, and names the step or the entry. A writer
@@ -32,7 +32,7 @@ func (t *Team) declareSleep(awaited uint64) (withdraw func()) {
 // sleepUntil returns once ready holds, or the call has failed.
 func (t *Team) sleepUntil(rank int, ready func() bool) {
 	t.awaited = rank
-	t.check(rank, ucpBackstage.Await(t.ctx, t.channel, t.peer(rank), 0, func() bool { return t.err != nil || ready() }))
+	t.check(rank, t.channel.Await(t.ctx, t.peer(rank), 0, func() bool { return t.err != nil || ready() }))
 }
 
 func (t *Team) nudgeSleepers(awaited uint64) {
@@ -40,7 +40,7 @@ func (t *Team) nudgeSleepers(awaited uint64) {
 	for rank := range l.asleepIn {
 		if word := &l.asleepIn[rank]; word.Load() == awaited && word.CompareAndSwap(awaited, 0) {
 			if ep, err := t.endpoint(rank); err == nil {
-				ucpBackstage.Nudge(ep)
+				ep.WakeUp()
 			}
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // Ranks that disagree may all just wait, so that no hash is ever compared. A rank
@@ -111,7 +111,7 @@ type testimony struct {
 	final bool // it will start no more calls
 }
 
-func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) *testimony {
+func (h *Hub) ask(ctx context.Context, ep *engine.Endpoint, e enquiry) *testimony {
 	answer := make(chan *testimony, 1)
 	h.mu.Lock()
 	h.lastToken++
@@ -139,11 +139,11 @@ func (h *Hub) ask(ctx context.Context, ep *ucp.Endpoint, e enquiry) *testimony {
 }
 
 // watchPeer returns a receive for which nothing is ever sent, so it ends when the peer or this worker does.
-func (h *Hub) watchPeer(ep *ucp.Endpoint) *ucp.Request {
-	return h.control.Irecv(ep, ucp.Envelope{}, nil)
+func (h *Hub) watchPeer(ep *engine.Endpoint) *engine.Request {
+	return h.control.Irecv(ep, engine.Envelope{}, nil)
 }
 
-func (h *Hub) onEnquiry(m ucp.ActiveMessage) {
+func (h *Hub) onEnquiry(m engine.ActiveMessage) {
 	e, ok := decodeEnquiry(m.Payload)
 	if !ok {
 		return
@@ -161,7 +161,7 @@ func (h *Hub) onEnquiry(m ucp.ActiveMessage) {
 	_, _, _ = h.control.IsendActive(m.From, 0, answerHandler, answer).Test()
 }
 
-func (h *Hub) onAnswer(m ucp.ActiveMessage) {
+func (h *Hub) onAnswer(m engine.ActiveMessage) {
 	if len(m.Payload) < 8 {
 		return
 	}

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // A Fault is why a team's calls fail. The rank that meets one tells the others,
@@ -178,9 +177,9 @@ func (t *Team) diagnose(rank int, err error) *Fault {
 	switch {
 	case t.ctx.Err() != nil && errors.Is(err, t.ctx.Err()):
 		return t.Cancel(t.ctx.Err())
-	case errors.Is(err, ucp.ErrClosed):
+	case errors.Is(err, engine.ErrClosed):
 		return &Fault{Cause: Closed}
-	case errors.Is(err, ucp.ErrRevoked):
+	case errors.Is(err, engine.ErrRevoked):
 		// If it was the peer's channel, the peer's reason is on its way.
 		select {
 		case <-t.faulted:
@@ -190,10 +189,10 @@ func (t *Team) diagnose(rank int, err error) *Fault {
 		return t.report()
 	case errors.Is(err, ErrDied):
 		fault.Cause, fault.Rank, fault.Detail = Failed, rank, fmt.Sprintf("rank %d has failed: %v", rank, innermost(err))
-	case errors.Is(err, ucp.ErrType), errors.Is(err, ucp.ErrTruncated):
+	case errors.Is(err, engine.ErrType), errors.Is(err, engine.ErrTruncated):
 		fault.Cause, fault.Detail = Mismatch, fmt.Sprintf("rank %d called %v, but rank %d made another call", t.rank, t.call.Signature, rank)
 		fault = t.investigate(rank, fault)
-	case errors.Is(err, backstage.ErrDrained), errors.Is(err, ucp.ErrRefused), errors.Is(err, ucp.ErrPeerClosed):
+	case errors.Is(err, engine.ErrDrained), errors.Is(err, engine.ErrRefused), errors.Is(err, engine.ErrPeerClosed):
 		fault = t.investigate(rank, desertion(rank, t.current))
 	default:
 		fault.Cause, fault.Detail = Unreachable, fmt.Sprintf("rank %d cannot reach rank %d: %v", t.rank, rank, innermost(err))
@@ -203,7 +202,7 @@ func (t *Team) diagnose(rank int, err error) *Fault {
 }
 
 func innermost(err error) error {
-	if failure, ok := errors.AsType[*ucp.OpError](err); ok {
+	if failure, ok := errors.AsType[*engine.OpError](err); ok {
 		return failure.Err
 	}
 	return err
@@ -254,7 +253,7 @@ func decodeFaultNotice(b []byte) (n faultNotice, ok bool) {
 	return n, true
 }
 
-func (h *Hub) onFault(m ucp.ActiveMessage) {
+func (h *Hub) onFault(m engine.ActiveMessage) {
 	if n, ok := decodeFaultNotice(m.Payload); ok {
 		if t := h.team(n.context); t != nil {
 			t.raise(&n.fault, false)

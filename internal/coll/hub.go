@@ -7,13 +7,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // A Hub is what the teams of one rank share.
 type Hub struct {
-	worker   *ucp.Worker
-	control  *ucp.Channel
+	worker   *engine.Worker
+	control  *engine.Channel
 	config   HubConfig
 	counting bool
 
@@ -52,8 +52,8 @@ const (
 )
 
 // NewHub opens a control channel with this context.
-func NewHub(worker *ucp.Worker, context uint64, config HubConfig) (*Hub, error) {
-	control, err := worker.OpenChannel(context, ucpBackstage.ControlChannel())
+func NewHub(worker *engine.Worker, context uint64, config HubConfig) (*Hub, error) {
+	control, err := worker.OpenChannel(context, engine.ChannelConfig{Class: engine.Control})
 	if err != nil {
 		return nil, err
 	}

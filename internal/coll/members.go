@@ -3,13 +3,13 @@ package coll
 import (
 	"slices"
 
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // Members says who is in a team, and where. It never changes, so teams may share one.
 type Members struct {
 	rank, size int
-	endpoint   func(rank int) (*ucp.Endpoint, error)
+	endpoint   func(rank int) (*engine.Endpoint, error)
 	tree       tree
 
 	// hosts lists each host's ranks, in the order of their lowest. host indexes it by rank.
@@ -45,7 +45,7 @@ func wrap(i, n int) int {
 }
 
 // NewMembers describes a team in which rank r is on the host labelled hostOf[r].
-func NewMembers(rank int, hostOf []int, endpoint func(rank int) (*ucp.Endpoint, error)) *Members {
+func NewMembers(rank int, hostOf []int, endpoint func(rank int) (*engine.Endpoint, error)) *Members {
 	m := &Members{rank: rank, size: len(hostOf), endpoint: endpoint, tree: newTree(len(hostOf))}
 	index := map[int]int{}
 	for r, label := range hostOf {

@@ -5,18 +5,18 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // Calls run one at a time, so the next message from a rank is always the one wanted,
 // and there are no tags. The envelope's type is the hash of the calls so far.
 
-func (t *Team) envelope(source, count int) ucp.Envelope {
-	return ucp.Envelope{Source: int32(source), Type: t.hash, Count: count}
+func (t *Team) envelope(source, count int) engine.Envelope {
+	return engine.Envelope{Source: int32(source), Type: t.hash, Count: count}
 }
 
 // peer returns the endpoint for a rank, or nil once the call has failed.
-func (t *Team) peer(rank int) *ucp.Endpoint {
+func (t *Team) peer(rank int) *engine.Endpoint {
 	if t.err != nil {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (t *Team) exchange(to int, out []byte, from int, in []byte) {
 
 type pendingRequest struct {
 	rank    int
-	request *ucp.Request
+	request *engine.Request
 }
 
 func (t *Team) isend(to int, b []byte) { t.isendBlock(to, Block{b, len(b)}) }
@@ -100,7 +100,7 @@ func (t *Team) recvBlock(from int, u *Uneven, index int) {
 	t.awaited = from
 	b := u.Recv[index]
 	if b.Count == None {
-		_, err := t.channel.RecvAlloc(t.ctx, ep, t.envelope(from, 0), func(got ucp.Envelope, size int) []byte {
+		_, err := t.channel.RecvAlloc(t.ctx, ep, t.envelope(from, 0), func(got engine.Envelope, size int) []byte {
 			if got.Count < 0 || size != 0 && size != got.Count*t.call.Unit {
 				return nil
 			}
@@ -110,7 +110,7 @@ func (t *Team) recvBlock(from int, u *Uneven, index int) {
 		return
 	}
 	status, err := t.channel.Recv(t.ctx, ep, t.envelope(from, b.Count), b.Bytes)
-	if failure, ok := errors.AsType[*ucp.OpError](err); ok && errors.Is(err, ucp.ErrTruncated) {
+	if failure, ok := errors.AsType[*engine.OpError](err); ok && errors.Is(err, engine.ErrTruncated) {
 		status.Count, err = failure.Got.Count, nil
 	}
 	t.check(from, err)

@@ -6,16 +6,16 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/internal/spin"
-	"github.com/gorun-mpi/gorun/transport/ucp"
 )
 
 // A Team runs the collectives of one communicator, in the order in which they start.
 type Team struct {
 	hub     *Hub
 	context uint64
-	channel *ucp.Channel
+	channel *engine.Channel
 	config  TeamConfig
 	faulted chan struct{} // closed at the first fault
 
@@ -25,7 +25,7 @@ type Team struct {
 	busy        bool   // a call has the turn
 	current     uint64 // its number
 	queue       []queuedCall
-	lastRequest *ucp.Request
+	lastRequest *engine.Request
 	fault       *Fault
 	unreported  bool // this rank found a mismatch, and no call has returned it
 	closed      bool
@@ -73,23 +73,23 @@ type run struct {
 }
 
 type queuedCall struct {
-	call          Call
-	turn          turn
-	finishRequest func(error)
-	onFailure     func(error) error
+	call      Call
+	turn      turn
+	request   *engine.Request
+	onFailure func(error) error
 }
 
 func (q *queuedCall) finish(err error) {
 	if err != nil && q.onFailure != nil {
 		err = q.onFailure(err)
 	}
-	q.finishRequest(err)
+	q.request.Complete(engine.Status{}, err)
 }
 
 // Open makes a team that can take messages, so that its members may learn of it afterwards.
 func (h *Hub) Open(context uint64, config TeamConfig) (*Team, error) {
 	t := &Team{hub: h, context: context, config: config, faulted: make(chan struct{}), suspect: None}
-	channel, err := h.worker.OpenChannel(context, ucpBackstage.CollectiveChannel(t.onSlow))
+	channel, err := h.worker.OpenChannel(context, engine.ChannelConfig{Class: engine.Unmetered, OnSlow: t.onSlow})
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (t *Team) runQueued(ctx context.Context, call *Call) error {
 	return t.awaitQueued(ctx, call, t.enqueue(call, race.Claim{}, nil))
 }
 
-func (t *Team) awaitQueued(ctx context.Context, call *Call, request *ucp.Request) error {
+func (t *Team) awaitQueued(ctx context.Context, call *Call, request *engine.Request) error {
 	_, err := request.Wait(ctx)
 	if err == nil || ctx.Err() == nil {
 		return err
@@ -161,7 +161,7 @@ func (t *Team) Pass(kind Kind) {
 }
 
 // Start begins a call that goes on by itself.
-func (t *Team) Start(call *Call) *ucp.Request {
+func (t *Team) Start(call *Call) *engine.Request {
 	var claim race.Claim
 	if race.Enabled {
 		call.claimBuffers(&claim, t.rank)
@@ -170,9 +170,9 @@ func (t *Team) Start(call *Call) *ucp.Request {
 }
 
 // enqueue passes the call's error through onFailure, unless that is nil.
-func (t *Team) enqueue(call *Call, claim race.Claim, onFailure func(error) error) *ucp.Request {
-	request, finish := ucpBackstage.ClaimingRequest(t.channel, claim)
-	queued := queuedCall{call: *call, finishRequest: finish, onFailure: onFailure}
+func (t *Team) enqueue(call *Call, claim race.Claim, onFailure func(error) error) *engine.Request {
+	request := t.channel.NewRequest(claim)
+	queued := queuedCall{call: *call, request: request, onFailure: onFailure}
 	t.mu.Lock()
 	if t.closed {
 		t.mu.Unlock()

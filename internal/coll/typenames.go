@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/transport/ucp"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -53,7 +53,7 @@ func (h *Hub) TypeName(peer uct.WorkerID, kind elem.Type) string {
 }
 
 // AskTypeName is [Hub.TypeName] that asks the peer if need be, and waits until it answers or ends, or ctx does.
-func (h *Hub) AskTypeName(ctx context.Context, ep *ucp.Endpoint, kind elem.Type) string {
+func (h *Hub) AskTypeName(ctx context.Context, ep *engine.Endpoint, kind elem.Type) string {
 	_, known, changed := h.typeNames.find(ep.Peer(), kind)
 	if known || !kind.Composite() || h.control.SendActive(ctx, ep, 0, typeQueryHandler, nil) != nil {
 		return h.TypeName(ep.Peer(), kind)
@@ -75,23 +75,23 @@ func (h *Hub) AskTypeName(ctx context.Context, ep *ucp.Endpoint, kind elem.Type)
 }
 
 // TellTypeNames is for a rank that will soon answer no more. It returns once the peers have the names, or ctx ends.
-func (h *Hub) TellTypeNames(ctx context.Context, peers []*ucp.Endpoint) {
+func (h *Hub) TellTypeNames(ctx context.Context, peers []*engine.Endpoint) {
 	if names := elem.Names(); len(names) > 0 {
 		h.sendTypeNames(names, peers...)
 		_ = h.control.FlushActive(ctx) // a peer that has failed needs none
 	}
 }
 
-func (h *Hub) sendTypeNames(names map[elem.Type]string, peers ...*ucp.Endpoint) {
+func (h *Hub) sendTypeNames(names map[elem.Type]string, peers ...*engine.Endpoint) {
 	answer, _ := json.Marshal(names) // cannot fail on numbers and strings
 	for _, ep := range peers {
 		_, _, _ = h.control.IsendActive(ep, 0, typeNamesHandler, answer).Test()
 	}
 }
 
-func (h *Hub) onTypeQuery(m ucp.ActiveMessage) { h.sendTypeNames(elem.Names(), m.From) }
+func (h *Hub) onTypeQuery(m engine.ActiveMessage) { h.sendTypeNames(elem.Names(), m.From) }
 
-func (h *Hub) onTypeNames(m ucp.ActiveMessage) {
+func (h *Hub) onTypeNames(m engine.ActiveMessage) {
 	var names map[elem.Type]string
 	if json.Unmarshal(m.Payload, &names) == nil {
 		h.typeNames.set(m.From.Peer(), names)

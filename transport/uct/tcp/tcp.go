@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gorun-mpi/gorun/internal/backstage"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/inet"
@@ -38,18 +37,14 @@ const (
 )
 
 // Transport reaches other workers over TCP.
-type Transport struct {
-	pairing
-}
-
-type pairing = backstage.Pairing
+type Transport struct{}
 
 // Name returns "tcp".
 func (Transport) Name() string { return "tcp" }
 
 // Open makes an interface, which listens on one port.
-func (t Transport) Open(config uct.Config) (uct.Interface, error) {
-	f := &iface{config: config, pairsOnly: backstage.IsPairsOnly(t.pairing), opened: time.Now()}
+func (Transport) Open(config uct.Config) (uct.Interface, error) {
+	f := &iface{config: config, opened: time.Now()}
 	if err := f.open(); err != nil {
 		return nil, wrap(err)
 	}
@@ -60,7 +55,7 @@ func (f *iface) open() (err error) {
 	if err := link.Check(f.config); err != nil {
 		return err
 	}
-	hub := link.Config[*tlsStream]{Config: f.config, Name: "tcp", Dial: f.dial, PairsOnly: f.pairsOnly, NewEndpoint: f.accept}
+	hub := link.Config[*tlsStream]{Config: f.config, Name: "tcp", Dial: f.dial, NewEndpoint: f.accept}
 	if f.config.Encrypt {
 		if len(f.config.Key) == 0 {
 			return fmt.Errorf("%w: encryption needs a key, or anyone could pose as the peer", uct.ErrConfig)
@@ -99,16 +94,15 @@ type iface struct {
 	opened     time.Time // what swept counts from
 	armed      bool
 
-	config    uct.Config
-	network   *inet.Network
-	address   address
-	pairsOnly bool
-	closed    bool
+	config  uct.Config
+	network *inet.Network
+	address address
+	closed  bool
 }
 
 func (f *iface) Attributes() uct.Attributes {
 	a := uct.Attributes{
-		ConnectsToInterface: !f.pairsOnly,
+		ConnectsToInterface: true,
 		Batches:             true,
 		MaxShort:            256,
 		MaxCopy:             maxCopy,
@@ -132,9 +126,6 @@ func (f *iface) Reach(worker uct.WorkerID, address []byte) error {
 }
 
 func (f *iface) Connect(peer uct.Peer, address []byte, receiver uct.Receiver) (uct.Endpoint, error) {
-	if f.pairsOnly {
-		return nil, errors.New("tcp: this interface connects only endpoint to endpoint; use NewEndpoint and Pair")
-	}
 	targets, token, err := f.route(peer.Worker, address)
 	if err != nil {
 		return nil, err

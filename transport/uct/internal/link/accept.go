@@ -46,7 +46,7 @@ func (h *Hub[T]) answer(conn Conn, greeting, request frame) {
 		}
 	case request.step != h.linkStep() && (request.step == stepRequestLink || request.step == stepRequestSecureLink):
 		h.refuse(conn, request, statusEncryptionDiffers)
-	case request.step == h.linkStep() && request.from != request.to && (request.token != 0 || !h.config.PairsOnly):
+	case request.step == h.linkStep() && request.from != request.to:
 		h.offer(conn, request)
 	default:
 		h.refuse(conn, request, statusRefused)

@@ -37,8 +37,6 @@ type Config[T any] struct {
 	Name      string // of the transport, for errors
 	Listeners []Listener
 	Dial      func(ctx context.Context, address string) (net.Conn, error)
-	// PairsOnly refuses connections that are not for a PairedEndpoint.
-	PairsOnly bool
 	// NewEndpoint makes the endpoint for a connection that the peer began, and
 	// passes it to Config.Accept. It runs in Progress.
 	NewEndpoint func(link *Link[T])

@@ -1,0 +1,199 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// MaxActive is the largest payload of an active message. The receiver holds it whole.
+// Through a listener, one of more than 1 GiB fails with [ErrRefused].
+const MaxActive = 64 << 30
+
+const maxActiveThroughListener = 1 << 30
+
+var errActiveTooLong = fmt.Errorf("an active message holds at most %d bytes", MaxActive)
+
+// An ActiveMessage is what a handler is given.
+type ActiveMessage struct {
+	// From leads back to the sender.
+	From *Endpoint
+	// Source is the sender's own word for itself.
+	Source int32
+	// Payload is valid until the handler returns.
+	Payload []byte
+}
+
+// A Handler takes the active messages with one id, one at a time and in each
+// sender's order. It runs on a goroutine of its own, and may call anything.
+type Handler func(ActiveMessage)
+
+// activeState is a channel's part in active messages.
+type activeState struct {
+	queues map[int64]*handlerQueue
+	// unhandled holds the peers that may not yet have handled all they were sent,
+	// each with the value of sent after the last.
+	unhandled map[*Endpoint]uint64
+	sent      uint64
+}
+
+// Handle sets the handler for an id, or removes it if h is nil. Messages wait while their id has none.
+func (ch *Channel) Handle(id int64, h Handler) {
+	w := ch.worker
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if ch.err == nil {
+		q := ch.queueFor(id)
+		q.setHandler(h)
+		q.dispatch()
+	}
+}
+
+// SendActive sends a payload to the peer's handler for id. It blocks like [Channel.Send],
+// but waits only for room, never for the handler. The source must not be negative.
+func (ch *Channel) SendActive(ctx context.Context, to *Endpoint, source int32, id int64, payload []byte) error {
+	w, envelope := ch.worker, Envelope{Source: source, Type: uint64(id)}
+	if err := ctx.Err(); err != nil {
+		return neverSent(to, envelope, payload, err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if l := ch.sendAtOnce(to, msgActive, envelope, payload); l != nil {
+		ch.noteActiveSend(to)
+		l.flushBatch()
+		return nil
+	}
+	op, turns := ch.newOperation(Sending, to, envelope, payload), w.driver.turns
+	err := op.awaitSend(ctx, op.startBlockingSend(ctx, msgActive, false))
+	if w.driver.turns != turns && w.handlers.registered > 0 && !w.driver.spinning {
+		w.summonBackground() // for the reply, which no call will wait for
+	}
+	return err
+}
+
+// IsendActive is SendActive that does not block.
+func (ch *Channel) IsendActive(to *Endpoint, source int32, id int64, payload []byte) *Request {
+	return ch.isend(to, msgActive, Envelope{Source: source, Type: uint64(id)}, payload)
+}
+
+func (ch *Channel) noteActiveSend(to *Endpoint) {
+	if to.state == ended && to.session != nil && to.session.released {
+		return // the send fails, and no later Close would forget the endpoint
+	}
+	a := &ch.active
+	if a.unhandled == nil {
+		a.unhandled = map[*Endpoint]uint64{}
+	}
+	a.sent++
+	a.unhandled[to] = a.sent
+	if ch.config.Class != Control {
+		ch.worker.handlers.sent++
+	}
+}
+
+// FlushActive returns once the peers have handled all that was sent on the channel
+// before it. If one of them fails, it waits for the rest and returns an [OpError].
+func (ch *Channel) FlushActive(ctx context.Context) error {
+	ch.worker.mu.Lock()
+	defer ch.worker.mu.Unlock()
+	if ch.err != nil {
+		return &OpError{Direction: Sending, Err: ch.err}
+	}
+	rounds := ch.askHandled()
+	defer rounds.retract()
+	err := ch.worker.await(ctx, func() bool { return ch.err != nil || rounds.answered() })
+	if err == nil && !rounds.answered() {
+		err = ch.err
+	}
+	if err != nil {
+		return &OpError{Direction: Sending, Err: err}
+	}
+	return rounds.conclude()
+}
+
+// handledRounds are one FlushActive's questions.
+type handledRounds []handledRound
+
+type handledRound struct {
+	*flushRound
+	channel  *Channel
+	endpoint *Endpoint
+	sent     uint64
+}
+
+func (ch *Channel) askHandled() handledRounds {
+	var rounds handledRounds
+	for ep, sent := range ch.active.unhandled {
+		round := handledRound{&flushRound{}, ch, ep, sent}
+		ep.ask(round.flushRound, matchedRole, uct.Header{B: flag(true), C: ch.context})
+		rounds = append(rounds, round)
+	}
+	return rounds
+}
+
+func (rounds handledRounds) answered() bool {
+	for _, round := range rounds {
+		if round.unanswered > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (rounds handledRounds) retract() {
+	for _, round := range rounds {
+		round.endpoint.retract(round.flushRound)
+	}
+}
+
+func (rounds handledRounds) conclude() error {
+	var err error
+	for _, round := range rounds {
+		if unhandled := round.channel.active.unhandled; unhandled[round.endpoint] == round.sent {
+			delete(unhandled, round.endpoint)
+		}
+		if round.failure != nil {
+			err = &OpError{Direction: Sending, Endpoint: round.endpoint, Err: round.failure}
+		}
+	}
+	return err
+}
+
+// An activeFlush is a peer's FlushActive. It rides on that peer's last message in each queue.
+type activeFlush struct {
+	endpoint  *Endpoint
+	token     uint64
+	unhandled int
+}
+
+func (a *activeState) attach(flush *activeFlush) {
+	for _, q := range a.queues {
+		if last := q.lastFrom(flush.endpoint, nil); last != nil {
+			last.flushes = append(last.flushes, flush)
+			flush.unhandled++
+		}
+	}
+}
+
+func (f *activeFlush) countDown() {
+	if f.unhandled--; f.unhandled == 0 {
+		f.endpoint.post(msgFlushed, uct.Header{A: f.token}, nil)
+	}
+}
+
+func (m *inbound) releaseFlushes() {
+	flushes := m.flushes
+	m.flushes = nil
+	for _, flush := range flushes {
+		flush.countDown()
+	}
+}
+
+// stop drops the handlers, and the messages that wait for them.
+func (a *activeState) stop() {
+	for _, q := range a.queues {
+		q.setHandler(nil)
+		q.discardAll()
+	}
+}

@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func (s *side) sendActive(id int64, payload []byte) {
+	s.t.Helper()
+	require.NoError(s.t, s.ch.SendActive(s.ctx, s.peer, 0, id, payload))
+}
+
+func TestActiveMessagesWaitForTheirHandlerAndRunOneAtATimeInOrder(t *testing.T) {
+	onEverySetup(t, func(t *testing.T, a, b *side) {
+		sendAll := func() {
+			for i, size := range edgeSizes {
+				require.NoError(t, a.ch.SendActive(a.ctx, a.peer, int32(i), -5, content(i, size)))
+			}
+		}
+		sendAll()
+		catchUp(a, b)
+		handled := 0
+		b.ch.Handle(-5, func(m ActiveMessage) {
+			i := handled % len(edgeSizes)
+			runtime.Gosched()
+			handled++
+			assert.Same(t, b.peer, m.From)
+			assert.EqualValues(t, i, m.Source)
+			assert.True(t, bytes.Equal(content(i, edgeSizes[i]), m.Payload))
+		})
+		sendAll()
+		require.NoError(t, a.ch.FlushActive(a.ctx))
+		assert.Equal(t, 2*len(edgeSizes), handled)
+		assert.Zero(t, b.held())
+	})
+}
+
+func TestBlockedHandlerHoldsUpOnlyItsOwnIDAndFlushActive(t *testing.T) {
+	onEverySetup(t, func(t *testing.T, a, b *side) {
+		gate, other := make(chan struct{}), make(chan struct{})
+		b.ch.Handle(1, func(ActiveMessage) { <-gate })
+		b.ch.Handle(2, func(ActiveMessage) { close(other) })
+		a.sendActive(1, nil)
+		a.sendActive(2, nil)
+		flushed := start(func() error { return a.ch.FlushActive(a.ctx) })
+		await(b, other)
+		require.NoError(t, a.peer.Flush(a.ctx))
+		catchUp(a, b)
+		require.Empty(t, flushed)
+		close(gate)
+		require.NoError(t, await(a, flushed))
+	})
+}
+
+func TestFlushActiveOutlastsAWithdrawnMessage(t *testing.T) {
+	a, b := nearest().join(t)
+	gate := make(chan struct{})
+	b.ch.Handle(1, func(ActiveMessage) { <-gate })
+	a.sendActive(1, nil)
+	flood(a, b)
+	ctx, cancel := context.WithCancel(a.ctx)
+	sent := start(func() error { return a.ch.SendActive(ctx, a.peer, 0, 1, content(0, long)) })
+	lastWaiting := func() *inbound {
+		return b.ch.queueFor(1).waiting.findLast(func(m *inbound) bool { return m.size == long })
+	}
+	b.until("the offer waits", func() bool { return lastWaiting() != nil })
+	flushed := start(func() error { return a.ch.FlushActive(a.ctx) })
+	b.until("the flush rides on it", func() bool { return len(lastWaiting().flushes) == 1 })
+	cancel()
+	require.ErrorIs(t, await(a, sent), context.Canceled)
+	catchUp(a, b)
+	assert.Len(t, locked(a, func() map[uint64]*flushRound { return a.peer.flushes }), 1, "the first message has not been handled")
+	close(gate)
+	require.NoError(t, await(a, flushed))
+}
+
+func TestHandlerMayReplaceItselfAndLeaveByGoexit(t *testing.T) {
+	onEverySetup(t, func(t *testing.T, a, b *side) {
+		var second atomic.Int32
+		b.ch.Handle(1, func(ActiveMessage) {
+			b.ch.Handle(1, func(ActiveMessage) { second.Add(1) })
+			runtime.Goexit()
+		})
+		for range 3 {
+			a.sendActive(1, nil)
+		}
+		require.NoError(t, a.ch.FlushActive(a.ctx))
+		assert.EqualValues(t, 2, second.Load())
+	})
+}
+
+func TestFlushActiveReportsAPeerThatFailed(t *testing.T) {
+	betweenWorkers(t, func(t *testing.T, a, b *side) {
+		a.sendActive(1, nil)
+		flushed := start(func() error { return a.ch.FlushActive(a.ctx) })
+		catchUp(a, b)
+		require.NoError(t, b.Close())
+		require.ErrorIs(t, await(a, flushed), ErrReset)
+		require.NoError(t, a.ch.FlushActive(a.ctx), "one failure is reported once")
+	})
+}

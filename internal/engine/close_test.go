@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func (s *side) startClose() <-chan error { return start(func() error { return s.peer.Close(s.ctx) }) }
+
+func (s *side) untilEnded() {
+	s.until("the endpoint has ended", func() bool { return s.peer.state == ended })
+}
+
+func TestGracefulCloseDeliversAllBothWays(t *testing.T) {
+	for name, both := range map[string]bool{"one side": false, "both sides": true} {
+		t.Run(name, func(t *testing.T) {
+			betweenWorkers(t, func(t *testing.T, a, b *side) {
+				// Nothing has connected yet, and the bulk lane starts only during the close.
+				pending := []*Request{
+					a.irecv(1, long), b.irecv(1, long), a.isend(1, content(0, long)), b.isend(1, content(0, long)),
+					a.isend(2, content(1, minEager)), b.isend(2, content(2, minEager)),
+				}
+				inVain := b.irecv(3, 0)
+				closed := a.startClose()
+				if both {
+					require.NoError(t, b.peer.Close(b.ctx))
+				}
+				require.NoError(t, await(a, closed))
+				a.finish(pending...)
+				b.untilEnded()
+				a.expect(2, content(2, minEager))
+				b.expect(2, content(1, minEager))
+				if !both {
+					require.ErrorIs(t, b.result(inVain), ErrPeerClosed)
+					require.ErrorIs(t, b.result(b.isend(1, nil)), ErrPeerClosed)
+					require.ErrorIs(t, a.result(a.isend(1, nil)), ErrClosed)
+				}
+				require.NoError(t, errors.Join(a.peer.Close(a.ctx), b.peer.Close(b.ctx)), "Close may be repeated")
+			})
+		})
+	}
+}
+
+func TestClosingSidesRefuseWhatNeitherWillReceive(t *testing.T) {
+	onEverySetup(t, func(t *testing.T, a, b *side) {
+		fromA, fromB := a.isend(1, content(0, long)), b.isend(1, content(0, long))
+		closed := a.startClose()
+		require.NoError(t, b.peer.Close(b.ctx))
+		require.NoError(t, await(a, closed))
+		require.ErrorIs(t, a.result(fromA), ErrRefused)
+		require.ErrorIs(t, b.result(fromB), ErrRefused)
+	})
+}
+
+func TestCloseTakesWhatComesLateAlthoughTheRoomIsFull(t *testing.T) {
+	var paused atomic.Bool
+	a, b := connect(newSide(t, only(quick.pausedBy(&paused))), newSide(t, only(quick)))
+	flood(a, b)
+	paused.Store(true)
+	closed := b.startClose()
+	b.until("it is closing", func() bool { return b.peer.state == closing })
+	var late []*Request
+	for range (firstWindows + windowReserve) / floodSize {
+		late = append(late, a.isend(1, content(0, floodSize)))
+	}
+	paused.Store(false)
+	a.finish(late...)
+	require.NoError(t, await(b, closed))
+}
+
+// Nothing orders one lane's end after another lane's last message.
+func TestLaneThatEndsBeforeTheGoodbyeIsNoReset(t *testing.T) {
+	var paused atomic.Bool
+	a, b := connect(newSide(t, only(quick.pausedBy(&paused), wide)), newSide(t, split.config))
+	sendMixture(a)(b)
+	a.mu.Lock()
+	a.peer.beginClose(ErrClosed)
+	for !a.peer.saidGoodbye && a.ctx.Err() == nil {
+		a.progress()
+		runtime.Gosched()
+	}
+	paused.Store(true)
+	a.mu.Unlock()
+	require.NoError(t, b.peer.Close(b.ctx))
+	a.until("the bulk lane has ended", func() bool { return !a.peer.routes[bulkRole].lane.isLive() })
+	paused.Store(false)
+	require.NoError(t, a.peer.Close(a.ctx))
+}
+
+func TestCloseWaitsUntilTheBulkLaneHasBeenRead(t *testing.T) {
+	var paused atomic.Bool
+	paused.Store(true)
+	a, b := connect(newSide(t, only(quick, wide.pausedBy(&paused))), newSide(t, split.config))
+	catchUp(a, b)
+	received := a.irecv(1, 8)
+	a.mu.Lock() // the offer is still on its way when a says goodbye
+	sent := start(func() error { return b.ch.Ssend(b.ctx, b.peer, tag(1), content(0, 8)) })
+	b.until("it has made the offer", func() bool { return len(b.peer.offersOut) == 1 })
+	a.peer.beginClose(ErrClosed)
+	a.doChores()
+	a.mu.Unlock()
+	require.NoError(t, await(b, sent))
+	b.until("it has heard goodbye", func() bool { return b.peer.heardGoodbye && !b.peer.closeScheduled })
+	require.Equal(t, closing, locked(b, func() endpointState { return b.peer.state }))
+	paused.Store(false)
+	a.finish(received)
+	require.NoError(t, errors.Join(a.peer.Close(a.ctx), b.peer.Close(b.ctx)))
+}
+
+func TestForcedCloseFailsAllOnBothSides(t *testing.T) {
+	cause := errors.New("enough")
+	for name, c := range map[string]struct {
+		force func(*side)
+		want  error
+	}{
+		"Abort":         {func(s *side) { s.peer.Abort(cause) }, cause},
+		"Abort for nil": {func(s *side) { s.peer.Abort(nil) }, ErrClosed},
+		"Worker.Close":  {func(s *side) { assert.NoError(t, s.Close()) }, ErrClosed},
+		"Close that expires": {func(s *side) {
+			ctx, cancel := context.WithCancel(s.ctx)
+			cancel()
+			assert.ErrorIs(t, s.peer.Close(ctx), context.Canceled)
+		}, ErrClosed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			betweenWorkers(t, func(t *testing.T, a, b *side) {
+				a.send(3, content(0, 8))
+				mine, theirs := []*Request{a.isend(1, content(0, long)), a.irecv(2, 0)}, b.irecv(2, 0)
+				flushed := start(func() error { return a.peer.Flush(a.ctx) })
+				catchUp(a, b)
+				c.force(a)
+				for _, r := range append(mine, a.isend(1, nil), a.irecv(1, 0)) {
+					require.ErrorIs(t, a.result(r), c.want)
+				}
+				require.ErrorIs(t, await(a, flushed), c.want)
+				require.ErrorIs(t, b.result(theirs), ErrReset)
+				require.ErrorIs(t, b.result(b.irecv(1, long)), ErrReset)
+				require.ErrorIs(t, b.peer.Close(b.ctx), ErrReset)
+				b.expect(3, content(0, 8))
+			})
+		})
+	}
+}
+
+func TestAnyTwoWaysToCloseAtOnceLeaveNothingPending(t *testing.T) {
+	ways := []func(*side) error{
+		func(s *side) error { return s.peer.Close(s.ctx) },
+		func(s *side) error { return s.Shutdown(s.ctx) },
+		func(s *side) error { s.peer.FenceOff(ErrClosed); return nil },
+		(*side).Close,
+	}
+	for _, s := range setups()[1:] {
+		for i, first := range ways {
+			for j, second := range ways[:i+1] {
+				a, b := s.join(t)
+				if (i+j)%2 == 0 {
+					catchUp(a, b)
+				}
+				pending := []*Request{a.irecv(1, long), b.irecv(1, long), a.isend(1, content(0, long)), b.isend(1, content(0, long))}
+				other := start(func() error { return first(a) })
+				errs := []error{second(b), await(a, other)}
+				for _, r := range pending {
+					errs = append(errs, a.result(r))
+				}
+				require.NotErrorIs(t, errors.Join(errs...), context.DeadlineExceeded, "%s, ways %d and %d", s.name, i, j)
+				if i < 2 {
+					require.NoError(t, errors.Join(errs...), "%s, ways %d and %d", s.name, i, j)
+				}
+				require.NoError(t, errors.Join(a.Close(), b.Close()))
+			}
+		}
+	}
+}
+
+func TestWorkersMayConnectAgainAfterAClose(t *testing.T) {
+	betweenWorkers(t, func(t *testing.T, a, b *side) {
+		for range 3 {
+			sendMixture(a)(b)
+			require.NoError(t, errors.Join(a.peer.Close(a.ctx), b.peer.Close(b.ctx)))
+			connect(a, b)
+		}
+	})
+}
+
+func TestBanishedPeerCannotComeBack(t *testing.T) {
+	betweenWorkers(t, func(t *testing.T, a, b *side) {
+		catchUp(a, b)
+		a.peer.FenceOff(nil)
+		b.untilEnded()
+		b.connectTo(a)
+		b.isend(1, nil)
+		b.untilEnded()
+		_, found, err := a.ch.Iprobe(nil, tag(1))
+		require.NoError(t, err)
+		require.False(t, found)
+		_, err = a.Connect(b.Address())
+		require.ErrorIs(t, err, ErrUnreachable)
+	})
+}
+
+func TestGraceLetsASupervisorNameTheCause(t *testing.T) {
+	config, ends := nearest().config, make(chan error, 2)
+	b := newSide(t, config)
+	config.FailureGrace, config.OnPeerEnd = time.Hour, func(_ *Endpoint, cause error) { ends <- cause }
+	a, _ := connect(newSide(t, config), b)
+	catchUp(a, b)
+	r := a.irecv(1, 0)
+	require.NoError(t, b.Close())
+	a.until("the grace runs", func() bool { return a.peer.grace.pending != nil })
+	require.True(t, isPending(r))
+	cause := errors.New("it was killed")
+	a.peer.Abort(cause)
+	require.ErrorIs(t, a.result(r), cause)
+	require.Equal(t, cause, await(a, ends))
+}

@@ -1,0 +1,184 @@
+package engine
+
+import (
+	"reflect"
+	"runtime"
+)
+
+// handlerState counts a worker's handlers, but for those on control channels.
+type handlerState struct {
+	registered int
+	running    int
+	handled    uint64
+	sent       uint64
+}
+
+// A handlerQueue holds the active messages with one id. It has a goroutine while there is one to handle.
+type handlerQueue struct {
+	channel *Channel
+	id      int64
+	handler Handler
+	waiting list[inbound]
+	running bool
+	inHand  *inbound
+}
+
+func (ch *Channel) queueFor(id int64) *handlerQueue {
+	q := ch.active.queues[id]
+	if q == nil {
+		if ch.active.queues == nil {
+			ch.active.queues = map[int64]*handlerQueue{}
+		}
+		q = &handlerQueue{channel: ch, id: id}
+		ch.active.queues[id] = q
+	}
+	return q
+}
+
+func (m *inbound) queue() *handlerQueue { return m.channel.queueFor(int64(m.typeWord)) }
+
+// weight is what the queue counts for in handlerState.
+func (q *handlerQueue) weight() int {
+	if q.channel.config.Class == Control {
+		return 0
+	}
+	return 1
+}
+
+func (q *handlerQueue) setHandler(h Handler) {
+	w := q.channel.worker
+	if q.handler != nil {
+		w.handlers.registered -= q.weight()
+	}
+	if q.handler = h; h != nil {
+		w.handlers.registered += q.weight()
+		w.hurryBackground()
+	}
+	w.reviewDrain()
+}
+
+func (ch *Channel) enqueueActive(m *inbound) {
+	q := m.queue()
+	q.waiting.push(&m.filed[0])
+	m.seekRoom()
+	q.dispatch()
+	if q.handler == nil {
+		ch.worker.reviewDrain()
+	}
+}
+
+func (q *handlerQueue) drop(m *inbound) {
+	if len(m.flushes) > 0 {
+		// They also wait for all that came before it.
+		if earlier := q.lastFrom(m.endpoint, m); earlier != nil {
+			earlier.flushes, m.flushes = append(earlier.flushes, m.flushes...), nil
+		}
+	}
+	q.waiting.remove(&m.filed[0])
+	m.releaseFlushes()
+	q.dispatch()
+}
+
+// lastFrom returns a peer's newest unhandled message, or with before set the newest that precedes that one.
+func (q *handlerQueue) lastFrom(ep *Endpoint, before *inbound) *inbound {
+	last := q.waiting.findLast(func(m *inbound) bool {
+		if m == before {
+			before = nil
+			return false
+		}
+		return before == nil && m.endpoint == ep
+	})
+	if last == nil && q.inHand != nil && q.inHand.endpoint == ep {
+		return q.inHand
+	}
+	return last
+}
+
+func (q *handlerQueue) discardAll() {
+	for m := q.waiting.first(); m != nil; m = q.waiting.first() {
+		m.discard()
+	}
+}
+
+// next returns the message to handle now, or nil.
+func (q *handlerQueue) next() *inbound {
+	m := q.waiting.first()
+	if m == nil || q.handler == nil {
+		return nil
+	}
+	// A free handler is as good as a posted receive: its message needs no room.
+	if m.stage == offered && m.endpoint.state != ended {
+		m.fetch()
+	}
+	if m.stage != whole {
+		return nil
+	}
+	return m
+}
+
+// dispatch must follow every change to the queue.
+func (q *handlerQueue) dispatch() {
+	switch w := q.channel.worker; {
+	case q.running:
+	case q.handler == nil && q.waiting.empty():
+		delete(q.channel.active.queues, q.id)
+	case q.next() != nil && !q.running: // fetching an empty message dispatches it
+		q.running, w.driver.woke = true, true
+		w.handlers.running += q.weight()
+		w.watchForStall()
+		go q.run()
+	}
+}
+
+func (q *handlerQueue) run() {
+	w := q.channel.worker
+	w.mu.Lock()
+	defer func() {
+		// A handler may also leave by runtime.Goexit, as a test that fails does.
+		if q.inHand != nil {
+			w.mu.Lock()
+			q.putDown()
+		}
+		q.running = false
+		w.handlers.running -= q.weight()
+		q.dispatch()
+		w.reviewDrain()
+		w.mu.Unlock()
+	}()
+	for m := q.next(); m != nil; m = q.next() {
+		q.waiting.remove(&m.filed[0])
+		q.inHand = m
+		h, message := q.handler, ActiveMessage{From: m.endpoint, Source: m.key.source(), Payload: m.own[:m.size:m.size]}
+		w.mu.Unlock()
+		callHandler(h, message)
+		w.mu.Lock()
+		q.putDown()
+	}
+}
+
+func (q *handlerQueue) putDown() {
+	m := q.inHand
+	q.inHand = nil
+	q.channel.worker.handlers.handled++
+	m.releaseFlushes()
+	m.recycle()
+}
+
+// callHandler is the frame that calledFromHandler looks for.
+//
+//go:noinline
+func callHandler(h Handler, message ActiveMessage) { h(message) }
+
+var callHandlerEntry = reflect.ValueOf(callHandler).Pointer()
+
+// calledFromHandler reads the stack, because a goroutine has no other identity. A
+// stack too deep for it only makes flow control yield later.
+func calledFromHandler() bool {
+	var stack [64]uintptr
+	for _, pc := range stack[:runtime.Callers(2, stack[:])] {
+		if f := runtime.FuncForPC(pc - 1); f != nil && f.Entry() == callHandlerEntry {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"math/bits"
+
+	"github.com/gorun-mpi/gorun/internal/race"
+)
+
+// pools recycle all that a message needs, so that steady traffic allocates nothing.
+type pools struct {
+	worker         *Worker
+	operations     *operation
+	operationsMade int
+	outbounds      stack[outbound]
+	inbounds       stack[inbound]
+	waiters        stack[waiter]
+	buffers        [bufferClasses][][]byte
+	// spare is the capacity of all pooled buffers.
+	spare     int
+	slab      *slab
+	slabsMade int
+	uncut     int // handles left in it
+	// heldBack is the request of every send that a transport holds back for a batch.
+	heldBack Request
+	// claims holds those of all requests.
+	claims race.Scope
+}
+
+type stack[T any] []*T
+
+func (s *stack[T]) put(item *T) { *s = append(*s, item) }
+
+// get returns nil if the stack is empty.
+func (s *stack[T]) get() *T {
+	last := len(*s) - 1
+	if last < 0 {
+		return nil
+	}
+	item := (*s)[last]
+	*s = (*s)[:last]
+	return item
+}
+
+func (p *pools) waiter() *waiter {
+	me := p.waiters.get()
+	if me == nil {
+		me = &waiter{signal: make(chan struct{}, 1)}
+		me.waiting.owner, me.standby.owner, me.asleep.owner = me, me, me
+	}
+	return me
+}
+
+// Buffers come in four sizes to each power of two, so at most a fifth of one is waste.
+const (
+	minBuffer       = 32
+	maxPooledBuffer = 4 << 20
+	bufferClasses   = 4*(22-5) + 1
+)
+
+func bufferClass(size int) (class, capacity int) {
+	if size <= minBuffer {
+		return 0, minBuffer
+	}
+	step := bits.Len(uint(size-1)) - 3
+	steps := (size-1)>>step + 1 // 5 to 8
+	return 4*(step-3) + steps - 4, steps << step
+}
+
+func (p *pools) buffer(size int) []byte {
+	if size > maxPooledBuffer {
+		return make([]byte, size)
+	}
+	class, capacity := bufferClass(size)
+	last := len(p.buffers[class]) - 1
+	if last < 0 {
+		return make([]byte, size, capacity)
+	}
+	b := p.buffers[class][last]
+	p.buffers[class] = p.buffers[class][:last]
+	p.spare -= capacity
+	return b[:size]
+}
+
+// putBuffer keeps b unless that would take the worker past its bound. Dropping
+// buffers sooner would be worse: garbage makes the collector double the heap.
+func (p *pools) putBuffer(b []byte, held int) {
+	if cap(b) > maxPooledBuffer || p.spare+held > roomLimit+firstWindows+windowReserve {
+		return
+	}
+	class, capacity := bufferClass(cap(b))
+	p.buffers[class] = append(p.buffers[class], b)
+	p.spare += capacity
+}
+
+// trim gives back what a flood left behind, once the worker is idle.
+func (p *pools) trim(held int) {
+	const keptBytes, keptItems = 8 << 20, 16 << 10
+	if held == 0 && (p.spare > keptBytes || len(p.inbounds)+len(p.outbounds)+p.operationsMade > keptItems) {
+		p.release()
+	}
+}
+
+func (p *pools) release() {
+	p.operations, p.operationsMade, p.outbounds, p.inbounds = nil, 0, nil, nil
+	p.buffers, p.spare = [bufferClasses][][]byte{}, 0
+}

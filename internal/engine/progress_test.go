@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gorun-mpi/gorun/internal/race"
+)
+
+// dawdle passes a time near one at which a waiter changes its ways.
+func dawdle(random *rand.Rand) {
+	around := []time.Duration{0, shortSpinTime, lingerTime, spinTime, spinTime, lookInterval}[random.IntN(6)]
+	for end := time.Now().Add(time.Duration(float64(around) * (0.5 + random.Float64()))); time.Now().Before(end); {
+		runtime.Gosched()
+	}
+}
+
+func TestNoWakeUpIsLost(t *testing.T) {
+	const rounds, couples = 40, 2
+	for _, s := range setups() {
+		for _, policy := range []WaitPolicy{Spin, YieldCore, SleepEarly, YieldGoroutine} {
+			t.Run(fmt.Sprint(s.name, "/policy", policy), func(t *testing.T) {
+				s.config.Waiting = policy
+				a, b := s.join(t)
+				var all errgroup.Group
+				for player := range 2 * couples {
+					me, random := []*side{a, b}[player%2], rand.New(rand.NewPCG(uint64(policy), uint64(player)))
+					all.Go(func() (err error) {
+						buffer := make([]byte, long)
+						for round := 0; round < 2*rounds && err == nil; round++ {
+							if round%2 == player%2 {
+								dawdle(random)
+								err = me.ch.Send(me.ctx, me.peer, tag(player^1), buffer[:[]int{0, 8, 8, 8, 20 << 10, long}[random.IntN(6)]])
+							} else {
+								err = me.receiveSomehow(random, tag(player), buffer)
+							}
+						}
+						return err
+					})
+				}
+				require.NoError(t, all.Wait())
+			})
+		}
+	}
+}
+
+func TestACallerThatPollsStarvesNoGoroutine(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	for _, policy := range []WaitPolicy{Spin, YieldCore, SleepEarly, YieldGoroutine} {
+		s := nearest()
+		s.config.Waiting = policy
+		a, _ := s.join(t)
+		r := a.ch.NewRequest(race.Claim{})
+		go func() {
+			runtime.Gosched()
+			r.Complete(Status{}, nil)
+		}()
+		polls := 0
+		for done := false; !done; polls++ {
+			_, done, _ = r.Test()
+		}
+		require.Less(t, polls, 16*pollsPerPause, "policy %d", policy)
+	}
+}
+
+func (s *side) receiveSomehow(random *rand.Rand, want Envelope, buffer []byte) (err error) {
+	if random.IntN(2) == 0 {
+		_, err = s.ch.Recv(s.ctx, s.peer, want, buffer)
+		return err
+	}
+	r := s.ch.Irecv(s.peer, want, buffer)
+	if random.IntN(2) == 0 {
+		_, err = WaitAny(s.ctx, 1, func(int) *Request { return r })
+		return err
+	}
+	select {
+	case <-r.Done():
+		return s.result(r)
+	case <-s.ctx.Done():
+		return s.ctx.Err()
+	}
+}
+
+func TestSleepingWorkersFinishWhatIsPostedWithNoFurtherCall(t *testing.T) {
+	onEverySetup(t, func(_ *testing.T, a, b *side) {
+		catchUp(a, b)
+		handled := make(chan struct{}, 3)
+		b.ch.Handle(1, func(ActiveMessage) { handled <- struct{}{} })
+		asleep := func() {
+			a.untilAsleep()
+			b.untilAsleep()
+		}
+		for _, size := range []int{8, minEager, segmentSize} {
+			received := b.irecv(1, size)
+			asleep()
+			a.isend(1, content(0, size))
+			b.until("the receive is done", received.Succeeded)
+		}
+		asleep()
+		a.sendActive(1, nil)
+		await(b, handled)
+		asleep()
+		for range cap(handled) { // a transport that batches holds the later ones back
+			a.ch.IsendActive(a.peer, 0, 1, nil)
+		}
+		for range cap(handled) {
+			await(b, handled)
+		}
+	})
+}
+
+func TestNudgeEndsTheSleepOfAwait(t *testing.T) {
+	betweenWorkers(t, func(t *testing.T, a, b *side) {
+		var ready atomic.Bool
+		done := start(func() error { return b.ch.Await(b.ctx, b.peer, 0, ready.Load) })
+		b.until("it is parked", func() bool { return b.driver.parked == 1 })
+		ready.Store(true)
+		a.peer.WakeUp()
+		require.NoError(t, await(b, done))
+
+		done = start(func() error { return b.ch.Await(b.ctx, b.peer, 0, func() bool { return false }) })
+		require.NoError(t, a.peer.Close(a.ctx))
+		require.ErrorIs(t, await(b, done), ErrPeerClosed)
+	})
+}

@@ -1,0 +1,252 @@
+package engine
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/race"
+)
+
+// A Request is the handle of an operation that was started without blocking. It
+// owns the operation's buffer until it is done. Any goroutine may use it. A nil or
+// zero Request is done.
+type Request struct {
+	// A handle may be kept for ever, so it cannot be pooled. It is three words,
+	// since allocating more would cost as much as a message.
+
+	claim race.Claim // empty without the detector
+	// op never changes. After a success it is in use elsewhere, and only its worker may be read. After a failure it keeps the error.
+	op          *operation
+	source, tag int32
+	// outcome is 0 while the request is pending, and is stored last: 1+count for success, or else failed.
+	outcome atomic.Int64
+}
+
+const failed = -1
+
+// sentAtOnce is shared by all sends that were done before they returned.
+var sentAtOnce = Finished(Status{}, nil)
+
+// Finished returns a request that is done already.
+func Finished(status Status, err error) *Request {
+	r := &Request{source: status.Source, tag: status.Tag}
+	if err != nil {
+		r.op = &operation{status: status, err: err}
+		r.outcome.Store(failed)
+	} else {
+		r.outcome.Store(1 + int64(status.Count))
+	}
+	return r
+}
+
+// A slab is what handles are cut from. With the allocator's header it is just under 4 KiB.
+type slab [170]Request
+
+// newRequest cuts a handle for op.
+func (w *Worker) newRequest(op *operation, claim race.Claim) *Request {
+	p := &w.pools
+	if p.uncut == 0 {
+		p.slab, p.uncut = new(slab), len(slab{})
+		p.slabsMade++
+	}
+	r := &p.slab[len(slab{})-p.uncut]
+	p.uncut--
+	r.claim, r.op, op.request = claim, op, r
+	return r
+}
+
+// withClaim returns a handle of its own for a send that is done, or only held back.
+func (r *Request) withClaim(claim race.Claim) *Request {
+	claim.Complete(0)
+	own := &Request{claim: claim, op: r.op}
+	own.outcome.Store(r.outcome.Load())
+	return own
+}
+
+func (r *Request) finished() bool { return r == nil || r.outcome.Load() != 0 || r.op == nil }
+
+func (r *Request) result() (Status, error) {
+	if r == nil {
+		return Status{}, nil
+	}
+	r.claim.Release()
+	outcome := r.outcome.Load()
+	if outcome == failed {
+		return r.op.status, r.op.err
+	}
+	return Status{Source: r.source, Tag: r.tag, Count: int(max(0, outcome-1))}, nil
+}
+
+// isHeldBack reports whether r stands for sends that are done but for their batch, and pushes that out.
+func (r *Request) isHeldBack() bool {
+	w := r.op.worker
+	if r.op != w.pools.heldBack.op {
+		return false
+	}
+	r.claim.Release()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.pushBacklog()
+	return true
+}
+
+// Succeeded reports whether the request is known to be done, without error. It costs one load, and makes no progress.
+func (r *Request) Succeeded() bool {
+	return r == nil || r.outcome.Load() > 0 && r.released()
+}
+
+// released gives the buffers of a request that is done back to the caller, for the race detector.
+func (r *Request) released() bool {
+	if r != nil {
+		r.claim.Release()
+	}
+	return true
+}
+
+// Wait returns the result, as often as it is asked. If ctx ends first it returns
+// the context's bare error, and the request stays pending.
+func (r *Request) Wait(ctx context.Context) (Status, error) {
+	if !r.finished() {
+		if r.isHeldBack() {
+			return Status{}, nil
+		}
+		if err := r.await(ctx); err != nil {
+			return Status{}, err
+		}
+	}
+	return r.result()
+}
+
+func (r *Request) await(ctx context.Context) error {
+	w := r.op.worker
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case r.finished():
+		return nil
+	case r.op.direction == external:
+		// Its own goroutine drives the worker, and a second spinner would only be in the way.
+		for s := (subject{op: r.op, since: time.Since(epoch)}); !r.finished(); {
+			if err := w.parkFor(ctx, &r.op.waiters, false, s); err != nil && !r.finished() {
+				return err
+			}
+		}
+		return nil
+	default:
+		return w.wait(ctx, &r.op.waiters, r.finished, r.op)
+	}
+}
+
+// Test is Wait that does not block.
+func (r *Request) Test() (status Status, done bool, err error) {
+	if !r.finished() {
+		if r.isHeldBack() {
+			return Status{}, true, nil
+		}
+		if !r.op.worker.pollFor(r) {
+			return Status{}, false, nil
+		}
+	}
+	status, err = r.result()
+	return status, true, err
+}
+
+var alreadyDone = func() chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
+}()
+
+// Done returns a channel that is closed when the request is done.
+func (r *Request) Done() <-chan struct{} {
+	if r.finished() && r.released() || r.isHeldBack() {
+		return alreadyDone
+	}
+	w := r.op.worker
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if r.finished() && r.released() {
+		return alreadyDone
+	}
+	if r.op.done == nil {
+		r.op.done = make(chan struct{})
+	}
+	if _, selected := w.driver.selected[r.op]; !selected {
+		if w.driver.selected == nil {
+			w.driver.selected = map[*operation]subject{}
+		}
+		w.driver.selected[r.op] = subject{r.op, time.Since(epoch), callers()}
+		w.summonBackground()
+	}
+	return r.op.done
+}
+
+// Cancel withdraws a receive that has not matched, which then fails with
+// [context.Canceled]. It reports whether it did.
+func (r *Request) Cancel() bool {
+	if r.finished() || r.isHeldBack() {
+		return false
+	}
+	r.op.worker.mu.Lock()
+	defer r.op.worker.mu.Unlock()
+	if r.finished() {
+		return false
+	}
+	r.op.worker.driver.tries.notePoll(r.op)
+	return r.op.unpost(context.Canceled)
+}
+
+// WaitAny returns the index of a request that is done, of the n that at yields.
+// It skips nil ones, and returns -1 if all are nil. They must belong to one worker.
+func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
+	var pending *Request
+	found := -1
+	scan := func() bool {
+		for i := range n {
+			switch r := at(i); {
+			case r == nil:
+			case r.finished() || r.op == r.op.worker.pools.heldBack.op:
+				r.claim.Release()
+				found = i
+				return true
+			default:
+				pending = r
+			}
+		}
+		return false
+	}
+	if scan() || pending == nil {
+		return found, nil
+	}
+	w := pending.op.worker
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if scan() {
+		return found, nil
+	}
+	err := w.wait(ctx, &w.driver.events, scan, pending.op)
+	return found, err
+}
+
+// external marks an operation that its maker finishes.
+const external = Receiving + 1
+
+// NewRequest returns a request for work that a layer above carries out, and ends by [Request.Complete].
+func (ch *Channel) NewRequest(claim race.Claim) *Request {
+	w := ch.worker
+	claim.Begin(&w.pools.claims)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.driver.woke = true // the goroutine that will do the work
+	return w.newRequest(ch.newOperation(external, nil, Envelope{}, nil), claim)
+}
+
+// Complete gives a request from [Channel.NewRequest] its result. It is called once.
+func (r *Request) Complete(status Status, err error) {
+	op := r.op
+	op.worker.mu.Lock()
+	defer op.worker.mu.Unlock()
+	op.status, op.err = status, err
+	op.finish()
+}
