@@ -42,7 +42,7 @@ func openChair(self Self, sockets []net.Listener) (*chair, *control.Conn) {
 		missing: self.Size,
 	}
 	for _, socket := range sockets {
-		c.listeners = append(c.listeners, control.ListenSealed(socket, self.Key))
+		c.listeners = append(c.listeners, control.ListenTLS(socket, self.Key))
 	}
 	for _, listener := range c.listeners {
 		go func() {

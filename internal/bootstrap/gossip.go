@@ -1,8 +1,6 @@
 package bootstrap
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"log"
@@ -11,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/memberlist"
+
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 )
 
 const seedName = "seed"
@@ -19,14 +19,12 @@ const seedName = "seed"
 // probe or gossip interval it has no ticks to disturb a rank, and suspects
 // nobody. The one stream that it opens is outbound.
 func gossipConfig(name string, key []byte, outbound *call) (*memberlist.Config, *tunnel) {
-	secret := hmac.New(sha256.New, key)
-	secret.Write([]byte("gorun gossip"))
 	t := &tunnel{outbound: outbound, inbound: make(chan net.Conn)}
 	return &memberlist.Config{
 		Name:                 name,
 		Transport:            t,
 		ProtocolVersion:      memberlist.ProtocolVersion2Compatible,
-		SecretKey:            secret.Sum(nil),
+		SecretKey:            keyproof.RankGossip.Sum(key),
 		GossipVerifyIncoming: true,
 		GossipVerifyOutgoing: true,
 		RequireNodeNames:     true,

@@ -152,7 +152,7 @@ func dialAny(ctx context.Context, addresses []string, self Self) (kept *control.
 	conns, failures := make(chan *control.Conn), make([]error, len(addresses))
 	for i, address := range addresses {
 		go func() {
-			conn, err := control.DialSealed(ctx, address, connectTime, self.Key, self.Rank)
+			conn, err := control.DialTLS(ctx, address, connectTime, self.Key, self.Rank)
 			failures[i] = fmt.Errorf("  %s: %w", address, err)
 			conns <- conn
 		}()

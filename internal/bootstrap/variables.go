@@ -90,7 +90,7 @@ func dialSeed(ctx context.Context, seed string, self Self) (*control.Conn, error
 	last.Store("no answer")
 	defer remind(self.Rank, func() string { return fmt.Sprintf("rank 0 at %s: %s", seed, last.Load()) })()
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, maxPause) {
-		conn, err := control.DialSealed(ctx, seed, connectTime, self.Key, self.Rank)
+		conn, err := control.DialTLS(ctx, seed, connectTime, self.Key, self.Rank)
 		switch {
 		case err == nil:
 			return conn, nil

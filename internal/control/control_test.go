@@ -2,6 +2,7 @@ package control
 
 import (
 	"bytes"
+	"encoding/hex"
 	"io"
 	"net"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 	"github.com/gorun-mpi/gorun/internal/leak"
 )
 
@@ -20,19 +22,21 @@ var key = []byte("the key of the job")
 func serve(t *testing.T) *Listener {
 	l, err := Listen(key)
 	require.NoError(t, err)
+	start(t, l, func(rank int, conn *Conn) {
+		defer conn.Close()
+		conn.Send(Message{Kind: Welcome, Rank: rank})
+		assert.NoError(t, conn.Flush())
+	})
+	return l
+}
+
+func start(t *testing.T, l *Listener, handle func(rank int, conn *Conn)) {
 	served := make(chan error)
-	go func() {
-		served <- l.Serve(func(rank int, conn *Conn) {
-			defer conn.Close()
-			conn.Send(Message{Kind: Welcome, Rank: rank})
-			assert.NoError(t, conn.Flush())
-		})
-	}()
+	go func() { served <- l.Serve(handle) }()
 	t.Cleanup(func() {
 		l.Close()
 		assert.NoError(t, <-served)
 	})
-	return l
 }
 
 func connect(t *testing.T, l *Listener) net.Conn {
@@ -53,7 +57,7 @@ func TestRankWithTheKeyIsAdmitted(t *testing.T) {
 
 func TestCallerWithoutTheKeyHearsNothing(t *testing.T) {
 	socket := connect(t, serve(t))
-	_, err := socket.Write(hello{version: version}.encode([]byte("another key"), fromRank))
+	_, err := socket.Write(hello{version: version}.encode([]byte("another key"), keyproof.ControlRank))
 	require.NoError(t, err)
 	answer, _ := io.ReadAll(socket)
 	assert.Empty(t, answer)
@@ -61,6 +65,11 @@ func TestCallerWithoutTheKeyHearsNothing(t *testing.T) {
 
 func TestEchoedHelloDoesNotPassForTheAgents(t *testing.T) {
 	assert.ErrorIs(t, greet(new(bytes.Buffer), key, hello{version: version}), ErrWrongKey)
+}
+
+func TestHelloIsTheSameInEveryRelease(t *testing.T) {
+	const released = "020000000300000000000000000000000000000000000000" + "9c71360f08f72c90c4cdc3c8b284a78de07e033eba22cb3eee27ce64cb20eb7d"
+	assert.Equal(t, released, hex.EncodeToString(hello{version: 2, rank: 3}.encode(key, keyproof.ControlRank)))
 }
 
 func TestOtherVersionIsRefusedWithAdvice(t *testing.T) {
@@ -102,11 +111,11 @@ func FuzzMessage(f *testing.F) {
 }
 
 func FuzzHello(f *testing.F) {
-	genuine := hello{version: version, rank: 3}.encode(key, fromRank)
+	genuine := hello{version: version, rank: 3}.encode(key, keyproof.ControlRank)
 	f.Add(genuine)
 	f.Add(make([]byte, helloSize))
 	f.Fuzz(func(t *testing.T, b []byte) {
-		_, err := readHello(bytes.NewReader(b), key, fromRank)
+		_, err := readHello(bytes.NewReader(b), key, keyproof.ControlRank)
 		assert.Equal(t, bytes.HasPrefix(b, genuine), err == nil)
 	})
 }

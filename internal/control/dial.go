@@ -1,7 +1,6 @@
 package control
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -9,13 +8,15 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 )
 
 // Dial opens a rank's stream to the agent that listens at address.
 func Dial(address string, key []byte, rank int) (*Conn, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
 		conn, err := dialOnce(address, key, rank)
-		// A crowded listener turns callers away: see [Listener.evict].
+		// A listener with too many pending handshakes hangs up on the oldest.
 		hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 		switch {
 		case errors.Is(err, syscall.EAGAIN): // its backlog is full
@@ -38,7 +39,7 @@ func dialOnce(address string, key []byte, rank int) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := greet(socket, key, hello{version: version, rank: uint32(rank)}); err != nil {
+	if err := greet(socket, key, newHello(rank)); err != nil {
 		_ = socket.Close()
 		return nil, err
 	}
@@ -46,11 +47,10 @@ func dialOnce(address string, key []byte, rank int) (*Conn, error) {
 }
 
 func greet(socket io.ReadWriter, key []byte, mine hello) error {
-	rand.Read(mine.nonce[:])
-	if _, err := socket.Write(mine.encode(key, fromRank)); err != nil {
+	if _, err := socket.Write(mine.encode(key, keyproof.ControlRank)); err != nil {
 		return err
 	}
-	theirs, err := readHello(socket, key, fromAgent)
+	theirs, err := readHello(socket, key, keyproof.ControlAgent)
 	switch {
 	case err != nil:
 		return err

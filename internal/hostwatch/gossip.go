@@ -1,8 +1,6 @@
 package hostwatch
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"io"
 	"log"
 	"net"
@@ -14,6 +12,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/memberlist"
+
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 )
 
 // gossip is this process's part in the memberlist of hosts. Whatever fails here
@@ -120,10 +120,8 @@ func (g *gossip) open(bound []netip.Addr, advertised netip.Addr, root string) er
 	if err != nil {
 		return err
 	}
-	secret := hmac.New(sha256.New, g.Key)
-	secret.Write([]byte("gorun hosts"))
 	c := memberlist.DefaultLANConfig()
-	c.Name, c.SecretKey, c.RequireNodeNames, c.Logger = g.Name, secret.Sum(nil), true, quiet
+	c.Name, c.SecretKey, c.RequireNodeNames, c.Logger = g.Name, keyproof.HostGossip.Sum(g.Key), true, quiet
 	c.AdvertiseAddr, c.AdvertisePort = advertised.String(), sockets.GetAutoBindPort()
 	c.Transport, c.Events = transport{sockets, root}, events{g, root}
 	// Suspicion lasts 3 to 6 probes, times log10 of the members if there are over ten.

@@ -31,13 +31,16 @@ const (
 	accessGranted // the header has the pair that answers it
 )
 
-const frameSize = 40
+const (
+	headerAt  = 8
+	frameSize = 40
+)
 
 func (f frame) encode(to []byte) {
 	le := binary.LittleEndian
 	_ = to[frameSize-1]
 	le.PutUint64(to, uint64(f.kind)|uint64(f.id)<<8|uint64(f.size)<<16)
-	le.PutUint64(to[8:], f.header.A)
+	le.PutUint64(to[headerAt:], f.header.A)
 	le.PutUint64(to[16:], f.header.B)
 	le.PutUint64(to[24:], f.header.C)
 	le.PutUint64(to[32:], f.header.D)
@@ -48,7 +51,7 @@ func decodeFrame(b []byte) (f frame, payload []byte, ok bool) {
 		return f, nil, false
 	}
 	le := binary.LittleEndian
-	return frame{frameKind(b[0]), uct.MessageID(b[1]), int(le.Uint64(b) >> 16), decodeHeader(b[8:])}, b[frameSize:], true
+	return frame{frameKind(b[0]), uct.MessageID(b[1]), int(le.Uint64(b) >> 16), decodeHeader(b[headerAt:])}, b[frameSize:], true
 }
 
 func decodeHeader(b []byte) uct.Header {

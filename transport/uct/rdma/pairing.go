@@ -3,15 +3,14 @@
 package rdma
 
 import (
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	random "math/rand/v2"
+	"math/rand/v2"
+	"slices"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
 )
@@ -42,13 +41,13 @@ func (f *iface) NewEndpoint(peer uct.Peer, receiver uct.Receiver) (uct.PairedEnd
 	}
 	e.local = f.own
 	e.local.pairEnd = endOf(e.pair)
-	_, _ = rand.Read(e.local.nonce[:]) // it never fails
+	e.local.nonce = keyproof.NewNonce()
 	f.byPeer[peer], f.byPair[e.pair.Number] = e, e
 	f.startTimer()
 	return e, nil
 }
 
-func endOf(pair *verbs.Pair) pairEnd { return pairEnd{pair.Number, random.Uint32N(1 << 24)} }
+func endOf(pair *verbs.Pair) pairEnd { return pairEnd{pair.Number, rand.Uint32N(1 << 24)} }
 
 func (e *endpoint) Address() []byte {
 	a := e.local
@@ -116,25 +115,22 @@ func (e *endpoint) connect(pair *verbs.Pair, local, remote pairEnd, rights verbs
 func (e *endpoint) greet() {
 	if !e.greeted {
 		e.greeted = true
-		e.say(frame{kind: hello, header: e.proof(e.iface.config.Worker, e.local, e.remote)})
+		proof := keyproof.RDMAHello.Sum(e.iface.config.Key, e.transcript(e.iface.config.Worker, e.local, e.remote))
+		e.say(frame{kind: hello, header: decodeHeader(proof)})
 	}
 }
 
-// proof is what a worker says in its hello. The nonces keep it from being used twice, or sent back.
-func (e *endpoint) proof(worker uct.WorkerID, from, to address) uct.Header {
+// transcript is what a worker's proof covers. The nonces keep it from being used twice, or sent back.
+// They came with the addresses, so one frame each way does what takes a stream four.
+func (e *endpoint) transcript(worker uct.WorkerID, from, to address) []byte {
 	from.listening, to.listening = false, false
-	le, mac := binary.LittleEndian, hmac.New(sha256.New, e.iface.config.Key)
-	mac.Write(le.AppendUint64(le.AppendUint64([]byte("gorun rdma hello"), uint64(worker)), e.peer.Link))
-	mac.Write(from.encode())
-	mac.Write(to.encode())
-	return decodeHeader(mac.Sum(nil))
+	le := binary.LittleEndian
+	return slices.Concat(le.AppendUint64(nil, uint64(worker)), le.AppendUint64(nil, e.peer.Link), from.encode(), to.encode())
 }
 
-func (e *endpoint) onHello(got uct.Header) {
-	want := e.proof(e.peer.Worker, e.remote, e.local)
-	e.greet() // even a stranger, so that it too learns what is wrong
-	// The comparison takes the same time wherever they differ.
-	if (got.A^want.A)|(got.B^want.B)|(got.C^want.C)|(got.D^want.D) != 0 {
+func (e *endpoint) onHello(proof []byte) {
+	e.greet() // even a peer with another key, so that it too learns what is wrong
+	if !keyproof.RDMAHello.Verify(proof, e.iface.config.Key, e.transcript(e.peer.Worker, e.remote, e.local)) {
 		e.fail(errWrongKey)
 	} else if e.state == paired {
 		e.state = connected

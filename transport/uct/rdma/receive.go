@@ -26,7 +26,7 @@ func (e *endpoint) receive(b []byte) {
 		e.peerGone = true
 		e.fail(fmt.Errorf("rdma: the peer left: %w", uct.ErrClosed))
 	case f.kind == hello && e.state == paired:
-		e.onHello(f.header)
+		e.onHello(b[headerAt:frameSize])
 	case e.state != connected:
 		e.fail(errWrongKey)
 	case f.kind == firstPiece && between && len(payload) < f.size:

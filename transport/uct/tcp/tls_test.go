@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/link"
 )
@@ -161,7 +162,7 @@ func shakeBoth(t *testing.T, secrets [2][32]byte) (streams [2]*tlsStream, errs [
 
 func TestTLSIsBoundToTheSecret(t *testing.T) {
 	_, errs := shakeBoth(t, [2][32]byte{{1}, {2}})
-	require.ErrorIs(t, errs[0], errImpostor)
+	require.ErrorIs(t, errs[0], keyproof.ErrCertificate)
 	require.Error(t, errs[1])
 }
 

@@ -8,14 +8,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/pending"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/lobby"
 )
 
 const (
 	defaultTimeout = 10 * time.Second
-	maxStrangers   = 1024
+	maxPending     = 1024
 	acceptPause    = 10 * time.Millisecond // after Accept fails
 )
 
@@ -24,7 +24,7 @@ type listener struct {
 	config uct.ListenConfig
 	// accepting counts the accepting goroutine, and greeting those that may yet call OnRequest.
 	accepting, greeting sync.WaitGroup
-	strangers           lobby.Lobby // clients that have not made their requests
+	pending             pending.Handshakes // clients that have not made their requests
 }
 
 func startListener(socket *net.TCPListener, config uct.ListenConfig) *listener {
@@ -40,12 +40,12 @@ func (l *listener) accept() {
 		socket, err := l.socket.AcceptTCP()
 		switch {
 		case err == nil:
-			l.strangers.Add(socket, maxStrangers)
+			l.pending.Add(socket, maxPending)
 			l.greeting.Add(1)
 			go l.serve(socket)
 		case errors.Is(err, net.ErrClosed):
 			return
-		case !fdlimit.Reached(err) || !l.strangers.Evict(lobby.FairChance):
+		case !fdlimit.Reached(err) || !l.pending.Evict(pending.Grace):
 			time.Sleep(acceptPause)
 		}
 	}
@@ -54,7 +54,7 @@ func (l *listener) accept() {
 func (l *listener) serve(socket *net.TCPConn) {
 	_ = socket.SetReadDeadline(time.Now().Add(cmp.Or(l.config.Timeout, defaultTimeout)))
 	f, err := readFrame(socket)
-	if !l.strangers.Remove(socket) || err != nil || f.kind != request {
+	if !l.pending.Remove(socket) || err != nil || f.kind != request {
 		_ = socket.Close()
 		l.greeting.Done()
 		return
@@ -70,9 +70,7 @@ func (l *listener) serve(socket *net.TCPConn) {
 func (l *listener) Close() error {
 	err := l.socket.Close()
 	l.accepting.Wait()
-	for l.strangers.Evict(0) {
-		continue
-	}
+	l.pending.EvictAll()
 	l.greeting.Wait()
 	if errors.Is(err, net.ErrClosed) {
 		return nil

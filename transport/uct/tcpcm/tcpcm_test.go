@@ -62,7 +62,7 @@ func TestJunkAndSilentClientsAreDropped(t *testing.T) {
 func TestSilentClientsMakeWayForGoodOnes(t *testing.T) {
 	l := listen(t, time.Hour)
 	oldest := dial(t, l, nil)
-	for range maxStrangers {
+	for range maxPending {
 		dial(t, l, nil)
 	}
 	requireHungUp(t, oldest)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
@@ -17,17 +18,17 @@ import (
 // the connection can be evicted, since only a dialer that was greeted dials
 // again. It fits any socket's buffer, so greet does not block.
 func (h *Hub[T]) greet(conn Conn) {
-	greeting := frame{step: stepGreeting, from: h.config.Worker, nonce: newNonce()}
+	greeting := frame{step: stepGreeting, from: h.config.Worker, nonce: keyproof.NewNonce()}
 	if writeFrame(conn, greeting) != nil {
 		_ = conn.Close()
 		return
 	}
-	h.strangers.Add(conn, maxStrangers)
+	h.pending.Add(conn, maxPending)
 	h.goroutines.Go(func() {
 		defer closeWith(h.ctx, conn)()
-		_ = conn.SetReadDeadline(time.Now().Add(strangerTimeout))
+		_ = conn.SetReadDeadline(time.Now().Add(pendingTimeout))
 		request, err := readFrame(conn)
-		h.strangers.Remove(conn)
+		h.pending.Remove(conn)
 		if err == nil && conn.SetReadDeadline(time.Time{}) == nil {
 			h.answer(conn, greeting, request)
 		}

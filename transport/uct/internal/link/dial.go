@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
@@ -117,7 +118,7 @@ func (h *Hub[T]) request(ctx context.Context, s *search, addresses []string, req
 		if found.err != nil {
 			return nil, frame{}, found.err
 		}
-		request.nonce = newNonce()
+		request.nonce = keyproof.NewNonce()
 		verdict, err := h.ask(ctx, found.conn, request.signed(h.config.Key, found.greeting))
 		if err == nil {
 			return found.conn, verdict, nil

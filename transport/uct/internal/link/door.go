@@ -5,15 +5,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/pending"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/lobby"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
 
 const (
-	maxStrangers    = 256
-	strangerTimeout = 10 * time.Second
-	acceptPause     = 20 * time.Millisecond // after Accept fails
+	maxPending     = 256
+	pendingTimeout = 10 * time.Second
+	acceptPause    = 20 * time.Millisecond // after Accept fails
 )
 
 // A door is a listener, with a descriptor in reserve so that a process that has
@@ -45,7 +45,7 @@ func (h *Hub[T]) turnAway(d *door) bool {
 	if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(d.spare), Events: unix.POLLIN}}, 0); n <= 0 {
 		return false
 	}
-	if h.strangers.Evict(lobby.FairChance) {
+	if h.pending.Evict(pending.Grace) {
 		return true
 	}
 	d.dropSpare()

@@ -1,14 +1,12 @@
 package link
 
 import (
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
 )
@@ -17,24 +15,24 @@ import (
 //
 //	| "gorun" | version 1 | step 1 | status 1 | from 8 | to 8 | link 8 | token 8 | nonce 16 | proof 32 |
 //
-// The proof is HMAC-SHA256, under the key, of the previous frame and this one up
-// to the proof. The chain ties each proof to both nonces and both workers. A
-// greeting has none, so that a stranger learns nothing about the key.
+// The proof covers the previous frame, and this one up to the proof. The chain ties
+// each proof to both nonces and both workers. A greeting has none, so that an
+// unauthenticated connection learns nothing about the key.
 type frame struct {
 	step     step
 	status   status
 	from, to uct.WorkerID
 	link     uint64
 	token    uint64 // a request's PairedEndpoint, or its argument for Config.Serve
-	nonce    [16]byte
-	proof    [sha256.Size]byte
+	nonce    keyproof.Nonce
+	proof    [keyproof.Size]byte
 }
 
 const (
 	magic     = "gorun"
 	version   = 1
 	proofAt   = 56
-	frameSize = proofAt + sha256.Size
+	frameSize = proofAt + keyproof.Size
 )
 
 type step uint8
@@ -107,8 +105,8 @@ func decodeFrame(b [frameSize]byte) (frame, error) {
 		to:     uct.WorkerID(binary.LittleEndian.Uint64(b[16:])),
 		link:   binary.LittleEndian.Uint64(b[24:]),
 		token:  binary.LittleEndian.Uint64(b[32:]),
-		nonce:  [16]byte(b[40:]),
-		proof:  [sha256.Size]byte(b[proofAt:]),
+		nonce:  keyproof.Nonce(b[40:]),
+		proof:  [keyproof.Size]byte(b[proofAt:]),
 	}, nil
 }
 
@@ -132,24 +130,20 @@ func writeFrame(w io.Writer, f frame) error {
 	return nil
 }
 
-func newNonce() (nonce [16]byte) {
-	_, _ = rand.Read(nonce[:]) // never fails
-	return nonce
+// transcript is what f's proof covers. The label of its purpose stands for the first bytes of previous, which never vary.
+func (f frame) transcript(previous frame) []byte {
+	return append(previous.encode()[len(magic)+1:], f.encode()[:proofAt]...)
 }
 
 // signed returns f with its proof.
 func (f frame) signed(key []byte, previous frame) frame {
-	mac := hmac.New(sha256.New, key)
-	mac.Write(previous.encode())
-	mac.Write(f.encode()[:proofAt])
-	mac.Sum(f.proof[:0])
+	copy(f.proof[:], keyproof.StreamHandshake.Sum(key, f.transcript(previous)))
 	return f
 }
 
 // proves says whether f's sender knows key, and sent f in answer to previous.
 func (f frame) proves(key []byte, previous frame) bool {
-	want := f.signed(key, previous).proof
-	return hmac.Equal(f.proof[:], want[:])
+	return keyproof.StreamHandshake.Verify(f.proof[:], key, f.transcript(previous))
 }
 
 // answer makes the frame that follows f.
@@ -158,7 +152,7 @@ func (f frame) answer(key []byte, step step, status status) frame {
 }
 
 // secret derives from a verdict what only the two sides know: the proof of a frame that neither sends.
-func (f frame) secret(key []byte) [sha256.Size]byte {
+func (f frame) secret(key []byte) [keyproof.Size]byte {
 	return f.answer(key, stepSecret, statusOK).proof
 }
 

@@ -2,7 +2,6 @@ package link
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -12,9 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/keyproof"
+	"github.com/gorun-mpi/gorun/internal/pending"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/lobby"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
 
@@ -47,7 +47,7 @@ type Config[T any] struct {
 	Upgrade func(conn Conn, dialed bool) (T, error)
 	// Secure takes Upgrade's place, and makes this a hub that connects only to others
 	// that encrypt. The secret comes from the key, and belongs to this connection alone.
-	Secure func(conn Conn, dialed bool, secret [sha256.Size]byte) (T, error)
+	Secure func(conn Conn, dialed bool, secret [keyproof.Size]byte) (T, error)
 	// Discard frees what Upgrade made, if no endpoint gets it.
 	Discard func(T)
 	// Serve answers a peer's Call.
@@ -63,7 +63,7 @@ type Hub[T any] struct {
 	ctx        context.Context // ends at Close
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
-	strangers  lobby.Lobby // connections that have not proved the key
+	pending    pending.Handshakes // connections that have not proved the key
 
 	mu      sync.Mutex // guards slots, what is in them, and mailbox
 	slots   map[uct.Peer]*slot

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 	"github.com/gorun-mpi/gorun/internal/leak"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -122,7 +124,7 @@ func (w *worker) greeted() (net.Conn, frame) {
 
 func TestStrangersAreBoundedAndHoldUpNobody(t *testing.T) {
 	a, b := start(t, 1, dialTCP), start(t, 2, dialTCP)
-	for range maxStrangers + 10 {
+	for range maxPending + 10 {
 		b.greeted()
 	}
 	junk, _ := b.greeted()
@@ -136,17 +138,17 @@ func TestStrangersAreBoundedAndHoldUpNobody(t *testing.T) {
 	require.NoError(t, e.failure)
 	b.until(func() bool { return len(b.accepted) == 1 })
 	held := 0
-	for b.strangers.Evict(0) {
+	for b.pending.Evict(0) {
 		held++
 	}
-	assert.LessOrEqual(t, held, maxStrangers)
+	assert.LessOrEqual(t, held, maxPending)
 }
 
 func TestRequestIsGoodOnlyOnItsOwnConnection(t *testing.T) {
 	w := start(t, 2, dialTCP)
 	first, greeting := w.greeted()
 	second, _ := w.greeted()
-	request := frame{step: stepRequestLink, from: 1, to: 2, nonce: newNonce()}.signed(testKey, greeting)
+	request := frame{step: stepRequestLink, from: 1, to: 2, nonce: keyproof.NewNonce()}.signed(testKey, greeting)
 	require.NoError(t, writeFrame(second, request))
 	verdict, err := readFrame(second)
 	require.NoError(t, err)
@@ -178,7 +180,7 @@ func TestDialerDroppedAsAStrangerDialsAgain(t *testing.T) {
 	a := start(t, 1, func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := dialTCP(ctx, address)
 		if dials.Add(1) <= 2 { // as if stopped here
-			for !b.strangers.Evict(0) && sleep(ctx, time.Millisecond) {
+			for !b.pending.Evict(0) && sleep(ctx, time.Millisecond) {
 				continue
 			}
 		}
@@ -245,6 +247,12 @@ func TestDialFindsTheWorkerAmongItsAddressesOrListsThem(t *testing.T) {
 	a.until(e.resolved)
 	require.NoError(t, e.failure)
 	assert.False(t, other.HasMail())
+}
+
+func TestProofsAreThoseOfTheLastRelease(t *testing.T) {
+	verdict := frame{step: stepRequestLink, from: 1, to: 2}.answer(testKey, stepVerdict, statusOK)
+	assert.Equal(t, "228b29100e7ca99f5062bc70f1374a062b99b151f8135238e59a39999e819003", fmt.Sprintf("%x", verdict.proof))
+	assert.Equal(t, "4830919927cc1449533be06ebf917f6d68716e3253a9322feb2d5a90352fbee9", fmt.Sprintf("%x", verdict.secret(testKey)))
 }
 
 func FuzzFrame(f *testing.F) {

@@ -1,15 +1,14 @@
 package handshake
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/binary"
 
+	"github.com/gorun-mpi/gorun/internal/keyproof"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// A hello is the handshake's one datagram. Integers are little-endian, and the
-// proof is an HMAC-SHA256, under the key, of all before it.
+// A hello is the handshake's one datagram. Its proof covers all before it, and is not chained to the
+// previous message as on a stream: datagrams may be lost, repeated or cross. Integers are little-endian.
 //
 //	| 0xD0 | version 1 | step 1 | place 1 | window 4 | from 8 | to 8 | link 8 | id 8 | echo 8 | proof 16 |
 type hello struct {
@@ -40,7 +39,7 @@ const (
 	noPlace = 255
 
 	proofAt   = 48
-	helloSize = proofAt + 16
+	helloSize = proofAt + keyproof.ShortSize
 )
 
 // Is tells a datagram of the handshake from one of a connection.
@@ -73,29 +72,20 @@ func appendWords(b []byte, words ...uint64) []byte {
 // A key is the secret that the workers of a job share.
 type key []byte
 
-func (k key) sum(purpose string, text []byte) []byte {
-	mac := hmac.New(sha256.New, k)
-	mac.Write([]byte(purpose))
-	mac.Write(text)
-	return mac.Sum(nil)
-}
-
-func (k key) proof(encoded []byte) []byte {
-	return k.sum("gorun ud hello", encoded[:proofAt])[:helloSize-proofAt]
-}
-
-func (k key) seal(h hello) []byte {
+func (k key) sign(h hello) []byte {
 	b := h.encode()
-	copy(b[proofAt:], k.proof(b))
+	copy(b[proofAt:], keyproof.DatagramHello.Sum(k, b[:proofAt]))
 	return b
 }
 
-func (k key) sealed(encoded []byte) bool { return hmac.Equal(encoded[proofAt:], k.proof(encoded)) }
+func (k key) verify(encoded []byte) bool {
+	return keyproof.DatagramHello.Verify(encoded[proofAt:], k, encoded[:proofAt])
+}
 
 // token returns the secret of the connection between h's two ids. A hello either way gives the same.
 func (k key) token(h hello) uint64 {
 	if h.from > h.to {
 		h.from, h.to, h.id, h.echo = h.to, h.from, h.echo, h.id
 	}
-	return binary.LittleEndian.Uint64(k.sum("gorun ud token", appendWords(nil, uint64(h.from), uint64(h.to), h.link, h.id, h.echo)))
+	return binary.LittleEndian.Uint64(keyproof.DatagramToken.Sum(k, appendWords(nil, uint64(h.from), uint64(h.to), h.link, h.id, h.echo)))
 }

@@ -45,7 +45,7 @@ func (l *Link) hello(s step, place uint8) hello {
 	}
 }
 
-func (l *Link) say(s step, place uint8) []byte { return l.table.key.seal(l.hello(s, place)) }
+func (l *Link) say(s step, place uint8) []byte { return l.table.key.sign(l.hello(s, place)) }
 
 func (l *Link) learn(h hello) {
 	l.PeerID, l.Window = h.id, int(h.window)

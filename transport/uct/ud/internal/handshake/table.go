@@ -95,7 +95,7 @@ func (t *Table) Receive(datagram []byte) Outcome {
 	case h.step == wrongWorker:
 		return Outcome{Refused: t.Bounced(datagram, errWrongWorker)}
 	}
-	proven, addressed := t.key.sealed(datagram), h.to == t.config.Worker
+	proven, addressed := t.key.verify(datagram), h.to == t.config.Worker
 	switch {
 	case proven && addressed:
 		return t.advance(h)

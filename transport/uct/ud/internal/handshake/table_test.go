@@ -1,6 +1,7 @@
 package handshake
 
 import (
+	"encoding/hex"
 	"errors"
 	"math/rand/v2"
 	"net/netip"
@@ -287,9 +288,15 @@ func TestOffersAreBoundedAndMayBeForgotten(t *testing.T) {
 	assert.Len(t, b.offers, maxOffers-1)
 }
 
+func TestProofsAreThoseOfTheLastRelease(t *testing.T) {
+	h := hello{step: request, from: 2, to: 1, link: 7, id: 5, echo: 6}
+	assert.Equal(t, "875a68b82637aaa4ccd0a05ec8a53043", hex.EncodeToString(key("key").sign(h)[proofAt:]))
+	assert.Equal(t, uint64(0xe6ec0ffc83f8f627), key("key").token(h))
+}
+
 func FuzzReceiveWithoutTheKey(f *testing.F) {
 	for s := request; s <= wrongWorker; s++ {
-		f.Add(key("other").seal(hello{step: s, from: 2, to: 1, link: 7, id: 5, echo: 1<<63 - 1}))
+		f.Add(key("other").sign(hello{step: s, from: 2, to: 1, link: 7, id: 5, echo: 1<<63 - 1}))
 		f.Add(hello{step: s, from: 1, to: 2, link: 7, id: 1<<63 - 1, place: 1}.encode())
 	}
 	f.Fuzz(func(t *testing.T, datagram []byte) {
