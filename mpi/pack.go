@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine"
 )
@@ -20,7 +21,7 @@ func Pack[T any](buf, array []T, b Block) ([]T, error) {
 	if _, overlap := elem.Offset(elem.Bytes(buf), elem.Bytes(array)); overlap {
 		return nil, noComm.misuse("Pack", "the buffer overlaps the array")
 	}
-	transfer(packing, buf, array, &b)
+	transfer(datatype.Packing, buf, array, &b)
 	return buf, nil
 }
 
@@ -35,7 +36,7 @@ func Unpack[T any](array, buf []T, b Block) error {
 	if _, overlap := elem.Offset(elem.Bytes(buf), elem.Bytes(array)); overlap {
 		return noComm.misuse("Unpack", "the buffer overlaps the array")
 	}
-	transfer(unpacking, buf, array, &b)
+	transfer(datatype.Unpacking, buf, array, &b)
 	return nil
 }
 
@@ -62,7 +63,7 @@ func SendrecvBlock[T any](ctx context.Context, c *Comm, array []T, send Block, d
 	out, in := both[:send.count], both[send.count:]
 
 	if dest != ProcNull {
-		transfer(packing, out, array, &send)
+		transfer(datatype.Packing, out, array, &send)
 	}
 	status, err := Sendrecv(ctx, c, out, dest, sendTag, in, source, recvTag)
 	if err != nil || source == ProcNull {
@@ -72,7 +73,7 @@ func SendrecvBlock[T any](ctx context.Context, c *Comm, array []T, send Block, d
 		what := fmt.Sprintf("got %d elements, but a block of shape %v has %d", status.Count, recv.shape(), recv.count)
 		return status, c.fail(target{call, engine.Receiving, status.Source, status.Tag}.String(), what, ErrType)
 	}
-	transfer(unpacking, in, array, &recv)
+	transfer(datatype.Unpacking, in, array, &recv)
 	return status, nil
 }
 

@@ -67,6 +67,15 @@ func TestPackAndUnpackTouchJustTheBlock(t *testing.T) {
 	}
 }
 
+func TestElementsWithPointersPack(t *testing.T) {
+	array, square := []string{"a", "b", "c", "d", "e", "f", "g", "h", "i"}, mpi.Array(3, 3)
+	buf, err := mpi.Pack(nil, array, square.Slice(0, 1, 3).Slice(1, 1, 3))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"e", "f", "h", "i"}, buf)
+	require.NoError(t, mpi.Unpack(array, buf[:3], square.Face(1, 0)))
+	assert.Equal(t, []string{"e", "b", "c", "f", "e", "f", "h", "h", "i"}, array)
+}
+
 func TestEmptyBlocksPack(t *testing.T) {
 	for _, b := range []mpi.Block{{}, mpi.Array(3, 0).Face(0, 2), mpi.Array(0, 3).Slice(0, 0, 0).Face(1, 2)} {
 		buf, err := mpi.Pack([]int{1}, nil, b)

@@ -1,0 +1,54 @@
+package datatype
+
+import "unsafe"
+
+// copySteps copies some whole steps of the outermost of loops, from the bytes that packed and memory point to.
+// A short run takes one or two moves of a fixed width, as an assignment of its type would.
+func (way Direction) copySteps(packed, memory *byte, loops []loop, steps int) {
+	p, m := unsafe.Pointer(packed), unsafe.Pointer(memory)
+	switch size := loops[0].size; {
+	case size >= 32:
+		moveSteps[struct{ low, high [16]byte }](way, p, m, loops, steps) // an array would call memmove
+	case size >= 16:
+		moveSteps[[16]byte](way, p, m, loops, steps)
+	case size >= 8:
+		moveSteps[[8]byte](way, p, m, loops, steps)
+	case size >= 4:
+		moveSteps[[4]byte](way, p, m, loops, steps)
+	case size >= 2:
+		moveSteps[[2]byte](way, p, m, loops, steps)
+	default:
+		moveSteps[byte](way, p, m, loops, steps)
+	}
+}
+
+// moveSteps is copySteps for runs that are no shorter than a W.
+func moveSteps[W any](way Direction, packed, memory unsafe.Pointer, loops []loop, steps int) {
+	outer, inner := &loops[len(loops)-1], loops[:len(loops)-1]
+	if len(inner) > 0 {
+		for i := range steps {
+			moveSteps[W](way, unsafe.Add(packed, i*outer.size), unsafe.Add(memory, i*outer.stride), inner, inner[len(inner)-1].count)
+		}
+		return
+	}
+	dst, dstStride, src, srcStride := packed, outer.size, memory, outer.stride
+	if way == Unpacking {
+		dst, dstStride, src, srcStride = src, srcStride, dst, dstStride
+	}
+	switch size, width := outer.size, int(unsafe.Sizeof(*new(W))); {
+	case size == width:
+		for d, s := 0, 0; steps > 0; d, s, steps = d+dstStride, s+srcStride, steps-1 {
+			*(*W)(unsafe.Add(dst, d)) = *(*W)(unsafe.Add(src, s))
+		}
+	case size <= 2*width: // the two moves may overlap
+		dstTail, srcTail := unsafe.Add(dst, size-width), unsafe.Add(src, size-width)
+		for d, s := 0, 0; steps > 0; d, s, steps = d+dstStride, s+srcStride, steps-1 {
+			*(*W)(unsafe.Add(dst, d)) = *(*W)(unsafe.Add(src, s))
+			*(*W)(unsafe.Add(dstTail, d)) = *(*W)(unsafe.Add(srcTail, s))
+		}
+	default:
+		for i := range steps {
+			copy(unsafe.Slice((*byte)(unsafe.Add(dst, i*dstStride)), size), unsafe.Slice((*byte)(unsafe.Add(src, i*srcStride)), size))
+		}
+	}
+}

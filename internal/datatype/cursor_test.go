@@ -1,0 +1,133 @@
+package datatype_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/datatype"
+)
+
+// randomLayout returns a layout, the size of its array, and the offset of each of its bytes, found the slow way.
+func randomLayout(random *rand.Rand) (l *datatype.Layout, size int, offsets []int) {
+	unit := []int{0, 1, 2, 4, 8, 16, 32, 1 + random.IntN(16), 1 + random.IntN(80)}[random.IntN(9)]
+	for i := range unit {
+		offsets = append(offsets, i)
+	}
+	axes, first, stride := make([]datatype.Axis, random.IntN(5)), 0, 1
+	for dim := range slices.Backward(axes) {
+		whole := 1 + random.IntN(5)
+		from := random.IntN(whole/2 + 1)
+		to := whole - random.IntN((whole-from)/2+1)
+		if random.IntN(30) == 0 {
+			from, to = whole, whole
+		}
+		var wider []int
+		for index := from; index < to; index++ {
+			for _, offset := range offsets {
+				wider = append(wider, offset+index*stride*unit)
+			}
+		}
+		axes[dim] = datatype.Axis{Count: to - from, Stride: stride}
+		offsets, first, stride = wider, first+from*stride, stride*whole
+	}
+	l = new(datatype.Layout)
+	l.SetStrided(unit, first, axes)
+	return l, stride * unit, offsets
+}
+
+func randomBytes(random *rand.Rand, n int) []byte {
+	b := make([]byte, n)
+	for i := range b {
+		b[i] = byte(random.Uint32())
+	}
+	return b
+}
+
+func TestACursorCopiesAnyRangeAndTouchesNothingElse(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		layout, size, left := randomLayout(random)
+		memory := randomBytes(random, size)
+		model, cursor := slices.Clone(memory), layout.Over(memory)
+		for longest := 1 + random.IntN(len(left)+3); len(left) > 0; {
+			require.Equal(t, len(left), cursor.Len())
+			buf := randomBytes(random, random.IntN(longest+1))
+			n, want := min(len(buf), len(left)), slices.Clone(buf)
+			switch action := random.IntN(10); {
+			case action < 4:
+				for i, offset := range left[:n] {
+					want[i] = model[offset]
+				}
+				require.Equal(t, n, cursor.Pack(buf))
+			case action < 8:
+				for i, offset := range left[:n] {
+					model[offset] = buf[i]
+				}
+				require.Equal(t, n, cursor.Unpack(buf))
+			case action == 8:
+				cursor.Advance(len(buf))
+			default:
+				keep := len(left) + 1 - random.IntN(len(left)/4+3)
+				cursor.Limit(keep)
+				n, left = 0, left[:min(keep, len(left))]
+			}
+			require.Equal(t, want, buf)
+			left = left[n:]
+		}
+		require.Zero(t, cursor.Len())
+		require.Zero(t, cursor.Pack(make([]byte, 9))+cursor.Unpack(make([]byte, 9)))
+		require.Equal(t, model, memory)
+	}
+}
+
+func TestRunsCoverALayoutInOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 500 {
+		layout, _, want := randomLayout(random)
+		var got []int
+		layout.Runs(func(offset, packed, size int) {
+			require.Len(t, got, packed)
+			for i := range size {
+				got = append(got, offset+i)
+			}
+		})
+		require.True(t, slices.Equal(want, got), "want %v, got %v", want, got)
+	}
+}
+
+func TestJustTheContiguousLayoutsAreBareSlices(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 500 {
+		layout, size, offsets := randomLayout(random)
+		memory := make([]byte, size)
+		cursor := layout.Over(memory)
+		cursor.Advance(1)
+		rest, bare := cursor.Bytes()
+		require.Equal(t, len(offsets) == 0 || offsets[len(offsets)-1]-offsets[0] == len(offsets)-1, bare)
+		if bare && len(offsets) > 1 {
+			require.Len(t, rest, len(offsets)-1)
+			require.Same(t, &memory[offsets[1]], &rest[0])
+		}
+	}
+}
+
+func TestACopyOfACursorMovesByItself(t *testing.T) {
+	whole := datatype.Contiguous([]byte("abcdef"))
+	part := whole
+	part.Advance(2)
+	part.Limit(3)
+	rest, _ := part.Bytes()
+	assert.Equal(t, "cde", string(rest))
+	assert.Equal(t, 6, whole.Len())
+}
+
+func TestALayoutThatOverrunsItsMemoryPanics(t *testing.T) {
+	var column datatype.Layout
+	column.SetStrided(8, 1, []datatype.Axis{{Count: 3, Stride: 2}})
+	assert.NotPanics(t, func() { column.Over(make([]byte, 48)) })
+	assert.Panics(t, func() { column.Over(make([]byte, 47, 48)) })
+}

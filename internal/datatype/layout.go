@@ -1,0 +1,63 @@
+// Package datatype says where a message's bytes lie in memory, and copies any range of them.
+// It knows nothing of element types or of communication.
+//
+// A [Layout] describes the bytes, and a [Cursor] is a position among them. Packed, they follow each other with no gap.
+package datatype
+
+// MaxDims bounds the axes of a [Layout], so that it is a plain value that costs no allocation.
+const MaxDims = 16
+
+// An Axis is Count elements that lie Stride elements apart.
+type Axis struct{ Count, Stride int }
+
+// A Layout is some runs of bytes in a buffer, in the order in which they are packed. The zero Layout is empty.
+// Another kind, such as a list of indices, needs a constructor, and a case in [Layout.Runs] and in [Cursor.Transfer].
+type Layout struct {
+	first, last int // the offsets of the first byte and of the furthest
+	size        int // in bytes, when packed
+	depth       int // how many of loops are in use: 0 if the bytes are contiguous
+	loops       [MaxDims]loop
+}
+
+// A loop repeats the one before it, or a run if it is the first. Its count steps lie stride bytes apart, and each packs into size.
+type loop struct{ count, stride, size int }
+
+// SetStrided makes l a block of elements of unit bytes, from element first on. The last axis varies fastest, and no
+// stride is negative. Axes are merged where they can be, so that each run is as long as it can be.
+func (l *Layout) SetStrided(unit, first int, axes []Axis) {
+	size, depth, last := unit, 0, (first+1)*unit-1
+	next := unit // where the outermost loop so far would take one more step
+	for dim := len(axes) - 1; dim >= 0; dim-- {
+		count, stride := axes[dim].Count, axes[dim].Stride*unit
+		switch {
+		case count == 1:
+			continue
+		case stride != next:
+			l.loops[depth] = loop{count, stride, size}
+			depth++
+		case depth > 0:
+			l.loops[depth-1].count *= count
+		}
+		size, next, last = size*count, stride*count, last+stride*(count-1)
+	}
+	if size == 0 {
+		first, depth = 0, 0 // an empty block may begin beyond its buffer
+	}
+	l.first, l.last, l.size, l.depth = first*unit, last, size, depth
+}
+
+// Runs calls visit with each run in turn: its offset in the buffer, its offset when packed, and its size.
+func (l *Layout) Runs(visit func(offset, packed, size int)) {
+	runs(l.loops[:l.depth], l.first, 0, l.size, visit)
+}
+
+func runs(loops []loop, offset, packed, size int, visit func(offset, packed, size int)) {
+	if len(loops) == 0 {
+		visit(offset, packed, size)
+		return
+	}
+	outer := loops[len(loops)-1]
+	for i := range outer.count {
+		runs(loops[:len(loops)-1], offset+i*outer.stride, packed+i*outer.size, outer.size, visit)
+	}
+}
