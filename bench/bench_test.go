@@ -64,7 +64,7 @@ func TestManyGoroutinesAndIdleRanksRun(t *testing.T) {
 	assert.Equal(t, map[string]string{"mpi": " barrier"}, measured(t, 4, "-test barrier -with idle"))
 }
 
-func TestBackgroundConditionsLastUntilLifted(t *testing.T) {
+func TestBackgroundConditionsLastUntilStopped(t *testing.T) {
 	collections := func() int64 {
 		var stats debug.GCStats
 		debug.ReadGCStats(&stats)
@@ -72,11 +72,11 @@ func TestBackgroundConditionsLastUntilLifted(t *testing.T) {
 	}
 	b := &bench{ctx: t.Context(), options: options{conditions: []string{cancellable, busyCollector, busyCores}}}
 	before := collections()
-	lift := b.impose()
+	stop := b.startConditions()
 	assert.Eventually(t, func() bool { return collections() > before }, time.Minute, time.Millisecond)
 	assert.Greater(t, runtime.NumGoroutine(), 1+runtime.GOMAXPROCS(0))
 	require.NoError(t, b.ctx.Err())
-	lift()
+	stop()
 	assert.Error(t, b.ctx.Err())
 }
 
@@ -135,7 +135,7 @@ func FuzzSizes(f *testing.F) {
 		var o options
 		if o.setSizes(text) == nil {
 			for _, size := range o.sizes {
-				require.True(t, 1 <= size && size*o.window(size) <= o.room())
+				require.True(t, 1 <= size && size*o.window(size) <= o.maxInFlight())
 			}
 		}
 	})

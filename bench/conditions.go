@@ -18,49 +18,49 @@ const (
 
 var conditions = []string{cancellable, busyCollector, busyCores, manyGoroutines, idleRanks}
 
-// talkers is how many goroutines run a test on each rank.
-func (o options) talkers() int {
+// goroutines is how many goroutines run a test on each rank.
+func (o options) goroutines() int {
 	if o.has(manyGoroutines) {
 		return 64
 	}
 	return 1
 }
 
-// impose starts the conditions that lie in the background, and returns what ends them.
-func (b *bench) impose() (lift func()) {
+// startConditions starts the conditions that lie in the background, and returns what ends them.
+func (b *bench) startConditions() (stop func()) {
 	cancel := func() {}
 	if b.has(cancellable) {
 		b.ctx, cancel = context.WithCancel(b.ctx)
 	}
-	var lifted atomic.Bool
+	var stopped atomic.Bool
 	var running sync.WaitGroup
 	if b.has(busyCollector) {
-		running.Go(func() { litter(&lifted) })
+		running.Go(func() { allocate(&stopped) })
 	}
 	if b.has(busyCores) {
 		for range runtime.GOMAXPROCS(0) {
-			running.Go(func() { compute(&lifted) })
+			running.Go(func() { compute(&stopped) })
 		}
 	}
 	return func() {
 		cancel()
-		lifted.Store(true)
+		stopped.Store(true)
 		running.Wait()
 	}
 }
 
-// litter keeps 16 MiB of small objects alive, and replaces them as fast as it can.
-func litter(lifted *atomic.Bool) {
+// allocate keeps 16 MiB of small objects alive, and replaces them as fast as it can.
+func allocate(stopped *atomic.Bool) {
 	type object [8]*byte
 	live := make([]*object, 16<<20/64)
-	for i := 0; !lifted.Load(); i = (i + 1) % len(live) {
+	for i := 0; !stopped.Load(); i = (i + 1) % len(live) {
 		live[i] = new(object)
 	}
 }
 
 // compute never yields, so only preemption takes its core away.
-func compute(lifted *atomic.Bool) {
-	for x := uint64(1); x != 0 && !lifted.Load(); {
+func compute(stopped *atomic.Bool) {
+	for x := uint64(1); x != 0 && !stopped.Load(); {
 		x ^= x << 13
 		x ^= x >> 7
 		x ^= x << 17

@@ -65,10 +65,10 @@ func checkNumber[T comparable](got, want T) error {
 const maxWindow = 64
 
 // window is how many messages of size bytes a goroutine has in flight.
-func (o options) window(size int) int { return min(max(o.room()/size, 1), maxWindow) }
+func (o options) window(size int) int { return min(max(o.maxInFlight()/size, 1), maxWindow) }
 
-// room is the most that a goroutine has in flight.
-func (o options) room() int {
+// maxInFlight is the most bytes that a goroutine has in flight.
+func (o options) maxInFlight() int {
 	largest := slices.Max(o.sizes)
-	return max(largest, min(maxWindow*largest, 16<<20/o.talkers()))
+	return max(largest, min(maxWindow*largest, 16<<20/o.goroutines()))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// A layer is the pair's connection through one of the three packages. What that package lacks is nil.
+// A layer is the pair's connection through one of the three packages. What that package lacks is zero.
 type layer struct {
 	transport string // if the package tells
 	tagged    func(tag int32, inbox []byte) messenger
@@ -34,11 +34,11 @@ func (b *bench) openLayer(name string) (layer, error) {
 }
 
 // barrier keeps the layer going, since the peer may need its help to get there.
-func (l *layer) barrier(ctx context.Context, team *mpi.Comm) error {
+func (l *layer) barrier(ctx context.Context, comm *mpi.Comm) error {
 	if l.progress == nil {
-		return team.Barrier(ctx)
+		return comm.Barrier(ctx)
 	}
-	for request := team.Ibarrier(); ctx.Err() == nil; l.progress() {
+	for request := comm.Ibarrier(); ctx.Err() == nil; l.progress() {
 		if _, done, err := request.Test(); done || err != nil {
 			return err
 		}
@@ -73,34 +73,42 @@ func setting(variable, separators string) []string {
 	return strings.FieldsFunc(os.Getenv(variable), func(r rune) bool { return strings.ContainsRune(separators, r) })
 }
 
-// An inbox gathers what a handler is given. The channel passes it between handler and receiver.
-type inbox struct {
+// An activeMessenger gathers what a handler is given. The channel passes it between handler and receiver.
+type activeMessenger struct {
+	sendOne func(payload []byte) error
 	ctx     context.Context
 	data    []byte
 	filled  int
 	arrived chan struct{}
 }
 
-func (b *bench) newInbox() *inbox {
-	return &inbox{ctx: b.ctx, data: make([]byte, b.room()), arrived: make(chan struct{}, maxWindow)}
+func (b *bench) newActiveMessenger() *activeMessenger {
+	return &activeMessenger{ctx: b.ctx, data: make([]byte, b.maxInFlight()), arrived: make(chan struct{}, maxWindow)}
 }
 
-func (in *inbox) handle(payload []byte) {
-	in.filled += copy(in.data[in.filled:], payload)
-	in.arrived <- struct{}{}
+func (m *activeMessenger) send(data []byte, count int) (err error) {
+	for i := 0; i < count && err == nil; i++ {
+		err = m.sendOne(part(data, i, count))
+	}
+	return err
 }
 
-func (in *inbox) receive(size, count int) ([]byte, error) {
+func (m *activeMessenger) handle(payload []byte) {
+	m.filled += copy(m.data[m.filled:], payload)
+	m.arrived <- struct{}{}
+}
+
+func (m *activeMessenger) receive(size, count int) ([]byte, error) {
 	for range count {
 		select {
-		case <-in.arrived:
-		case <-in.ctx.Done():
-			return nil, in.ctx.Err()
+		case <-m.arrived:
+		case <-m.ctx.Done():
+			return nil, m.ctx.Err()
 		}
 	}
-	filled := in.filled
-	in.filled = 0
-	return in.data[:filled], checkNumber(filled, size*count)
+	filled := m.filled
+	m.filled = 0
+	return m.data[:filled], checkNumber(filled, size*count)
 }
 
 // part is message i of the count in data.

@@ -33,8 +33,8 @@ func (b *bench) connectUCP(worker *ucp.Worker) (layer, error) {
 	if err != nil {
 		return layer{}, err
 	}
-	in := b.newInbox()
-	channel.Handle(0, func(m ucp.ActiveMessage) { in.handle(m.Payload) })
+	active := b.newActiveMessenger()
+	channel.Handle(0, func(m ucp.ActiveMessage) { active.handle(m.Payload) })
 	address, err := b.swap(worker.Address())
 	if err != nil {
 		return layer{}, err
@@ -43,7 +43,7 @@ func (b *bench) connectUCP(worker *ucp.Worker) (layer, error) {
 	if err != nil {
 		return layer{}, err
 	}
-	own, err := worker.AllocateMemory(counterSize + b.room()*b.pair.Rank())
+	own, err := worker.AllocateMemory(counterSize + b.maxInFlight()*b.pair.Rank())
 	if err != nil {
 		return layer{}, err
 	}
@@ -55,26 +55,32 @@ func (b *bench) connectUCP(worker *ucp.Worker) (layer, error) {
 	if err != nil {
 		return layer{}, err
 	}
-	side := ucpSide{b.ctx, channel, peer}
+	ctx := b.ctx
+	active.sendOne = func(payload []byte) error { return channel.SendActive(ctx, peer, 0, 0, payload) }
 	return layer{
 		transport: peer.Transport(),
 		tagged: func(tag int32, inbox []byte) messenger {
-			return &ucpTagged{ucpSide: side, tag: tag, inbox: inbox}
+			return &ucpTagged{ctx: ctx, channel: channel, peer: peer, tag: tag, inbox: inbox}
 		},
-		active: ucpActive{side, in},
-		memory: &ucpMemory{b.ctx, own, remote},
-		close:  func() { _, _, _ = remote.Close(), own.Close(), worker.Close() },
+		active: active,
+		memory: memory{
+			local:    own.Bytes()[counterSize:],
+			put:      func(data []byte, offset int) error { return remote.Put(ctx, data, counterSize+offset) },
+			get:      func(data []byte, offset int) error { return remote.Get(ctx, data, counterSize+offset) },
+			flush:    func() error { return remote.Flush(ctx) },
+			fetchAdd: func(delta uint64) (uint64, error) { return remote.FetchAdd(ctx, ucp.Int64, delta, 0) },
+			compareAndSwap: func(expected, value uint64) (uint64, error) {
+				return remote.CompareAndSwap(ctx, ucp.Int64, expected, value, 0)
+			},
+		},
+		close: func() { _, _, _ = remote.Close(), own.Close(), worker.Close() },
 	}, nil
 }
 
-type ucpSide struct {
-	ctx     context.Context
-	channel *ucp.Channel
-	peer    *ucp.Endpoint
-}
-
 type ucpTagged struct {
-	ucpSide
+	ctx      context.Context
+	channel  *ucp.Channel
+	peer     *ucp.Endpoint
 	tag      int32
 	inbox    []byte
 	requests [maxWindow]*ucp.Request
@@ -110,41 +116,4 @@ func (m *ucpTagged) wait(count int) error {
 		}
 	}
 	return nil
-}
-
-type ucpActive struct {
-	side ucpSide
-	*inbox
-}
-
-func (m ucpActive) send(data []byte, count int) (err error) {
-	for i := 0; i < count && err == nil; i++ {
-		err = m.side.channel.SendActive(m.ctx, m.side.peer, 0, 0, part(data, i, count))
-	}
-	return err
-}
-
-type ucpMemory struct {
-	ctx    context.Context
-	own    *ucp.Memory
-	remote *ucp.RemoteMemory
-}
-
-func (m *ucpMemory) local() []byte { return m.own.Bytes()[counterSize:] }
-func (m *ucpMemory) flush() error  { return m.remote.Flush(m.ctx) }
-
-func (m *ucpMemory) put(data []byte, offset int) error {
-	return m.remote.Put(m.ctx, data, counterSize+offset)
-}
-
-func (m *ucpMemory) get(data []byte, offset int) error {
-	return m.remote.Get(m.ctx, data, counterSize+offset)
-}
-
-func (m *ucpMemory) fetchAdd(delta uint64) (uint64, error) {
-	return m.remote.FetchAdd(m.ctx, ucp.Int64, delta, 0)
-}
-
-func (m *ucpMemory) compareAndSwap(expected, value uint64) (uint64, error) {
-	return m.remote.CompareAndSwap(m.ctx, ucp.Int64, expected, value, 0)
 }

@@ -43,7 +43,7 @@ func (b *bench) openUCT() (layer, error) {
 	if config.Bell, err = uct.NewBell(); err != nil {
 		return layer{}, err
 	}
-	link := &uctLink{ctx: b.ctx, bell: config.Bell, inbox: make([]byte, b.room())}
+	link := &uctLink{ctx: b.ctx, bell: config.Bell, inbox: make([]byte, b.maxInFlight())}
 	config.Worker = uct.WorkerID(1 + b.pair.Rank())
 	reasons := []error{errors.New("no transport joins the two ranks")}
 	for _, t := range all.Transports() {
@@ -69,11 +69,11 @@ func (b *bench) openUCT() (layer, error) {
 func (b *bench) connectUCT(link *uctLink, t uct.Transport, config uct.Config) (err error) {
 	// agree swaps what each rank has got so far. One that has failed has nothing.
 	agree := func(mine func() []byte) []byte {
-		var offer []byte
+		var own []byte
 		if err == nil {
-			offer = mine()
+			own = mine()
 		}
-		theirs, lost := b.swap(offer)
+		theirs, lost := b.swap(own)
 		if err = errors.Join(err, lost); err == nil && len(theirs) == 0 {
 			err = fmt.Errorf("%s: the other rank cannot use it", t.Name())
 		}
@@ -120,7 +120,7 @@ func (l *uctLink) await(done func() bool) error {
 		case idle%pollsPerClock != 0 || time.Since(idleSince) < spinTime:
 		case l.ctx.Err() != nil:
 			return l.ctx.Err()
-		case done(): // room may have come with no event
+		case done(): // maxInFlight may have come with no event
 			return nil
 		case l.iface.Arm():
 			l.bell.Sleep()

@@ -36,8 +36,8 @@ func main() {
 type bench struct {
 	options
 	ctx context.Context
-	// pair is ranks 0 and 1, and nil on the others. The crowd runs the collectives.
-	pair, crowd *mpi.Comm
+	// pair is ranks 0 and 1, and nil on the others. group is the ranks that run the collectives.
+	pair, group *mpi.Comm
 	oneHost     bool
 	report      *report
 	// thorough has every byte written and checked, and not just each end of a message.
@@ -55,11 +55,11 @@ func run(ctx context.Context, world *mpi.Comm, o options, out io.Writer) error {
 		out = io.Discard
 	}
 	b := &bench{options: o, ctx: ctx, report: newReport(out, o, world.Size())}
-	if err := b.formTeams(world); err != nil {
+	if err := b.splitComms(world); err != nil {
 		return err
 	}
-	if b.crowd != nil {
-		defer b.impose()()
+	if b.group != nil {
+		defer b.startConditions()()
 		for _, layer := range o.layers {
 			if err := b.runLayer(layer); err != nil {
 				return err
@@ -72,7 +72,7 @@ func run(ctx context.Context, world *mpi.Comm, o options, out io.Writer) error {
 	return b.report.finish()
 }
 
-func (b *bench) formTeams(world *mpi.Comm) (err error) {
+func (b *bench) splitComms(world *mpi.Comm) (err error) {
 	color := mpi.Undefined
 	if world.Rank() < 2 {
 		color = 0
@@ -89,11 +89,11 @@ func (b *bench) formTeams(world *mpi.Comm) (err error) {
 		local.Free()
 	}
 	if !b.has(idleRanks) {
-		b.crowd = world
+		b.group = world
 		return nil
 	}
 	// Idle ranks matter most once the pair has connections to them.
-	b.crowd = b.pair
+	b.group = b.pair
 	hello := make([]byte, 32<<10*world.Size())
 	return mpi.Alltoall(b.ctx, world, hello, hello)
 }
@@ -108,15 +108,15 @@ func (b *bench) runLayer(name string) error {
 		defer l.close()
 	}
 	for _, t := range b.testsOf(name) {
-		team := b.pair
+		comm := b.pair
 		if t.collective {
-			team = b.crowd
+			comm = b.group
 		}
-		if team == nil {
+		if comm == nil {
 			continue
 		}
 		for _, size := range t.sizes(b.sizes) {
-			r, err := b.measure(team, &l, t, size)
+			r, err := b.measure(comm, &l, t, size)
 			if err != nil {
 				return fmt.Errorf("%s of %d bytes, in layer %s: %w", t.name, size, name, err)
 			}

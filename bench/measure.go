@@ -22,20 +22,20 @@ type workload struct{ single, burst loop }
 
 const minSamples, maxSamples = 10, 1 << 20
 
-// A meter runs one loop in each talking goroutine.
+// A meter runs one loop in each goroutine of a test.
 type meter struct {
 	*bench
-	team   *mpi.Comm
+	comm   *mpi.Comm
 	layer  *layer
 	loops  []loop
 	serial int
 }
 
-func (b *bench) measure(team *mpi.Comm, l *layer, t test, size int) (result, error) {
-	single := &meter{bench: b, team: team, layer: l}
-	burst := &meter{bench: b, team: team, layer: l}
-	for talker := range b.talkers() {
-		w := t.prepare(b, l, size, talker)
+func (b *bench) measure(comm *mpi.Comm, l *layer, t test, size int) (result, error) {
+	single := &meter{bench: b, comm: comm, layer: l}
+	burst := &meter{bench: b, comm: comm, layer: l}
+	for goroutine := range b.goroutines() {
+		w := t.prepare(b, l, size, goroutine)
 		single.loops, burst.loops = append(single.loops, w.single), append(burst.loops, w.burst)
 	}
 	if !b.has(busyCollector) {
@@ -100,18 +100,18 @@ func (m *meter) calibrate() (int, error) {
 
 // run takes steps on all ranks, and returns the slowest one's time. It times each step if there is room in samples.
 func (m *meter) run(steps int, samples []time.Duration) (time.Duration, error) {
-	if err := m.layer.barrier(m.ctx, m.team); err != nil {
+	if err := m.layer.barrier(m.ctx, m.comm); err != nil {
 		return 0, err
 	}
 	share := len(samples) / len(m.loops)
-	talk := func(i int) error { return m.loops[i].repeat(m.serial, steps, samples[i*share:(i+1)*share]) }
+	repeat := func(i int) error { return m.loops[i].repeat(m.serial, steps, samples[i*share:(i+1)*share]) }
 	began := time.Now()
-	if err := together(len(m.loops), talk); err != nil {
+	if err := together(len(m.loops), repeat); err != nil {
 		return 0, err
 	}
 	took := []time.Duration{max(time.Since(began), 1)}
 	m.serial += steps
-	if err := m.layer.barrier(m.ctx, m.team); err != nil {
+	if err := m.layer.barrier(m.ctx, m.comm); err != nil {
 		return 0, err
 	}
 	if after := m.loops[0].after; after != nil {
@@ -119,7 +119,7 @@ func (m *meter) run(steps int, samples []time.Duration) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	err := mpi.Allreduce(m.ctx, m.team, took, took, mpi.Max)
+	err := mpi.Allreduce(m.ctx, m.comm, took, took, mpi.Max)
 	return took[0], err
 }
 

@@ -1,13 +1,12 @@
 package main
 
 // A memory is rank 1's, which rank 0 reads and writes. Beside it is a counter.
-type memory interface {
-	local() []byte
-	put(data []byte, offset int) error
-	flush() error
-	get(data []byte, offset int) error
-	fetchAdd(delta uint64) (uint64, error)
-	compareAndSwap(expected, value uint64) (uint64, error)
+type memory struct {
+	local          []byte
+	put, get       func(data []byte, offset int) error
+	flush          func() error
+	fetchAdd       func(delta uint64) (uint64, error)
+	compareAndSwap func(expected, value uint64) (uint64, error)
 }
 
 // oneSided is a step of rank 0's, in which rank 1 has no part.
@@ -35,7 +34,7 @@ func put(b *bench, l *layer, size, _ int) workload {
 			if b.pair.Rank() == 0 {
 				return nil
 			}
-			return b.checkAll(l.memory.local()[:len(out)], size, serial)
+			return b.checkAll(l.memory.local[:len(out)], size, serial)
 		}
 		return loop{step: b.oneSided(step), operations: count, after: after}
 	}
@@ -45,7 +44,7 @@ func put(b *bench, l *layer, size, _ int) workload {
 func get(b *bench, l *layer, size, _ int) workload {
 	if b.pair.Rank() == 1 {
 		for i := range size {
-			l.memory.local()[i] = pattern(size, i)
+			l.memory.local[i] = pattern(size, i)
 		}
 	}
 	in := make([]byte, size)

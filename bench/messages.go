@@ -8,18 +8,20 @@ type messenger interface {
 	receive(size, count int) ([]byte, error)
 }
 
-func tagged(b *bench, l *layer, size, talker int) workload {
-	return b.messages(l.tagged(int32(talker), make([]byte, size*b.window(size))), size, talker)
+func tagged(b *bench, l *layer, size, goroutine int) workload {
+	return b.messages(l.tagged(int32(goroutine), make([]byte, size*b.window(size))), size, goroutine)
 }
 
-func active(b *bench, l *layer, size, talker int) workload { return b.messages(l.active, size, talker) }
+func active(b *bench, l *layer, size, goroutine int) workload {
+	return b.messages(l.active, size, goroutine)
+}
 
 // messages times half a round trip, and a window of messages with one empty reply.
-func (b *bench) messages(m messenger, size, talker int) workload {
+func (b *bench) messages(m messenger, size, goroutine int) workload {
 	window, rank := b.window(size), b.pair.Rank()
 	out := make([]byte, size*window)
 	move := func(from, count, serial int) error {
-		serial += talker
+		serial += goroutine
 		if rank == from {
 			return m.send(b.stampAll(out[:size*count], size, serial), count)
 		}

@@ -8,7 +8,7 @@ type test struct {
 	layers []string
 	// sizes picks the test's own from those that were asked for.
 	sizes   func(asked []int) []int
-	prepare func(b *bench, l *layer, size, talker int) workload
+	prepare func(b *bench, l *layer, size, goroutine int) workload
 	// A collective test runs on every rank, and a concurrent one may run in many goroutines.
 	collective, concurrent bool
 }

@@ -34,13 +34,13 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 	}
 }
 
-func TestRatioIsToTheBestPeerOrTheNamedRival(t *testing.T) {
+func TestRatioIsToTheBestPeerOrTheNamedBaseline(t *testing.T) {
 	s := suite{workloads: []workload{{"put", 8, 1}}}
 	results := []result{{"gorun", []float64{3}}, {"openmpi", []float64{4}}, {"ucx", []float64{2}}}
 	var out strings.Builder
 	assert.False(t, table{s, results}.print(&out))
 	assert.Contains(t, out.String(), "0 of 1 targets met against the best peer; put:8 1.50>1")
-	s.rival = "openmpi"
+	s.baseline = "openmpi"
 	assert.True(t, table{s, results}.print(&out))
 	assert.Contains(t, out.String(), "0.750")
 }
@@ -92,12 +92,12 @@ func TestAMissingTimeIsAnErrorAndNoiseIsNot(t *testing.T) {
 
 func FuzzWorkloadsAndTimes(f *testing.F) {
 	f.Add("bcast:70000=0.8", "bcast:70000 1.5\n")
-	f.Fuzz(func(t *testing.T, text, said string) {
+	f.Fuzz(func(t *testing.T, text, output string) {
 		if w, err := parseWorkload(text); err == nil {
 			again, err := parseWorkload(w.String())
 			require.NoError(t, err)
 			require.Equal(t, w.String(), again.String())
-			times, err := parseTimes(said, []workload{w})
+			times, err := parseTimes(output, []workload{w})
 			require.Equal(t, err == nil, len(times) == 1)
 		}
 	})

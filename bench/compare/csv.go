@@ -70,7 +70,7 @@ func parseRow(cells []string) (t table, err error) {
 		return t, err
 	}
 	t.workloads = []workload{w}
-	hasRival := false
+	hasBaseline := false
 	for i, cell := range cells[5:] {
 		if cell == "" && i > 0 {
 			continue
@@ -80,15 +80,15 @@ func parseRow(cells []string) (t table, err error) {
 			return t, fmt.Errorf("%q is not a time in microseconds for %s", cell, timeColumns[i])
 		}
 		t.results = append(t.results, result{timeColumns[i], []float64{micro}})
-		hasRival = hasRival || i > 0 && (t.rival == "" || t.rival == timeColumns[i])
+		hasBaseline = hasBaseline || i > 0 && (t.baseline == "" || t.baseline == timeColumns[i])
 	}
-	if !hasRival {
+	if !hasBaseline {
 		return t, errors.New("there is no time to compare gorun's with")
 	}
 	return t, nil
 }
 
-// extend adds the workloads of more, if it has the same contenders.
+// extend adds the workloads of more, if it has the same implementations.
 func (t *table) extend(more table) bool {
 	if !slices.EqualFunc(t.results, more.results, func(a, b result) bool { return a.name == b.name }) {
 		return false

@@ -23,7 +23,7 @@ func TestSavedFiguresComeBackTheSame(t *testing.T) {
 	tables, err := parseCSV(saved)
 	require.NoError(t, err)
 	require.Len(t, tables, 4)
-	assert.Equal(t, []float64{0.75}, tables[1].ratios(), "the suite keeps its rival")
+	assert.Equal(t, []float64{0.75}, tables[1].ratios(), "the suite keeps its baseline")
 	assert.Equal(t, saved, formatCSV(tables))
 }
 

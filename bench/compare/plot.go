@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// A plot is a line for each contender over the size of a message, and below them gorun's ratio to the best peer.
+// A plot is a line for each implementation over the size of a message, and below them gorun's ratio to the best peer.
 type plot struct {
 	title, caption string
 	sizes          []float64 // rising

@@ -11,7 +11,7 @@ import (
 type workload struct {
 	kind  string
 	bytes int
-	// target is the highest ratio of gorun's time to its rival's that passes.
+	// target is the highest ratio of gorun's time to its baseline's that passes.
 	target float64
 }
 
@@ -31,7 +31,7 @@ type suite struct {
 	ranks     int
 	transport string
 	workloads []workload
-	rival     string // the peer that targets refer to, or "" for the best
+	baseline  string // the peer that targets refer to, or "" for the best
 	sweep     bool   // it runs only by name, and ends in a summary and plots
 }
 
@@ -54,7 +54,7 @@ var suites = slices.Concat([]suite{
 		{"ring", 8, 1}, {"barrier", 0, 0.6}, {"allreduce", 8, 0.6}, {"allreduce", mib, 0.6},
 		{"bcast", mib, 0.6}, {"allgather", kib, 0.6}, {"alltoall", kib, 0.6},
 	}},
-	{name: "rma", ranks: 2, transport: "shm", rival: "openmpi", workloads: []workload{{"put", 8, 1}, {"fetchadd", 8, 1}}},
+	{name: "rma", ranks: 2, transport: "shm", baseline: "openmpi", workloads: []workload{{"put", 8, 1}, {"fetchadd", 8, 1}}},
 	{name: "start", ranks: 2, transport: "shm", workloads: []workload{{start, 0, 0.1}}},
 	{name: "start32", ranks: 32, transport: "shm", workloads: []workload{{start, 0, 0.25}}},
 }, sweeps())

@@ -17,7 +17,7 @@ const (
 )
 
 // style paints its own background, so that a plot is legible even where the page's theme is not the system's.
-// A contender's class is its name. The hues are Okabe and Ito's, and the dashes tell the peers apart without them.
+// An implementation's class is its name. The hues are Okabe and Ito's, and the dashes tell the peers apart without them.
 const style = `<style>
 svg{color:#1f2328;font:15px Helvetica,Arial,sans-serif}text{fill:currentColor}
 path,polyline{fill:none;stroke:currentColor;stroke-linejoin:round}polyline{stroke-width:1.7}
@@ -95,7 +95,7 @@ func (c *canvas) polyline(values []float64, y axis) string {
 	return `<polyline points="` + strings.Join(points, " ") + `"/>`
 }
 
-// line draws a contender's line, and a thread from its end to its name.
+// line draws an implementation's line, and a leader from its end to its name.
 func (c *canvas) line(l line, y axis, nameAt float64) {
 	fmt.Fprintf(c, `<g class="%s">%s<path d="M%d %.1fL%d %.1f"/><text x="%d" y="%.1f">%s</text></g>`+"\n",
 		l.name, c.polyline(l.values, y), right+4, l.end(y), right+19, nameAt, right+22, nameAt+5, labels[l.name])

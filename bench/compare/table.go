@@ -15,12 +15,12 @@ type table struct {
 	results []result
 }
 
-// ratios returns gorun's time over its rival's, for each workload.
+// ratios returns gorun's time over its baseline's, for each workload.
 func (t table) ratios() (ratios []float64) {
 	for i, ours := range t.results[0].times {
 		best := math.Inf(1)
 		for _, r := range t.results[1:] {
-			if t.rival == "" || t.rival == r.name {
+			if t.baseline == "" || t.baseline == r.name {
 				best = min(best, r.times[i])
 			}
 		}
@@ -56,7 +56,7 @@ func (t table) print(out io.Writer) bool {
 			t.name, t.ranks, len(ratios), len(missed), worst, t.workloads[slices.Index(ratios, worst)], geometricMean(ratios))
 	} else {
 		fmt.Fprintf(out, "%d of %d targets met against %s%s\n\n",
-			len(ratios)-len(missed), len(ratios), cmp.Or(t.rival, "the best peer"), strings.Join(missed, ""))
+			len(ratios)-len(missed), len(ratios), cmp.Or(t.baseline, "the best peer"), strings.Join(missed, ""))
 	}
 	return len(missed) == 0
 }

@@ -107,16 +107,16 @@ func (r *round) cancelled(ctx context.Context) error {
 }
 
 func (r *round) values(ctx context.Context) error {
-	type parcel struct {
+	type record struct {
 		Sender int
 		Parts  map[string][]byte
 	}
 	m := r.message(13) // short enough to need no receive
 	source, dest := r.neighbours()
-	if err := mpi.SendValue(ctx, r.comm, parcel{r.rank, map[string][]byte{"body": m.from(r.rank)}}, dest, 0); err != nil {
+	if err := mpi.SendValue(ctx, r.comm, record{r.rank, map[string][]byte{"body": m.from(r.rank)}}, dest, 0); err != nil {
 		return err
 	}
-	got, _, err := mpi.RecvValue[parcel](ctx, r.comm, source, 0)
+	got, _, err := mpi.RecvValue[record](ctx, r.comm, source, 0)
 	if err != nil {
 		return err
 	}
@@ -127,12 +127,12 @@ func (r *round) values(ctx context.Context) error {
 func (r *round) active(ctx context.Context) error {
 	list, id := r.messages(32, 18), r.plan.IntN(1<<30)
 	source, dest := r.neighbours()
-	verdicts := make(chan error, len(list))
+	results := make(chan error, len(list))
 	handled := 0
 	r.comm.Handle(id, func(from int, payload []byte) {
 		m := list[handled%len(list)]
 		handled++
-		verdicts <- errors.Join(expect("the source", from, source), m.check(payload, source))
+		results <- errors.Join(expect("the source", from, source), m.check(payload, source))
 	})
 	defer r.comm.Handle(id, nil)
 	for _, m := range list {
@@ -143,12 +143,12 @@ func (r *round) active(ctx context.Context) error {
 	if err := errors.Join(r.comm.FlushActive(ctx), r.comm.Barrier(ctx)); err != nil {
 		return err
 	}
-	if len(verdicts) != len(list) {
-		return fmt.Errorf("%d of %d were handled after the flush", len(verdicts), len(list))
+	if len(results) != len(list) {
+		return fmt.Errorf("%d of %d were handled after the flush", len(results), len(list))
 	}
 	var err error
 	for range list {
-		err = errors.Join(err, <-verdicts)
+		err = errors.Join(err, <-results)
 	}
 	return err
 }

@@ -22,7 +22,7 @@ type round struct {
 // An activity is collective, checks all that it receives, and leaves nothing in flight.
 type activity struct {
 	name string
-	play func(*round, context.Context) error
+	run  func(*round, context.Context) error
 }
 
 var (
@@ -38,7 +38,7 @@ var (
 		{"window", (*round).window},
 		{"pause", (*round).pause},
 	}
-	// settings play traffic on communicators that they make and free.
+	// settings run traffic on communicators that they make and free.
 	settings = []activity{
 		{"split", (*round).split},
 		{"goroutines", (*round).concurrent},
@@ -49,20 +49,20 @@ func newRound(comm *mpi.Comm, seed, number uint64) *round {
 	return &round{comm, comm.Rank(), comm.Size(), rand.New(rand.NewPCG(seed, number))}
 }
 
-func playRound(ctx context.Context, world *mpi.Comm, seed, number uint64) error {
+func runRound(ctx context.Context, world *mpi.Comm, seed, number uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, roundLimit)
 	defer cancel()
 	r := newRound(world, seed, number)
-	if err := r.play(ctx, traffic, 4); err != nil {
+	if err := r.run(ctx, traffic, 4); err != nil {
 		return err
 	}
-	return r.play(ctx, settings, 1)
+	return r.run(ctx, settings, 1)
 }
 
-func (r *round) play(ctx context.Context, choices []activity, count int) error {
+func (r *round) run(ctx context.Context, choices []activity, count int) error {
 	for range count {
 		a := choices[r.plan.IntN(len(choices))]
-		if err := a.play(r, ctx); err != nil {
+		if err := a.run(r, ctx); err != nil {
 			return fmt.Errorf("%s: %w", a.name, err)
 		}
 	}
@@ -75,7 +75,7 @@ func (r *round) split(ctx context.Context) error {
 		return err
 	}
 	defer part.Free()
-	return newRound(part, r.plan.Uint64(), 0).play(ctx, traffic, 2)
+	return newRound(part, r.plan.Uint64(), 0).run(ctx, traffic, 2)
 }
 
 func (r *round) concurrent(ctx context.Context) error {
@@ -89,7 +89,7 @@ func (r *round) concurrent(ctx context.Context) error {
 		own := newRound(dup, r.plan.Uint64(), 0)
 		group.Go(func() {
 			defer dup.Free()
-			if errs[i] = own.play(ctx, traffic, 2); errs[i] != nil {
+			if errs[i] = own.run(ctx, traffic, 2); errs[i] != nil {
 				dup.Revoke() // or the other ranks would wait for this one
 			}
 		})

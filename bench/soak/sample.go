@@ -62,9 +62,9 @@ func takeBallast(ctx context.Context, world *mpi.Comm) error {
 	return nil
 }
 
-// settle brings a rank's caches to the same state before each sample. They are bounded, but
+// resetCaches brings a rank's caches to the same state before each sample. They are bounded, but
 // swing by several MiB with the latest traffic, which would hide a slow leak or feign one.
-func settle(ctx context.Context, world *mpi.Comm) error {
+func resetCaches(ctx context.Context, world *mpi.Comm) error {
 	// The collectives keep their largest scratch memory.
 	vector := make([]byte, 1<<collectiveBits)
 	if err := mpi.Allreduce(ctx, world, vector, vector, mpi.Sum); err != nil {
@@ -124,16 +124,16 @@ func writeHeapProfile(name string) error {
 }
 
 // growth says what is not level in four or more samples. The first quarter is the warm-up,
-// and the second is the baseline for the last. Medians keep a passing peak out of the verdict.
-func growth(samples []sample) (complaints []string) {
+// and the second is the baseline for the last. Medians keep a passing peak out of the result.
+func growth(samples []sample) (findings []string) {
 	quarter := len(samples) / 4
 	for g, gauge := range gauges {
 		before, after := median(samples[quarter:2*quarter], g), median(samples[len(samples)-quarter:], g)
 		if after-before > gauge.tolerance {
-			complaints = append(complaints, fmt.Sprintf("grew from %d to %d %s, by more than %d", before, after, gauge.name, gauge.tolerance))
+			findings = append(findings, fmt.Sprintf("grew from %d to %d %s, by more than %d", before, after, gauge.name, gauge.tolerance))
 		}
 	}
-	return complaints
+	return findings
 }
 
 func median(samples []sample, gauge int) int {

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { leak.Main(m) }
 func TestEveryActivityPassesItsChecks(t *testing.T) {
 	mpitest.Run(t, 3, func(ctx context.Context, world *mpi.Comm) error {
 		for i, a := range slices.Concat(traffic, settings) {
-			if err := newRound(world, 1, uint64(i)).play(ctx, []activity{a}, 1); err != nil {
+			if err := newRound(world, 1, uint64(i)).run(ctx, []activity{a}, 1); err != nil {
 				return err
 			}
 		}
@@ -66,9 +66,9 @@ func TestOnlyLastingGrowthAfterTheWarmUpCounts(t *testing.T) {
 		assert.Empty(t, growth(series(g, 0, 0, 0, most)), "within the tolerance")
 		assert.Empty(t, growth(series(g, 0, over, 0, 0)), "a fall")
 		assert.Empty(t, growth(series(g, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, over)), "a peak")
-		complaints := growth(series(g, 9*over, 0, 0, over))
-		require.Len(t, complaints, 1)
-		assert.Contains(t, complaints[0], gauge.name)
+		findings := growth(series(g, 9*over, 0, 0, over))
+		require.Len(t, findings, 1)
+		assert.Contains(t, findings[0], gauge.name)
 	}
 }
 

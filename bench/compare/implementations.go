@@ -44,24 +44,24 @@ func build(ctx context.Context, scratch, cache string) error {
 }
 
 func runTool(cmd *exec.Cmd) error {
-	said, err := cmd.CombinedOutput()
+	output, err := cmd.CombinedOutput()
 	if errors.Is(err, exec.ErrNotFound) {
 		return fmt.Errorf("%s is needed, and is not on the PATH", cmd.Args[0])
 	}
 	if err != nil {
-		return fmt.Errorf("%v: %w\n%s", cmd, err, said)
+		return fmt.Errorf("%v: %w\n%s", cmd, err, output)
 	}
 	return nil
 }
 
-// A contender is the command that runs the yardstick under one MPI.
-type contender struct {
+// An implementation is the command that runs the yardstick under one MPI.
+type implementation struct {
 	name    string
 	command []string
 }
 
-// contenders returns gorun first, and then its peers.
-func contenders(s suite, scratch, cache string) []contender {
+// implementations returns gorun first, and then its peers.
+func implementations(s suite, scratch, cache string) []implementation {
 	ranks := strconv.Itoa(s.ranks)
 	ours, theirs := []string{filepath.Join(scratch, "gorun"), "-np", ranks}, "sm"
 	if s.transport == "tcp" {
@@ -71,7 +71,7 @@ func contenders(s suite, scratch, cache string) []contender {
 		mpirun := []string{filepath.Join(cache, "openmpi/bin/mpirun"), "--allow-run-as-root", "--oversubscribe", "-np", ranks}
 		return slices.Concat(mpirun, strings.Fields(flags), []string{filepath.Join(scratch, "openmpi")})
 	}
-	all := []contender{
+	all := []implementation{
 		{"gorun", append(ours, filepath.Join(scratch, "yardstick"))},
 		{"openmpi", openMPI("--mca pml ob1 --mca btl self," + theirs + " --mca btl_tcp_if_include lo")},
 		{"ucx", openMPI("--mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_NET_DEVICES=lo -x UCX_TLS=self," + theirs)},
@@ -79,7 +79,7 @@ func contenders(s suite, scratch, cache string) []contender {
 	// With more ranks than cores, MPICH takes about a thousand times as long as the others.
 	if s.transport == "shm" && s.ranks <= runtime.NumCPU() {
 		mpiexec := filepath.Join(cache, "mpich/bin/mpiexec")
-		all = append(all, contender{"mpich", []string{mpiexec, "-n", ranks, "-bind-to", "core", filepath.Join(scratch, "mpich")}})
+		all = append(all, implementation{"mpich", []string{mpiexec, "-n", ranks, "-bind-to", "core", filepath.Join(scratch, "mpich")}})
 	}
 	return all
 }
