@@ -10,9 +10,6 @@ import (
 	"github.com/gorun-mpi/gorun/internal/report"
 )
 
-// answerTime is how long ranks may still take to answer, after the last that did.
-const answerTime = 1500 * time.Millisecond
-
 // A stallWatch gathers the ranks' pulses between two ticks.
 type stallWatch struct {
 	detector report.Detector
@@ -33,7 +30,7 @@ func (s *supervisor) takePulses(now time.Time) {
 	if s.phase == killing {
 		return
 	}
-	ranks, pulses := s.roster.between(joined, joined), map[int]report.Pulse{}
+	ranks, pulses := s.ranks.between(joined, joined), map[int]report.Pulse{}
 	headline := fmt.Sprintf("stalled: every rank has waited for %v, and nothing is moving", s.job.Stall)
 	if s.seed.Whole() {
 		for _, rank := range ranks {
@@ -55,96 +52,74 @@ func (s *supervisor) takePulses(now time.Time) {
 
 // explain prints where every rank stands, once they have said.
 func (s *supervisor) explain(headline string) {
-	s.inquire(func(standings string) { s.output.say(headline + standings) })
+	s.queryStatuses(func(statuses string) { s.output.say(headline + statuses) })
 }
 
 // timedOut ends the job, once the ranks have said where they stand.
 func (s *supervisor) timedOut() {
-	v := &verdict{statusTimeout, fmt.Sprintf("timed out after %v", s.job.Timeout)}
-	if s.verdict != nil || s.phase == killing {
-		s.giveUp(*v)
+	f := &failure{statusTimeout, fmt.Sprintf("timed out after %v", s.job.Timeout)}
+	if s.failure != nil || s.phase == killing {
+		s.giveUp(*f)
 		return
 	}
-	s.verdict = v
-	s.inquire(func(standings string) {
-		v.text += standings
-		s.giveUp(*v)
+	s.failure = f
+	s.queryStatuses(func(statuses string) {
+		f.text += statuses
+		s.giveUp(*f)
 	})
 }
 
-// An inquiry is a round of snapshots.
-type inquiry struct {
-	awaited   map[int]bool
-	snapshots map[int]report.Snapshot
-	deadline  <-chan time.Time
-	readers   []func(standings string) // empty unless one is under way
+// A snapshotQuery gathers the ranks' snapshots, for all the reports that want them meanwhile.
+type snapshotQuery struct {
+	query
+	replies map[int]report.Snapshot
+	readers []func(statuses string)
 }
 
-// inquire has read called with indented lines that each start with a newline.
-func (s *supervisor) inquire(read func(standings string)) {
-	q := &s.inquiry
+// queryStatuses has read called with indented lines that each start with a newline.
+func (s *supervisor) queryStatuses(read func(statuses string)) {
+	q := &s.snapshots
 	if q.readers = append(q.readers, read); len(q.readers) > 1 {
 		return
 	}
-	q.awaited, q.snapshots, q.deadline = s.ask(control.Snapshot), map[int]report.Snapshot{}, time.After(answerTime)
-	if len(q.awaited) == 0 {
-		s.concludeInquiry()
+	q.query, q.replies = s.ask(control.Snapshot), map[int]report.Snapshot{}
+	if q.then = s.reportStatuses; len(q.awaited) == 0 {
+		q.conclude()
 	}
-}
-
-// ask puts a question to the ranks between Init and Finalize, and returns them.
-func (s *supervisor) ask(question control.Kind) map[int]bool {
-	asked := map[int]bool{}
-	if s.seed != nil && s.seed.Whole() {
-		for _, rank := range s.roster.between(joined, joined) {
-			asked[rank] = true
-		}
-		s.broadcast(control.Message{Kind: question})
-	}
-	return asked
 }
 
 func (s *supervisor) takeSnapshot(m control.Message) {
-	q := &s.inquiry
+	q := &s.snapshots
 	if !q.awaited[m.Rank] {
 		return
 	}
 	if snapshot, err := bootstrap.DecodeAnswer[report.Snapshot](m.Data); err == nil {
-		q.snapshots[m.Rank] = snapshot
+		q.replies[m.Rank] = snapshot
 	}
-	q.deadline = time.After(answerTime)
-	s.expectNoSnapshot(m.Rank)
+	q.heard(m.Rank)
+	q.stopWaitingFor(m.Rank)
 }
 
-func (s *supervisor) expectNoSnapshot(rank int) {
-	if delete(s.inquiry.awaited, rank); len(s.inquiry.awaited) == 0 {
-		s.concludeInquiry()
-	}
-}
-
-func (s *supervisor) concludeInquiry() {
-	q := s.inquiry
-	if len(q.readers) == 0 {
-		return
-	}
-	s.inquiry = inquiry{}
-	standings := make([]report.Standing, len(s.hostOf))
-	for rank, stage := range s.roster.stages {
-		snapshot, answered := q.snapshots[rank]
-		switch standing := &standings[rank]; {
+func (s *supervisor) reportStatuses() {
+	q := s.snapshots
+	s.snapshots = snapshotQuery{}
+	statuses := make([]report.Standing, len(s.hostOf))
+	for rank, stage := range s.ranks.stages {
+		snapshot, answered := q.replies[rank]
+		switch status := &statuses[rank]; {
 		case stage == started:
-			standing.State = report.NotJoined
+			status.State = report.NotJoined
 		case stage == dead:
-			standing.State = report.Dead
+			status.State = report.Dead
 		case stage != joined:
-			standing.State = report.Finished
+			status.State = report.Finished
 		case answered:
-			*standing = report.Standing{State: report.Answered, Snapshot: snapshot}
+			*status = report.Standing{State: report.Answered, Snapshot: snapshot}
 		case !s.seed.Whole():
-			standing.State = report.Joining
+			status.State = report.Joining
 		}
 	}
-	text := "\n" + strings.TrimSuffix(report.Stall(standings), "\n") + s.unanswered()
+	text := "\n" + strings.TrimSuffix(report.Stall(statuses), "\n") + s.unanswered()
 	for _, read := range q.readers {
 		read(text)
 	}

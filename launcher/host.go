@@ -90,10 +90,10 @@ func (s *supervisor) startAgents(plans []agent.Plan) error {
 		if h.session == nil {
 			continue
 		}
-		if s.visit == nil {
-			s.visit, s.slowStart = agent.NewVisit(plans[i].Programs), time.After(slowStart)
+		if s.remote == nil {
+			s.remote, s.slowStart = agent.NewRemote(plans[i].Programs), time.After(slowStart)
 		}
-		plans[i].Visit = s.visit
+		plans[i].Remote = s.remote
 		h.link.Send(control.Message{Kind: control.Start, Data: plans[i].Encode()})
 	}
 	if first := s.hosts[0]; first.session != nil {
@@ -134,7 +134,7 @@ func (s *supervisor) listen(h *host) {
 		if h.peer.Heard(); m.Kind == control.Beat {
 			h.peer.Invite(m.Data)
 		} else {
-			s.news <- news{from: h, message: m}
+			s.events <- event{from: h, message: m}
 		}
 	}
 	h.peer.Forget()
@@ -148,7 +148,7 @@ func (s *supervisor) listen(h *host) {
 	case lost == nil:
 		lost = errors.New("its link broke")
 	}
-	s.news <- news{from: h, gone: true, lost: lost}
+	s.events <- event{from: h, gone: true, lost: lost}
 }
 
 // unanswered names the hosts on which gorun has yet to run, in indented lines that each start with a newline.
@@ -156,7 +156,7 @@ func (s *supervisor) unanswered() string {
 	var text strings.Builder
 	for _, h := range s.hosts {
 		if !h.answered() {
-			fmt.Fprintf(&text, "\n  no answer yet from %s%s", h.name, strings.ReplaceAll(h.session.Said(), "\n", "\n  "))
+			fmt.Fprintf(&text, "\n  no answer yet from %s%s", h.name, strings.ReplaceAll(h.session.Output(), "\n", "\n  "))
 		}
 	}
 	return text.String()

@@ -27,14 +27,14 @@ func (s *supervisor) deliverNote(from, to int, n bootstrap.Note) {
 // others hear of that death as of any: from its agent, once it has happened.
 func (s *supervisor) linkFailed(r *bootstrap.Ruling) {
 	if s.phase == running && !s.job.Survive {
-		s.fail(verdict{agent.StatusFailure, r.Reason})
+		s.fail(failure{agent.StatusFailure, r.Reason})
 		return
 	}
-	v := verdict{agent.StatusFailure, fmt.Sprintf("ended rank %d, because %s", r.Loser, r.Reason)}
+	f := failure{agent.StatusFailure, fmt.Sprintf("ended rank %d, because %s", r.Loser, r.Reason)}
 	if s.phase == running {
-		s.tolerate(v)
+		s.tolerate(f)
 	} else {
-		s.blame(v)
+		s.noteFailure(f)
 	}
 	s.expelled[r.Loser] = true
 	s.hosts[s.hostOf[r.Loser]].link.Send(control.Message{Kind: control.Expel, Rank: r.Loser, Data: []byte(r.Reason)})

@@ -109,17 +109,17 @@ func (o *output) writerFor(name string) io.Writer {
 	return nil
 }
 
-// finish writes out the rest in the background, with the last word, if any,
+// finish writes out the rest in the background, with lastLine, if any,
 // after the ranks' errors. It closes done when all is written.
-func (o *output) finish(lastWord string) (done chan struct{}) {
+func (o *output) finish(lastLine string) (done chan struct{}) {
 	for _, source := range o.sources {
 		source.Close()
 	}
 	done = make(chan struct{})
 	go func() {
 		o.stderr.Wait()
-		if lastWord != "" {
-			o.stderr.Println(prefix + lastWord)
+		if lastLine != "" {
+			o.stderr.Println(prefix + lastLine)
 		}
 		o.stdout.Wait()
 		close(done)

@@ -2,12 +2,12 @@ package launcher
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/gorun-mpi/gorun/internal/agent"
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/proc"
 )
 
 // plans returns each host's part of the job.
@@ -52,14 +52,7 @@ func (j Job) settings() (env []string) {
 func (j Job) portRange() string { return fmt.Sprintf("%d-%d", j.Ports.Low, j.Ports.High) }
 
 // getenv returns a variable as the program's ranks find it, unless a flag sets it.
-func (p Program) getenv(name string) string {
-	for _, entry := range slices.Backward(p.Env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return os.Getenv(name)
-}
+func (p Program) getenv(name string) string { return proc.Getenv(p.Env, name) }
 
 // watch restricts the gossip as the first program is restricted.
 func (j Job) watch() agent.Watch {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/gorun-mpi/gorun/internal/agent"
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
@@ -13,63 +12,44 @@ import (
 	"github.com/gorun-mpi/gorun/internal/report"
 )
 
-// A collection holds the ranks' recordings, still encoded. Ranks send them as
+// A recordingQuery holds the ranks' recordings, still encoded. Ranks send them as
 // they finish, and when asked because the job is about to end.
-type collection struct {
+type recordingQuery struct {
+	query
 	partial, whole map[int][]byte
-
-	awaited  map[int]bool
-	deadline <-chan time.Time
-	then     func() // nil unless gorun is asking
 }
 
 // collect gets the recordings of the ranks that still run, and then calls then
 // in place of whatever an earlier call left to do.
 func (s *supervisor) collect(then func()) {
-	c := &s.collection
-	if c.then == nil && (s.job.Profile != "" || s.job.Trace != "") {
-		c.awaited, c.deadline = s.ask(control.Recording), time.After(answerTime)
+	q := &s.recordings
+	if q.then == nil && (s.job.Profile != "" || s.job.Trace != "") {
+		q.query = s.ask(control.Recording)
 	}
-	if c.then = then; len(c.awaited) == 0 {
-		c.conclude()
+	if q.then = then; len(q.awaited) == 0 {
+		q.conclude()
 	}
 }
 
-func (c *collection) take(m control.Message) {
-	if c.awaited[m.Rank] {
-		c.deadline = time.After(answerTime)
-	}
+func (q *recordingQuery) take(m control.Message) {
+	q.heard(m.Rank)
 	if len(m.Data) > 0 {
-		c.partial[m.Rank] = append(c.partial[m.Rank], m.Data...)
+		q.partial[m.Rank] = append(q.partial[m.Rank], m.Data...)
 		return
 	}
-	c.whole[m.Rank], c.partial[m.Rank] = c.partial[m.Rank], nil
-	c.expectNothing(m.Rank)
-}
-
-func (c *collection) expectNothing(rank int) {
-	if delete(c.awaited, rank); len(c.awaited) == 0 {
-		c.conclude()
-	}
-}
-
-func (c *collection) conclude() {
-	then := c.then
-	c.awaited, c.deadline, c.then = nil, nil, nil
-	if then != nil {
-		then()
-	}
+	q.whole[m.Rank], q.partial[m.Rank] = q.partial[m.Rank], nil
+	q.stopWaitingFor(m.Rank)
 }
 
 // saveRecordings writes the profile and the trace. With nothing to show, it leaves the files alone.
 func (s *supervisor) saveRecordings() {
 	var recordings []report.Recording
 	for rank := range s.hostOf {
-		if data, sent := s.collection.whole[rank]; sent {
+		if data, sent := s.recordings.whole[rank]; sent {
 			if recording, err := bootstrap.DecodeAnswer[report.Recording](data); err == nil {
 				recordings = append(recordings, recording)
 			}
-			delete(s.collection.whole, rank)
+			delete(s.recordings.whole, rank)
 		}
 	}
 	save := func(name string, write func(io.Writer) error) {
@@ -80,7 +60,7 @@ func (s *supervisor) saveRecordings() {
 		default:
 			if err := s.writeFile(name, write); err != nil {
 				s.output.say(fmt.Sprintf("cannot write %s: %v", name, withoutPath(err)))
-				s.blame(verdict{status: agent.StatusFailure})
+				s.noteFailure(failure{status: agent.StatusFailure})
 			}
 		}
 	}

@@ -17,8 +17,8 @@ import (
 
 // Each is an agent's whole command line.
 const (
-	agentFlag   = "-internal-agent"   // on gorun's host
-	visitorFlag = "-internal-visitor" // on another
+	agentFlag       = "-internal-agent"   // on gorun's host
+	remoteAgentFlag = "-internal-visitor" // on another
 )
 
 // served says that ServeIfAgent was called. Without that, each agent would run main again, and start another.
@@ -45,8 +45,8 @@ func ServeIfAgent() {
 		os.Exit(serveHost())
 	case agentFlag:
 		serveAgent(localLink())
-	case visitorFlag:
-		serveAgent(visitorLink())
+	case remoteAgentFlag:
+		serveAgent(remoteLink())
 	}
 }
 
@@ -78,7 +78,7 @@ func serveHost() int {
 	// A batch system signals every process, and gorun decides what follows.
 	proc.NotifyEnding(make(chan os.Signal, 1))
 	fmt.Print(remote.Ready)
-	pid, err := forkAgent(visitorFlag, 0, 1)
+	pid, err := forkAgent(remoteAgentFlag, 0, 1)
 	if err == nil {
 		err = awaitLocal(pid)
 	}
@@ -89,9 +89,9 @@ func serveHost() int {
 	return 0
 }
 
-// visitorLink moves the link off the standard files, where a broken pipe would
+// remoteLink moves the link off the standard files, where a broken pipe would
 // kill the agent before it had cleaned up.
-func visitorLink() (*control.Conn, error) {
+func remoteLink() (*control.Conn, error) {
 	fd, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
 	if err != nil {
 		return nil, err

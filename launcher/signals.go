@@ -72,7 +72,7 @@ func (s *supervisor) suspend() {
 func (s *supervisor) askToEnd(sig syscall.Signal) {
 	switch {
 	case s.phase == running && s.unanswered() != "": // the job has not begun, and has nothing to save
-		s.giveUp(verdict{signalStatus(sig), "interrupted while starting" + s.unanswered()})
+		s.giveUp(failure{signalStatus(sig), "interrupted while starting" + s.unanswered()})
 	case s.phase == running:
 		s.phase, s.interrupt = interrupted, interruption{sig, time.Now()}
 		s.collect(func() { // most ranks die of the signal, and their recordings with them
@@ -80,8 +80,8 @@ func (s *supervisor) askToEnd(sig syscall.Signal) {
 			s.forward(control.Interrupt, sig)
 		})
 	case s.phase == killing:
-		s.collection.conclude()
-		s.giveUp(verdict{status: signalStatus(sig)})
+		s.recordings.conclude()
+		s.giveUp(failure{status: signalStatus(sig)})
 	case sig == syscall.SIGHUP: // a closing terminal and its shell each send one
 	case s.interrupt.echoedBy(sig):
 	default:
@@ -91,9 +91,9 @@ func (s *supervisor) askToEnd(sig syscall.Signal) {
 
 // cutShort ends the grace period.
 func (s *supervisor) cutShort(when string) {
-	v := verdict{status: signalStatus(s.interrupt.signal)}
-	if alive := s.roster.alive(); len(alive) > 0 {
-		v = verdict{signalStatus(syscall.SIGKILL), fmt.Sprintf("killed %s, still running %s", report.RankList(alive), when)}
+	f := failure{status: signalStatus(s.interrupt.signal)}
+	if alive := s.ranks.alive(); len(alive) > 0 {
+		f = failure{signalStatus(syscall.SIGKILL), fmt.Sprintf("killed %s, still running %s", report.RankList(alive), when)}
 	}
-	s.giveUp(v)
+	s.giveUp(f)
 }

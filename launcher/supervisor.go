@@ -35,24 +35,24 @@ type supervisor struct {
 	job     Job
 	layout  layout
 	hostOf  []int
-	visit   *agent.Visit // nil if every rank is here
+	remote  *agent.Remote // nil if every rank is here
 	hosts   []*host
 	seed    *bootstrap.Seed
 	arbiter *bootstrap.Arbiter
 	output  *output
-	roster  *roster
+	ranks   *rankTable
 
 	stalls     stallWatch
-	inquiry    inquiry
-	collection collection
+	snapshots  snapshotQuery
+	recordings recordingQuery
 
-	news          chan news
+	events        chan event
 	signals       chan os.Signal
 	inputInFlight chan struct{} // see remoteInput
 
 	phase     phase
-	verdict   *verdict     // the first failure
-	firstLoss *verdict     // the first that the job outlived
+	failure   *failure     // the first failure
+	firstLoss *failure     // the first that the job outlived
 	announced map[int]bool // the dead of whom the ranks have been told
 	expelled  map[int]bool // those that were ended for a broken link
 	hostsLeft int
@@ -65,8 +65,8 @@ type supervisor struct {
 	abandoned bool
 }
 
-// news is a message from a host, or else word that its agent has gone.
-type news struct {
+// An event is a message from a host, or else word that its agent has gone.
+type event struct {
 	from    *host
 	message control.Message
 	gone    bool
@@ -78,13 +78,13 @@ func newSupervisor(job Job, l layout) *supervisor {
 		job:     job,
 		layout:  l,
 		hostOf:  l.hostOf,
-		roster:  newRoster(len(l.hostOf)),
+		ranks:   newRankTable(len(l.hostOf)),
 		output:  newOutput(job.TagOutput),
-		news:    make(chan news, 64),
+		events:  make(chan event, 64),
 		signals: make(chan os.Signal, 8),
 
 		stalls:     newStallWatch(job.Stall),
-		collection: collection{partial: map[int][]byte{}, whole: map[int][]byte{}},
+		recordings: recordingQuery{partial: map[int][]byte{}, whole: map[int][]byte{}},
 		announced:  map[int]bool{},
 		expelled:   map[int]bool{},
 	}
@@ -97,7 +97,7 @@ func (s *supervisor) run() int {
 		s.timeout = time.After(s.job.Timeout)
 	}
 	if err := s.start(); err != nil {
-		s.fail(verdict{agent.StatusFailure, proc.Advise(err).Error()})
+		s.fail(failure{agent.StatusFailure, proc.Advise(err).Error()})
 	} else {
 		defer s.seed.Close()
 	}
@@ -106,19 +106,19 @@ func (s *supervisor) run() int {
 	}
 
 	s.phase = killing
-	s.concludeInquiry()
-	s.collection.conclude()
+	s.snapshots.conclude()
+	s.recordings.conclude()
 	s.countSurvivors()
 	s.saveRecordings()
-	told := s.verdict
+	told := s.failure
 	s.finishOutput()
-	if told == nil && s.verdict != nil { // the last of the output went wrong
+	if told == nil && s.failure != nil { // the last of the output went wrong
 		s.finishOutput()
 	}
-	if s.verdict == nil {
+	if s.failure == nil {
 		return 0
 	}
-	return s.verdict.status
+	return s.failure.status
 }
 
 // start starts the agents first, and gets ready for them while they load.
@@ -140,8 +140,8 @@ func (s *supervisor) step(done <-chan struct{}) bool {
 	select {
 	case <-done:
 		return true
-	case n := <-s.news:
-		s.hear(n)
+	case e := <-s.events:
+		s.handleEvent(e)
 	case sig := <-s.signals:
 		s.signaled(sig.(syscall.Signal))
 	case err := <-s.output.failures:
@@ -150,10 +150,10 @@ func (s *supervisor) step(done <-chan struct{}) bool {
 		s.timedOut()
 	case now := <-s.stalls.ticks:
 		s.takePulses(now)
-	case <-s.inquiry.deadline:
-		s.concludeInquiry()
-	case <-s.collection.deadline:
-		s.collection.conclude()
+	case <-s.snapshots.deadline:
+		s.snapshots.conclude()
+	case <-s.recordings.deadline:
+		s.recordings.conclude()
 	case <-s.graceOver:
 		s.cutShort(fmt.Sprintf("%v after %s", s.job.Grace, s.interrupt))
 	case <-s.slowStart:
@@ -170,83 +170,83 @@ func (s *supervisor) step(done <-chan struct{}) bool {
 	return false
 }
 
-func (s *supervisor) hear(n news) {
+func (s *supervisor) handleEvent(e event) {
 	if s.silentEnd != nil {
 		s.silentEnd = time.After(silentEnd)
 	}
-	switch m := n.message; {
-	case n.gone:
+	switch m := e.message; {
+	case e.gone:
 		s.hostsLeft--
-		if n.lost != nil {
-			s.hostLost(n.from, n.lost)
+		if e.lost != nil {
+			s.hostLost(e.from, e.lost)
 		}
 	case m.Kind == control.Stdout || m.Kind == control.Stderr:
-		s.output.add(n.from.link, m)
+		s.output.add(e.from.link, m)
 	case m.Kind == control.Recording:
-		s.collection.take(m)
+		s.recordings.take(m)
 	case m.Kind == control.Snapshot:
 		s.takeSnapshot(m)
 	case m.Kind == control.Pulse:
 		s.stalls.pulses[m.Rank] = bootstrap.DecodePulse(m.Data)
 	case s.phase == killing:
-		s.expectNoAnswer(m)
+		s.stopWaitingIfGone(m)
 	case m.Kind == control.Dying:
 		s.announce(m.Rank)
 	case m.Kind == control.Note:
 		s.takeNote(m)
 	case m.Kind == control.Failed:
-		s.fail(verdict{m.Value, n.from.about(string(m.Data))})
+		s.fail(failure{m.Value, e.from.about(string(m.Data))})
 	case m.Kind == control.Fetch:
-		go sendProgram(n.from.link, s.visit.Files[m.Value].Path)
+		go sendProgram(e.from.link, s.remote.Executables[m.Value].Path)
 	case m.Kind == control.MoreIn:
 		<-s.inputInFlight
 	case m.Kind == control.Gossip:
 		if err := s.seed.Receive(m.Rank, m.Data); err != nil {
-			s.fail(verdict{agent.StatusFailure, err.Error()})
+			s.fail(failure{agent.StatusFailure, err.Error()})
 		}
 	default:
 		if m.Kind == control.Finalized {
 			s.arbiter.Finish(m.Rank)
 		}
-		for _, d := range s.roster.note(m) {
+		for _, d := range s.ranks.note(m) {
 			s.rankDied(d)
 		}
-		s.expectNoAnswer(m)
+		s.stopWaitingIfGone(m)
 	}
 }
 
-// expectNoAnswer stops waiting for a rank, if m says that it has left.
-func (s *supervisor) expectNoAnswer(m control.Message) {
+// stopWaitingIfGone stops waiting for a rank, if m says that it has left.
+func (s *supervisor) stopWaitingIfGone(m control.Message) {
 	switch m.Kind {
 	case control.Finalized, control.Aborted, control.Exited, control.Signaled, control.Left:
-		s.expectNoSnapshot(m.Rank)
-		s.collection.expectNothing(m.Rank)
+		s.snapshots.stopWaitingFor(m.Rank)
+		s.recordings.stopWaitingFor(m.Rank)
 	}
 }
 
 func (s *supervisor) outputFailed(err error) {
-	v := verdict{agent.StatusFailure, fmt.Sprintf("cannot write the job's output: %v", err)}
+	f := failure{agent.StatusFailure, fmt.Sprintf("cannot write the job's output: %v", err)}
 	if errors.Is(err, syscall.EPIPE) {
-		v = verdict{status: signalStatus(syscall.SIGPIPE)} // in silence, as any filter ends
+		f = failure{status: signalStatus(syscall.SIGPIPE)} // in silence, as any filter ends
 	}
 	// Ctrl-C ends the reader of a pipeline too, which must not cost the ranks their grace.
 	if s.phase == interrupted {
-		s.blame(v)
+		s.noteFailure(f)
 	} else {
-		s.fail(v)
+		s.fail(f)
 	}
 }
 
-// blame records a failure, unless another came first.
-func (s *supervisor) blame(v verdict) {
-	if s.verdict == nil {
-		s.verdict = &v
+// noteFailure records a failure, unless another came first.
+func (s *supervisor) noteFailure(f failure) {
+	if s.failure == nil {
+		s.failure = &f
 	}
 }
 
 // fail records a failure, and kills the ranks once they have sent their recordings.
-func (s *supervisor) fail(v verdict) {
-	s.blame(v)
+func (s *supervisor) fail(f failure) {
+	s.noteFailure(f)
 	if s.phase != killing {
 		s.phase = killing
 		s.collect(s.killAll)
@@ -254,8 +254,8 @@ func (s *supervisor) fail(v verdict) {
 }
 
 // giveUp is like fail, and also stops waiting for a reader that takes no output.
-func (s *supervisor) giveUp(v verdict) {
-	s.fail(v)
+func (s *supervisor) giveUp(f failure) {
+	s.fail(f)
 	if s.abandon == nil {
 		s.abandon = time.After(lastOutputTime)
 	}
@@ -267,16 +267,16 @@ func (s *supervisor) broadcast(m control.Message) {
 	}
 }
 
-// finishOutput writes what is left, and then the verdict.
+// finishOutput writes what is left, and then the failure's text.
 func (s *supervisor) finishOutput() {
-	lastWord := ""
-	if s.verdict != nil {
-		lastWord = s.verdict.text
+	lastLine := ""
+	if s.failure != nil {
+		lastLine = s.failure.text
 	}
 	if s.abandoned { // the ranks were slow to die, and the reader deserves its time
 		s.abandoned, s.abandon = false, time.After(lastOutputTime)
 	}
-	done := s.output.finish(lastWord)
+	done := s.output.finish(lastLine)
 	for !s.abandoned {
 		if s.step(done) {
 			break

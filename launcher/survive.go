@@ -9,18 +9,18 @@ import (
 )
 
 // rankDied ends the job, quietly: ranks that are about to be killed are not
-// told, so none buries the cause under errors of its own. The others go on if
+// told, so none hides the cause among errors of its own. The others go on if
 // the job is to survive, or during the grace period, when they may be saving their work.
 func (s *supervisor) rankDied(d death) {
 	switch {
 	case s.expelled[d.rank] && !d.deliberate: // it has been named
 	case d.deliberate, s.phase == running && !s.job.Survive:
-		s.fail(d.verdict)
+		s.fail(d.failure)
 		return
 	case s.phase != running, d.finalized && !d.signaled: // the second is a survivor that did not finish well
-		s.blame(d.verdict)
+		s.noteFailure(d.failure)
 	default:
-		s.tolerate(d.verdict)
+		s.tolerate(d.failure)
 	}
 	if !d.finalized {
 		s.announce(d.rank)
@@ -28,10 +28,10 @@ func (s *supervisor) rankDied(d death) {
 }
 
 // tolerate names a failure that the job outlives.
-func (s *supervisor) tolerate(v verdict) {
-	s.output.say(v.text)
+func (s *supervisor) tolerate(f failure) {
+	s.output.say(f.text)
 	if s.firstLoss == nil {
-		s.firstLoss = &v
+		s.firstLoss = &f
 	}
 }
 
@@ -47,36 +47,36 @@ func (s *supervisor) announce(rank int) {
 		return
 	}
 	if err := s.seed.Lose(rank); err != nil {
-		s.fail(verdict{agent.StatusFailure, err.Error()})
+		s.fail(failure{agent.StatusFailure, err.Error()})
 	}
 }
 
 // hostLost handles an agent that went too soon. One that never came is a job that cannot start.
 func (s *supervisor) hostLost(h *host, cause error) {
-	v := verdict{agent.StatusFailure, h.describeLoss(cause)}
+	f := failure{agent.StatusFailure, h.describeLoss(cause)}
 	if !s.job.Survive || s.phase == killing || !h.answered() {
-		s.fail(v)
+		s.fail(f)
 		return
 	}
 	var dead []int
-	for _, rank := range s.roster.alive() {
+	for _, rank := range s.ranks.alive() {
 		if s.hosts[s.hostOf[rank]] != h {
 			continue
 		}
 		dead = append(dead, rank)
-		if s.roster.lose(rank) != finalized {
+		if s.ranks.lose(rank) != finalized {
 			s.announce(rank)
 		}
 	}
 	if len(dead) > 0 {
-		v.text = fmt.Sprintf("%s died: %s", report.RankList(dead), v.text)
+		f.text = fmt.Sprintf("%s died: %s", report.RankList(dead), f.text)
 	}
-	s.tolerate(v)
+	s.tolerate(f)
 }
 
 // countSurvivors fails a job that has outlived all its ranks.
 func (s *supervisor) countSurvivors() {
-	if s.firstLoss != nil && len(s.roster.between(ended, ended)) == 0 {
-		s.blame(verdict{s.firstLoss.status, "no rank survived"})
+	if s.firstLoss != nil && len(s.ranks.between(ended, ended)) == 0 {
+		s.noteFailure(failure{s.firstLoss.status, "no rank survived"})
 	}
 }

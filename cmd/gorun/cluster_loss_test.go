@@ -32,7 +32,7 @@ func awaitGossip(t *testing.T, host string) (address string) {
 	require.Eventually(t, func() bool {
 		address = shell(t, "ip netns exec "+host+` ss -Hlunp | awk '/"(exe|gorun)"/ {print $4}'`).output()
 		return address != ""
-	}, patience, 50*time.Millisecond)
+	}, hangLimit, 50*time.Millisecond)
 	return strings.TrimSpace(address)
 }
 

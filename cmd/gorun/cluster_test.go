@@ -248,7 +248,7 @@ func TestClusterRankZeroListensWhereOthersCanReachIt(t *testing.T) {
 		{"[fd77::1]:7003", "fd77::/64", "[fd77::1]:7003"},
 	} {
 		first := seeded(t, c.seed, 0, 2, "env", "GORUN_IFACE="+c.iface, rankPath, "ring", "8").start()
-		require.Eventually(t, func() bool { return strings.Contains(shell(t, "ss -ltn").output(), " "+c.want+" ") }, patience, 10*time.Millisecond)
+		require.Eventually(t, func() bool { return strings.Contains(shell(t, "ss -ltn").output(), " "+c.want+" ") }, hangLimit, 10*time.Millisecond)
 		second := command(t, "ssh", "host2", "env GORUN_RANK=1 GORUN_SIZE=2 'GORUN_KEY=a secret of the tests'",
 			"'GORUN_SEED="+c.seed+"' GORUN_IFACE="+c.iface, rankPath, "ring 8")
 		assert.Equal(t, "ok\n", second.output())

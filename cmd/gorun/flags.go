@@ -16,64 +16,38 @@ type flag struct {
 	names []string
 	value string // what the help calls its value; empty for a switch
 	help  string
-	set   func(line *commandLine, value string) error
+	set   func(value string) error
 }
 
-var flags = []flag{
-	{[]string{"np", "n"}, "N", "run N ranks; more ranks than cores is fine", setRanks},
-	{[]string{"host", "H", "hosts"}, "a,b:2", "run on these hosts, with so many slots (default 1)", setHosts},
-	{[]string{"hostfile", "f", "machinefile"}, "FILE", "run on the hosts in this file", setHostfile},
-	{[]string{"ppn", "N", "npernode"}, "N", "give each host N slots", func(l *commandLine, value string) error {
-		return parseRanks(&l.job.RanksPerHost, value)
-	}},
-	{[]string{"rsh"}, "COMMAND", "reach other hosts with this (default ssh, or srun under Slurm)", func(l *commandLine, value string) (err error) {
-		l.job.RemoteShell, err = remote.SplitCommand(value)
-		return err
-	}},
-	{[]string{"dry-run"}, "", "print which rank would run where, and run nothing", func(l *commandLine, value string) error {
-		return parseSwitch(&l.job.DryRun, value)
-	}},
-	{[]string{"x"}, "NAME[=VALUE]", "set a variable for the ranks, or pass on gorun's own", export},
-	{[]string{"genv"}, "NAME VALUE", "set a variable for the ranks of every program", exportToAll},
-	{[]string{"wdir", "wd"}, "DIR", "run the ranks in this directory", setDirectory},
-	{[]string{"transports"}, "LIST", "allow only these transports, such as shm,tcp", setTransports},
-	{[]string{"iface"}, "LIST", "use only these network interfaces, such as eth0 or 10.0.0.0/8", setInterfaces},
-	{[]string{"ports"}, "LOW-HIGH", "listen only on these ports, to suit a firewall", setPorts},
-	{[]string{"encrypt"}, "", "encrypt data between hosts", func(l *commandLine, value string) error {
-		return parseSwitch(&l.job.Encrypt, value)
-	}},
-	{[]string{"bind", "bind-to"}, "core|none", "keep each rank on one core (default none)", setBinding},
-	{[]string{"tag-output"}, "", `start each line of output with "[rank] "`, func(l *commandLine, value string) error {
-		return parseSwitch(&l.job.TagOutput, value)
-	}},
-	{[]string{"timeout"}, "D", "end the job after D, such as 90s or 2h, with status 124", func(l *commandLine, value string) error {
-		return parseDuration(&l.job.Timeout, value)
-	}},
-	{[]string{"grace"}, "D", "time to end after SIGINT or SIGTERM (default " + defaultGrace.String() + ")", func(l *commandLine, value string) error {
-		return parseDuration(&l.job.Grace, value)
-	}},
-	{[]string{"survive"}, "", "go on when ranks die or hosts are lost", func(l *commandLine, value string) error {
-		return parseSwitch(&l.job.Survive, value)
-	}},
-	{[]string{"host-timeout"}, "D", "give up a silent host or link after D (default " + defaultHostTimeout.String() + "; 0: never)", func(l *commandLine, value string) error {
-		return parseDuration(&l.job.HostTimeout, value)
-	}},
-	{[]string{"stall"}, "D", "say who waits for whom after D (default " + defaultStall.String() + "; 0: never)", func(l *commandLine, value string) error {
-		return parseDuration(&l.job.Stall, value)
-	}},
-	{[]string{"profile"}, "FILE", "report where the time went, as text or in FILE.html", func(l *commandLine, value string) error {
-		return parseFile(&l.job.Profile, value)
-	}},
-	{[]string{"trace"}, "FILE", "write a timeline that Perfetto opens", func(l *commandLine, value string) error {
-		return parseFile(&l.job.Trace, value)
-	}},
-	{[]string{"oversubscribe", "allow-run-as-root"}, "", "do nothing: neither needs leave", func(*commandLine, string) error { return nil }},
-	{[]string{"version"}, "", "print the version", func(l *commandLine, value string) error {
-		return parseSwitch(&l.version, value)
-	}},
-	{[]string{"h", "help"}, "", "print this help", func(l *commandLine, value string) error {
-		return parseSwitch(&l.help, value)
-	}},
+// flags returns every flag, bound to the job and to the program that is being read.
+func (l *commandLine) flags() []flag {
+	return []flag{
+		{[]string{"np", "n"}, "N", "run N ranks; more ranks than cores is fine", into(&l.program.Ranks, parseRanks)},
+		{[]string{"host", "H", "hosts"}, "a,b:2", "run on these hosts, with so many slots (default 1)", l.setHosts},
+		{[]string{"hostfile", "f", "machinefile"}, "FILE", "run on the hosts in this file", l.setHostfile},
+		{[]string{"ppn", "N", "npernode"}, "N", "give each host N slots", into(&l.job.RanksPerHost, parseRanks)},
+		{[]string{"rsh"}, "COMMAND", "reach other hosts with this (default ssh, or srun under Slurm)", into(&l.job.RemoteShell, remote.SplitCommand)},
+		{[]string{"dry-run"}, "", "print which rank would run where, and run nothing", into(&l.job.DryRun, parseSwitch)},
+		{[]string{"x"}, "NAME[=VALUE]", "set a variable for the ranks, or pass on gorun's own", l.export},
+		{[]string{"genv"}, "NAME VALUE", "set a variable for the ranks of every program", l.exportToAll},
+		{[]string{"wdir", "wd"}, "DIR", "run the ranks in this directory", into(&l.scope().Dir, parseDirectory)},
+		{[]string{"transports"}, "LIST", "allow only these transports, such as shm,tcp", into(&l.job.Transports, parseTransports)},
+		{[]string{"iface"}, "LIST", "use only these network interfaces, such as eth0 or 10.0.0.0/8", into(&l.job.Interfaces, bootstrap.ParseInterfaces)},
+		{[]string{"ports"}, "LOW-HIGH", "listen only on these ports, to suit a firewall", into(&l.job.Ports, bootstrap.ParsePorts)},
+		{[]string{"encrypt"}, "", "encrypt data between hosts", into(&l.job.Encrypt, parseSwitch)},
+		{[]string{"bind", "bind-to"}, "core|none", "keep each rank on one core (default none)", into(&l.job.BindToCores, parseBinding)},
+		{[]string{"tag-output"}, "", `start each line of output with "[rank] "`, into(&l.job.TagOutput, parseSwitch)},
+		{[]string{"timeout"}, "D", "end the job after D, such as 90s or 2h, with status 124", into(&l.job.Timeout, parseDuration)},
+		{[]string{"grace"}, "D", "time to end after SIGINT or SIGTERM (default " + defaultGrace.String() + ")", into(&l.job.Grace, parseDuration)},
+		{[]string{"survive"}, "", "go on when ranks die or hosts are lost", into(&l.job.Survive, parseSwitch)},
+		{[]string{"host-timeout"}, "D", "give up a silent host or link after D (default " + defaultHostTimeout.String() + "; 0: never)", into(&l.job.HostTimeout, parseDuration)},
+		{[]string{"stall"}, "D", "say who waits for whom after D (default " + defaultStall.String() + "; 0: never)", into(&l.job.Stall, parseDuration)},
+		{[]string{"profile"}, "FILE", "report where the time went, as text or in FILE.html", into(&l.job.Profile, parseFile)},
+		{[]string{"trace"}, "FILE", "write a timeline that Perfetto opens", into(&l.job.Trace, parseFile)},
+		{[]string{"oversubscribe", "allow-run-as-root"}, "", "do nothing: neither needs leave", func(string) error { return nil }},
+		{[]string{"version"}, "", "print the version", into(&l.version, parseSwitch)},
+		{[]string{"h", "help"}, "", "print this help", into(&l.help, parseSwitch)},
+	}
 }
 
 const (
@@ -82,19 +56,26 @@ const (
 	defaultStall       = 10 * time.Second
 )
 
-func setRanks(l *commandLine, value string) error { return parseRanks(&l.program.Ranks, value) }
-
-func parseRanks(n *int, value string) (err error) {
-	if *n, err = strconv.Atoi(value); err != nil || *n < 1 {
-		return errors.New("want a number of ranks, 1 or more")
+// into returns a flag's action that parses its value into a field.
+func into[T any](field *T, parse func(value string) (T, error)) func(string) error {
+	return func(value string) (err error) {
+		*field, err = parse(value)
+		return err
 	}
-	return nil
+}
+
+func parseRanks(value string) (int, error) {
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 {
+		return 0, errors.New("want a number of ranks, 1 or more")
+	}
+	return n, nil
 }
 
 // Other launchers would apply such a flag to one program, so accepting it would misplace ranks.
 var errLateHosts = errors.New("hosts are for the whole job: name them all before the first program, in the order of the ranks")
 
-func setHosts(l *commandLine, value string) error {
+func (l *commandLine) setHosts(value string) error {
 	switch {
 	case len(l.job.Programs) > 0:
 		return errLateHosts
@@ -105,7 +86,7 @@ func setHosts(l *commandLine, value string) error {
 	return nil
 }
 
-func setHostfile(l *commandLine, value string) error {
+func (l *commandLine) setHostfile(value string) error {
 	switch {
 	case len(l.job.Programs) > 0:
 		return errLateHosts
@@ -116,7 +97,7 @@ func setHostfile(l *commandLine, value string) error {
 	return nil
 }
 
-func export(l *commandLine, entry string) error {
+func (l *commandLine) export(entry string) error {
 	name, _, hasValue := strings.Cut(entry, "=")
 	if name == "" {
 		return errors.New("want NAME or NAME=VALUE")
@@ -133,7 +114,7 @@ func export(l *commandLine, entry string) error {
 	return nil
 }
 
-func exportToAll(l *commandLine, entry string) error {
+func (l *commandLine) exportToAll(entry string) error {
 	if !strings.Contains(entry, "=") {
 		value, ok := l.next()
 		if !ok {
@@ -148,58 +129,48 @@ func exportToAll(l *commandLine, entry string) error {
 	return nil
 }
 
-func setDirectory(l *commandLine, value string) error {
-	if l.scope().Dir = value; value == "" {
-		return errors.New("want a directory")
+func parseDirectory(value string) (string, error) {
+	if value == "" {
+		return "", errors.New("want a directory")
 	}
-	return nil
+	return value, nil
 }
 
-func setTransports(l *commandLine, value string) error {
-	if l.job.Transports = bootstrap.SplitList(value); len(l.job.Transports) == 0 {
-		return errors.New("want a list such as shm,tcp")
+func parseTransports(value string) (names []string, err error) {
+	if names = bootstrap.SplitList(value); len(names) == 0 {
+		return nil, errors.New("want a list such as shm,tcp")
 	}
-	return nil
+	return names, nil
 }
 
-func setInterfaces(l *commandLine, value string) (err error) {
-	l.job.Interfaces, err = bootstrap.ParseInterfaces(value)
-	return err
-}
-
-func setPorts(l *commandLine, value string) (err error) {
-	l.job.Ports, err = bootstrap.ParsePorts(value)
-	return err
-}
-
-func setBinding(l *commandLine, value string) error {
-	if l.job.BindToCores = value == "core"; value != "core" && value != "none" {
-		return errors.New("want core or none")
+func parseBinding(value string) (toCores bool, err error) {
+	if value != "core" && value != "none" {
+		return false, errors.New("want core or none")
 	}
-	return nil
+	return value == "core", nil
 }
 
-func parseFile(name *string, value string) error {
-	if *name = value; value == "" || value[0] == '-' {
-		return errors.New("want a file's name; for the standard output, /dev/stdout")
+func parseFile(value string) (string, error) {
+	if value == "" || value[0] == '-' {
+		return "", errors.New("want a file's name; for the standard output, /dev/stdout")
 	}
-	return nil
+	return value, nil
 }
 
-func parseSwitch(on *bool, value string) (err error) {
-	if *on, err = strconv.ParseBool(value); err != nil {
-		return errors.New("want true or false")
+func parseSwitch(value string) (on bool, err error) {
+	if on, err = strconv.ParseBool(value); err != nil {
+		return false, errors.New("want true or false")
 	}
-	return nil
+	return on, nil
 }
 
 // parseDuration takes a bare number as seconds, as mpirun's --timeout does.
-func parseDuration(d *time.Duration, value string) (err error) {
+func parseDuration(value string) (d time.Duration, err error) {
 	if strings.Trim(value, "0123456789.") == "" {
 		value += "s"
 	}
-	if *d, err = time.ParseDuration(value); err != nil || *d < 0 {
-		return errors.New("want a duration such as 90s, 5m or 2h")
+	if d, err = time.ParseDuration(value); err != nil || d < 0 {
+		return 0, errors.New("want a duration such as 90s, 5m or 2h")
 	}
-	return nil
+	return d, nil
 }

@@ -20,8 +20,8 @@ import (
 	_ "github.com/gorun-mpi/gorun/mpi" // testdata/rank uses it, so a change must rerun these tests
 )
 
-// patience only keeps a broken build from hanging. Nothing is meant to take this long.
-const patience = time.Minute
+// hangLimit only keeps a broken build from hanging. Nothing is meant to take this long.
+const hangLimit = time.Minute
 
 // The binaries under test.
 var gorunPath, rankPath string
@@ -110,7 +110,7 @@ type result struct {
 
 func command(t *testing.T, name string, args ...string) *job {
 	j := &job{Cmd: exec.Command(name, args...), t: t, ended: make(chan struct{})}
-	j.Stdout, j.Stderr, j.WaitDelay = &j.stdout, &j.stderr, patience
+	j.Stdout, j.Stderr, j.WaitDelay = &j.stdout, &j.stderr, hangLimit
 	j.Env = append(os.Environ(), "GORUN="+gorunPath, "RANK="+rankPath,
 		"GORACE=atexit_sleep_ms=0 halt_on_error=1", "GOMAXPROCS=", "GORUN_TRANSPORTS=")
 	return j
@@ -152,7 +152,7 @@ func (j *job) wait() result {
 	j.t.Helper()
 	select {
 	case <-j.ended:
-	case <-time.After(patience):
+	case <-time.After(hangLimit):
 		require.FailNow(j.t, "the job hangs", "stdout: %.2000s\nstderr: %.2000s", &j.stdout, &j.stderr)
 	}
 	return result{j.ProcessState.ExitCode(), j.stdout.String(), j.stderr.String()}
@@ -178,14 +178,14 @@ func (j *job) signal(sig syscall.Signal) { require.NoError(j.t, j.Process.Signal
 func (j *job) await(text string, n int) {
 	j.t.Helper()
 	require.Eventually(j.t, func() bool { return strings.Count(j.stdout.String(), text) >= n },
-		patience, 2*time.Millisecond, "want %q %d times\nstdout: %s\nstderr: %s", text, n, &j.stdout, &j.stderr)
+		hangLimit, 2*time.Millisecond, "want %q %d times\nstdout: %s\nstderr: %s", text, n, &j.stdout, &j.stderr)
 }
 
 // awaitError waits until standard error holds text.
 func (j *job) awaitError(text string) {
 	j.t.Helper()
 	require.Eventually(j.t, func() bool { return strings.Contains(j.stderr.String(), text) },
-		patience, 2*time.Millisecond, "want %q\nstderr: %s", text, &j.stderr)
+		hangLimit, 2*time.Millisecond, "want %q\nstderr: %s", text, &j.stderr)
 }
 
 // pids waits for n lines of process ids.
@@ -220,7 +220,7 @@ func state(pid int) string {
 func awaitState(t *testing.T, pids []int, accept func(state string) bool) {
 	t.Helper()
 	for _, pid := range pids {
-		require.Eventually(t, func() bool { return accept(state(pid)) }, patience, 2*time.Millisecond, "process %d", pid)
+		require.Eventually(t, func() bool { return accept(state(pid)) }, hangLimit, 2*time.Millisecond, "process %d", pid)
 	}
 }
 

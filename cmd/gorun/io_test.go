@@ -89,7 +89,7 @@ func TestFailureAndTimeoutGetPastAReaderThatTakesNothing(t *testing.T) {
 	j := ranks(t, 1, `head -c 150000 /dev/zero; exit 7`)
 	j.Stdout = full
 	j.start()
-	require.Eventually(t, func() bool { return j.stderr.String() == "gorun: rank 0 exited with status 7\n" }, patience, patience/1e4)
+	require.Eventually(t, func() bool { return j.stderr.String() == "gorun: rank 0 exited with status 7\n" }, hangLimit, hangLimit/1e4)
 
 	j = gorun(t, "-np", "1", "-timeout", "100ms", "yes")
 	j.Stdout = full

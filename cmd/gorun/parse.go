@@ -73,6 +73,7 @@ func (l *commandLine) readFlags() (literal bool, err error) {
 func (l *commandLine) readFlag(arg string) error {
 	typed, value, hasValue := strings.Cut(arg, "=")
 	name := strings.TrimPrefix(typed[1:], "-")
+	flags := l.flags()
 	i := slices.IndexFunc(flags, func(f flag) bool { return slices.Contains(f.names, name) })
 	switch {
 	case i < 0:
@@ -85,7 +86,7 @@ func (l *commandLine) readFlag(arg string) error {
 			return fmt.Errorf("%s needs a value: %s %s", typed, typed, flags[i].value)
 		}
 	}
-	if err := flags[i].set(l, value); err != nil {
+	if err := flags[i].set(value); err != nil {
 		return fmt.Errorf("%s %q: %w", typed, value, err)
 	}
 	return nil

@@ -110,7 +110,7 @@ func TestCtrlZHoldsBackTheRanksThatHaveYetToStart(t *testing.T) {
 	require.Eventually(t, func() bool {
 		processes, err := exec.Command("ps", "-A", "-o", "ppid=", "-o", "state=").Output()
 		return err == nil && !regexp.MustCompile(`(?m)^ *`+agent+` +[^T ]`).Match(processes)
-	}, patience, 10*time.Millisecond, "a rank runs on")
+	}, hangLimit, 10*time.Millisecond, "a rank runs on")
 	awaitState(t, []int{j.Process.Pid}, stopped)
 	j.signal(syscall.SIGCONT)
 	j.await("\n", size)

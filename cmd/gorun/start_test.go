@@ -122,7 +122,7 @@ func TestHelpAndManualListEveryFlag(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/gorun.md")
 	require.NoError(t, err)
 	help := gorun(t, "-h").output()
-	for _, f := range flags {
+	for _, f := range new(commandLine).flags() {
 		for _, name := range f.names {
 			assert.Regexp(t, ` -`+name+`\b`, help)
 			assert.Regexp(t, "`-"+name+"[ `]", string(manual))

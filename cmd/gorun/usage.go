@@ -15,7 +15,7 @@ func usage() string {
 Runs N ranks of a program as one MPI job. Flags take one dash or two.
 
 `)
-	for _, f := range flags {
+	for _, f := range new(commandLine).flags() {
 		spelling := "-" + strings.Join(f.names, ", -") + " " + f.value
 		if len(spelling) > helpColumn {
 			spelling += "\n" + strings.Repeat(" ", 2+helpColumn)

@@ -33,11 +33,11 @@ type agent struct {
 	idle     chan struct{}  // closed once no more tasks are taken
 	children chan os.Signal // SIGCHLD
 	input    uintptr        // rank 0's standard input
-	nothing  *os.File       // the others'
+	devNull  *os.File       // the other ranks' standard input
 
-	inputPipe *os.File          // what input belongs to, on a visit
-	typed     chan []byte       // on its way there
-	deferred  []control.Message // orders that came while a program was being copied
+	inputPipe  *os.File          // what input belongs to, on a remote host
+	inputQueue chan []byte       // data on its way into that pipe
+	deferred   []control.Message // orders that came while a program was being copied
 
 	gorun  hostwatch.Peer // any goroutine may use these two
 	cutOff chan struct{}  // closed once gorun is lost
@@ -49,13 +49,13 @@ type agent struct {
 	bindings [][]int // by local rank; nil unless binding
 	listener *control.Listener
 
-	ranks    map[int]*rank // by number
-	byPID    map[int]*rank // those not yet reaped
-	groups   map[int]bool  // the process groups that may have outlived their ranks
-	waiting  []*rank       // not yet started
-	present  int           // ranks that are not gone
-	deaths   []control.Message
-	relaying sync.WaitGroup
+	ranks     map[int]*rank // by number
+	byPID     map[int]*rank // those not yet reaped
+	groups    map[int]bool  // the process groups that may have outlived their ranks
+	waiting   []*rank       // not yet started
+	remaining int           // ranks that are not gone
+	deaths    []control.Message
+	relaying  sync.WaitGroup
 
 	suspended   bool // by Ctrl-Z, so no more ranks start for now
 	interrupted bool // the ranks have been asked to end
@@ -63,8 +63,9 @@ type agent struct {
 }
 
 // Serve carries out the plan that arrives on link, and returns when no process
-// of it is left. Rank 0 reads the descriptor input, or on a [Visit] what gorun
-// sends. Serve takes over this process's signals and children, and the process must exit afterwards.
+// of it is left. Rank 0 reads the descriptor input, or on a remote host
+// what gorun sends. Serve takes over this process's signals and children, and the
+// process must exit afterwards.
 func Serve(link *control.Conn, input uintptr) {
 	a := &agent{
 		link:     link,
@@ -81,18 +82,18 @@ func Serve(link *control.Conn, input uintptr) {
 		a.fail(err)
 	} else {
 		for _, m := range a.deferred {
-			a.noteLife(m)
-			a.handle(m)
+			a.noteHeard(m)
+			a.handleGorun(m)
 		}
 		a.watchGorun()
-		go a.obey()
-		go a.admit()
+		go a.readLink()
+		go a.acceptRanks()
 		a.run()
-		a.sweep()
+		a.killRemaining()
 		close(a.idle)
 		a.drain()
 	}
-	a.sayDone()
+	a.sendDone()
 }
 
 func (a *agent) prepare() error {
@@ -111,29 +112,29 @@ func (a *agent) prepare() error {
 	if err := CheckDescriptors(len(a.plan.Ranks)); err != nil {
 		return err
 	}
-	if a.plan.Visit != nil {
-		if err := a.settleIn(); err != nil {
+	if a.plan.Remote != nil {
+		if err := a.adoptEnvironment(); err != nil {
 			return err
 		}
 	}
 	a.commands = make([]command, len(a.plan.Programs))
 	for local, planned := range a.plan.Ranks {
 		if c := &a.commands[planned.Program]; c.path == "" {
-			if *c, err = a.obtain(planned.Program); err != nil {
+			if *c, err = a.resolveCommand(planned.Program); err != nil {
 				return err
 			}
 		}
 		r := &rank{Rank: planned, local: local}
 		a.ranks[r.Number], a.waiting = r, append(a.waiting, r)
 	}
-	a.present = len(a.waiting)
-	if a.nothing, err = os.Open(os.DevNull); err != nil {
+	a.remaining = len(a.waiting)
+	if a.devNull, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
 	if a.listener, err = control.Listen(bootstrap.KeyFromSecret(a.plan.Secret)); err != nil {
 		return fmt.Errorf("cannot listen for the ranks: %w", err)
 	}
-	a.divide(<-budget)
+	a.divideCores(<-budget)
 	return nil
 }
 
@@ -147,7 +148,7 @@ func (a *agent) catchSignals() {
 func (a *agent) run() {
 	always := make(chan struct{})
 	close(always)
-	for a.present > 0 && !a.killing {
+	for a.remaining > 0 && !a.killing {
 		var mayStart <-chan struct{}
 		if len(a.waiting) > 0 && !a.suspended {
 			mayStart = always
@@ -163,23 +164,23 @@ func (a *agent) run() {
 	}
 }
 
-// obey takes gorun's orders. Losing gorun is the order to kill.
-func (a *agent) obey() {
+// readLink takes gorun's orders. Losing gorun is the order to kill.
+func (a *agent) readLink() {
 	for {
 		m, err := a.link.Receive()
 		if err != nil {
 			a.tasks <- func() { a.killing = true }
 			return
 		}
-		a.noteLife(m)
+		a.noteHeard(m)
 		select {
 		case <-a.idle: // the beats must still be heard
-		case a.tasks <- func() { a.handle(m) }:
+		case a.tasks <- func() { a.handleGorun(m) }:
 		}
 	}
 }
 
-func (a *agent) handle(m control.Message) {
+func (a *agent) handleGorun(m control.Message) {
 	r := a.ranks[m.Rank]
 	switch m.Kind {
 	case control.Kill:
@@ -187,26 +188,26 @@ func (a *agent) handle(m control.Message) {
 	case control.Signal:
 		a.forward(unix.SignalNum(string(m.Data)))
 	case control.Pulse, control.Snapshot, control.Recording:
-		a.tellAll(m)
+		a.sendAll(m)
 	case control.Table:
-		a.tellAll(control.Message{Kind: control.Gossip, Data: m.Data})
+		a.sendAll(control.Message{Kind: control.Gossip, Data: m.Data})
 	case control.Interrupt:
 		a.interrupt(unix.SignalNum(string(m.Data)))
 	case control.Gossip, control.Note:
-		r.tell(m)
+		r.send(m)
 	case control.Expel:
 		a.signalGroup(r, syscall.SIGKILL)
 		// A program outside the group ends itself. Either way its end is reported like any other.
-		r.tell(control.Message{Kind: control.Ended, Value: StatusFailure, Data: m.Data})
+		r.send(control.Message{Kind: control.Ended, Value: StatusFailure, Data: m.Data})
 	case control.Died:
 		a.deaths = append(a.deaths, m)
 		for _, r := range a.ranks {
 			if r.Number != m.Rank {
-				r.tell(m)
+				r.send(m)
 			}
 		}
 	case control.Input:
-		a.typed <- m.Data // gorun keeps within the window
+		a.inputQueue <- m.Data // gorun keeps within the window
 	case control.MoreOut:
 		r.stdout.allow(m.Value)
 	case control.MoreErr:
@@ -214,9 +215,9 @@ func (a *agent) handle(m control.Message) {
 	}
 }
 
-func (a *agent) tellAll(m control.Message) {
+func (a *agent) sendAll(m control.Message) {
 	for _, r := range a.ranks {
-		r.tell(m)
+		r.send(m)
 	}
 }
 

@@ -46,7 +46,7 @@ func (c command) find() (string, error) {
 	name := c.args[0]
 	var folders []string
 	if !strings.Contains(name, "/") {
-		folders = filepath.SplitList(getenv(c.env, "PATH"))
+		folders = filepath.SplitList(proc.Getenv(c.env, "PATH"))
 	}
 	folders = append(folders, "")
 	if c.dir != "" && !filepath.IsAbs(name) {
@@ -113,15 +113,6 @@ func architecture(path string) string {
 		return ""
 	}
 	return settings["GOOS"] + "/" + settings["GOARCH"]
-}
-
-func getenv(env []string, name string) string {
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
 
 // setenv returns a copy of env with each NAME=VALUE in place of any other NAME.

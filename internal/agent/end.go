@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// strayTime lets what the ranks left running finish by itself: it may be a
+	// orphanTime lets what the ranks left running finish by itself: it may be a
 	// filter that still holds their output.
-	strayTime = 200 * time.Millisecond
+	orphanTime = 200 * time.Millisecond
 	// killTime bounds the wait for processes that SIGKILL does not end, because
 	// they are stuck in the kernel or belong to another user.
 	killTime = 5 * time.Second
@@ -35,7 +35,7 @@ func (a *agent) reap() bool {
 	}
 }
 
-// forgetEmptyGroups lets go of ids that the system may now give to a stranger.
+// forgetEmptyGroups lets go of ids that the system may now give to an unrelated process.
 func (a *agent) forgetEmptyGroups() {
 	for group := range a.groups {
 		if syscall.Kill(-group, 0) != nil {
@@ -44,9 +44,9 @@ func (a *agent) forgetEmptyGroups() {
 	}
 }
 
-// sweep ends every process that is left.
-func (a *agent) sweep() {
-	for limit := time.After(strayTime); !a.killing && (a.reap() || len(a.groups) > 0); {
+// killRemaining ends every process that is left.
+func (a *agent) killRemaining() {
+	for limit := time.After(orphanTime); !a.killing && (a.reap() || len(a.groups) > 0); {
 		a.killing = !a.await(limit) || a.killing
 	}
 	a.killing = true

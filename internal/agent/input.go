@@ -16,10 +16,10 @@ func (a *agent) openInput() error {
 		return err
 	}
 	a.inputPipe, a.input = theirs, theirs.Fd()
-	a.typed = make(chan []byte, InputWindow)
+	a.inputQueue = make(chan []byte, InputWindow)
 	go func() {
 		defer ours.Close()
-		for data := <-a.typed; len(data) > 0; data = <-a.typed {
+		for data := <-a.inputQueue; len(data) > 0; data = <-a.inputQueue {
 			if _, err := ours.Write(data); err != nil {
 				return
 			}

@@ -28,7 +28,7 @@ type Plan struct {
 	Bind     bool
 	Mode     bootstrap.Mode
 	Watch    Watch
-	Visit    *Visit // nil on gorun's own host
+	Remote   *Remote // nil on gorun's own host
 }
 
 // A Program is what some of the ranks run.

@@ -10,13 +10,13 @@ import (
 	"github.com/gorun-mpi/gorun/internal/control"
 )
 
-// settleTime is how long the second half of a failure is awaited: the exit
+// endLag is how long the second half of a failure is awaited: the exit
 // status after the stream has closed, or the reverse. Only behind a wrapper
 // script can the two be far apart.
-const settleTime = 500 * time.Millisecond
+const endLag = 500 * time.Millisecond
 
-// A rank has two lives: the process that the agent started, and the control
-// stream of the program that called Init, which may be that process's child.
+// A rank has two parts, which end separately: the process that the agent started, and
+// the control stream of the program that called Init, which may be that process's child.
 type rank struct {
 	Rank
 	local          int
@@ -29,19 +29,19 @@ type rank struct {
 	joined    bool
 	finalized bool
 
-	settling bool // a timer will report it
+	ending   bool // a timer will report it
 	reported bool
-	gone     bool // both lives are over
+	gone     bool // both parts have ended
 }
 
-func (r *rank) tell(m control.Message) {
+func (r *rank) send(m control.Message) {
 	if r.conn != nil {
 		r.conn.Send(m)
 	}
 }
 
-// admit serves the ranks' control streams.
-func (a *agent) admit() {
+// acceptRanks serves the ranks' control streams.
+func (a *agent) acceptRanks() {
 	err := a.listener.Serve(func(number int, conn *control.Conn) {
 		defer conn.Close()
 		accepted := make(chan *rank, 1)
@@ -54,11 +54,11 @@ func (a *agent) admit() {
 		for {
 			m, err := conn.Receive()
 			if err != nil {
-				a.tasks <- func() { r.conn = nil; a.review(r) }
+				a.tasks <- func() { r.conn = nil; a.checkEnd(r) }
 				return
 			}
 			m.Rank = number
-			a.tasks <- func() { a.hear(r, m) }
+			a.tasks <- func() { a.handleRank(r, m) }
 		}
 	})
 	if err != nil {
@@ -84,15 +84,15 @@ func (a *agent) join(number int, conn *control.Conn) *rank {
 		return nil
 	}
 	r.joined, r.conn = true, conn
-	r.tell(control.Message{Kind: control.Welcome, Data: a.host.Encode()})
+	r.send(control.Message{Kind: control.Welcome, Data: a.host.Encode()})
 	for _, death := range a.deaths {
-		r.tell(death)
+		r.send(death)
 	}
 	a.link.Send(control.Message{Kind: control.Joined, Rank: number})
 	return r
 }
 
-func (a *agent) hear(r *rank, m control.Message) {
+func (a *agent) handleRank(r *rank, m control.Message) {
 	switch m.Kind {
 	case control.Gossip, control.Note, control.Pulse, control.Snapshot, control.Recording:
 		a.link.Send(m)
@@ -100,11 +100,11 @@ func (a *agent) hear(r *rank, m control.Message) {
 		r.finalized = true
 		a.link.Send(m)
 	case control.Aborted:
-		// Reporting it later lets a wrapper's pipeline pass on the last words.
+		// Reporting it later lets a wrapper's pipeline pass on its last output.
 		if r.abort == nil {
 			r.abort = &m
 		}
-		a.review(r)
+		a.checkEnd(r)
 	}
 }
 
@@ -114,27 +114,27 @@ func (a *agent) ended(r *rank, status syscall.WaitStatus) {
 	if status.Signaled() {
 		r.exit = signaled(r, status.Signal())
 	}
-	a.review(r)
+	a.checkEnd(r)
 }
 
 func signaled(r *rank, signal syscall.Signal) *control.Message {
 	return &control.Message{Kind: control.Signaled, Rank: r.Number, Value: int(signal), Data: []byte(unix.SignalName(signal))}
 }
 
-// review reports a rank that is gone, and sets a limit for one that is going.
-func (a *agent) review(r *rank) {
+// checkEnd reports a rank that is gone, and sets a limit for one that is going.
+func (a *agent) checkEnd(r *rank) {
 	if r.exit != nil && r.conn == nil && !r.gone {
 		r.gone = true
-		a.present--
+		a.remaining--
 		a.report(r)
 		return
 	}
 	left := r.joined && r.conn == nil && !r.finalized
 	// After an interrupt, a program may well outlive its wrapper to save its work.
 	wrapperFailed := r.exit != nil && r.exit.Value != 0 && !a.interrupted
-	if (left || wrapperFailed || r.abort != nil) && !r.settling {
-		r.settling = true
-		time.AfterFunc(settleTime, func() { a.tasks <- func() { a.reap(); a.report(r); a.expel(r) } })
+	if (left || wrapperFailed || r.abort != nil) && !r.ending {
+		r.ending = true
+		time.AfterFunc(endLag, func() { a.tasks <- func() { a.reap(); a.report(r); a.expel(r) } })
 	}
 	// Survivors need not wait to learn how it ends. An abort without a reason ends them too.
 	if left && a.plan.Mode.Survive && (r.abort == nil || len(r.abort.Data) > 0) {

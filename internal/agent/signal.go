@@ -29,7 +29,7 @@ func (a *agent) interrupt(signal syscall.Signal) {
 	a.signalRanks(signal)
 	for _, r := range a.waiting {
 		r.exit = signaled(r, signal)
-		a.review(r)
+		a.checkEnd(r)
 	}
 	a.waiting = nil
 }

@@ -15,8 +15,8 @@ import (
 // minProcs leaves a rank one P for the runtime's progress beside one that computes.
 const minProcs = 2
 
-// divide shares the host's processors among its ranks.
-func (a *agent) divide(budget cores.Budget) {
+// divideCores shares the host's processors among its ranks.
+func (a *agent) divideCores(budget cores.Budget) {
 	n := len(a.plan.Ranks)
 	a.share = budget.Share(n)
 	a.host.Alone, a.host.Mode, a.host.Timeout = n == a.plan.Size, a.plan.Mode, a.plan.Watch.Timeout
@@ -48,7 +48,7 @@ func (a *agent) startNext() {
 // start makes a rank the leader of its own process group, so that a signal
 // reaches both a wrapper script and the program behind it.
 func (a *agent) start(r *rank) (err error) {
-	input := a.nothing.Fd()
+	input := a.devNull.Fd()
 	if r.Number == 0 {
 		input = a.input
 	}
@@ -84,7 +84,7 @@ func (a *agent) environment(r *rank, base []string) []string {
 		bootstrap.EnvKey + "=" + a.plan.Secret,
 		bootstrap.EnvControl + "=" + a.listener.Address(),
 	}
-	if getenv(base, "GOMAXPROCS") == "" {
+	if proc.Getenv(base, "GOMAXPROCS") == "" {
 		share := a.share
 		if a.bindings != nil {
 			share = min(share, len(a.bindings[r.local]))

@@ -10,7 +10,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/hostwatch"
 )
 
-// A Watch says how gorun and the agents of other hosts keep an eye on each other.
+// A Watch says how gorun and the agents of other hosts watch each other.
 type Watch struct {
 	// Timeout is how long either may be silent. Zero means for ever.
 	Timeout time.Duration
@@ -22,10 +22,10 @@ type Watch struct {
 func (p Plan) MemberName() string { return strconv.Itoa(p.Ranks[0].Number) }
 
 // Member describes a member of the job's gossip that shares its host with so many ranks.
-func (p Plan) Member(name string, neighbours int) hostwatch.Config {
+func (p Plan) Member(name string, localRanks int) hostwatch.Config {
 	w := p.Watch
 	c := hostwatch.Config{Name: name, Timeout: w.Timeout, Key: bootstrap.KeyFromSecret(p.Secret), Restricted: len(w.Devices) > 0, Ports: w.Ports}
-	portToSpare := w.Ports.High == 0 || w.Ports.High-w.Ports.Low >= neighbours // the ranks' need comes first
+	portToSpare := w.Ports.High == 0 || w.Ports.High-w.Ports.Low >= localRanks // the ranks' need comes first
 	if oneHost := len(p.Ranks) == p.Size; !oneHost && portToSpare {
 		c.Addresses = func() ([]netip.Addr, error) { return bootstrap.AllowedAddresses(w.Devices) }
 	}
@@ -34,7 +34,7 @@ func (p Plan) Member(name string, neighbours int) hostwatch.Config {
 
 // watchGorun has the ranks killed if this host is cut off from gorun's.
 func (a *agent) watchGorun() {
-	if a.plan.Visit == nil || a.plan.Watch.Timeout == 0 {
+	if a.plan.Remote == nil || a.plan.Watch.Timeout == 0 {
 		return
 	}
 	a.gorun.Name = hostwatch.Root
@@ -48,8 +48,8 @@ func (a *agent) watchGorun() {
 	go hostwatch.Run(a.plan.Member(a.plan.MemberName(), len(a.plan.Ranks)), []*hostwatch.Peer{&a.gorun}, nil)
 }
 
-// noteLife takes each message from gorun, on any goroutine.
-func (a *agent) noteLife(m control.Message) {
+// noteHeard takes each message from gorun, on any goroutine.
+func (a *agent) noteHeard(m control.Message) {
 	a.gorun.Heard()
 	switch m.Kind {
 	case control.Beat:
@@ -59,8 +59,8 @@ func (a *agent) noteLife(m control.Message) {
 	}
 }
 
-// sayDone sends the last message, unless nobody is there to take it.
-func (a *agent) sayDone() {
+// sendDone sends the last message, unless nobody is there to take it.
+func (a *agent) sendDone() {
 	select {
 	case <-a.cutOff:
 		return // should the link come back, gorun must not think that all went well

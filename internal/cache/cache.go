@@ -21,8 +21,8 @@ import (
 	"time"
 )
 
-// shelfLife is how long an entry is kept after its last use.
-const shelfLife = 14 * 24 * time.Hour
+// maxAge is how long an entry is kept after its last use.
+const maxAge = 14 * 24 * time.Hour
 
 // A File names some content.
 type File struct {
@@ -115,7 +115,7 @@ func prune(folder string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		digest, _ := hex.DecodeString(entry.Name())
-		if info, err := entry.Info(); err == nil && len(digest) == sha256.Size && time.Since(info.ModTime()) > shelfLife {
+		if info, err := entry.Info(); err == nil && len(digest) == sha256.Size && time.Since(info.ModTime()) > maxAge {
 			_ = os.RemoveAll(filepath.Join(folder, entry.Name()))
 		}
 	}

@@ -57,7 +57,7 @@ func TestLinkIsNeverTheCache(t *testing.T) {
 func TestStaleEntriesAloneAreRemoved(t *testing.T) {
 	file := emptyCache(t)
 	stale, fresh, foreign := folders()[0]+"/"+strings.Repeat("a", 64), folders()[0]+"/"+strings.Repeat("b", 64), folders()[0]+"/notes"
-	for path, age := range map[string]time.Duration{stale: 2 * shelfLife, fresh: shelfLife / 2, foreign: 2 * shelfLife} {
+	for path, age := range map[string]time.Duration{stale: 2 * maxAge, fresh: maxAge / 2, foreign: 2 * maxAge} {
 		require.NoError(t, os.MkdirAll(path, 0o700))
 		require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 	}

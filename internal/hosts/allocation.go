@@ -16,7 +16,7 @@ func Allocation() ([]Entry, error) {
 	for _, name := range []string{"PBS_NODEFILE", "PE_HOSTFILE"} {
 		if path := os.Getenv(name); path != "" {
 			list, err := ReadFile(path)
-			return list, blame(name, err)
+			return list, inVariable(name, err)
 		}
 	}
 	if pairs := strings.Fields(os.Getenv("LSB_MCPU_HOSTS")); len(pairs) > 0 {
@@ -25,7 +25,7 @@ func Allocation() ([]Entry, error) {
 			items = append(items, strings.Join(pairs[:min(2, len(pairs))], " "))
 		}
 		list, err := ParseList(strings.Join(items, ","))
-		return list, blame("LSB_MCPU_HOSTS", err)
+		return list, inVariable("LSB_MCPU_HOSTS", err)
 	}
 	return nil, nil
 }
@@ -38,7 +38,7 @@ func SlurmAllocation() ([]Entry, error) {
 	}
 	names, err := slurm.Expand(os.Getenv(nodes))
 	if err != nil {
-		return nil, blame(nodes, err)
+		return nil, inVariable(nodes, err)
 	}
 	source := tasks
 	// Within a step, as in the shell of srun --pty, the tasks are that step's alone.
@@ -47,7 +47,7 @@ func SlurmAllocation() ([]Entry, error) {
 	}
 	counts, err := slurm.Counts(os.Getenv(source))
 	if err != nil {
-		return nil, blame(source, err)
+		return nil, inVariable(source, err)
 	}
 	if len(counts) != len(names) {
 		return nil, fmt.Errorf("%s has %d counts for the %d nodes of %s", source, len(counts), len(names), nodes)
@@ -56,13 +56,13 @@ func SlurmAllocation() ([]Entry, error) {
 	for i, name := range names {
 		list[i] = Entry{Host: Host{Name: name}, Slots: counts[i]}
 		if err := list[i].Check(); err != nil {
-			return nil, blame(nodes, err)
+			return nil, inVariable(nodes, err)
 		}
 	}
 	return list, nil
 }
 
-func blame(variable string, err error) error {
+func inVariable(variable string, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", variable, err)
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -30,4 +32,15 @@ func NotifyEnding(c chan<- os.Signal) {
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(c, syscall.SIGHUP)
 	}
+}
+
+// Getenv returns a variable as a child finds it that gets these NAME=VALUE entries
+// on top of this process's. Later entries win.
+func Getenv(entries []string, name string) string {
+	for _, entry := range slices.Backward(entries) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return os.Getenv(name)
 }

@@ -33,9 +33,9 @@ func TestRunningACachedGorunKeepsItFromBeingPruned(t *testing.T) {
 	require.NoError(t, os.Chtimes(entry, old, old))
 	cmd := exec.Command("/bin/sh", "-c", script())
 	cmd.Env, cmd.Stdin = append(os.Environ(), "XDG_CACHE_HOME="+home), strings.NewReader("digest 1\n")
-	said, err := cmd.CombinedOutput()
+	output, err := cmd.CombinedOutput()
 	require.NoError(t, err)
-	assert.Equal(t, HostFlag+"\n", string(said))
+	assert.Equal(t, HostFlag+"\n", string(output))
 	info, err := os.Stat(entry)
 	require.NoError(t, err)
 	assert.Greater(t, info.ModTime(), old.Add(time.Minute))
@@ -56,14 +56,14 @@ func TestQuotesKeepAWordTogether(t *testing.T) {
 
 func TestOtherArchitectureIsRefusedBeforeAnyCopy(t *testing.T) {
 	var sent strings.Builder
-	err := greet(bufio.NewReader(strings.NewReader(marker+"send Plan9 mips\n")), &sent, io.Discard)
+	err := handshake(bufio.NewReader(strings.NewReader(marker+"send Plan9 mips\n")), &sent, io.Discard)
 	require.ErrorContains(t, err, "architecture is plan9/mips")
 	assert.Equal(t, 1, strings.Count(sent.String(), "\n"))
 }
 
 func FuzzBannerNeverHidesTheMarkerOrEatsTheLink(f *testing.F) {
 	f.Add("Welcome\r\n\x00no newline")
-	f.Add(strings.Repeat("x", 2*maxSaid-5))
+	f.Add(strings.Repeat("x", 2*maxOutput-5))
 	f.Fuzz(func(t *testing.T, banner string) {
 		if strings.Contains(banner, marker) {
 			t.Skip()

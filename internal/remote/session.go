@@ -8,7 +8,7 @@
 //	  │ ◄─ "gorun-start: ready" ───────────── gorun -internal-host
 //	  │ ◄═════════════ the link ═════════════►  │
 //
-// Whatever else comes before "ready" is a login script's chatter, and is
+// Whatever else comes before "ready" is a login script's output, and is
 // shown only if the start fails.
 package remote
 
@@ -36,11 +36,11 @@ type Session struct {
 	cmd     *exec.Cmd
 	in, out *os.File
 	reader  *bufio.Reader
-	said    transcript
+	output  tailBuffer
 
-	settled chan struct{} // closed once the start has succeeded, or err is set
-	err     error
-	started atomic.Bool
+	handshakeDone chan struct{} // closed once the start has succeeded, or err is set
+	err           error
+	started       atomic.Bool
 }
 
 // shells holds the process ids of the sessions that have not been waited for.
@@ -64,8 +64,8 @@ func Start(cmd *exec.Cmd) (*Session, error) {
 		return nil, errors.Join(err, in.Close())
 	}
 	defer theirOut.Close()
-	s := &Session{cmd: cmd, in: in, out: out, reader: bufio.NewReader(out), settled: make(chan struct{})}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, &s.said
+	s := &Session{cmd: cmd, in: in, out: out, reader: bufio.NewReader(out), handshakeDone: make(chan struct{})}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, &s.output
 	cmd.WaitDelay = 100 * time.Millisecond               // a master that ssh leaves running keeps the pipe
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is for the ranks, not for their link
 	if err := cmd.Start(); err != nil {
@@ -73,8 +73,8 @@ func Start(cmd *exec.Cmd) (*Session, error) {
 	}
 	shells.Store(cmd.Process.Pid, nil)
 	go func() {
-		defer close(s.settled)
-		s.err = greet(s.reader, s.in, &s.said)
+		defer close(s.handshakeDone)
+		s.err = handshake(s.reader, s.in, &s.output)
 		s.started.Store(s.err == nil)
 	}()
 	return s, nil
@@ -84,14 +84,14 @@ func Start(cmd *exec.Cmd) (*Session, error) {
 func (s *Session) Started() bool { return s.started.Load() }
 
 func (s *Session) Read(p []byte) (int, error) {
-	if <-s.settled; s.err != nil {
+	if <-s.handshakeDone; s.err != nil {
 		return 0, s.err
 	}
 	return s.reader.Read(p)
 }
 
 func (s *Session) Write(p []byte) (int, error) {
-	if <-s.settled; s.err != nil {
+	if <-s.handshakeDone; s.err != nil {
 		return 0, s.err
 	}
 	return s.in.Write(p)
@@ -101,11 +101,11 @@ func (s *Session) Write(p []byte) (int, error) {
 func (s *Session) Close() error { return errors.Join(s.in.Close(), s.out.Close()) }
 
 // Wait follows Close. It returns once the remote shell has ended, with how it
-// did and what it said. Unless patient, it ends the shell at once.
-func (s *Session) Wait(patient bool) (report string) {
-	<-s.settled
+// did and what it said. Unless graceful, it ends the shell at once.
+func (s *Session) Wait(graceful bool) (report string) {
+	<-s.handshakeDone
 	limit := exitTime
-	if !patient {
+	if !graceful {
 		limit = 0
 	}
 	// SIGTERM first, so that srun can cancel its step.
@@ -115,33 +115,33 @@ func (s *Session) Wait(patient bool) (report string) {
 	shells.Delete(s.cmd.Process.Pid)
 	term.Stop()
 	kill.Stop()
-	if errors.Is(s.err, errUnfit) {
+	if errors.Is(s.err, errCannotCopy) {
 		return s.err.Error()
 	}
-	return fmt.Sprintf("%s ended with %v%s", filepath.Base(s.cmd.Path), s.cmd.ProcessState, s.Said())
+	return fmt.Sprintf("%s ended with %v%s", filepath.Base(s.cmd.Path), s.cmd.ProcessState, s.Output())
 }
 
-// Said returns the last words of the remote shell, in indented lines that each start with a newline.
-func (s *Session) Said() string { return s.said.indented() }
+// Output returns the last output of the remote shell, in indented lines that each start with a newline.
+func (s *Session) Output() string { return s.output.indented() }
 
-// maxSaid is how much of a remote shell's chatter is kept.
-const maxSaid = 8 << 10
+// maxOutput is how much of a remote shell's output is kept.
+const maxOutput = 8 << 10
 
-// A transcript keeps the end of what is written to it.
-type transcript struct {
+// A tailBuffer keeps the end of what is written to it.
+type tailBuffer struct {
 	mu   sync.Mutex
 	text []byte // guarded by mu
 }
 
-func (t *transcript) Write(p []byte) (int, error) {
+func (t *tailBuffer) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-maxSaid):]
+	t.text = t.text[max(0, len(t.text)-maxOutput):]
 	return len(p), nil
 }
 
-func (t *transcript) indented() string {
+func (t *tailBuffer) indented() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var text strings.Builder

@@ -40,7 +40,7 @@ var sshOptions = []string{
 }
 
 // keepAlive has ssh give up in its seventh silent interval, after about two timeouts. It is
-// only a backstop: with less, it would race with gorun's own verdict on a busy machine.
+// only a backstop: with less, it would race with gorun's own timeout on a busy machine.
 func keepAlive(timeout time.Duration) []string {
 	seconds := (timeout/10*3 + time.Second - 1) / time.Second
 	return []string{"-o", "ServerAliveInterval=" + strconv.Itoa(int(min(seconds, 1<<20)))}

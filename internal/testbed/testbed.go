@@ -29,8 +29,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// patience only keeps a broken build from hanging. A bed's first use installs packages.
-const patience = 5 * time.Minute
+// hangLimit only keeps a broken build from hanging. A bed's first use installs packages.
+const hangLimit = 5 * time.Minute
 
 // envInside marks a test binary that Enter has run again.
 const envInside = "TESTBED_INSIDE"
@@ -43,9 +43,6 @@ func Hosts(n int) Bed { return Bed{script("with-hosts"), strconv.Itoa(n)} }
 
 // Slurm has host1 and host2 as a Slurm cluster.
 func Slurm() Bed { return Bed{script("with-slurm")} }
-
-// RDMA is an emulated machine with a Soft-RoCE device.
-func RDMA() Bed { return Bed{script("with-rdma")} }
 
 func script(name string) string { return filepath.Join(Root(), "testbeds", name) }
 
@@ -64,7 +61,7 @@ type Result struct {
 // Run runs a bash script on host1 of a fresh bed, with args as $1 and onwards.
 func (b Bed) Run(t *testing.T, script string, args ...string) Result {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), hangLimit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, b[0], slices.Concat(b[1:], []string{"bash", "-c", script, "bash"}, args)...)
 	var stdout, stderr strings.Builder

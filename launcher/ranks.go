@@ -9,8 +9,8 @@ import (
 	"github.com/gorun-mpi/gorun/internal/control"
 )
 
-// A verdict is how a job ends, if not well.
-type verdict struct {
+// A failure is an exit status, and what to tell the user with it.
+type failure struct {
 	status int
 	text   string // empty for silence
 }
@@ -18,7 +18,7 @@ type verdict struct {
 // A death is the failure of one rank.
 type death struct {
 	rank int
-	verdict
+	failure
 	deliberate bool // the program called Abort
 	signaled   bool
 	finalized  bool // the other ranks no longer need it
@@ -35,8 +35,8 @@ const (
 	dead
 )
 
-// A roster follows the ranks' progress, and says which events are failures.
-type roster struct {
+// A rankTable follows the ranks' progress, and says which events are failures.
+type rankTable struct {
 	stages    []stage
 	anyJoined bool
 	// absent lists ranks that exited well without Init. That is a failure only
@@ -44,10 +44,10 @@ type roster struct {
 	absent []int
 }
 
-func newRoster(size int) *roster { return &roster{stages: make([]stage, size)} }
+func newRankTable(size int) *rankTable { return &rankTable{stages: make([]stage, size)} }
 
 // note takes an agent's report about a rank, and returns the deaths that follow from it.
-func (r *roster) note(m control.Message) []death {
+func (r *rankTable) note(m control.Message) []death {
 	was := r.stages[m.Rank]
 	if was >= ended {
 		return nil
@@ -73,14 +73,14 @@ func (r *roster) note(m control.Message) []death {
 	for _, rank := range r.absent {
 		r.stages[rank] = dead
 		text := fmt.Sprintf("rank %d exited without calling Init, while other ranks wait for it", rank)
-		deaths = append(deaths, death{rank: rank, verdict: verdict{agent.StatusFailure, text}})
+		deaths = append(deaths, death{rank: rank, failure: failure{agent.StatusFailure, text}})
 	}
 	r.absent = nil
 	return deaths
 }
 
 // lose notes a death that no agent could report, and returns how far the rank had come.
-func (r *roster) lose(rank int) (was stage) {
+func (r *rankTable) lose(rank int) (was stage) {
 	was, r.stages[rank] = r.stages[rank], dead
 	return was
 }
@@ -89,24 +89,24 @@ func describeDeath(m control.Message, was stage) death {
 	d := death{rank: m.Rank, signaled: m.Kind == control.Signaled, finalized: was == finalized}
 	switch {
 	case m.Kind == control.Aborted:
-		d.verdict = verdict{bootstrap.ExitStatus(m.Value), bootstrap.DescribeAbort(m.Rank, m.Value, string(m.Data))}
+		d.failure = failure{bootstrap.ExitStatus(m.Value), bootstrap.DescribeAbort(m.Rank, m.Value, string(m.Data))}
 		d.deliberate = len(m.Data) == 0
 	case m.Kind == control.Signaled:
-		d.verdict = verdict{signalStatus(syscall.Signal(m.Value)), fmt.Sprintf("rank %d was killed by signal %d", m.Rank, m.Value)}
+		d.failure = failure{signalStatus(syscall.Signal(m.Value)), fmt.Sprintf("rank %d was killed by signal %d", m.Rank, m.Value)}
 		if len(m.Data) > 0 {
 			d.text += fmt.Sprintf(" (%s)", m.Data)
 		}
 	case m.Kind == control.Left:
-		d.verdict = verdict{agent.StatusFailure, fmt.Sprintf("rank %d left the job without calling Finalize", m.Rank)}
+		d.failure = failure{agent.StatusFailure, fmt.Sprintf("rank %d left the job without calling Finalize", m.Rank)}
 	case m.Value == 0:
-		d.verdict = verdict{agent.StatusFailure, fmt.Sprintf("rank %d exited without calling Finalize", m.Rank)}
+		d.failure = failure{agent.StatusFailure, fmt.Sprintf("rank %d exited without calling Finalize", m.Rank)}
 	default:
-		d.verdict = verdict{m.Value, fmt.Sprintf("rank %d exited with status %d", m.Rank, m.Value)}
+		d.failure = failure{m.Value, fmt.Sprintf("rank %d exited with status %d", m.Rank, m.Value)}
 	}
 	return d
 }
 
-func (r *roster) between(first, last stage) []int {
+func (r *rankTable) between(first, last stage) []int {
 	var ranks []int
 	for rank, stage := range r.stages {
 		if first <= stage && stage <= last {
@@ -116,4 +116,4 @@ func (r *roster) between(first, last stage) []int {
 	return ranks
 }
 
-func (r *roster) alive() []int { return r.between(started, finalized) }
+func (r *rankTable) alive() []int { return r.between(started, finalized) }

@@ -11,7 +11,7 @@ import (
 // Whole jobs are tested in cmd/gorun, through the real binary.
 
 func TestEachAbsentRankDiesOnceWhenAnotherJoins(t *testing.T) {
-	r := newRoster(4)
+	r := newRankTable(4)
 	assert.Empty(t, r.note(control.Message{Kind: control.Exited, Rank: 0}))
 	assert.Empty(t, r.note(control.Message{Kind: control.Exited, Rank: 1}))
 	assert.Len(t, r.note(control.Message{Kind: control.Joined, Rank: 2}), 2)

@@ -13,17 +13,17 @@ import (
 	"github.com/gorun-mpi/gorun/internal/control"
 )
 
-// A Visit is what an agent needs on a host that is not gorun's.
-type Visit struct {
+// A Remote is what an agent needs on a host that is not gorun's.
+type Remote struct {
 	Dir string   // gorun's working directory
 	Env []string // gorun's environment
-	// Files are the programs as gorun's host has them, by index. A zero one is
+	// Executables are the programs as gorun's host has them, by index. A zero one is
 	// for this host to find.
-	Files []Original
+	Executables []Executable
 }
 
-// An Original is a program on gorun's host.
-type Original struct {
+// An Executable is a program on gorun's host.
+type Executable struct {
 	cache.File
 	Path string
 	// System marks a part of the operating system, of which each host keeps its own.
@@ -36,22 +36,22 @@ var hostVariables = []string{
 	"KRB5CCNAME=", "XDG_", "DBUS_", "SSH_", "SLURM", "CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=",
 }
 
-// NewVisit describes this process and the programs, for agents elsewhere.
-func NewVisit(programs []Program) *Visit {
-	v := &Visit{Files: make([]Original, len(programs))}
-	v.Dir, _ = os.Getwd()
-	v.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+// NewRemote describes this process and the programs, for agents elsewhere.
+func NewRemote(programs []Program) *Remote {
+	r := &Remote{Executables: make([]Executable, len(programs))}
+	r.Dir, _ = os.Getwd()
+	r.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return slices.ContainsFunc(hostVariables, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 	for i, program := range programs {
 		c := command{args: program.Args, env: setenv(os.Environ(), program.Env...), dir: program.Dir}
 		if path, err := c.find(); err == nil {
 			if file, err := cache.Describe(path); err == nil {
-				v.Files[i] = Original{file, path, isSystem(path)}
+				r.Executables[i] = Executable{file, path, isSystem(path)}
 			}
 		}
 	}
-	return v
+	return r
 }
 
 func isSystem(path string) bool {
@@ -59,17 +59,17 @@ func isSystem(path string) bool {
 	return slices.Contains([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}, filepath.Dir(target))
 }
 
-// settleIn makes this process as like gorun as the host allows, since the ranks take after it.
-func (a *agent) settleIn() error {
-	for _, entry := range a.plan.Visit.Env {
+// adoptEnvironment makes this process as like gorun as the host allows, since the ranks take after it.
+func (a *agent) adoptEnvironment() error {
+	for _, entry := range a.plan.Remote.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		if own := os.Getenv(name); name == "PATH" && own != "" { // an empty entry would mean the current directory
 			value += ":" + own
 		}
 		_ = os.Setenv(name, value) // only a nameless entry fails
 	}
-	if os.Chdir(a.plan.Visit.Dir) == nil {
-		_ = os.Setenv("PWD", a.plan.Visit.Dir)
+	if os.Chdir(a.plan.Remote.Dir) == nil {
+		_ = os.Setenv("PWD", a.plan.Remote.Dir)
 	}
 	if a.plan.Ranks[0].Number == 0 {
 		return a.openInput()
@@ -77,22 +77,22 @@ func (a *agent) settleIn() error {
 	return nil
 }
 
-// obtain returns a program's command, with a copy of gorun's file if this host's is missing or differs.
-func (a *agent) obtain(index int) (command, error) {
+// resolveCommand returns a program's command, with a copy of gorun's file if this host's is missing or differs.
+func (a *agent) resolveCommand(index int) (command, error) {
 	c, err := prepareCommand(a.plan.Programs[index])
 	if err != nil {
 		return c, err
 	}
 	c.path, err = c.find()
-	if a.plan.Visit == nil {
+	if a.plan.Remote == nil {
 		return c, err
 	}
-	original := a.plan.Visit.Files[index]
-	if original.Path == "" || err == nil && (original.System || original.IsAt(c.path)) {
+	executable := a.plan.Remote.Executables[index]
+	if executable.Path == "" || err == nil && (executable.System || executable.IsAt(c.path)) {
 		return c, err
 	}
-	if c.path = original.Find(); c.path == "" {
-		if c.path, err = original.Store(func(to io.Writer) error { return a.fetch(index, to) }); err != nil {
+	if c.path = executable.Find(); c.path == "" {
+		if c.path, err = executable.Store(func(to io.Writer) error { return a.fetch(index, to) }); err != nil {
 			return c, fmt.Errorf("cannot copy %s: %w", c.args[0], err)
 		}
 	}

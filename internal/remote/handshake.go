@@ -26,7 +26,7 @@ const (
 	Ready = marker + "ready\n"
 )
 
-var errUnfit = errors.New("gorun cannot be copied there")
+var errCannotCopy = errors.New("gorun cannot be copied there")
 
 var describeSelf = sync.OnceValues(func() (cache.File, error) {
 	path, err := proc.Executable()
@@ -42,25 +42,25 @@ func Verify(digest string) bool {
 	return err == nil && self.Digest == digest
 }
 
-// greet is gorun's side of start.sh. What is not meant for it goes to chatter.
-func greet(from *bufio.Reader, to, chatter io.Writer) error {
+// handshake is gorun's side of start.sh. What is not meant for it goes to loginOutput.
+func handshake(from *bufio.Reader, to, loginOutput io.Writer) error {
 	self, err := describeSelf()
 	if err != nil {
-		return fmt.Errorf("%w: %w", errUnfit, err)
+		return fmt.Errorf("%w: %w", errCannotCopy, err)
 	}
 	path, _ := os.Executable()
 	if strings.Contains(path, "\n") {
 		path = ""
 	}
-	_, _ = fmt.Fprintln(to, self.Digest, self.Size, path) // a failure shows in reading, after the last words
+	_, _ = fmt.Fprintln(to, self.Digest, self.Size, path) // a failure shows in reading, after the shell's last output
 	for {
-		request, err := awaitRequest(from, chatter)
+		request, err := awaitRequest(from, loginOutput)
 		if err != nil || request == "ready" {
 			return err
 		}
 		if system := platform(strings.TrimPrefix(request, "send ")); system != runtime.GOOS+"/"+runtime.GOARCH {
 			return fmt.Errorf("%w: the host's architecture is %s, and this gorun is built for %s/%s; start the job from a host of that kind",
-				errUnfit, system, runtime.GOOS, runtime.GOARCH)
+				errCannotCopy, system, runtime.GOOS, runtime.GOARCH)
 		}
 		if err := sendSelf(to); err != nil {
 			return err
@@ -70,24 +70,24 @@ func greet(from *bufio.Reader, to, chatter io.Writer) error {
 
 // awaitRequest returns what follows the next marker. A banner may lack its last
 // newline, so the marker need not start a line.
-func awaitRequest(from *bufio.Reader, chatter io.Writer) (string, error) {
+func awaitRequest(from *bufio.Reader, loginOutput io.Writer) (string, error) {
 	var line []byte
 	for {
 		c, err := from.ReadByte()
 		if err != nil {
-			_, _ = chatter.Write(line)
+			_, _ = loginOutput.Write(line)
 			return "", err
 		}
 		if line = append(line, c); c != '\n' {
-			if len(line) > 2*maxSaid {
-				line = line[maxSaid:]
+			if len(line) > 2*maxOutput {
+				line = line[maxOutput:]
 			}
 			continue
 		}
 		if at := strings.LastIndex(string(line), marker); at >= 0 {
 			return strings.TrimSpace(string(line[at+len(marker):])), nil
 		}
-		_, _ = chatter.Write(line)
+		_, _ = loginOutput.Write(line)
 		line = line[:0]
 	}
 }
@@ -101,7 +101,7 @@ func sendSelf(to io.Writer) error {
 	path, _ := proc.Executable() // describeSelf has found it
 	file, err := os.Open(path)
 	if err != nil {
-		return fmt.Errorf("%w: %w", errUnfit, err)
+		return fmt.Errorf("%w: %w", errCannotCopy, err)
 	}
 	defer file.Close()
 	_, err = io.Copy(to, file)
