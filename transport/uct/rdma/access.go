@@ -11,16 +11,16 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
 )
 
-// An accessQueue is an endpoint's accesses to the peer's memory, and the pair that carries them.
+// An accessQueue is an endpoint's accesses to the peer's memory, and the queue pair that carries them.
 //
 //	accessor                        owner
-//	new pair, accessWanted  ─────►  new target, in the place of any old one
+//	new QP, accessWanted    ─────►  new target, in the place of any old one
 //	ready                   ◄─────  accessGranted
 type accessQueue struct {
 	endpoint *endpoint
-	pair     *verbs.Pair // nil until it is needed, and after a refusal
+	qp       *verbs.QueuePair // nil until it is needed, and after a refusal
 	id       uint32
-	end      pairEnd
+	end      qpEnd
 	ready    bool
 	// queue is in order of posting. The device has the first posted of them.
 	queue  []access
@@ -98,7 +98,7 @@ func (e *endpoint) Access(a uct.Access) error {
 			next.data = slices.Clone(a.Data)
 		}
 	}
-	if q.pair == nil {
+	if q.qp == nil {
 		if err := q.open(); err != nil {
 			e.iface.slots.release(&next.slot)
 			return err
@@ -111,18 +111,18 @@ func (e *endpoint) Access(a uct.Access) error {
 
 func (q *accessQueue) open() (err error) {
 	e := q.endpoint
-	if q.pair, q.id, err = e.iface.newPair(verbs.PairConfig{Completions: e.iface.completions, Depth: accessDepth}, q); err == nil {
-		q.end = endOf(q.pair)
-		e.say(q.end.frame(accessWanted))
+	if q.qp, q.id, err = e.iface.newQP(verbs.QueuePairConfig{Completions: e.iface.completions, Depth: accessDepth}, q); err == nil {
+		q.end = endOf(q.qp)
+		e.sendControl(q.end.frame(accessWanted))
 	}
 	return err
 }
 
-func (e *endpoint) grantAccess(remote pairEnd) {
+func (e *endpoint) grantAccess(remote qpEnd) {
 	f := e.iface
 	e.closeTarget()
 	var err error
-	if e.target, err = f.device.NewPair(verbs.PairConfig{Completions: f.completions, Depth: 1}); err != nil {
+	if e.target, err = f.device.NewQueuePair(verbs.QueuePairConfig{Completions: f.completions, Depth: 1}); err != nil {
 		e.fail(explain(err))
 		return
 	}
@@ -131,7 +131,7 @@ func (e *endpoint) grantAccess(remote pairEnd) {
 		e.fail(err)
 		return
 	}
-	e.say(local.frame(accessGranted))
+	e.sendControl(local.frame(accessGranted))
 }
 
 func (e *endpoint) closeTarget() {
@@ -141,8 +141,8 @@ func (e *endpoint) closeTarget() {
 	}
 }
 
-func (q *accessQueue) onGranted(remote pairEnd) {
-	if err := q.endpoint.connect(q.pair, q.end, remote, 0); err != nil {
+func (q *accessQueue) onGranted(remote qpEnd) {
+	if err := q.endpoint.connect(q.qp, q.end, remote, 0); err != nil {
 		q.endpoint.fail(err)
 		return
 	}
@@ -165,7 +165,7 @@ func (q *accessQueue) push() {
 	}
 	if len(chain) > 0 {
 		race.Sending()
-		if err := q.pair.Post(chain, nil); err != nil {
+		if err := q.qp.Post(chain, nil); err != nil {
 			_ = q.endpoint.failLater(explain(err))
 		}
 	}
@@ -193,14 +193,14 @@ func (q *accessQueue) complete(_ uint32, status verbs.Status) {
 	e := q.endpoint
 	refused := status == verbs.RemoteAccess || status == verbs.RemoteInvalid || status == verbs.LocalProtection
 	if status == verbs.NoAnswer && q.posted > 0 && q.queue[0].mayRepeat() {
-		// A device may fall silent if memory is closed while it is being read. A new pair shows whether it was that.
+		// A device may fall silent if memory is closed while it is being read. A new queue pair shows whether it was that.
 		q.queue[0].repeated = true
-		q.dropPair()
+		q.dropQP()
 		q.resume()
 		return
 	}
 	if q.posted == 0 || status != verbs.Success && !refused {
-		e.breakDown(status)
+		e.failOnStatus(status)
 		return
 	}
 	a := q.queue[0]
@@ -208,7 +208,7 @@ func (q *accessQueue) complete(_ uint32, status verbs.Status) {
 	q.queue, q.posted = q.queue[1:], q.posted-1
 	switch length := int(a.request.Length); {
 	case refused:
-		q.dropPair()
+		q.dropQP()
 		a.done(nil, fmt.Errorf("rdma: %w (%v)", uct.ErrAccess, status))
 	case a.local != nil && a.moved+length < a.local.size:
 		a.moved += length
@@ -228,9 +228,9 @@ func (a *access) mayRepeat() bool {
 	return a.local != nil && a.request.Opcode == verbs.Read && !a.repeated
 }
 
-// resume goes on with the queue, on a new pair if need be.
+// resume goes on with the queue, on a new queue pair if need be.
 func (q *accessQueue) resume() {
-	if q.pair == nil && len(q.queue) > 0 {
+	if q.qp == nil && len(q.queue) > 0 {
 		if err := q.open(); err != nil {
 			q.endpoint.fail(err)
 		}
@@ -238,17 +238,17 @@ func (q *accessQueue) resume() {
 	q.push()
 }
 
-// dropPair forgets the pair, and with it the completions of all that it had not done.
-func (q *accessQueue) dropPair() {
-	if q.pair != nil {
-		q.pair.Close()
+// dropQP forgets the queue pair, and with it the completions of all that it had not done.
+func (q *accessQueue) dropQP() {
+	if q.qp != nil {
+		q.qp.Close()
 		delete(q.endpoint.iface.senders, q.id)
-		q.pair, q.ready, q.posted = nil, false, 0
+		q.qp, q.ready, q.posted = nil, false, 0
 	}
 }
 
 func (q *accessQueue) close() {
-	q.dropPair()
+	q.dropQP()
 	for i := range q.queue {
 		q.endpoint.iface.slots.release(&q.queue[i].slot)
 	}

@@ -64,10 +64,10 @@ func (s site) network() network {
 
 // An address is an endpoint's.
 //
-//	| site 20 | pair 4 | sequence 4 | MTU 1 | reads 1 | listening? 1 | nonce 16 |
+//	| site 20 | QP number 4 | sequence 4 | MTU 1 | reads 1 | listening? 1 | nonce 16 |
 type address struct {
 	site
-	pairEnd
+	qpEnd
 	mtu   verbs.MTU
 	reads uint8
 	// listening says that the endpoint has paired already, so that a packet to it is not lost.
@@ -75,8 +75,8 @@ type address struct {
 	nonce     [16]byte
 }
 
-// A pairEnd is a queue pair's number, and that of its first packet. Each has 24 bits.
-type pairEnd struct{ number, sequence uint32 }
+// A qpEnd is a queue pair's number, and that of its first packet. Each has 24 bits.
+type qpEnd struct{ number, sequence uint32 }
 
 const addressSize = siteSize + 27
 
@@ -90,7 +90,7 @@ func decodeAddress(b []byte) (address, error) {
 	if len(b) == addressSize {
 		s, err := decodeSite(b[:siteSize])
 		le, rest := binary.LittleEndian, b[siteSize:]
-		a := address{s, pairEnd{le.Uint32(rest), le.Uint32(rest[4:])}, verbs.MTU(rest[8]), rest[9], rest[10] == 1, [16]byte(rest[11:])}
+		a := address{s, qpEnd{le.Uint32(rest), le.Uint32(rest[4:])}, verbs.MTU(rest[8]), rest[9], rest[10] == 1, [16]byte(rest[11:])}
 		if err == nil && a.number|a.sequence < 1<<24 && 1 <= a.mtu && a.mtu <= 5 && rest[10] <= 1 {
 			return a, nil
 		}

@@ -6,7 +6,7 @@
 // # Messages
 //
 // An endpoint is a reliable-connected queue pair, so an interface is only a
-// [uct.Pairer]. All its pairs share one receive queue and one completion queue. A
+// [uct.Pairer]. All its queue pairs share one receive queue and one completion queue. A
 // short message travels inside its work request, and few of those ask for a
 // completion. A longer one is copied through registered slots.
 //
@@ -16,8 +16,8 @@
 //
 // # Remote access
 //
-// An interface is also a [uct.Registrar]. A refused access destroys the pair that
-// carried it, so accesses have a pair of their own, which is made on first use and
+// An interface is also a [uct.Registrar]. A refused access destroys the queue pair that
+// carried it, so accesses have a queue pair of their own, which is made on first use and
 // replaced after a refusal. Messages never notice.
 //
 // No registration is cached, so none can outlive its memory.

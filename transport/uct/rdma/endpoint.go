@@ -13,7 +13,7 @@ import (
 type endpoint struct {
 	iface    *iface
 	receiver uct.Receiver
-	pair     *verbs.Pair
+	qp       *verbs.QueuePair
 	id       uint32
 	state    state
 
@@ -29,12 +29,12 @@ type endpoint struct {
 
 	peer          uct.Peer
 	local, remote address
-	introduction
+	helloState
 	peerGone bool
 
 	accesses accessQueue
-	// target is the pair on which the peer's accesses arrive.
-	target *verbs.Pair
+	// target is the queue pair on which the peer's accesses arrive.
+	target *verbs.QueuePair
 }
 
 type state uint8
@@ -47,8 +47,8 @@ const (
 	ended
 )
 
-// breakDown takes a completion error, which ends this endpoint and no other.
-func (e *endpoint) breakDown(status verbs.Status) {
+// failOnStatus takes a completion error, which ends this endpoint and no other.
+func (e *endpoint) failOnStatus(status verbs.Status) {
 	e.peerGone = true
 	if status == verbs.NoAnswer {
 		e.fail(fmt.Errorf("rdma: the peer has died, or its port cannot be reached: %w", uct.ErrClosed))
@@ -69,12 +69,12 @@ func (e *endpoint) fail(err error) {
 func (e *endpoint) failLater(err error) error {
 	if e.state < broken {
 		e.state = broken
-		e.iface.chores = append(e.iface.chores, func() { e.fail(err) })
+		e.iface.deferred = append(e.iface.deferred, func() { e.fail(err) })
 	}
 	return uct.ErrBusy
 }
 
-// Close stops accesses at once. The pair for messages lingers, to deliver its goodbye.
+// Close stops accesses at once. The queue pair for messages lingers, to deliver its goodbye.
 func (e *endpoint) Close() {
 	if e.state == ended {
 		return
@@ -84,19 +84,19 @@ func (e *endpoint) Close() {
 	e.accesses.close()
 	e.closeTarget()
 	if e.greeted && !e.peerGone {
-		e.say(frame{kind: goodbye})
+		e.sendControl(frame{kind: goodbye})
 	} else if !e.greeted {
-		e.pair.Stop()
+		e.qp.Stop()
 	}
 }
 
-// lingerTicks is how long an ended endpoint's pair goes on sending and acknowledging.
+// lingerTicks is how long an ended endpoint's queue pair goes on sending and acknowledging.
 const lingerTicks = 2
 
 func (e *endpoint) tick() (work int) {
 	switch e.ticks++; {
 	case e.state == ended && e.ticks == lingerTicks:
-		e.pair.Stop()
+		e.qp.Stop()
 	case e.state == ended && e.ticks > lingerTicks:
 		e.destroy()
 		return 1 // its slots are room for others
@@ -112,8 +112,8 @@ func (e *endpoint) tick() (work int) {
 
 func (e *endpoint) destroy() {
 	f := e.iface
-	e.pair.Close()
-	delete(f.byPair, e.pair.Number)
+	e.qp.Close()
+	delete(f.byQP, e.qp.Number)
 	delete(f.senders, e.id)
 	for i := range e.held {
 		f.slots.release(&e.held[i])

@@ -27,8 +27,8 @@ const (
 	nextPiece
 	hello // the header proves the key
 	goodbye
-	accessWanted  // the header has the sender's new pair for its accesses
-	accessGranted // the header has the pair that answers it
+	accessWanted  // the header has the sender's new queue pair for its accesses
+	accessGranted // the header has the queue pair that answers it
 )
 
 const (
@@ -59,8 +59,8 @@ func decodeHeader(b []byte) uct.Header {
 	return uct.Header{A: le.Uint64(b), B: le.Uint64(b[8:]), C: le.Uint64(b[16:]), D: le.Uint64(b[24:])}
 }
 
-func (p pairEnd) frame(kind frameKind) frame {
+func (p qpEnd) frame(kind frameKind) frame {
 	return frame{kind: kind, header: uct.Header{A: uint64(p.number), B: uint64(p.sequence)}}
 }
 
-func (f frame) pairEnd() pairEnd { return pairEnd{uint32(f.header.A), uint32(f.header.B)} }
+func (f frame) qpEnd() qpEnd { return qpEnd{uint32(f.header.A), uint32(f.header.B)} }

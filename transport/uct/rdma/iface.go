@@ -35,16 +35,16 @@ type iface struct {
 	slots       slotPool
 
 	byPeer map[uct.Peer]*endpoint // until they end
-	byPair map[uint32]*endpoint   // until their pairs are destroyed
+	byQP   map[uint32]*endpoint   // until their queue pairs are destroyed
 	// senders are keyed by the high half of a request's id. A receive has 0 there.
 	senders    map[uint32]sender
 	lastSender uint32
-	chores     []func()
+	deferred   []func()
 
 	chain  []verbs.Request // scratch
 	inline []byte          // scratch, as long as a request can hold
 
-	timer   *time.Timer // nil while there is no pair
+	timer   *time.Timer // nil while there is no queue pair
 	tickDue atomic.Bool
 
 	*registrar
@@ -53,7 +53,7 @@ type iface struct {
 	closed bool
 }
 
-// A sender is the owner of a pair's send queue.
+// A sender is the owner of a queue pair's send queue.
 type sender interface {
 	// complete takes the outcome of the request whose id has this low half.
 	complete(serial uint32, status verbs.Status)
@@ -91,9 +91,9 @@ func (f *iface) open() error {
 // measureInline finds out by trying, since no device says how much it can send inline.
 func (f *iface) measureInline() (err error) {
 	for _, size := range []int{maxInline, 96, frameSize} {
-		var pair *verbs.Pair
-		if pair, err = f.device.NewPair(f.messagePair(size)); err == nil {
-			pair.Close()
+		var qp *verbs.QueuePair
+		if qp, err = f.device.NewQueuePair(f.messageQP(size)); err == nil {
+			qp.Close()
 			f.inline = make([]byte, size)
 			break
 		}
@@ -101,17 +101,17 @@ func (f *iface) measureInline() (err error) {
 	return err
 }
 
-func (f *iface) messagePair(inline int) verbs.PairConfig {
-	return verbs.PairConfig{Completions: f.completions, Receives: f.receives, Depth: sendDepth, Inline: inline}
+func (f *iface) messageQP(inline int) verbs.QueuePairConfig {
+	return verbs.QueuePairConfig{Completions: f.completions, Receives: f.receives, Depth: sendDepth, Inline: inline}
 }
 
-// newPair makes a pair that s sends on, and returns the high half of its requests' ids.
-func (f *iface) newPair(config verbs.PairConfig, s sender) (*verbs.Pair, uint32, error) {
-	// A pair that fails completes every request, and an overflow would end all the others.
+// newQP makes a queue pair that s sends on, and returns the high half of its requests' ids.
+func (f *iface) newQP(config verbs.QueuePairConfig, s sender) (*verbs.QueuePair, uint32, error) {
+	// A queue pair that fails completes every request, and an overflow would end all the others.
 	if err := f.completions.Reserve(receiveSlots + (len(f.senders)+2)*sendDepth); err != nil {
 		return nil, 0, explain(err)
 	}
-	pair, err := f.device.NewPair(config)
+	qp, err := f.device.NewQueuePair(config)
 	if err != nil {
 		return nil, 0, explain(err)
 	}
@@ -119,7 +119,7 @@ func (f *iface) newPair(config verbs.PairConfig, s sender) (*verbs.Pair, uint32,
 		f.lastSender++
 	}
 	f.senders[f.lastSender] = s
-	return pair, f.lastSender, nil
+	return qp, f.lastSender, nil
 }
 
 // Attributes gives costs that rank the transport after shared memory and before TCP. They are not measurements.
@@ -166,7 +166,7 @@ func (f *iface) Close() error {
 		e.Close()
 	}
 	f.awaitGoodbyes()
-	for _, e := range f.byPair {
+	for _, e := range f.byQP {
 		e.destroy()
 	}
 	f.release()
@@ -175,9 +175,9 @@ func (f *iface) Close() error {
 
 // awaitGoodbyes spares peers the seconds that a probe takes to find this side gone.
 func (f *iface) awaitGoodbyes() {
-	const patience = 50 * time.Millisecond
-	deadline := time.Now().Add(patience)
-	for _, e := range f.byPair {
+	const limit = 50 * time.Millisecond
+	deadline := time.Now().Add(limit)
+	for _, e := range f.byQP {
 		for !e.peerGone && e.signalled != e.completed && time.Now().Before(deadline) {
 			if f.poll() == 0 {
 				time.Sleep(20 * time.Microsecond)
@@ -188,7 +188,7 @@ func (f *iface) awaitGoodbyes() {
 
 // release frees as much as open has made.
 func (f *iface) release() {
-	f.closed, f.chores, f.polled = true, nil, nil
+	f.closed, f.deferred, f.polled = true, nil, nil
 	if f.timer != nil {
 		f.timer.Stop()
 	}

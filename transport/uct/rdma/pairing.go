@@ -15,10 +15,10 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
 )
 
-// An introduction decides who says hello first. A packet to a pair that is not yet
-// connected is lost, which costs a time-out, and a few of those end the pair. So a side
+// A helloState decides who says hello first. A packet to a queue pair that is not yet
+// connected is lost, which costs a time-out, and a few of those end the queue pair. So a side
 // that gives out its address after pairing says so in it, and waits to be greeted.
-type introduction struct {
+type helloState struct {
 	// awaited says that the peer may have an address from before Pair, and so may not speak first.
 	awaited bool
 	greeted bool
@@ -36,18 +36,18 @@ func (f *iface) NewEndpoint(peer uct.Peer, receiver uct.Receiver) (uct.PairedEnd
 	e := &endpoint{iface: f, receiver: receiver, peer: peer}
 	e.accesses.endpoint = e
 	var err error
-	if e.pair, e.id, err = f.newPair(f.messagePair(len(f.inline)), e); err != nil {
+	if e.qp, e.id, err = f.newQP(f.messageQP(len(f.inline)), e); err != nil {
 		return nil, err
 	}
 	e.local = f.own
-	e.local.pairEnd = endOf(e.pair)
+	e.local.qpEnd = endOf(e.qp)
 	e.local.nonce = keyproof.NewNonce()
-	f.byPeer[peer], f.byPair[e.pair.Number] = e, e
+	f.byPeer[peer], f.byQP[e.qp.Number] = e, e
 	f.startTimer()
 	return e, nil
 }
 
-func endOf(pair *verbs.Pair) pairEnd { return pairEnd{pair.Number, rand.Uint32N(1 << 24)} }
+func endOf(qp *verbs.QueuePair) qpEnd { return qpEnd{qp.Number, rand.Uint32N(1 << 24)} }
 
 func (e *endpoint) Address() []byte {
 	a := e.local
@@ -69,14 +69,14 @@ func (e *endpoint) Pair(packed []byte) error {
 	}
 	e.remote = remote
 	// A probe is a write.
-	if err := e.connect(e.pair, e.local.pairEnd, remote.pairEnd, verbs.RemoteWrite); err != nil {
+	if err := e.connect(e.qp, e.local.qpEnd, remote.qpEnd, verbs.RemoteWrite); err != nil {
 		return err
 	}
 	if e.state = paired; remote.listening {
 		e.greet()
 		return nil
 	}
-	e.iface.chores = append(e.iface.chores, func() {
+	e.iface.deferred = append(e.iface.deferred, func() {
 		if e.state == paired && e.awaited {
 			e.greet()
 		}
@@ -100,13 +100,13 @@ func ackTimeoutFor(peerTimeout time.Duration) uint8 {
 	return n
 }
 
-// connect joins one of the endpoint's pairs to one of the peer's.
-func (e *endpoint) connect(pair *verbs.Pair, local, remote pairEnd, rights verbs.Rights) error {
+// connect joins one of the endpoint's queue pairs to one of the peer's.
+func (e *endpoint) connect(qp *verbs.QueuePair, local, remote qpEnd, rights verbs.Rights) error {
 	path := e.iface.pathTo(e.remote, local, remote, rights)
 	if e.iface.config.Patient {
 		path.Timeout = ackTimeoutFor(e.iface.config.PeerTimeout)
 	}
-	if err := pair.Connect(path); err != nil {
+	if err := qp.Connect(path); err != nil {
 		return explain(fmt.Errorf("connecting to %v: %w", e.remote.ip(), err))
 	}
 	return nil
@@ -116,7 +116,7 @@ func (e *endpoint) greet() {
 	if !e.greeted {
 		e.greeted = true
 		proof := keyproof.RDMAHello.Sum(e.iface.config.Key, e.transcript(e.iface.config.Worker, e.local, e.remote))
-		e.say(frame{kind: hello, header: decodeHeader(proof)})
+		e.sendControl(frame{kind: hello, header: decodeHeader(proof)})
 	}
 }
 

@@ -11,17 +11,17 @@ import (
 )
 
 func (f *iface) Progress() int {
-	if len(f.byPair) == 0 && len(f.polled) == 0 && len(f.chores) == 0 {
+	if len(f.byQP) == 0 && len(f.polled) == 0 && len(f.deferred) == 0 {
 		return 0 // an interface that nobody uses costs no call into C
 	}
 	work := f.poll()
 	if f.tickDue.Load() {
 		work += f.tick()
 	}
-	for range len(f.chores) {
-		chore := f.chores[0]
-		f.chores = f.chores[1:]
-		chore()
+	for range len(f.deferred) {
+		callback := f.deferred[0]
+		f.deferred = f.deferred[1:]
+		callback()
 		work++
 	}
 	return work
@@ -50,10 +50,10 @@ func (f *iface) poll() int {
 }
 
 func (f *iface) onReceive(c verbs.Completion) {
-	switch e := f.byPair[c.Pair]; {
+	switch e := f.byQP[c.QP]; {
 	case e == nil:
 	case c.Status != verbs.Success:
-		e.breakDown(c.Status)
+		e.failOnStatus(c.Status)
 	default:
 		e.receive(f.inbox.bytes(int(c.ID))[:c.Length])
 	}
@@ -81,9 +81,9 @@ func (f *iface) failAll(err error) {
 
 func (f *iface) Arm() bool {
 	switch {
-	case len(f.polled) > 0 || len(f.chores) > 0:
+	case len(f.polled) > 0 || len(f.deferred) > 0:
 		return false
-	case len(f.byPair) == 0:
+	case len(f.byQP) == 0:
 		return true
 	case f.tickDue.Load():
 		return false
@@ -95,7 +95,7 @@ func (f *iface) Arm() bool {
 	f.failAll(err)
 	// A completion from before the request raises no event.
 	f.polled = f.completions.Poll()
-	return len(f.polled) == 0 && len(f.chores) == 0
+	return len(f.polled) == 0 && len(f.deferred) == 0
 }
 
 const (
@@ -116,19 +116,19 @@ func (f *iface) startTimer() {
 // tick does all that depends on time. It returns how much it changed.
 func (f *iface) tick() (work int) {
 	f.tickDue.Store(false)
-	f.timer, f.slots.stunted = nil, false
+	f.timer, f.slots.growFailed = nil, false
 	f.failAll(f.device.Fault())
-	// Empty the queue of all that it held, so that no pair is destroyed with a buffer of the inbox in it.
+	// Empty the queue of all that it held, so that no queue pair is destroyed with a buffer of the inbox in it.
 	for range 1 + (receiveSlots+len(f.senders)*sendDepth)/verbs.MaxBatch {
 		found := f.poll()
 		if work += found; found == 0 {
 			break
 		}
 	}
-	for _, e := range f.byPair {
+	for _, e := range f.byQP {
 		work += e.tick()
 	}
-	if len(f.byPair) > 0 {
+	if len(f.byQP) > 0 {
 		f.startTimer()
 	}
 	return work

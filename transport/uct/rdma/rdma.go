@@ -39,7 +39,7 @@ func (Transport) Open(config uct.Config) (uct.Interface, error) {
 	case config.Worker == 0 || config.Bell == nil:
 		return nil, errors.New("rdma: the configuration needs a worker and a bell")
 	}
-	f := &iface{config: config, byPeer: map[uct.Peer]*endpoint{}, byPair: map[uint32]*endpoint{}, senders: map[uint32]sender{}}
+	f := &iface{config: config, byPeer: map[uct.Peer]*endpoint{}, byQP: map[uint32]*endpoint{}, senders: map[uint32]sender{}}
 	if err := f.open(); err != nil {
 		f.release()
 		return nil, explain(err)

@@ -66,7 +66,7 @@ func TestRoutingHeaderIsUsedIfEitherPortNeedsIt(t *testing.T) {
 		local := newRegistrar(&verbs.Device{}, port{Port: verbs.Port{Global: needs[0]}})
 		remote, err := decodeSite(port{Port: verbs.Port{Global: needs[1]}}.site().encode())
 		require.NoError(t, err)
-		assert.Equal(t, needs[0] || needs[1], local.pathTo(address{site: remote}, pairEnd{}, pairEnd{}, 0).Global)
+		assert.Equal(t, needs[0] || needs[1], local.pathTo(address{site: remote}, qpEnd{}, qpEnd{}, 0).Global)
 	}
 }
 

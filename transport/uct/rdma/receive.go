@@ -32,20 +32,20 @@ func (e *endpoint) receive(b []byte) {
 	case f.kind == firstPiece && between && len(payload) < f.size:
 		e.size, e.offset = f.size, 0
 		e.receiver.Announce(f.id, f.header, f.size)
-		e.land(payload)
+		e.place(payload)
 	case f.kind == nextPiece && !between && len(payload) <= e.size-e.offset:
-		e.land(payload)
+		e.place(payload)
 	case f.kind == accessWanted:
-		e.grantAccess(f.pairEnd())
-	case f.kind == accessGranted && e.accesses.pair != nil && !e.accesses.ready:
-		e.accesses.onGranted(f.pairEnd())
+		e.grantAccess(f.qpEnd())
+	case f.kind == accessGranted && e.accesses.qp != nil && !e.accesses.ready:
+		e.accesses.onGranted(f.qpEnd())
 	default:
 		e.fail(fmt.Errorf("rdma: the peer sent a frame of kind %d out of turn", f.kind))
 	}
 }
 
-// land gives a piece to the receiver, which may close the endpoint in any callback.
-func (e *endpoint) land(piece []byte) {
+// place gives a piece to the receiver, which may close the endpoint in any callback.
+func (e *endpoint) place(piece []byte) {
 	for len(piece) > 0 && e.state == connected {
 		taken := len(piece)
 		if to := e.receiver.Buffer(e.offset); len(to) > 0 && e.state == connected {

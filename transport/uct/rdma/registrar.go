@@ -21,9 +21,9 @@ type registrar struct {
 	port, gidIndex uint8
 
 	// mu guards the rest, and keeps the device open.
-	mu   sync.Mutex
-	live map[*registration]struct{} // nil once the device is closed
-	loop *loop                      // made on first use
+	mu       sync.Mutex
+	live     map[*registration]struct{} // nil once the device is closed
+	loopback *loopback                  // made on first use
 }
 
 func newRegistrar(device *verbs.Device, p port) *registrar {
@@ -33,11 +33,11 @@ func newRegistrar(device *verbs.Device, p port) *registrar {
 	}
 }
 
-func (r *registrar) pathTo(to address, local, remote pairEnd, rights verbs.Rights) verbs.Path {
+func (r *registrar) pathTo(to address, local, remote qpEnd, rights verbs.Rights) verbs.Path {
 	return verbs.Path{
 		Port: r.port, GIDIndex: r.gidIndex, Global: r.own.global || to.global, GID: to.gid, LID: to.lid,
 		MTU: min(r.own.mtu, to.mtu), Reads: min(r.own.reads, to.reads), Timeout: ackTimeout, Rights: rights,
-		RemotePair: remote.number, LocalSequence: local.sequence, RemoteSequence: remote.sequence,
+		RemoteQP: remote.number, LocalSequence: local.sequence, RemoteSequence: remote.sequence,
 	}
 }
 
@@ -74,7 +74,7 @@ func (r *registrar) Register(buffer []byte, use uct.Use) (uct.Registration, erro
 	case len(buffer) == 0:
 		return nil, errors.New("rdma: an empty buffer cannot be registered")
 	}
-	region, err := r.device.RegisterDisguised(buffer, r.rights(use))
+	region, err := r.device.RegisterAtRandomAddress(buffer, r.rights(use))
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -91,7 +91,7 @@ func (r *registrar) closeDevice() {
 		g.region.Close()
 	}
 	r.live = nil
-	r.closeLoop()
+	r.closeLoopback()
 	r.device.Close()
 }
 
@@ -146,15 +146,15 @@ func (g *registration) Modify(a uct.Access) (uint64, error) {
 		return 0, err
 	case g.closed.Load() || g.use != uct.Exposed || a.Verb < uct.FetchAdd || a.Offset > g.size-8:
 		return 0, fmt.Errorf("rdma: %w", uct.ErrAccess)
-	case r.loop == nil:
-		err = r.openLoop()
+	case r.loopback == nil:
+		err = r.openLoopback()
 	}
 	var old uint64
 	if err == nil {
-		old, err = r.loop.run(request)
+		old, err = r.loopback.run(request)
 	}
 	if err != nil {
-		r.closeLoop()
+		r.closeLoopback()
 		return 0, explain(err)
 	}
 	return old, nil

@@ -75,7 +75,7 @@ func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, s
 	return sent, nil
 }
 
-// Flush waits for the peer's device to acknowledge, since a pair dies with its process.
+// Flush waits for the peer's device to acknowledge, since a queue pair dies with its process.
 func (e *endpoint) Flush() error {
 	switch {
 	case e.state == ended:
@@ -98,8 +98,8 @@ func (e *endpoint) probe() {
 	}
 }
 
-// say sends one of the transport's own frames.
-func (e *endpoint) say(f frame) {
+// sendControl sends one of the transport's own frames.
+func (e *endpoint) sendControl(f frame) {
 	if e.posted-e.completed == sendDepth {
 		_ = e.failLater(fmt.Errorf("rdma: the peer asks and does not listen: %w", uct.ErrClosed))
 		return
@@ -146,7 +146,7 @@ func (e *endpoint) post(signal bool) error {
 		e.signalled = e.posted
 	}
 	race.Sending()
-	if err := e.pair.Post(chain, f.inline); err != nil {
+	if err := e.qp.Post(chain, f.inline); err != nil {
 		return e.failLater(explain(err))
 	}
 	return nil
@@ -155,7 +155,7 @@ func (e *endpoint) post(signal bool) error {
 // complete takes a completion, which vouches for all earlier requests too.
 func (e *endpoint) complete(serial uint32, status verbs.Status) {
 	if status != verbs.Success {
-		e.breakDown(status)
+		e.failOnStatus(status)
 		return
 	}
 	for e.completed != serial {

@@ -48,14 +48,14 @@ type slotPool struct {
 	device *verbs.Device
 	blocks []*block
 	free   []*slot
-	// stunted says that growing failed. It is not tried again until the next tick.
-	stunted bool
+	// growFailed says that growing failed. It is not tried again until the next tick.
+	growFailed bool
 }
 
 func (p *slotPool) grow() error {
 	const slots = 64
 	b, err := newBlock(p.device, slots)
-	if p.stunted = err != nil; p.stunted {
+	if p.growFailed = err != nil; p.growFailed {
 		return err
 	}
 	p.blocks = append(p.blocks, b)
@@ -67,7 +67,7 @@ func (p *slotPool) grow() error {
 
 // take returns nil if there is no slot now.
 func (p *slotPool) take() *slot {
-	if len(p.free) == 0 && (p.stunted || p.grow() != nil) {
+	if len(p.free) == 0 && (p.growFailed || p.grow() != nil) {
 		return nil
 	}
 	s := p.free[len(p.free)-1]

@@ -38,39 +38,27 @@ func (b *bulkArea) close() {
 	_ = unix.Close(b.fd)
 }
 
-// A loan is a block that a receiver holds until it has consumed its ring up to due.
-type loan struct {
+// A blockInFlight is a block that a receiver holds until it has consumed its ring up to end.
+type blockInFlight struct {
 	block block
-	due   uint64
+	end   uint64
 }
 
-// loans is a queue of one receiver's blocks, oldest first.
-type loans struct {
+// blocksInFlight is a queue of one receiver's blocks, oldest first.
+type blocksInFlight struct {
 	first, next uint
-	queue       [maxHeldBlocks]loan
+	queue       [maxHeldBlocks]blockInFlight
 }
 
-func (l *loans) count() int { return int(l.next - l.first) }
+func (l *blocksInFlight) count() int { return int(l.next - l.first) }
 
-func (l *loans) add(newest loan) {
+func (l *blocksInFlight) add(newest blockInFlight) {
 	l.queue[l.next%maxHeldBlocks] = newest
 	l.next++
 }
 
-func (l *loans) repay(consumed uint64, to *bulkArea) {
-	for ; l.first != l.next && l.queue[l.first%maxHeldBlocks].due <= consumed; l.first++ {
+func (l *blocksInFlight) release(consumed uint64, to *bulkArea) {
+	for ; l.first != l.next && l.queue[l.first%maxHeldBlocks].end <= consumed; l.first++ {
 		to.free = append(to.free, l.queue[l.first%maxHeldBlocks].block)
 	}
-}
-
-// hasBlock is false only while receivers that are slow or stopped hold the whole bulk area.
-func (f *iface) hasBlock() bool {
-	if len(f.bulk.free) == 0 {
-		for _, e := range f.mapped {
-			if e.loans.count() > 0 {
-				e.reclaim()
-			}
-		}
-	}
-	return len(f.bulk.free) > 0
 }

@@ -19,7 +19,7 @@ type state uint8
 const (
 	connecting state = iota
 	open
-	doomed // the peer is gone; Failed follows what it had written
+	broken // the peer is gone; Failed follows what it had written
 	closed
 )
 
@@ -30,7 +30,7 @@ type endpoint struct {
 	receiver uct.Receiver
 	in       reader
 	out      writer
-	loans    loans
+	inFlight blocksInFlight
 
 	iface     *iface
 	link      *link.Link[mappings]
@@ -38,7 +38,7 @@ type endpoint struct {
 	mappings  mappings
 	pollIndex int
 	hungUp    bool  // the peer reads no more
-	failure   error // why it is doomed
+	failure   error // why it is broken
 }
 
 func (f *iface) newEndpoint(l *link.Link[mappings], receiver uct.Receiver) *endpoint {
@@ -83,12 +83,12 @@ func (e *endpoint) Fail(err error) {
 	e.receiver.Failed(err)
 }
 
-// doom has Progress fail the endpoint once its ring is empty.
-func (e *endpoint) doom(cause error) {
+// failLater has Progress fail the endpoint once its ring is empty.
+func (e *endpoint) failLater(cause error) {
 	if e.state == open {
-		e.state, e.failure = doomed, e.link.Wrap(cause)
-		e.iface.doomed = append(e.iface.doomed, e)
-		e.iface.untilChores = 0
+		e.state, e.failure = broken, e.link.Wrap(cause)
+		e.iface.broken = append(e.iface.broken, e)
+		e.iface.untilSlow = 0
 	}
 }
 
@@ -108,23 +108,23 @@ func (e *endpoint) Close() {
 	f.polls[e.pollIndex] = last
 	f.polls = slices.Delete(f.polls, len(f.polls)-1, len(f.polls))
 	if !e.draining {
-		e.retire()
+		e.linger()
 	}
 }
 
-// retire tells the peer that a closed endpoint is gone. If the peer has yet to
+// linger tells the peer that a closed endpoint is gone. If the peer has yet to
 // read some of the bulk area, those blocks must not be reused, so the endpoint
 // lingers until the peer hangs up too.
-func (e *endpoint) retire() {
+func (e *endpoint) linger() {
 	_ = unix.Shutdown(e.fd, unix.SHUT_WR)
-	if e.reclaim(); e.hungUp || e.loans.count() == 0 {
+	if e.reclaim(); e.hungUp || e.inFlight.count() == 0 {
 		e.free()
 	}
 }
 
 func (e *endpoint) free() {
 	f := e.iface
-	e.loans.repay(math.MaxUint64, &f.bulk)
+	e.inFlight.release(math.MaxUint64, &f.bulk)
 	f.mapped = slices.DeleteFunc(f.mapped, func(other *endpoint) bool { return other == e })
 	f.sockets.Remove(e.fd)
 	_ = unix.Close(e.fd)
@@ -132,10 +132,10 @@ func (e *endpoint) free() {
 }
 
 // wake rings the peer's doorbell, if this side is the one to clear its flag. A
-// write that fails is not missed: the socket is then full of rings, or closed.
-func (e *endpoint) wake(asleep *lone) {
+// write that fails is not missed: the socket is then full of signals, or closed.
+func (e *endpoint) wake(asleep *paddedWord) {
 	if asleep.Swap(0) != 0 {
-		_, _ = sock.Write(e.fd, []byte{signalRing}, nil, nil)
+		_, _ = sock.Write(e.fd, []byte{signalDoorbell}, nil, nil)
 	}
 }
 
@@ -144,7 +144,7 @@ func (e *endpoint) readSocket() {
 	var signals [64]byte
 	n, err := sock.Read(e.fd, signals[:], nil)
 	if slices.Contains(signals[:n], signalNoDescriptors) {
-		e.doom(fdlimit.ErrPeer)
+		e.failLater(fdlimit.ErrPeer)
 	}
 	if err == nil {
 		return
@@ -153,6 +153,6 @@ func (e *endpoint) readSocket() {
 	if e.state == closed {
 		e.free()
 	} else {
-		e.doom(uct.ErrClosed)
+		e.failLater(uct.ErrClosed)
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 // After the handshake, all that crosses a socket is these single bytes.
 const (
-	signalRing          byte = iota // the doorbell
+	signalDoorbell      byte = iota // wakes a sleeper
 	signalMemory                    // memfds are attached
 	signalNoDescriptors             // the sender has run out, and hangs up
 	signalNoSegment                 // the segment that was asked for is closed

@@ -3,6 +3,7 @@
 package shm
 
 import (
+	"errors"
 	"sync/atomic"
 	"unsafe"
 
@@ -22,18 +23,18 @@ func asPair(memory []byte) *pair { return (*pair)(unsafe.Pointer(&memory[:pairSi
 type ring struct {
 	// consumed is the position up to which the reader is done, with the ring and
 	// with the bulk pieces that it names. The reader stores it, in batches.
-	consumed lone
+	consumed paddedWord
 	// A side stores 1 in its flag, looks once more, and sleeps. The other side
-	// stores its news, looks at the flag, and rings if it is the one to clear it.
-	readerAsleep, writerAsleep lone
+	// stores its news, looks at the flag, and rings the doorbell if it is the one to clear it.
+	readerAsleep, writerAsleep paddedWord
 	// Only the writer stores to lines. A record that starts near the end runs on
 	// into the slack, so that it is contiguous; the lines that it would have
 	// wrapped into are skipped.
 	lines [ringLines + slackLines]line
 }
 
-// A lone word has two cache lines to itself, because processors fetch them in pairs.
-type lone struct {
+// A paddedWord has two cache lines to itself, because processors fetch them in pairs.
+type paddedWord struct {
 	atomic.Uint64
 	_ [2*lineSize - 8]byte
 }
@@ -105,3 +106,5 @@ func (c control) length() int       { return int(c >> 48) }
 // erase zeroes the control word with a plain store. The reader does not look at
 // it before it has seen the record in front, whose control word is stored later.
 func (l *line) erase() { *(*uint64)(unsafe.Pointer(&l.control)) = 0 }
+
+var errCorrupt = errors.New("shared memory is corrupt")

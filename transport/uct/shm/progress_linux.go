@@ -21,8 +21,8 @@ func (e *endpoint) nextPoll() poll {
 
 func (f *iface) Progress() int {
 	events := 0
-	if f.untilChores--; f.untilChores < 0 || f.hub.HasMail() {
-		events = f.chores()
+	if f.untilSlow--; f.untilSlow < 0 || f.connector.HasResults() {
+		events = f.progressSlow()
 	}
 	for i := 0; i < len(f.polls); i++ { //nolint:intrange // callbacks may shorten polls
 		if p := &f.polls[i]; control(p.control.Load()).stamp() == p.stamp {
@@ -32,9 +32,9 @@ func (f *iface) Progress() int {
 	return events
 }
 
-// chores is everything but messages: waking up, new connections and deaths.
-func (f *iface) chores() int {
-	f.untilChores = clockEvery
+// progressSlow is everything but messages: waking up, new connections and deaths.
+func (f *iface) progressSlow() int {
+	f.untilSlow = clockEvery
 	if f.armed {
 		f.disarm()
 		f.sweep()
@@ -42,11 +42,11 @@ func (f *iface) chores() int {
 		f.sweep()
 	}
 	events := 0
-	if f.hub.HasMail() {
-		events = f.hub.Progress()
+	if f.connector.HasResults() {
+		events = f.connector.Progress()
 	}
-	if len(f.doomed) > 0 {
-		events += f.bury()
+	if len(f.broken) > 0 {
+		events += f.reportFailures()
 	}
 	return events
 }
@@ -62,30 +62,30 @@ func (f *iface) sweep() {
 	}
 }
 
-// bury fails the doomed endpoints that have nothing left to deliver.
-func (f *iface) bury() int {
+// reportFailures fails the broken endpoints that have nothing left to deliver.
+func (f *iface) reportFailures() int {
 	events := 0
-	for _, e := range f.doomed {
+	for _, e := range f.broken {
 		// Only a peer that has hung up is sure to stop writing.
-		if e.state == doomed && (!e.hungUp || !e.in.ready()) {
+		if e.state == broken && (!e.hungUp || !e.in.ready()) {
 			e.Fail(e.failure)
 			events++
 		}
 	}
-	f.doomed = slices.DeleteFunc(f.doomed, func(e *endpoint) bool { return e.state == closed })
-	if len(f.doomed) > 0 {
-		f.untilChores = 0
+	f.broken = slices.DeleteFunc(f.broken, func(e *endpoint) bool { return e.state == closed })
+	if len(f.broken) > 0 {
+		f.untilSlow = 0
 	}
 	return events
 }
 
 func (f *iface) Arm() bool {
-	// Old rings are read before the flags go up, so that no new one is swallowed.
+	// The doorbells are emptied before the flags go up, so that no new signal is swallowed.
 	f.sweep()
-	if len(f.doomed) > 0 || f.hub.HasMail() {
+	if len(f.broken) > 0 || f.connector.HasResults() {
 		return false
 	}
-	f.armed, f.untilChores = true, 0
+	f.armed, f.untilSlow = true, 0
 	quiet := true
 	for _, p := range f.polls {
 		quiet = p.endpoint.arm() && quiet
@@ -99,10 +99,10 @@ func (e *endpoint) arm() bool {
 		e.returnSpace()
 	}
 	e.in.ring.readerAsleep.Store(1)
-	if w := &e.out; w.blocked {
+	if w := &e.out; w.full {
 		w.ring.writerAsleep.Store(1)
-		if w.ring.consumed.Load() != w.blockedAt {
-			w.blocked = false
+		if w.ring.consumed.Load() != w.fullAt {
+			w.full = false
 			return false
 		}
 	}
@@ -114,7 +114,7 @@ func (f *iface) disarm() {
 	f.armed = false
 	f.sockets.Disarm()
 	for _, p := range f.polls {
-		for _, asleep := range [...]*lone{&p.endpoint.in.ring.readerAsleep, &p.endpoint.out.ring.writerAsleep} {
+		for _, asleep := range [...]*paddedWord{&p.endpoint.in.ring.readerAsleep, &p.endpoint.out.ring.writerAsleep} {
 			if asleep.Load() != 0 {
 				asleep.Store(0)
 			}

@@ -4,7 +4,6 @@ package shm
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 
@@ -12,16 +11,14 @@ import (
 	"github.com/gorun-mpi/gorun/internal/race"
 )
 
-var errCorrupt = errors.New("shared memory is corrupt")
-
 // A reader is the receiving side's private view of a ring. It reads each length
 // and offset from shared memory once, and checks it before use.
 type reader struct {
-	ring     *ring
-	bulk     []byte // the peer's
-	tail     uint64 // where the next record is
-	returned uint64 // ring.consumed, as of the last batch
-	owed     int    // bytes of the bulk area read since then
+	ring       *ring
+	bulk       []byte // the peer's
+	tail       uint64 // where the next record is
+	returned   uint64 // ring.consumed, as of the last batch
+	unreturned int    // bytes of the bulk area read since then
 	// Of the announced message, offset bytes have come and missing have not.
 	offset, missing int
 }
@@ -66,7 +63,7 @@ func (e *endpoint) drain() int {
 	}
 	e.draining = false
 	if e.state == closed {
-		e.retire()
+		e.linger()
 		return count
 	}
 	// A short answer is likely to get another. Taking its line now overlaps that miss with the way up to the user and back.
@@ -88,7 +85,7 @@ func (e *endpoint) receiveBlock(c control, first *line, where []byte) {
 	}
 	e.receiver.Deliver(c.id(), first.header, data)
 	// A writer that sleeps is owed a batch, so between batches the block goes back without a fence.
-	if e.in.owed += blockSize; e.in.owed >= returnBytes {
+	if e.in.unreturned += blockSize; e.in.unreturned >= returnBytes {
 		e.returnSpace()
 	} else {
 		cpu.Publish(&e.in.ring.consumed.Uint64, e.in.tail)
@@ -125,7 +122,7 @@ func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 		piece = nil
 	case c.kind() == kindBlockPiece:
 		piece = r.block(piece)
-		r.owed += blockSize
+		r.unreturned += blockSize
 	case c.kind() != kindInlinePiece:
 		piece = nil
 	}
@@ -146,7 +143,7 @@ func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 	}
 	r.offset += len(piece)
 	r.missing -= len(piece)
-	if r.missing == 0 || r.owed >= returnBytes {
+	if r.missing == 0 || r.unreturned >= returnBytes {
 		e.returnSpace()
 	}
 	if r.missing > 0 {
@@ -159,7 +156,7 @@ func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 // returnSpace tells the writer how far this side has read.
 func (e *endpoint) returnSpace() {
 	r := &e.in
-	r.returned, r.owed = r.tail, 0
+	r.returned, r.unreturned = r.tail, 0
 	r.ring.consumed.Store(r.tail)
 	if r.ring.writerAsleep.Load() != 0 {
 		e.wake(&r.ring.writerAsleep)

@@ -229,7 +229,7 @@ func TestStoppedReceiversWedgeNobody(t *testing.T) {
 
 func TestOnlyASleeperIsRungAndOnlyOnce(t *testing.T) {
 	x, y := joinTwo(t)
-	rings := func() int {
+	signals := func() int {
 		for range 3 {
 			require.NoError(t, x.Send(0, uct.Header{}, nil))
 		}
@@ -237,12 +237,12 @@ func TestOnlyASleeperIsRungAndOnlyOnce(t *testing.T) {
 		y.iface.Progress()
 		return max(n, 0)
 	}
-	assert.Zero(t, rings())
+	assert.Zero(t, signals())
 	require.True(t, y.iface.Arm())
-	assert.Equal(t, 1, rings())
+	assert.Equal(t, 1, signals())
 	require.True(t, y.iface.Arm())
 	y.iface.Progress()
-	assert.Zero(t, rings())
+	assert.Zero(t, signals())
 }
 
 func TestPeersMemoryMustBeSealedAtItsSize(t *testing.T) {

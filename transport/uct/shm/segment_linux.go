@@ -155,7 +155,7 @@ func (f *iface) Attach(ctx context.Context, encoded []byte) (uct.Segment, error)
 	}
 	s := &segment{key: key}
 	if err == nil {
-		err = f.hub.Call(ctx, key.worker, key.owner.socket(), key.id, func(conn link.Conn) error {
+		err = f.connector.Call(ctx, key.worker, key.owner.socket(), key.id, func(conn link.Conn) error {
 			fds, err := receiveMemory(conn, 1)
 			if err != nil {
 				return err

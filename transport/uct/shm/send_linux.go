@@ -18,10 +18,10 @@ type writer struct {
 	head     uint64 // where the next record goes
 	consumed uint64 // ring.consumed, as last read
 	run      uint64 // records since the peer's last
-	courier  cpu.Courier
-	// blocked says that a send found no room, when consumed was blockedAt.
-	blocked   bool
-	blockedAt uint64
+	copier   cpu.Courier
+	// full says that a send found no room, when consumed was fullAt.
+	full   bool
+	fullAt uint64
 	// stale marks the lines that do not start with a recent control word. Old
 	// payload there could pass for a new record.
 	stale [ringLines]bool
@@ -32,7 +32,7 @@ func (w *writer) room() uint64 { return ringLines - (w.head - w.consumed) }
 func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) error {
 	w := &e.out
 	if len(payload) > maxShort || w.room() <= prefetchLines || e.state != open {
-		return e.sendAny(id, header, payload)
+		return e.sendSlow(id, header, payload)
 	}
 	race.Sending()
 	start, first := w.head, w.ring.at(w.head)
@@ -51,8 +51,8 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 	return nil
 }
 
-// sendAny is Send for any message, and any state.
-func (e *endpoint) sendAny(id uct.MessageID, header uct.Header, payload []byte) error {
+// sendSlow is Send for any message, and any state.
+func (e *endpoint) sendSlow(id uct.MessageID, header uct.Header, payload []byte) error {
 	switch {
 	case e.state != open:
 		return e.refusal()
@@ -125,22 +125,22 @@ func (e *endpoint) findRoom(lines uint64) bool {
 	if e.reclaim(); e.out.room() >= lines {
 		return true
 	}
-	e.block()
+	e.noteFull()
 	return false
 }
 
-func (e *endpoint) block() { e.out.blocked, e.out.blockedAt = true, e.out.consumed }
+func (e *endpoint) noteFull() { e.out.full, e.out.fullAt = true, e.out.consumed }
 
 // reclaim takes back the lines and blocks that the reader is done with.
 func (e *endpoint) reclaim() {
 	w := &e.out
 	consumed := w.ring.consumed.Load()
 	if consumed < w.consumed || consumed > w.head {
-		e.doom(fmt.Errorf("%w: position %d is outside %d to %d", errCorrupt, consumed, w.consumed, w.head))
+		e.failLater(fmt.Errorf("%w: position %d is outside %d to %d", errCorrupt, consumed, w.consumed, w.head))
 		return
 	}
 	w.consumed = consumed
-	e.loans.repay(consumed, &e.iface.bulk)
+	e.inFlight.release(consumed, &e.iface.bulk)
 }
 
 func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, sent int) (int, error) {
@@ -190,24 +190,24 @@ func (w *writer) putBegin(id uct.MessageID, header uct.Header, size int) {
 // mayPutPiece says whether the ring has room for a piece and a beginning, which is
 // never written without one, and the receiver holds less than its share of the bulk area.
 func (e *endpoint) mayPutPiece() bool {
-	if e.loans.count() == maxHeldBlocks {
-		if e.reclaim(); e.loans.count() == maxHeldBlocks {
-			e.block()
+	if e.inFlight.count() == maxHeldBlocks {
+		if e.reclaim(); e.inFlight.count() == maxHeldBlocks {
+			e.noteFull()
 			return false
 		}
 	}
 	return e.hasRoom(1 + maxRecordLines)
 }
 
-// putBlock lends the receiver a block, of which there is one free.
+// putBlock sends data in a block, of which there is one free.
 func (e *endpoint) putBlock(k kind, id uct.MessageID, header uct.Header, data []byte) {
 	bulk := &e.iface.bulk
 	block := bulk.take()
-	e.out.courier.Copy(bulk.memory[int(block)*blockSize:], data)
+	e.out.copier.Copy(bulk.memory[int(block)*blockSize:], data)
 	var where [4]byte
 	binary.LittleEndian.PutUint32(where[:], uint32(block)|uint32(len(data))<<16)
 	e.out.put(k, id, header, where[:])
-	e.loans.add(loan{block, e.out.head})
+	e.inFlight.add(blockInFlight{block, e.out.head})
 }
 
 // Flush has nothing to push: what was taken is in memory that the peer has mapped.
@@ -216,4 +216,16 @@ func (e *endpoint) Flush() error {
 		return nil
 	}
 	return e.refusal()
+}
+
+// hasBlock is false only while receivers that are slow or stopped hold the whole bulk area.
+func (f *iface) hasBlock() bool {
+	if len(f.bulk.free) == 0 {
+		for _, e := range f.mapped {
+			if e.inFlight.count() > 0 {
+				e.reclaim()
+			}
+		}
+	}
+	return len(f.bulk.free) > 0
 }

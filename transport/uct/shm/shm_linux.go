@@ -52,13 +52,13 @@ func wrap(err error) error { return fmt.Errorf("shm: %w", fdlimit.Explain(err)) 
 
 // The driver guards an iface, but for segments and what never changes.
 type iface struct {
-	polls       []poll // one for each endpoint that is open or doomed
-	untilChores int    // calls of Progress
-	hub         *link.Hub[mappings]
-	bulk        bulkArea
+	polls     []poll // one for each endpoint that is open or broken
+	untilSlow int    // calls of Progress
+	connector *link.Connector[mappings]
+	bulk      bulkArea
 
 	mapped  []*endpoint // those of polls, and closed ones that linger
-	doomed  []*endpoint
+	broken  []*endpoint
 	sockets *sock.Set[*endpoint]
 	swept   time.Time
 	armed   bool
@@ -74,7 +74,7 @@ func (f *iface) listen() error {
 	if err != nil {
 		return err
 	}
-	f.hub, err = link.Start(link.Config[mappings]{
+	f.connector, err = link.Start(link.Config[mappings]{
 		Config:    f.config,
 		Name:      "shm",
 		Listeners: []link.Listener{listener},
@@ -133,7 +133,7 @@ func (f *iface) Connect(peer uct.Peer, address []byte, receiver uct.Receiver) (u
 	if err != nil {
 		return nil, err
 	}
-	l, err := f.hub.NewLink(peer)
+	l, err := f.connector.NewLink(peer)
 	if err != nil {
 		return nil, err
 	}
@@ -147,12 +147,12 @@ func (f *iface) Close() error {
 		return nil
 	}
 	f.closed = true
-	f.hub.Close()
+	f.connector.Close()
 	// Nothing writes the bulk area again, and the peers' mappings keep it alive.
 	for len(f.mapped) > 0 {
 		f.mapped[0].free()
 	}
-	f.doomed = nil
+	f.broken = nil
 	f.segments.close()
 	f.sockets.Close()
 	f.bulk.close()

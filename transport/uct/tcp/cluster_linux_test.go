@@ -144,7 +144,7 @@ func TestClusterAConnectionProvesWhichWorkerItReached(t *testing.T) {
 	path, err := p.deliver(t)
 	require.NoError(t, err)
 	assert.Equal(t, "10.78.0.1 > 10.78.0.2", path)
-	assert.False(t, other.hub.HasMail())
+	assert.False(t, other.connector.HasResults())
 
 	p.near, p.far.address.site.IPs = openWorker(t, uct.Config{Key: testKey}), p.far.address.site.IPs[:1]
 	_, err = p.deliver(t)

@@ -17,12 +17,12 @@ const (
 
 // The driver guards an endpoint. An idle one holds no buffer.
 type endpoint struct {
-	state    state
-	receiver uct.Receiver
-	stream   byteStream
-	in       reader
-	out      writer
-	listed   bool // in iface.chores
+	state      state
+	receiver   uct.Receiver
+	stream     byteStream
+	in         reader
+	out        writer
+	isDeferred bool // in iface.deferred
 
 	iface *iface
 	link  *link.Link[*tlsStream]
@@ -86,14 +86,14 @@ func (e *endpoint) Close() {
 
 func (e *endpoint) noteUnread(unread bool) {
 	if e.in.unread = unread; unread {
-		e.enlist()
+		e.deferWork()
 	}
 }
 
-// enlist has the next Progress look at the endpoint.
-func (e *endpoint) enlist() {
-	if !e.listed {
-		e.listed = true
-		e.iface.chores = append(e.iface.chores, e)
+// deferWork has the next Progress look at the endpoint.
+func (e *endpoint) deferWork() {
+	if !e.isDeferred {
+		e.isDeferred = true
+		e.iface.deferred = append(e.iface.deferred, e)
 	}
 }

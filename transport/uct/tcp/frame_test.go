@@ -64,7 +64,7 @@ func (s *side) Failed(err error)         { s.err = err }
 // loop returns an endpoint that reads from w what it writes to it.
 func loop(t *testing.T, w *wire) *side {
 	f := openWorker(t, uct.Config{LoopbackOnly: true})
-	l, err := f.hub.NewLink(uct.Peer{Worker: 2})
+	l, err := f.connector.NewLink(uct.Peer{Worker: 2})
 	require.NoError(t, err)
 	s := new(side)
 	s.endpoint = f.newEndpoint(l, s)

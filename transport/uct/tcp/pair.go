@@ -17,7 +17,7 @@ type pairedEndpoint struct {
 }
 
 func (f *iface) NewEndpoint(peer uct.Peer, receiver uct.Receiver) (uct.PairedEndpoint, error) {
-	l, err := f.hub.NewLink(peer)
+	l, err := f.connector.NewLink(peer)
 	if err != nil {
 		return nil, err
 	}

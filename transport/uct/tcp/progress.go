@@ -4,8 +4,8 @@ import "time"
 
 func (f *iface) Progress() int {
 	events := 0
-	if f.hub.HasMail() {
-		events = f.hub.Progress()
+	if f.connector.HasResults() {
+		events = f.connector.Progress()
 	}
 	if f.connected == 0 {
 		return events
@@ -14,8 +14,8 @@ func (f *iface) Progress() int {
 		f.armed = false
 		f.sockets.Disarm()
 	}
-	if len(f.chores) > 0 {
-		events += f.doChores()
+	if len(f.deferred) > 0 {
+		events += f.runDeferred()
 	}
 	if f.sweepIsDue() {
 		return events + f.sweep()
@@ -23,12 +23,12 @@ func (f *iface) Progress() int {
 	return events + f.readHot()
 }
 
-// doChores writes what endpoints hold back, and takes up frames that were read ahead.
-func (f *iface) doChores() int {
-	events, count := 0, len(f.chores)
+// runDeferred writes what endpoints hold back, and takes up frames that were read ahead.
+func (f *iface) runDeferred() int {
+	events, count := 0, len(f.deferred)
 	for i := range count {
-		e := f.chores[i]
-		e.listed = false
+		e := f.deferred[i]
+		e.isDeferred = false
 		if held := len(e.out.held()); held > 0 {
 			if e.write(nil, nil); len(e.out.held()) < held {
 				events++
@@ -38,12 +38,12 @@ func (f *iface) doChores() int {
 			events += f.read(e)
 		}
 		if e.state == open && e.out.full {
-			e.enlist()
+			e.deferWork()
 		}
 	}
-	kept := copy(f.chores, f.chores[count:])
-	clear(f.chores[kept:])
-	f.chores = f.chores[:kept]
+	kept := copy(f.deferred, f.deferred[count:])
+	clear(f.deferred[kept:])
+	f.deferred = f.deferred[:kept]
 	return events
 }
 
@@ -69,7 +69,7 @@ func (f *iface) sweep() int {
 			e.out.full, e.out.watching = false, false
 			f.sockets.WantWrite(e.fd, false)
 			if e.out.buffer != nil {
-				e.enlist()
+				e.deferWork()
 			}
 			events++
 		}
@@ -116,10 +116,10 @@ func (f *iface) cool(e *endpoint) {
 }
 
 func (f *iface) Arm() bool {
-	if f.hub.HasMail() {
+	if f.connector.HasResults() {
 		return false
 	}
-	for _, e := range f.chores {
+	for _, e := range f.deferred {
 		w := &e.out
 		switch {
 		case e.state == closed:

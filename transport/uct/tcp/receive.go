@@ -88,7 +88,7 @@ func (e *endpoint) readDirect() (n int, more bool, err error) {
 	}
 	race.Received()
 	if r.carried = max(0, n-len(buffer)); r.carried == frameSize {
-		e.enlist()
+		e.deferWork()
 	}
 	e.advance(n - r.carried)
 	return n, n == len(buffer) && r.missing > 0, nil

@@ -40,7 +40,7 @@ func (e *endpoint) hold(n int) []byte {
 	w := &e.out
 	if w.buffer == nil {
 		w.buffer = outPool.Get().(*[outSize]byte)
-		e.enlist()
+		e.deferWork()
 	}
 	w.end += n
 	return w.buffer[w.end-n : w.end]
@@ -132,5 +132,5 @@ func (e *endpoint) write(frame, payload []byte) int {
 // stall notes that the endpoint waits for room in the socket.
 func (e *endpoint) stall() {
 	e.out.full = e.state == open
-	e.enlist()
+	e.deferWork()
 }

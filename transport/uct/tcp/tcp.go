@@ -55,12 +55,12 @@ func (f *iface) open() (err error) {
 	if err := link.Check(f.config); err != nil {
 		return err
 	}
-	hub := link.Config[*tlsStream]{Config: f.config, Name: "tcp", Dial: f.dial, NewEndpoint: f.accept}
+	connector := link.Config[*tlsStream]{Config: f.config, Name: "tcp", Dial: f.dial, NewEndpoint: f.accept}
 	if f.config.Encrypt {
 		if len(f.config.Key) == 0 {
 			return fmt.Errorf("%w: encryption needs a key, or anyone could pose as the peer", uct.ErrConfig)
 		}
-		hub.Secure, f.address.encrypts = shakeHands, true
+		connector.Secure, f.address.encrypts = shakeHands, true
 	}
 	if f.network, err = inet.Survey(f.config); err != nil {
 		return err
@@ -68,8 +68,8 @@ func (f *iface) open() (err error) {
 	if f.sockets, err = sock.NewSet[*endpoint](f.config.Bell); err != nil {
 		return err
 	}
-	if hub.Listeners, f.address.site, err = inet.Listen(f.network, f.listen); err == nil {
-		f.hub, err = link.Start(hub)
+	if connector.Listeners, f.address.site, err = inet.Listen(f.network, f.listen); err == nil {
+		f.connector, err = link.Start(connector)
 	}
 	if err != nil {
 		f.sockets.Close()
@@ -81,11 +81,11 @@ func wrap(err error) error { return fmt.Errorf("tcp: %w", fdlimit.Explain(err)) 
 
 // The driver guards an iface.
 type iface struct {
-	hub       *link.Hub[*tlsStream]
+	connector *link.Connector[*tlsStream]
 	connected int
 	sockets   *sock.Set[*endpoint]
 	staging   []byte      // shared by all endpoints, and empty between reads
-	chores    []*endpoint // those with work that no arrival will announce
+	deferred  []*endpoint // those with work that no arrival will announce
 
 	hot        [2]*endpoint // the last to receive, latest first
 	secondIdle int          // polls since hot[1] received
@@ -133,7 +133,7 @@ func (f *iface) Connect(peer uct.Peer, address []byte, receiver uct.Receiver) (u
 	if token != 0 {
 		return nil, errors.New("tcp: Connect needs an interface's address, not an endpoint's")
 	}
-	l, err := f.hub.NewLink(peer)
+	l, err := f.connector.NewLink(peer)
 	if err != nil {
 		return nil, err
 	}
@@ -152,9 +152,9 @@ func (f *iface) accept(l *link.Link[*tlsStream]) {
 func (f *iface) Close() error {
 	if !f.closed {
 		f.closed = true
-		f.hub.Close()
+		f.connector.Close()
 		f.sockets.Close()
-		f.chores = nil
+		f.deferred = nil
 	}
 	return nil
 }

@@ -18,8 +18,8 @@ const (
 
 var (
 	errLongRecord = errors.New("the peer sent something that is not a TLS record")
-	// errStarved is Temporary, so a tls.Conn survives it.
-	errStarved = os.ErrDeadlineExceeded
+	// errNoRecord is Temporary, so a tls.Conn survives it.
+	errNoRecord = os.ErrDeadlineExceeded
 )
 
 func recordSize(header []byte) (int, error) {
@@ -47,7 +47,7 @@ type pipe struct {
 func (p *pipe) Read(b []byte) (int, error) {
 	if len(p.record) == 0 {
 		if p.Conn == nil {
-			return 0, errStarved
+			return 0, errNoRecord
 		}
 		if err := p.awaitRecord(); err != nil {
 			return 0, err

@@ -19,14 +19,14 @@ type tlsStream struct {
 	raw        *[outSize]byte // from outPool, while records wait to be opened
 	start, end int            // of those records
 	opened     bool           // conn may hold plaintext
-	dry        bool           // the wire had no more, during this read
+	wireEmpty  bool           // the wire had no more, during this read
 
 	written int  // of pipe.sealed
 	owes    bool // the last byte that was sealed has not been reported as written
 }
 
 func (s *tlsStream) read(a, b []byte) (n int, err error) {
-	s.dry = false
+	s.wireEmpty = false
 	if n, err = s.fill(a); n == len(a) {
 		var more int
 		more, err = s.fill(b)
@@ -52,7 +52,7 @@ func (s *tlsStream) fill(b []byte) (n int, err error) {
 		}
 		got, err := s.conn.Read(b[n:])
 		n += got
-		if s.opened = true; err != nil && !errors.Is(err, errStarved) {
+		if s.opened = true; err != nil && !errors.Is(err, errNoRecord) {
 			return n, err
 		}
 		s.opened = n == len(b)
@@ -77,7 +77,7 @@ func (s *tlsStream) nextRecord() ([]byte, error) {
 				return waiting[:size], nil
 			}
 		}
-		if s.dry {
+		if s.wireEmpty {
 			return nil, nil
 		}
 		s.start, s.end = 0, copy(s.raw[:], waiting)
@@ -86,7 +86,7 @@ func (s *tlsStream) nextRecord() ([]byte, error) {
 			return nil, err
 		}
 		s.end += n
-		s.dry = s.end < outSize
+		s.wireEmpty = s.end < outSize
 	}
 }
 

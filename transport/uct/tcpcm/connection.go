@@ -159,3 +159,8 @@ func classify(err, usual error) error {
 		return fmt.Errorf("%w: %w", usual, err)
 	}
 }
+
+func addrPort(address net.Addr) netip.AddrPort {
+	a := address.(*net.TCPAddr).AddrPort()
+	return netip.AddrPortFrom(a.Addr().Unmap(), a.Port())
+}

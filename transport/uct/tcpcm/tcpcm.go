@@ -62,8 +62,3 @@ func (Manager) Listen(address netip.AddrPort, config uct.ListenConfig) (uct.List
 	}
 	return startListener(socket.(*net.TCPListener), config), nil
 }
-
-func addrPort(address net.Addr) netip.AddrPort {
-	a := address.(*net.TCPAddr).AddrPort()
-	return netip.AddrPortFrom(a.Addr().Unmap(), a.Port())
-}

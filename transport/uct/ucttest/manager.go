@@ -18,7 +18,7 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-var managerChecks = []func(*meeting){
+var managerChecks = []func(*managerWorld){
 	limitsAreSane, privateDataArrivesExactly, rejectionCarriesItsData, tooMuchDataChangesNothing,
 	stepsOutOfTurnChangeNothing, missingListenerIsUnreachable, takenPortIsAnError, connectionsOutliveTheirListener,
 	eitherSideMayLeaveAtAnyStep, callbacksMayTakeEveryStep, undecidedRequestHoldsUpNoOther,
@@ -31,7 +31,7 @@ func RunManager(t *testing.T, manager uct.Manager, ip netip.Addr) {
 	for _, check := range managerChecks {
 		name := runtime.FuncForPC(reflect.ValueOf(check).Pointer()).Name()
 		t.Run(name[strings.LastIndexByte(name, '.')+1:], func(t *testing.T) {
-			m := &meeting{T: t, manager: manager, requests: make(chan *server, 64)}
+			m := &managerWorld{T: t, manager: manager, requests: make(chan *server, 64)}
 			var err error
 			m.listener, err = manager.Listen(netip.AddrPortFrom(ip, 0), uct.ListenConfig{OnRequest: m.onRequest})
 			require.NoError(t, err)
@@ -45,17 +45,17 @@ func RunManager(t *testing.T, manager uct.Manager, ip netip.Addr) {
 	goleak.VerifyNone(t, goroutines)
 }
 
-// A meeting is a listener, and the connections that one check makes to it.
-type meeting struct {
+// A managerWorld is a listener, and the connections that one check makes to it.
+type managerWorld struct {
 	*testing.T
 	manager  uct.Manager
 	listener uct.Listener
 	requests chan *server
-	parties  []*party
+	parties  []*side
 }
 
-// A party records one side's events.
-type party struct {
+// A side records the events of a client or a server.
+type side struct {
 	connection uct.Connection
 	events     chan uct.Event
 	ended      bool
@@ -63,26 +63,26 @@ type party struct {
 
 type client struct {
 	uct.Outgoing
-	*party
+	*side
 }
 
 type server struct {
 	uct.Incoming
-	*party
+	*side
 }
 
-func newParty() *party { return &party{events: make(chan uct.Event, 16)} }
+func newSide() *side { return &side{events: make(chan uct.Event, 16)} }
 
-func (p *party) observe(e uct.Event) { p.events <- e }
+func (p *side) observe(e uct.Event) { p.events <- e }
 
-func (m *meeting) onRequest(in uct.Incoming) uct.Observer {
-	s := &server{in, newParty()}
+func (m *managerWorld) onRequest(in uct.Incoming) uct.Observer {
+	s := &server{in, newSide()}
 	s.connection = in
 	m.requests <- s
 	return s.observe
 }
 
-func (m *meeting) next(p *party) uct.Event {
+func (m *managerWorld) next(p *side) uct.Event {
 	m.Helper()
 	e := receive(m.T, p.events)
 	p.ended = e.Kind == uct.Ended
@@ -99,7 +99,7 @@ func receive[T any](t *testing.T, from <-chan T) (item T) {
 	return item
 }
 
-func (m *meeting) expect(p *party, kind uct.EventKind) uct.Event {
+func (m *managerWorld) expect(p *side, kind uct.EventKind) uct.Event {
 	m.Helper()
 	e := m.next(p)
 	require.Equal(m, kind, e.Kind, "%v", e.Err)
@@ -107,7 +107,7 @@ func (m *meeting) expect(p *party, kind uct.EventKind) uct.Event {
 }
 
 // expectEnd checks that the next event is the end, and has exactly one of the causes.
-func (m *meeting) expectEnd(p *party, allowed ...error) uct.Event {
+func (m *managerWorld) expectEnd(p *side, allowed ...error) uct.Event {
 	m.Helper()
 	e := m.expect(p, uct.Ended)
 	var causes []error
@@ -121,36 +121,36 @@ func (m *meeting) expectEnd(p *party, allowed ...error) uct.Event {
 	return e
 }
 
-func (m *meeting) resolve() *client {
-	c := &client{party: newParty()}
+func (m *managerWorld) resolve() *client {
+	c := &client{side: newSide()}
 	c.Outgoing = m.manager.Resolve(m.listener.Addr(), c.observe)
 	c.connection = c.Outgoing
-	m.parties = append(m.parties, c.party)
+	m.parties = append(m.parties, c.side)
 	return c
 }
 
-func (m *meeting) nextRequest() *server {
+func (m *managerWorld) nextRequest() *server {
 	s := receive(m.T, m.requests)
-	m.parties = append(m.parties, s.party)
+	m.parties = append(m.parties, s.side)
 	return s
 }
 
-func (m *meeting) request(data []byte) (*client, *server) {
+func (m *managerWorld) request(data []byte) (*client, *server) {
 	c := m.resolve()
-	m.expect(c.party, uct.Resolved)
+	m.expect(c.side, uct.Resolved)
 	require.NoError(m, c.Request(data))
 	return c, m.nextRequest()
 }
 
-func (m *meeting) establish(c *client, s *server) {
+func (m *managerWorld) establish(c *client, s *server) {
 	require.NoError(m, s.Accept(nil))
-	m.expect(c.party, uct.Accepted)
+	m.expect(c.side, uct.Accepted)
 	require.NoError(m, c.Notify())
-	m.expect(s.party, uct.Established)
+	m.expect(s.side, uct.Established)
 }
 
 // close ends every connection, and checks that nothing followed an end.
-func (m *meeting) close() {
+func (m *managerWorld) close() {
 	require.NoError(m, m.listener.Close())
 	for len(m.requests) > 0 {
 		m.nextRequest()

@@ -69,14 +69,14 @@ func (f *iface) route(worker uct.WorkerID, address []byte) ([]netip.AddrPort, er
 	if err != nil {
 		return nil, err
 	}
-	var places []netip.AddrPort
+	var candidates []netip.AddrPort
 	for _, route := range routes {
 		if f.socket.Reaches(route.To.Addr()) {
-			places = append(places, route.To)
+			candidates = append(candidates, route.To)
 		}
 	}
-	if len(places) == 0 {
+	if len(candidates) == 0 {
 		return nil, errors.New("the peer has only IPv6 addresses, and this worker's socket is for IPv4")
 	}
-	return places, nil
+	return candidates, nil
 }

@@ -17,24 +17,20 @@ func (f *iface) Connect(peer uct.Peer, address []byte, receiver uct.Receiver) (u
 	if f.closed {
 		return nil, wrap(errors.New("the interface is closed"))
 	}
-	places, err := f.route(peer.Worker, address)
+	candidates, err := f.route(peer.Worker, address)
 	if err != nil {
 		return nil, wrap(err)
 	}
-	link, err := f.links.Connect(peer, places)
+	link, err := f.links.Connect(peer, candidates)
 	if err != nil {
 		return nil, wrapFor(peer, err)
 	}
-	f.rouse()
+	f.resumePolling()
 	e := f.newEndpoint(link)
 	e.receiver = receiver
 	e.transmit(f.now())
 	f.socket.Flush()
 	return e, nil
-}
-
-func wrapFor(peer uct.Peer, err error) error {
-	return fmt.Errorf("ud: worker %016x: %w", uint64(peer.Worker), err)
 }
 
 func (f *iface) queueRequest(to netip.AddrPort, datagram []byte) {
@@ -47,7 +43,7 @@ func (f *iface) greet(datagram []byte, from *udp.Address) {
 	outcome := f.links.Receive(datagram)
 	if outcome.Replaced != nil {
 		old := f.byID[outcome.Replaced.ID]
-		old.fail(uct.ErrClosed)
+		old.failLater(uct.ErrClosed)
 		old.report()
 		outcome = f.links.Receive(datagram)
 	}
@@ -64,14 +60,14 @@ func (f *iface) greet(datagram []byte, from *udp.Address) {
 	if outcome.Established != nil {
 		f.establish(outcome.Established, from)
 	}
-	f.checkPlaces(outcome.Refused)
+	f.checkCandidates(outcome.Refused)
 }
 
-// checkPlaces fails the endpoint of link, which may be nil, if it has nowhere left to try.
-func (f *iface) checkPlaces(link *handshake.Link) {
+// checkCandidates fails the endpoint of link, which may be nil, if it has nowhere left to try.
+func (f *iface) checkCandidates(link *handshake.Link) {
 	if link != nil {
 		if err := link.Err(); err != nil {
-			f.byID[link.ID].fail(fmt.Errorf("cannot connect: %w", err))
+			f.byID[link.ID].failLater(fmt.Errorf("cannot connect: %w", err))
 		}
 	}
 }
@@ -85,17 +81,17 @@ func (f *iface) establish(link *handshake.Link, from *udp.Address) {
 	if e.to = *from; e.state == broken {
 		return // closing it will tell the peer
 	}
-	place := from.AddrPort()
-	size := udp.PathSize(place)
+	addrPort := from.AddrPort()
+	size := udp.PathSize(addrPort)
 	if size <= udp.MaxSize/2 {
 		f.socket.Coalesce()
 	}
 	e.state, f.byToken[link.Token] = connected, e
 	e.conn = reliable.New(reliable.Config{
 		To: link.PeerID, Token: link.Token, Window: link.Window,
-		Size: size, Local: place.Addr().IsLoopback(), Timeout: f.timeout, Pool: &f.pool,
+		Size: size, Local: addrPort.Addr().IsLoopback(), Timeout: f.timeout, Pool: &f.pool,
 	}, f.now())
-	e.enlist()
+	e.deferWork()
 	if !requested && f.config.Accept != nil {
 		e.receiver = f.config.Accept(link.Peer, e)
 	}

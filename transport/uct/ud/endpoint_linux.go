@@ -36,7 +36,7 @@ type endpoint struct {
 	to       udp.Address
 	output   reliable.Output // queue, bound once
 
-	listed     bool // in iface.chores
+	isDeferred bool // in iface.deferred
 	delivering bool // the receiver may be reading conn's memory
 	timer      timer
 
@@ -54,11 +54,11 @@ func (f *iface) newEndpoint(link *handshake.Link) *endpoint {
 	return e
 }
 
-// enlist has the next Progress transmit for the endpoint.
-func (e *endpoint) enlist() {
-	if !e.listed {
-		e.listed = true
-		e.iface.chores = append(e.iface.chores, e)
+// deferWork has the next Progress transmit for the endpoint.
+func (e *endpoint) deferWork() {
+	if !e.isDeferred {
+		e.isDeferred = true
+		e.iface.deferred = append(e.iface.deferred, e)
 	}
 }
 
@@ -68,10 +68,10 @@ func (e *endpoint) transmit(now time.Duration) {
 	switch e.state {
 	case connecting:
 		e.link.Retry(now, f.queueRequest)
-		f.checkPlaces(e.link)
+		f.checkCandidates(e.link)
 	case connected:
 		if e.conn.Transmit(now, e.output); e.conn.Dead() {
-			e.fail(fmt.Errorf("%v has not answered for %v: %w", e.to.AddrPort(), f.timeout, os.ErrDeadlineExceeded))
+			e.failLater(fmt.Errorf("%v has not answered for %v: %w", e.to.AddrPort(), f.timeout, os.ErrDeadlineExceeded))
 		}
 	case broken, closed:
 	}
@@ -96,7 +96,7 @@ func (e *endpoint) queue(h *reliable.Header, payload [][]byte) {
 
 // receive takes a datagram that has the endpoint's token.
 func (e *endpoint) receive(h *reliable.Header, payload []byte, now time.Duration) {
-	e.enlist()
+	e.deferWork()
 	e.delivering = true
 	for b := e.conn.Receive(h, payload, now); len(b) > 0; b = e.conn.Read() {
 		for more := true; more && e.state != closed; {
@@ -110,8 +110,8 @@ func (e *endpoint) receive(h *reliable.Header, payload []byte, now time.Duration
 	e.delivering = false
 }
 
-// fail has a later Progress report err.
-func (e *endpoint) fail(err error) {
+// failLater has a later Progress report err.
+func (e *endpoint) failLater(err error) {
 	if e.state == connecting || e.state == connected {
 		f := e.iface
 		e.state, e.failure, e.failedAt = broken, err, f.received
@@ -149,7 +149,7 @@ func (e *endpoint) Close() {
 func (e *endpoint) sayGoodbye() {
 	f := e.iface
 	if e.state == connected {
-		e.conn.Hurry() // so that the peer's Flush can succeed
+		e.conn.AckNow() // so that the peer's Flush can succeed
 		e.conn.Transmit(f.now(), e.output)
 		f.socket.Flush()
 	}
@@ -158,4 +158,12 @@ func (e *endpoint) sayGoodbye() {
 			f.reset(&e.to, e.link.Token)
 		}
 	}
+}
+
+// refusal is what a send gives on an endpoint that is not connected.
+func (e *endpoint) refusal() error {
+	if e.state == closed {
+		return uct.ErrClosed
+	}
+	return uct.ErrBusy
 }

@@ -25,8 +25,8 @@ const (
 
 // The driver guards an iface.
 type iface struct {
-	// sentry is set while there is no endpoint and nobody polls the socket.
-	sentry    *udp.Sentry
+	// watcher is set while there is no endpoint and nobody polls the socket.
+	watcher   *udp.Watcher
 	closed    bool
 	idlePolls int // in a row, with no endpoint
 
@@ -37,11 +37,11 @@ type iface struct {
 	scratch  [reliable.MaxHeaderSize]byte
 	pool     reliable.Pool
 
-	links   *handshake.Table
-	byID    map[uint64]*endpoint
-	byToken map[uint64]*endpoint // those that have connected
-	chores  []*endpoint          // those that may have something to send
-	broken  []*endpoint          // those whose receivers have yet to hear, oldest first
+	links    *handshake.Table
+	byID     map[uint64]*endpoint
+	byToken  map[uint64]*endpoint // those that have connected
+	deferred []*endpoint          // those that may have something to send
+	broken   []*endpoint          // those whose receivers have yet to hear, oldest first
 
 	opened  time.Time // what all times count from
 	timers  timers
@@ -97,7 +97,7 @@ func open(config uct.Config, timeout time.Duration) (*iface, error) {
 			FirstID: binary.LittleEndian.Uint64(random[:]), Timeout: timeout,
 		}),
 	}
-	if f.sentry, err = socket.Guard(config.Bell.Ring); err != nil {
+	if f.watcher, err = socket.NewWatcher(config.Bell.Ring); err != nil {
 		_ = socket.Close()
 		return nil, err
 	}
@@ -133,11 +133,15 @@ func (f *iface) Close() error {
 		e.Close()
 	}
 	f.hosts.close()
-	f.rouse()
+	f.resumePolling()
 	f.disarm()
 	if f.alarm != nil {
 		f.alarm.Stop()
 	}
-	f.closed, f.chores, f.broken, f.pool = true, nil, nil, reliable.Pool{}
+	f.closed, f.deferred, f.broken, f.pool = true, nil, nil, reliable.Pool{}
 	return f.socket.Close()
+}
+
+func wrapFor(peer uct.Peer, err error) error {
+	return fmt.Errorf("ud: worker %016x: %w", uint64(peer.Worker), err)
 }

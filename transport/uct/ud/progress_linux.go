@@ -19,34 +19,34 @@ const (
 	readLimit = 4 // in one Progress
 	// maxQueued is more packets than the socket can hold.
 	maxQueued = 32 << 10
-	// lingerPolls is how long an interface with no endpoint is polled before a sentry takes over.
+	// lingerPolls is how long an interface with no endpoint is polled before a watcher takes over.
 	lingerPolls = 1024
 )
 
 func (f *iface) Progress() int {
-	if f.sentry != nil && !f.sentry.Woken() || f.closed {
+	if f.watcher != nil && !f.watcher.Fired() || f.closed {
 		return 0
 	}
 	return f.progress()
 }
 
 func (f *iface) progress() int {
-	f.rouse()
+	f.resumePolling()
 	f.disarm()
 	now := f.now()
-	f.doChores(now)
+	f.runDeferred(now)
 
 	// Neither a probe nor a failure may overtake what is waiting in the socket.
 	failures, due := len(f.broken), now >= f.timers.next()
 	events, drained := f.read(now, failures > 0 || due)
 	if due {
 		for e := f.timers.expire(now); e != nil; e = f.timers.expire(now) {
-			e.enlist()
+			e.deferWork()
 		}
-		f.doChores(f.now())
+		f.runDeferred(f.now())
 	}
-	if f.socket.Troubled() {
-		f.takeBounces()
+	if f.socket.MayHaveErrors() {
+		f.takeSendErrors()
 	}
 	if failures > 0 {
 		f.reportFailures(failures, drained)
@@ -54,21 +54,21 @@ func (f *iface) progress() int {
 	if events > 0 || len(f.byID) > 0 {
 		f.idlePolls = 0
 	} else if f.idlePolls++; f.idlePolls%lingerPolls == 0 {
-		f.rest()
+		f.stopPolling()
 	}
 	return events + max(failures, len(f.broken))
 }
 
-func (f *iface) doChores(now time.Duration) {
-	if len(f.chores) == 0 {
+func (f *iface) runDeferred(now time.Duration) {
+	if len(f.deferred) == 0 {
 		return
 	}
-	for _, e := range f.chores {
-		e.listed = false
+	for _, e := range f.deferred {
+		e.isDeferred = false
 		e.transmit(now)
 	}
-	clear(f.chores)
-	f.chores = f.chores[:0]
+	clear(f.deferred)
+	f.deferred = f.deferred[:0]
 	f.socket.Flush()
 }
 
@@ -94,7 +94,7 @@ func (f *iface) read(now time.Duration, thorough bool) (count int, drained bool)
 				f.dispatch(datagram, &packets[i].From, now)
 			}
 		}
-		f.doChores(now)
+		f.runDeferred(now)
 		f.received += len(packets)
 		if count += len(packets); len(packets) < udp.Batch && !thorough {
 			break
@@ -117,7 +117,7 @@ func (f *iface) dispatch(datagram []byte, from *udp.Address, now time.Duration) 
 	switch e := f.byToken[h.Token]; {
 	case h.Kind == reliable.Reset:
 		if e != nil {
-			e.fail(uct.ErrClosed)
+			e.failLater(uct.ErrClosed)
 		}
 	case e != nil:
 		if h.To == e.link.ID { // or else it is one of ours, reflected
@@ -131,28 +131,28 @@ func (f *iface) dispatch(datagram []byte, from *udp.Address, now time.Duration) 
 	}
 }
 
-// takeBounces learns from the datagrams that did not get through. As in TCP, an
+// takeSendErrors learns from the datagrams that did not get through. As in TCP, an
 // unreachable host or network ends only an attempt to connect that has had no answer: routes come back.
-func (f *iface) takeBounces() {
-	for _, bounce := range f.socket.Bounces() {
-		if handshake.Is(bounce.Quote) {
-			if bounce.Err == syscall.ECONNREFUSED || !f.links.Answered(bounce.Quote) {
-				f.checkPlaces(f.links.Bounced(bounce.Quote, bounce.Err))
+func (f *iface) takeSendErrors() {
+	for _, failed := range f.socket.SendErrors() {
+		if handshake.Is(failed.Quote) {
+			if failed.Err == syscall.ECONNREFUSED || !f.links.Answered(failed.Quote) {
+				f.checkCandidates(f.links.Undelivered(failed.Quote, failed.Err))
 			}
 			continue
 		}
-		token, ok := reliable.Token(bounce.Quote)
+		token, ok := reliable.Token(failed.Quote)
 		switch e := f.byToken[token]; {
 		case !ok || e == nil:
-		case bounce.Err == syscall.ECONNREFUSED:
-			e.fail(fmt.Errorf("%w: nothing listens at %v any more", uct.ErrClosed, e.to.AddrPort()))
-		case bounce.Err == syscall.EMSGSIZE:
+		case failed.Err == syscall.ECONNREFUSED:
+			e.failLater(fmt.Errorf("%w: nothing listens at %v any more", uct.ErrClosed, e.to.AddrPort()))
+		case failed.Err == syscall.EMSGSIZE:
 			e.conn.Shrink(udp.PathSize(e.to.AddrPort()))
 		}
 	}
 }
 
-// reportFailures tells the receivers of the first count broken endpoints, once their peers' last words have been read.
+// reportFailures tells the receivers of the first count broken endpoints, once their peers' last messages have been read.
 func (f *iface) reportFailures(count int, drained bool) {
 	reported := 0
 	for ; reported < count && (drained || f.received-f.broken[reported].failedAt > maxQueued); reported++ {

@@ -18,7 +18,7 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct/ud/internal/reliable"
 )
 
-func (w *worker) place() netip.AddrPort { return netip.AddrPortFrom(w.site.IPs[0], w.site.Port) }
+func (w *worker) addrPort() netip.AddrPort { return netip.AddrPortFrom(w.site.IPs[0], w.site.Port) }
 
 func listenOnLoopback(t *testing.T) *net.UDPConn {
 	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -37,14 +37,14 @@ func relay(t *testing.T, a, b *worker, filter func(fromA bool, datagram []byte) 
 		_ = conn.Close()
 		running.Wait()
 	})
-	other := map[netip.AddrPort]netip.AddrPort{a.place(): b.place(), b.place(): a.place()}
+	other := map[netip.AddrPort]netip.AddrPort{a.addrPort(): b.addrPort(), b.addrPort(): a.addrPort()}
 	running.Go(func() {
 		for room := make([]byte, 64<<10); ; {
 			n, from, err := conn.ReadFromUDPAddrPort(room)
 			if err != nil {
 				return
 			}
-			for _, datagram := range filter(from == a.place(), bytes.Clone(room[:n])) {
+			for _, datagram := range filter(from == a.addrPort(), bytes.Clone(room[:n])) {
 				_, _ = conn.WriteToUDPAddrPort(datagram, other[from])
 			}
 		}
@@ -86,7 +86,7 @@ func TestMessagesSurviveLossDuplicationAndReordering(t *testing.T) {
 		x.Endpoint.(*endpoint).conn.Shrink(size)
 		y.Endpoint.(*endpoint).conn.Shrink(size)
 		exchange(a, b, x, y, 100, 18)
-		assert.Zero(t, a.pool.Lent()+b.pool.Lent())
+		assert.Zero(t, a.pool.InUse()+b.pool.InUse())
 	}
 }
 
@@ -141,21 +141,21 @@ func TestPayloadThatCameEarlyOutlivesACloseInItsCallback(t *testing.T) {
 	spin(func() bool { return x.failure != nil && other.Flush() == nil }, a, b, c)
 	require.Len(t, y.messages, 2)
 	assert.Equal(t, noise()[:100], y.messages[1].payload)
-	assert.Zero(t, b.pool.Lent())
+	assert.Zero(t, b.pool.InUse())
 }
 
 func TestDatagramsWithoutTheTokenAreDropped(t *testing.T) {
 	a, b := openWorker(t, testConfig(1), 0), openWorker(t, testConfig(2), 0)
 	x, y := a.join(b, b.Address())
-	link, stranger := y.Endpoint.(*endpoint).link, listenOnLoopback(t)
+	link, outsider := y.Endpoint.(*endpoint).link, listenOnLoopback(t)
 	var empty [frameSize]byte
 	send := func(h reliable.Header) {
-		_, err := stranger.WriteToUDPAddrPort(append(h.Append(nil), empty[:]...), b.place())
+		_, err := outsider.WriteToUDPAddrPort(append(h.Append(nil), empty[:]...), b.addrPort())
 		require.NoError(t, err)
 	}
 	for _, size := range []int{0, 1, reliable.HeaderSize, 64, 60_000} {
 		for first := byte(0xD0); first < 0xD5; first++ {
-			_, err := stranger.WriteToUDPAddrPort(append([]byte{first, 0}, noise()...)[:size], b.place())
+			_, err := outsider.WriteToUDPAddrPort(append([]byte{first, 0}, noise()...)[:size], b.addrPort())
 			require.NoError(t, err)
 			b.Progress()
 		}
@@ -168,7 +168,7 @@ func TestDatagramsWithoutTheTokenAreDropped(t *testing.T) {
 
 	// Only the last is answered, as it names an id that b has issued.
 	room := make([]byte, 100)
-	n, err := stranger.Read(room)
+	n, err := outsider.Read(room)
 	require.NoError(t, err)
 	assert.Equal(t, (&reliable.Header{Kind: reliable.Reset, Token: link.Token + 2}).Append(nil), room[:n])
 }

@@ -13,14 +13,6 @@ import (
 // With its headers it fits one packet for the kernel to cut, at any common MTU.
 const burst = 60 << 10
 
-// refusal is what a send gives on an endpoint that is not connected.
-func (e *endpoint) refusal() error {
-	if e.state == closed {
-		return uct.ErrClosed
-	}
-	return uct.ErrBusy
-}
-
 func (e *endpoint) begin(f frame) {
 	var encoded [frameSize]byte
 	f.encode(&encoded)
@@ -39,7 +31,7 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 	race.Sending()
 	e.begin(frame{id, len(payload), header})
 	e.conn.Write(payload)
-	e.enlist()
+	e.deferWork()
 	if e.conn.Unsent() >= burst {
 		e.pushFull()
 	}
@@ -73,7 +65,7 @@ func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, s
 	}
 	if sent < len(payload) {
 		e.pushFull()
-		e.enlist()
+		e.deferWork()
 		return sent, uct.ErrBusy
 	}
 	e.push()

@@ -31,10 +31,10 @@ var errSilent = errors.New("it does not answer datagrams; a firewall may be drop
 func (e *endpoint) Silence() uct.Silence {
 	var length time.Duration
 	var heard uint64
-	var places []netip.AddrPort
+	var candidates []netip.AddrPort
 	switch e.state {
 	case connecting:
-		length, places = e.link.Silence()
+		length, candidates = e.link.Silence()
 		heard = e.link.PeerID
 	case connected:
 		length, heard = e.conn.Silence()
@@ -45,10 +45,10 @@ func (e *endpoint) Silence() uct.Silence {
 	}
 	if f := e.iface; !f.config.Patient {
 		if e.state == connected {
-			places = []netip.AddrPort{e.to.AddrPort()}
+			candidates = []netip.AddrPort{e.to.AddrPort()}
 		}
-		for _, place := range places {
-			heard += f.hosts.ask(place)
+		for _, addrPort := range candidates {
+			heard += f.hosts.ask(addrPort)
 		}
 	}
 	return uct.Silence{Cause: errSilent, Heard: heard, Tries: uint64(length)}
@@ -70,23 +70,23 @@ type hostProbe struct {
 }
 
 // ask starts a probe unless one is under way, and returns how many the host has answered.
-func (h *hostProbes) ask(place netip.AddrPort) uint64 {
+func (h *hostProbes) ask(addrPort netip.AddrPort) uint64 {
 	if h.byHost == nil {
 		h.byHost = map[netip.Addr]*hostProbe{}
 		h.ctx, h.cancel = context.WithCancel(context.Background())
 	}
-	p := h.byHost[place.Addr()]
+	p := h.byHost[addrPort.Addr()]
 	if p == nil {
 		p = new(hostProbe)
-		h.byHost[place.Addr()] = p
+		h.byHost[addrPort.Addr()] = p
 	}
-	if place.Addr().IsLoopback() {
+	if addrPort.Addr().IsLoopback() {
 		return p.answers.Add(1)
 	}
 	if !p.busy.Swap(true) {
 		h.running.Go(func() {
 			defer p.busy.Store(false)
-			if mayLive(h.ctx, place) {
+			if mayLive(h.ctx, addrPort) {
 				p.answers.Add(1)
 			}
 		})
@@ -95,9 +95,9 @@ func (h *hostProbes) ask(place netip.AddrPort) uint64 {
 }
 
 // mayLive says that a host has answered, or could not be asked.
-func mayLive(ctx context.Context, place netip.AddrPort) bool {
+func mayLive(ctx context.Context, addrPort netip.AddrPort) bool {
 	dialer := net.Dialer{Timeout: hostProbeTimeout, KeepAlive: -1}
-	conn, err := dialer.DialContext(ctx, "tcp", place.String())
+	conn, err := dialer.DialContext(ctx, "tcp", addrPort.String())
 	if err == nil {
 		_ = conn.Close()
 	}

@@ -9,21 +9,21 @@ import (
 )
 
 func (f *iface) Arm() bool {
-	if f.sentry != nil || f.closed {
-		return f.closed || !f.sentry.Woken()
+	if f.watcher != nil || f.closed {
+		return f.closed || !f.watcher.Fired()
 	}
 	// No reply will carry the acknowledgements that wait for one.
 	now := f.now()
 	for e := f.timers.expire(now + reliable.AckDelay); e != nil; e = f.timers.expire(now + reliable.AckDelay) {
-		if e.enlist(); e.state == connected {
-			e.conn.Hurry()
+		if e.deferWork(); e.state == connected {
+			e.conn.AckNow()
 		}
 	}
-	f.doChores(now)
+	f.runDeferred(now)
 	switch {
-	case len(f.broken) > 0 || f.socket.Troubled():
+	case len(f.broken) > 0 || f.socket.MayHaveErrors():
 		return false
-	case len(f.byID) == 0 && f.rest():
+	case len(f.byID) == 0 && f.stopPolling():
 		return true
 	}
 	f.setAlarm(now)
@@ -53,19 +53,19 @@ func (f *iface) disarm() {
 	}
 }
 
-// rest leaves the socket to a sentry, unless there is work left or no descriptor for one.
-func (f *iface) rest() bool {
-	if len(f.broken) == 0 && !f.socket.Troubled() {
+// stopPolling leaves the socket to a watcher, unless there is work left or no descriptor for one.
+func (f *iface) stopPolling() bool {
+	if len(f.broken) == 0 && !f.socket.MayHaveErrors() {
 		f.disarm()
-		f.sentry, _ = f.socket.Guard(f.config.Bell.Ring)
+		f.watcher, _ = f.socket.NewWatcher(f.config.Bell.Ring)
 	}
-	return f.sentry != nil
+	return f.watcher != nil
 }
 
-// rouse takes the socket back from the sentry.
-func (f *iface) rouse() {
-	if f.sentry != nil {
-		f.sentry.Dismiss()
-		f.sentry = nil
+// resumePolling takes the socket back from the watcher.
+func (f *iface) resumePolling() {
+	if f.watcher != nil {
+		f.watcher.Stop()
+		f.watcher = nil
 	}
 }

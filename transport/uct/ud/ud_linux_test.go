@@ -37,10 +37,10 @@ func TestDescriptorsDoNotGrowWithEndpoints(t *testing.T) {
 func TestInterfaceWithNoEndpointLeftStopsPollingAndStillAccepts(t *testing.T) {
 	a, b := openWorker(t, testConfig(1), 0), openWorker(t, testConfig(2), 0)
 	for range 3 {
-		spin(func() bool { return a.sentry != nil && b.sentry != nil }, a, b)
+		spin(func() bool { return a.watcher != nil && b.watcher != nil }, a, b)
 		x, y := a.join(b, b.Address())
-		assert.Nil(t, a.sentry)
-		assert.Nil(t, b.sentry)
+		assert.Nil(t, a.watcher)
+		assert.Nil(t, b.watcher)
 		x.Close()
 		y.Close()
 	}
@@ -55,7 +55,7 @@ func TestSilentPeerTimesOut(t *testing.T) {
 	require.ErrorIs(t, x.failure, os.ErrDeadlineExceeded)
 
 	x = openWorker(t, testConfig(3), 20*time.Millisecond).connectAsleep(b)
-	assert.ErrorContains(t, x.failure, b.place().String()+": no answer in 20ms")
+	assert.ErrorContains(t, x.failure, b.addrPort().String()+": no answer in 20ms")
 }
 
 func (w *worker) connectAsleep(to *worker) *recorder {
@@ -131,7 +131,7 @@ func TestRestrictedInterfacesConnectOnEitherFamily(t *testing.T) {
 				workers[i] = openWorker(t, uct.Config{Worker: uct.WorkerID(i + 1), Devices: []string{device}}, 0)
 			}
 			a, b := workers[0], workers[1]
-			assert.Equal(t, device, b.place().Addr().String())
+			assert.Equal(t, device, b.addrPort().Addr().String())
 			x, y := a.join(b, b.Address())
 			// With Ethernet's datagrams, the kernel cuts and joins them.
 			x.Endpoint.(*endpoint).conn.Shrink(1452)

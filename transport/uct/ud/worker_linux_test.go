@@ -15,7 +15,7 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-const patience = time.Minute
+const probeTimeout = time.Minute
 
 // A worker is an interface, and the endpoints that it has accepted.
 type worker struct {
@@ -72,7 +72,7 @@ func (w *worker) join(other *worker, address []byte) (near, far *recorder) {
 
 // spin polls the workers, and never arms them.
 func spin(done func() bool, workers ...*worker) {
-	for deadline := time.Now().Add(patience); !done(); runtime.Gosched() {
+	for deadline := time.Now().Add(probeTimeout); !done(); runtime.Gosched() {
 		for _, w := range workers {
 			w.Progress()
 		}
@@ -84,9 +84,9 @@ func spin(done func() bool, workers ...*worker) {
 
 // sleep drives one worker that sleeps whenever it may.
 func (w *worker) sleep(done func() bool) {
-	alarm := time.AfterFunc(patience, w.config.Bell.Ring)
+	alarm := time.AfterFunc(probeTimeout, w.config.Bell.Ring)
 	defer func() { require.True(w.t, alarm.Stop(), "a wake-up was lost") }()
-	for deadline := time.Now().Add(patience); !done() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(probeTimeout); !done() && time.Now().Before(deadline); {
 		if w.Progress() == 0 && !done() && w.Arm() {
 			w.config.Bell.Sleep()
 		}

@@ -97,7 +97,7 @@ var containerDevices = []string{
 	"podman", "cni", "cali", "cilium", "flannel", "kube-", "nodelocaldns", "tunl",
 }
 
-// doubtful says that the device is unlikely to lead to another host. Such a device is tried last.
-func (d device) doubtful() bool {
+// unlikely says that the device will hardly lead to another host. Such a device is tried last.
+func (d device) unlikely() bool {
 	return d.noCarrier || slices.ContainsFunc(containerDevices, func(start string) bool { return strings.HasPrefix(d.name, start) })
 }

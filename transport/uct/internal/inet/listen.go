@@ -18,7 +18,7 @@ import (
 type Opener[T io.Closer] func(ip netip.Addr, port uint16) (T, uint16, error)
 
 // Listen opens the sockets that n calls for, all on one port: one for every address
-// if no device is barred, and else one for each of the Site's IPs, in their order.
+// if no device is excluded, and else one for each of the Site's IPs, in their order.
 // If the range has no free port, the error wraps [uct.ErrConfig].
 func Listen[T io.Closer](n *Network, open Opener[T]) (sockets []T, site Site, err error) {
 	switch {

@@ -18,8 +18,8 @@ type Network struct {
 	ports        uct.PortRange
 	loopbackOnly bool
 
-	allowed []local // best first
-	barred  []local
+	allowed  []local // best first
+	excluded []local
 }
 
 // A local is one of this host's addresses.
@@ -39,7 +39,7 @@ const (
 	loopback class = iota
 	ordinary
 	linkLocal
-	doubtful
+	unlikely
 )
 
 // Survey looks at the host's interfaces. If config asks for what is not there,
@@ -65,13 +65,13 @@ func newNetwork(config uct.Config, id host.ID, devices []device) (*Network, erro
 			if len(n.rules) == 0 || slices.ContainsFunc(n.rules, l.matches) {
 				n.allowed = append(n.allowed, l)
 			} else {
-				n.barred = append(n.barred, l)
+				n.excluded = append(n.excluded, l)
 			}
 		}
 	}
 	if len(n.allowed) == 0 && len(n.rules) > 0 {
 		return nil, fmt.Errorf("%w: no network interface that is up matches %q; this host has %s",
-			uct.ErrConfig, strings.Join(n.rules, ","), describe(n.barred))
+			uct.ErrConfig, strings.Join(n.rules, ","), describe(n.excluded))
 	}
 	// Every device gets its turn before any has a second address of one family.
 	slices.SortStableFunc(n.allowed, func(a, b local) int {
@@ -92,8 +92,8 @@ func (d device) locals() []local {
 		}
 		if l.ip.IsLoopback() {
 			l.class = loopback
-		} else if d.doubtful() {
-			l.class = doubtful
+		} else if d.unlikely() {
+			l.class = unlikely
 		}
 		locals = append(locals, l)
 	}

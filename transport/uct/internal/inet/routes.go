@@ -93,13 +93,13 @@ func (n *Network) sources(ip netip.Addr, elsewhere bool) (sources []local, onLin
 			return nil, false, errNoLink
 		}
 		return sources, true, nil
-	case elsewhere && (slices.ContainsFunc(n.allowed, same) || slices.ContainsFunc(n.barred, same)):
+	case elsewhere && (slices.ContainsFunc(n.allowed, same) || slices.ContainsFunc(n.excluded, same)):
 		return nil, false, errOwnAddress
 	}
 	if i := slices.IndexFunc(n.allowed, neighbour); i >= 0 {
 		return n.allowed[i : i+1], true, nil
 	}
-	if slices.ContainsFunc(n.barred, neighbour) || n.outsideBlocks(ip) {
+	if slices.ContainsFunc(n.excluded, neighbour) || n.outsideBlocks(ip) {
 		return nil, false, fmt.Errorf("is not on %q", strings.Join(n.rules, ","))
 	}
 	for _, l := range n.allowed {

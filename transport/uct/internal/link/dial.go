@@ -34,70 +34,70 @@ type search struct {
 
 // dial posts a connection or a failure for l, unless ctx ends first: that is
 // when l closes, or gets the peer's connection.
-func (h *Hub[T]) dial(ctx context.Context, l *Link[T], addresses []string, token uint64) {
-	s := l.slot
-	if h.await(ctx, s, s.beginDial) != nil {
+func (c *Connector[T]) dial(ctx context.Context, l *Link[T], addresses []string, token uint64) {
+	s := l.state
+	if c.await(ctx, s, s.beginDial) != nil {
 		return
 	}
-	fd, extra, err := h.connect(ctx, l, addresses, token)
-	h.update(s, s.endDial)
+	fd, extra, err := c.connect(ctx, l, addresses, token)
+	c.update(s, s.endDial)
 	if err == nil {
-		h.post(letter[T]{slot: s, dialer: l, fd: fd, extra: extra})
-	} else if h.await(ctx, s, s.mayFail) == nil {
-		h.post(letter[T]{slot: s, dialer: l, err: err})
+		c.post(result[T]{state: s, dialer: l, fd: fd, extra: extra})
+	} else if c.await(ctx, s, s.mayFail) == nil {
+		c.post(result[T]{state: s, dialer: l, err: err})
 	}
 }
 
 // connect takes a dial from nothing to the Peer's chosen connection.
-func (h *Hub[T]) connect(ctx context.Context, l *Link[T], addresses []string, token uint64) (fd int, extra T, err error) {
-	s := l.slot
-	conn, verdict, err := h.request(ctx, &l.search, addresses, frame{step: h.linkStep(), to: s.peer.Worker, link: s.peer.Link, token: token})
+func (c *Connector[T]) connect(ctx context.Context, l *Link[T], addresses []string, token uint64) (fd int, extra T, err error) {
+	s := l.state
+	conn, reply, err := c.request(ctx, &l.search, addresses, frame{step: c.linkStep(), to: s.peer.Worker, link: s.peer.Link, token: token})
 	if err != nil {
 		return -1, extra, err
 	}
 	defer closeWith(ctx, conn)()
-	if err := h.await(ctx, s, s.confirm); err != nil {
+	if err := c.await(ctx, s, s.confirm); err != nil {
 		return -1, extra, err
 	}
 	defer func() {
 		if err != nil {
-			h.update(s, s.release)
+			c.update(s, s.release)
 		}
 	}()
 	if fd, err = sock.Dup(conn); err != nil {
 		return -1, extra, err
 	}
-	if extra, err = h.upgrade(conn, true, verdict); err != nil {
+	if extra, err = c.upgrade(conn, true, reply); err != nil {
 		_ = unix.Close(fd)
 		return -1, extra, err
 	}
-	if err = writeFrame(conn, verdict.answer(h.config.Key, stepConfirmation, statusOK)); err != nil {
-		h.free(fd, extra)
+	if err = writeFrame(conn, reply.answer(c.config.Key, stepConfirmation, statusOK)); err != nil {
+		c.free(fd, extra)
 	}
 	return fd, extra, err
 }
 
-func (h *Hub[T]) linkStep() step {
-	if h.config.Secure != nil {
+func (c *Connector[T]) linkStep() step {
+	if c.config.Secure != nil {
 		return stepRequestSecureLink
 	}
 	return stepRequestLink
 }
 
-func (h *Hub[T]) upgrade(conn Conn, dialed bool, verdict frame) (extra T, err error) {
+func (c *Connector[T]) upgrade(conn Conn, dialed bool, reply frame) (extra T, err error) {
 	switch {
-	case h.config.Secure != nil:
-		return h.config.Secure(conn, dialed, verdict.secret(h.config.Key))
-	case h.config.Upgrade != nil:
-		return h.config.Upgrade(conn, dialed)
+	case c.config.Secure != nil:
+		return c.config.Secure(conn, dialed, reply.secret(c.config.Key))
+	case c.config.Upgrade != nil:
+		return c.config.Upgrade(conn, dialed)
 	}
 	return extra, nil
 }
 
 // Call runs use on a connection to the worker's Config.Serve, once both sides
 // have proved the key. It is safe for concurrent use.
-func (h *Hub[T]) Call(ctx context.Context, worker uct.WorkerID, address string, argument uint64, use func(Conn) error) error {
-	conn, _, err := h.request(ctx, new(search), []string{address}, frame{step: stepRequestService, to: worker, token: argument})
+func (c *Connector[T]) Call(ctx context.Context, worker uct.WorkerID, address string, argument uint64, use func(Conn) error) error {
+	conn, _, err := c.request(ctx, new(search), []string{address}, frame{step: stepRequestService, to: worker, token: argument})
 	if err == nil {
 		defer closeWith(ctx, conn)()
 		err = use(conn)
@@ -109,19 +109,19 @@ func (h *Hub[T]) Call(ctx context.Context, worker uct.WorkerID, address string, 
 }
 
 // request returns a connection on which the peer has granted the request. If
-// the peer greets and then hangs up, it may have taken this side for a stranger,
+// the peer greets and then hangs up, it may have evicted this handshake,
 // so request dials again. That fails if the peer is gone.
-func (h *Hub[T]) request(ctx context.Context, s *search, addresses []string, request frame) (Conn, frame, error) {
-	request.from = h.config.Worker
+func (c *Connector[T]) request(ctx context.Context, s *search, addresses []string, request frame) (Conn, frame, error) {
+	request.from = c.config.Worker
 	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
-		found := h.find(ctx, s, addresses, request.to)
+		found := c.find(ctx, s, addresses, request.to)
 		if found.err != nil {
 			return nil, frame{}, found.err
 		}
 		request.nonce = keyproof.NewNonce()
-		verdict, err := h.ask(ctx, found.conn, request.signed(h.config.Key, found.greeting))
+		reply, err := c.ask(ctx, found.conn, request.signed(c.config.Key, found.greeting))
 		if err == nil {
-			return found.conn, verdict, nil
+			return found.conn, reply, nil
 		}
 		_ = found.conn.Close()
 		if !errors.As(err, new(brokenError)) || !sleep(ctx, pause) {
@@ -130,12 +130,12 @@ func (h *Hub[T]) request(ctx context.Context, s *search, addresses []string, req
 	}
 }
 
-func (h *Hub[T]) ask(ctx context.Context, conn Conn, request frame) (frame, error) {
+func (c *Connector[T]) ask(ctx context.Context, conn Conn, request frame) (frame, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	if err := writeFrame(conn, request); err != nil {
 		return frame{}, err
 	}
-	return readAnswer(conn, h.config.Key, request, stepVerdict)
+	return readAnswer(conn, c.config.Key, request, stepReply)
 }
 
 // An attempt is the outcome of dialing one address.
@@ -147,12 +147,12 @@ type attempt struct {
 
 // find returns the first connection on which worker greets, or an error that
 // lists what each address gave.
-func (h *Hub[T]) find(ctx context.Context, s *search, addresses []string, worker uct.WorkerID) attempt {
+func (c *Connector[T]) find(ctx context.Context, s *search, addresses []string, worker uct.WorkerID) attempt {
 	s.answered.Store(0)
 	s.running.Store(true)
 	defer s.running.Store(false)
 	if len(addresses) == 1 {
-		return h.try(ctx, s, addresses[0], worker)
+		return c.try(ctx, s, addresses[0], worker)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -161,15 +161,15 @@ func (h *Hub[T]) find(ctx context.Context, s *search, addresses []string, worker
 	var failures error
 	headStart := firstHeadStart
 	for running := 0; running > 0 || len(addresses) > 0; {
-		var impatience <-chan time.Time
+		var nextDial <-chan time.Time
 		if len(addresses) > 0 {
-			go func(address string) { attempts <- h.try(ctx, s, address, worker) }(addresses[0])
-			addresses, impatience = addresses[1:], time.After(headStart)
+			go func(address string) { attempts <- c.try(ctx, s, address, worker) }(addresses[0])
+			addresses, nextDial = addresses[1:], time.After(headStart)
 			headStart = max(headStart/2, lastHeadStart)
 			running++
 		}
 		select {
-		case <-impatience:
+		case <-nextDial:
 		case a := <-attempts:
 			running--
 			switch {
@@ -191,11 +191,11 @@ func (h *Hub[T]) find(ctx context.Context, s *search, addresses []string, worker
 	return found
 }
 
-func (h *Hub[T]) try(ctx context.Context, s *search, address string, worker uct.WorkerID) attempt {
-	dialed, err := h.config.Dial(ctx, address)
+func (c *Connector[T]) try(ctx context.Context, s *search, address string, worker uct.WorkerID) attempt {
+	dialed, err := c.config.Dial(ctx, address)
 	// A Unix socket says EAGAIN while its backlog is full.
 	for errors.Is(err, syscall.EAGAIN) && sleep(ctx, 10*time.Millisecond) {
-		dialed, err = h.config.Dial(ctx, address)
+		dialed, err = c.config.Dial(ctx, address)
 	}
 	if err != nil {
 		return attempt{err: err}

@@ -2,17 +2,17 @@
 // connection for each [uct.Peer].
 //
 // Goroutines accept, dial and shake hands, so a connection needs no Progress on
-// the far side. They leave their results in a mailbox and ring the bell; the
-// driver empties the mailbox in [Hub.Progress].
+// the far side. They queue their results and ring the bell, and the driver takes
+// the results in [Connector.Progress].
 //
-//	dialer                            acceptor
+//	dialer (dial.go)                  acceptor (answer.go)
 //	   ◄── greeting: who I am, a nonce ───
 //	   ─── request: who I am, a nonce, proof of the key ──►
-//	   ◄── verdict: proof of the key ─────    withheld until the claim allows it
+//	   ◄── reply: proof of the key ───────    withheld until the tie-break allows it
 //	   ◄── Config.Upgrade, or Config.Secure ──►
 //	   ─── confirmation, then data ──►
 //
-// Until its request checks out, a connection is a stranger. Strangers are few and
-// short-lived, and a real peer that is dropped as one dials again. Nothing else
+// Until its request checks out, a connection is unauthenticated. Such connections are few
+// and short-lived, and a real peer that is evicted with them dials again. Nothing else
 // times out here, because a peer that is stopped in a debugger is alive.
 package link

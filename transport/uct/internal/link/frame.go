@@ -41,7 +41,7 @@ const (
 	stepGreeting step = iota + 1
 	stepRequestLink
 	stepRequestService
-	stepVerdict
+	stepReply
 	stepConfirmation
 	stepRequestSecureLink // under the proof, so nobody between can strip the encryption
 	stepSecret            // never sent
@@ -151,7 +151,7 @@ func (f frame) answer(key []byte, step step, status status) frame {
 	return frame{step: step, status: status, from: f.to, to: f.from, link: f.link}.signed(key, f)
 }
 
-// secret derives from a verdict what only the two sides know: the proof of a frame that neither sends.
+// secret derives from a reply what only the two sides know: the proof of a frame that neither sends.
 func (f frame) secret(key []byte) [keyproof.Size]byte {
 	return f.answer(key, stepSecret, statusOK).proof
 }

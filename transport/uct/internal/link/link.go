@@ -8,7 +8,7 @@ import (
 )
 
 // An Endpoint is the transport's side of a Link. It gets at most one of Attach
-// and Fail, inside Hub.Progress.
+// and Fail, inside Connector.Progress.
 type Endpoint[T any] interface {
 	// Attach hands over a non-blocking socket, and what Upgrade made.
 	Attach(fd int, extra T)
@@ -23,8 +23,8 @@ type Link[T any] struct {
 	Peer     uct.Peer
 	Endpoint Endpoint[T]
 
-	hub         *Hub[T]
-	slot        *slot
+	connector   *Connector[T]
+	state       *peerState
 	token       uint64
 	stopDialing context.CancelFunc
 	search      search
@@ -35,23 +35,23 @@ type Link[T any] struct {
 // Reserve makes this the link of a PairedEndpoint, which takes no connection
 // before its own Dial. It returns the token for the peer's Dial.
 func (l *Link[T]) Reserve() uint64 {
-	l.hub.lastToken++
-	l.token = l.hub.lastToken
-	l.hub.update(l.slot, func() { l.slot.token, l.slot.unready = l.token, true })
+	l.connector.lastToken++
+	l.token = l.connector.lastToken
+	l.connector.update(l.state, func() { l.state.token, l.state.unready = l.token, true })
 	return l.token
 }
 
 // Dial starts connecting to whichever of addresses leads to the peer. The token
 // is from the peer's Reserve, or 0 to connect to its interface. Call it once.
 func (l *Link[T]) Dial(addresses []string, token uint64) {
-	h := l.hub
-	ctx, cancel := context.WithCancel(h.ctx)
+	c := l.connector
+	ctx, cancel := context.WithCancel(c.ctx)
 	l.stopDialing = cancel
-	s := h.hold(l.Peer)
-	h.update(s, func() { s.unready = false })
-	h.goroutines.Go(func() {
-		defer h.drop(s)
-		h.dial(ctx, l, addresses, token)
+	s := c.hold(l.Peer)
+	c.update(s, func() { s.unready = false })
+	c.goroutines.Go(func() {
+		defer c.drop(s)
+		c.dial(ctx, l, addresses, token)
 	})
 }
 
@@ -65,17 +65,17 @@ func (l *Link[T]) Close() {
 	}
 	l.closed = true
 	l.stopDialing()
-	delete(l.hub.links, l.Peer)
-	l.hub.update(l.slot, func() {
-		l.slot.token, l.slot.unready = 0, false
+	delete(l.connector.links, l.Peer)
+	l.connector.update(l.state, func() {
+		l.state.token, l.state.unready = 0, false
 		if l.attached {
-			l.slot.release()
+			l.state.release()
 		}
 	})
-	l.hub.drop(l.slot)
+	l.connector.drop(l.state)
 }
 
 // Wrap names the transport and the peer in err.
 func (l *Link[T]) Wrap(err error) error {
-	return fmt.Errorf("%s: worker %016x: %w", l.hub.config.Name, uint64(l.Peer.Worker), err)
+	return fmt.Errorf("%s: worker %016x: %w", l.connector.config.Name, uint64(l.Peer.Worker), err)
 }

@@ -31,7 +31,7 @@ func dialTCP(ctx context.Context, address string) (net.Conn, error) {
 }
 
 type worker struct {
-	*Hub[struct{}]
+	*Connector[struct{}]
 	t        *testing.T
 	id       uct.WorkerID
 	address  string
@@ -66,7 +66,7 @@ func start(t *testing.T, id uct.WorkerID, dial dialFunc) *worker {
 	require.NoError(t, err)
 	listener := listenOnLoopback(t)
 	w := &worker{t: t, id: id, address: listener.Addr().String()}
-	w.Hub, err = Start(Config[struct{}]{
+	w.Connector, err = Start(Config[struct{}]{
 		Config:    uct.Config{Worker: id, Key: testKey, Bell: bell, Accept: func(uct.Peer, uct.Endpoint) uct.Receiver { return nil }},
 		Name:      "test",
 		Listeners: []Listener{listener},
@@ -79,7 +79,7 @@ func start(t *testing.T, id uct.WorkerID, dial dialFunc) *worker {
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		w.Close()
-		assert.Empty(t, w.slots)
+		assert.Empty(t, w.peers)
 		assert.NoError(t, bell.Close())
 	})
 	return w
@@ -102,16 +102,16 @@ func (w *worker) until(done func() bool) {
 	}
 }
 
-func (w *worker) offers(from uct.WorkerID) int {
+func (w *worker) incoming(from uct.WorkerID) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if s := w.slots[uct.Peer{Worker: from}]; s != nil {
-		return s.offers
+	if s := w.peers[uct.Peer{Worker: from}]; s != nil {
+		return s.incoming
 	}
 	return 0
 }
 
-// greeted connects as a stranger.
+// greeted connects, and leaves the handshake pending.
 func (w *worker) greeted() (net.Conn, frame) {
 	conn, err := net.Dial("tcp", w.address)
 	require.NoError(w.t, err)
@@ -122,7 +122,7 @@ func (w *worker) greeted() (net.Conn, frame) {
 	return conn, greeting
 }
 
-func TestStrangersAreBoundedAndHoldUpNobody(t *testing.T) {
+func TestPendingHandshakesAreBoundedAndHoldUpNobody(t *testing.T) {
 	a, b := start(t, 1, dialTCP), start(t, 2, dialTCP)
 	for range maxPending + 10 {
 		b.greeted()
@@ -150,14 +150,14 @@ func TestRequestIsGoodOnlyOnItsOwnConnection(t *testing.T) {
 	second, _ := w.greeted()
 	request := frame{step: stepRequestLink, from: 1, to: 2, nonce: keyproof.NewNonce()}.signed(testKey, greeting)
 	require.NoError(t, writeFrame(second, request))
-	verdict, err := readFrame(second)
+	reply, err := readFrame(second)
 	require.NoError(t, err)
-	assert.Equal(t, statusWrongKey, verdict.status)
+	assert.Equal(t, statusWrongKey, reply.status)
 
 	require.NoError(t, writeFrame(first, request))
-	_, err = readAnswer(first, testKey, request, stepVerdict)
+	_, err = readAnswer(first, testKey, request, stepReply)
 	require.NoError(t, err)
-	assert.False(t, w.HasMail(), "nothing is chosen before the confirmation")
+	assert.False(t, w.HasResults(), "nothing is chosen before the confirmation")
 }
 
 func TestAcceptorMustProveTheKeyToo(t *testing.T) {
@@ -169,12 +169,12 @@ func TestAcceptorMustProveTheKeyToo(t *testing.T) {
 	require.NoError(t, writeFrame(conn, frame{step: stepGreeting, from: 2}))
 	request, err := readFrame(conn)
 	require.NoError(t, err)
-	require.NoError(t, writeFrame(conn, request.answer([]byte("another key"), stepVerdict, statusOK)))
+	require.NoError(t, writeFrame(conn, request.answer([]byte("another key"), stepReply, statusOK)))
 	a.until(e.resolved)
 	assert.ErrorIs(t, e.failure, errWrongKey)
 }
 
-func TestDialerDroppedAsAStrangerDialsAgain(t *testing.T) {
+func TestEvictedDialerDialsAgain(t *testing.T) {
 	b := start(t, 2, dialTCP)
 	var dials atomic.Int32
 	a := start(t, 1, func(ctx context.Context, address string) (net.Conn, error) {
@@ -208,8 +208,8 @@ func crossDials(t *testing.T) (lower, higher *worker, x, y *endpoint, fail func(
 	x = lower.connect(higher.id, higher.address)
 	<-dialing
 	y = higher.connect(lower.id, lower.address)
-	lower.until(func() bool { return lower.offers(higher.id) == 1 })
-	require.False(t, higher.HasMail())
+	lower.until(func() bool { return lower.incoming(higher.id) == 1 })
+	require.False(t, higher.HasResults())
 	return lower, higher, x, y, func() { close(failing) }
 }
 
@@ -246,27 +246,27 @@ func TestDialFindsTheWorkerAmongItsAddressesOrListsThem(t *testing.T) {
 	e = a.connect(b.id, silent, "dead", other.address, b.address)
 	a.until(e.resolved)
 	require.NoError(t, e.failure)
-	assert.False(t, other.HasMail())
+	assert.False(t, other.HasResults())
 }
 
 func TestProofsAreThoseOfTheLastRelease(t *testing.T) {
-	verdict := frame{step: stepRequestLink, from: 1, to: 2}.answer(testKey, stepVerdict, statusOK)
-	assert.Equal(t, "228b29100e7ca99f5062bc70f1374a062b99b151f8135238e59a39999e819003", fmt.Sprintf("%x", verdict.proof))
-	assert.Equal(t, "4830919927cc1449533be06ebf917f6d68716e3253a9322feb2d5a90352fbee9", fmt.Sprintf("%x", verdict.secret(testKey)))
+	reply := frame{step: stepRequestLink, from: 1, to: 2}.answer(testKey, stepReply, statusOK)
+	assert.Equal(t, "228b29100e7ca99f5062bc70f1374a062b99b151f8135238e59a39999e819003", fmt.Sprintf("%x", reply.proof))
+	assert.Equal(t, "4830919927cc1449533be06ebf917f6d68716e3253a9322feb2d5a90352fbee9", fmt.Sprintf("%x", reply.secret(testKey)))
 }
 
 func FuzzFrame(f *testing.F) {
 	previous := frame{step: stepRequestLink, from: 1, to: 2}
-	good := previous.answer(testKey, stepVerdict, statusOK).encode()
+	good := previous.answer(testKey, stepReply, statusOK).encode()
 	f.Add(good)
 	f.Add(good[:50])
 	f.Add(append([]byte("gorun\x02"), good[6:]...))
-	f.Add(previous.answer(nil, stepVerdict, statusOK).encode())
+	f.Add(previous.answer(nil, stepReply, statusOK).encode())
 	f.Fuzz(func(t *testing.T, b []byte) {
 		if decoded, err := readFrame(bytes.NewReader(b)); err == nil {
 			require.Equal(t, b[:frameSize], decoded.encode())
 		}
-		_, err := readAnswer(bytes.NewReader(b), testKey, previous, stepVerdict)
+		_, err := readAnswer(bytes.NewReader(b), testKey, previous, stepReply)
 		require.Equal(t, bytes.HasPrefix(b, good), err == nil)
 	})
 }

@@ -26,7 +26,7 @@ type Device struct {
 
 	// HasAtomics says that the device has atomic operations, and GlobalAtomics that they exclude the processors' too.
 	HasAtomics, GlobalAtomics bool
-	// MaxReads is how many reads and atomics a pair may have under way, in either role.
+	// MaxReads is how many reads and atomics a queue pair may have under way, in either role.
 	MaxReads int
 }
 
@@ -66,7 +66,7 @@ func (d *Device) Close() {
 	C.ibv_close_device(d.context)
 }
 
-// Fault takes the device's asynchronous events, and returns one that no pair can survive.
+// Fault takes the device's asynchronous events, and returns one that no queue pair can survive.
 func (d *Device) Fault() (err error) {
 	var event C.struct_ibv_async_event
 	for C.ibv_get_async_event(d.context, &event) == 0 {
@@ -104,19 +104,19 @@ func (d *Device) Register(buffer []byte, rights Rights) (*Region, error) {
 	return d.register(buffer, rights, 0)
 }
 
-// RegisterDisguised is Register at a random Address: a device soon reuses a key, and a stale
+// RegisterAtRandomAddress is Register at a random Address: a device soon reuses a key, and a stale
 // one must not fit the memory that now has it. Such memory must take no message, because
 // mlx5's library copies a short one out of its completion, to the Address as if it were true.
-func (d *Device) RegisterDisguised(buffer []byte, rights Rights) (*Region, error) {
+func (d *Device) RegisterAtRandomAddress(buffer []byte, rights Rights) (*Region, error) {
 	const withinPage = 1<<30 - 1 // the address must keep these bits, for the largest page
 	return d.register(buffer, rights, rand.Uint64N(1<<56)&^withinPage)
 }
 
-func (d *Device) register(buffer []byte, rights Rights, disguise uint64) (*Region, error) {
+func (d *Device) register(buffer []byte, rights Rights, mask uint64) (*Region, error) {
 	r := new(Region)
 	r.pinner.Pin(&buffer[0])
 	start := uintptr(unsafe.Pointer(&buffer[0]))
-	r.Address = uint64(start) ^ disguise
+	r.Address = uint64(start) ^ mask
 	region, cause := C.register_memory(d.domain, C.uintptr_t(start), C.size_t(len(buffer)), C.uint64_t(r.Address), C.unsigned(rights))
 	if region == nil {
 		r.pinner.Unpin()

@@ -31,7 +31,7 @@ type Completion struct {
 	ID     uint64
 	Status Status
 	Length uint32
-	Pair   uint32
+	QP     uint32
 }
 
 // A Status is an ibv_wc_status.
@@ -90,7 +90,7 @@ func (q *CompletionQueue) Arm() error { return check("ibv_req_notify_cq", C.arm(
 // Descriptor returns the channel's.
 func (q *CompletionQueue) Descriptor() int { return int(q.channel.fd) }
 
-// Close follows the Close of its pairs.
+// Close follows the Close of its queue pairs.
 func (q *CompletionQueue) Close() {
 	C.ibv_destroy_cq(q.queue)
 	C.ibv_destroy_comp_channel(q.channel)
@@ -115,5 +115,5 @@ func (q *ReceiveQueue) Post(region *Region, size int, indexes []uint32) error {
 		C.uint64_t(region.Address), C.uint32_t(size), C.uint32_t(region.LocalKey)))
 }
 
-// Close follows the Close of its pairs.
+// Close follows the Close of its queue pairs.
 func (q *ReceiveQueue) Close() { C.ibv_destroy_srq(q.queue) }

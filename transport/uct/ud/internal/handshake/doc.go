@@ -7,8 +7,8 @@
 //
 //	A                         B
 //	request(a)     ──────►
-//	               ◄──────    offer(b, echo a)    B keeps b, and nothing else
-//	request(a, echo b) ──►                        B accepts
+//	               ◄──────    challenge(b, echo a)   B keeps b, and nothing else
+//	request(a, echo b) ──►                           B accepts
 //	               ◄──────    done(b, echo a)
 //
 // If both connect at once, each answers the other's request with its own, now

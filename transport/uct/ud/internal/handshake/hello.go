@@ -10,23 +10,23 @@ import (
 // A hello is the handshake's one datagram. Its proof covers all before it, and is not chained to the
 // previous message as on a stream: datagrams may be lost, repeated or cross. Integers are little-endian.
 //
-//	| 0xD0 | version 1 | step 1 | place 1 | window 4 | from 8 | to 8 | link 8 | id 8 | echo 8 | proof 16 |
+//	| 0xD0 | version 1 | step 1 | candidate 1 | window 4 | from 8 | to 8 | link 8 | id 8 | echo 8 | proof 16 |
 type hello struct {
-	step     step
-	place    uint8  // which of the receiver's addresses it was sent to, or noPlace
-	window   uint32 // how many unacknowledged bytes the sender has room for
-	from, to uct.WorkerID
-	link     uint64
-	id       uint64 // the sender's, for this connection
-	echo     uint64 // the receiver's, as far as the sender knows it
+	step      step
+	candidate uint8  // which of the receiver's addresses it was sent to, or noCandidate
+	window    uint32 // how many unacknowledged bytes the sender has room for
+	from, to  uct.WorkerID
+	link      uint64
+	id        uint64 // the sender's, for this connection
+	echo      uint64 // the receiver's, as far as the sender knows it
 }
 
 type step uint8
 
 const (
-	request step = iota + 1 // id is that of an endpoint that is connecting
-	offer                   // id would be that of an endpoint, if a request echoed it
-	done                    // id and echo are connected
+	request   step = iota + 1 // id is that of an endpoint that is connecting
+	challenge                 // id would be that of an endpoint, if a request echoed it
+	done                      // id and echo are connected
 
 	// A request that is refused comes back with one of these, and with no proof.
 	wrongKey
@@ -34,9 +34,9 @@ const (
 )
 
 const (
-	magic   = 0xD0
-	version = 1
-	noPlace = 255
+	magic       = 0xD0
+	version     = 1
+	noCandidate = 255
 
 	proofAt   = 48
 	helloSize = proofAt + keyproof.ShortSize
@@ -46,7 +46,7 @@ const (
 func Is(datagram []byte) bool { return len(datagram) > 0 && datagram[0] == magic }
 
 func (h hello) encode() []byte {
-	b := append(make([]byte, 0, helloSize), magic, version, byte(h.step), h.place)
+	b := append(make([]byte, 0, helloSize), magic, version, byte(h.step), h.candidate)
 	b = binary.LittleEndian.AppendUint32(b, h.window)
 	return appendWords(b, uint64(h.from), uint64(h.to), h.link, h.id, h.echo)[:helloSize]
 }
@@ -57,7 +57,7 @@ func decodeHello(b []byte) (hello, bool) {
 	}
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(b[8+8*i:]) }
 	return hello{
-		step: step(b[2]), place: b[3], window: binary.LittleEndian.Uint32(b[4:]),
+		step: step(b[2]), candidate: b[3], window: binary.LittleEndian.Uint32(b[4:]),
 		from: uct.WorkerID(word(0)), to: uct.WorkerID(word(1)), link: word(2), id: word(3), echo: word(4),
 	}, true
 }

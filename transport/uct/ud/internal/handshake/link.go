@@ -24,38 +24,38 @@ type Link struct {
 	Token  uint64
 	Window int
 
-	table   *Table
-	places  []place
-	retryAt time.Duration
-	wait    time.Duration // what retryAt was last set ahead by
-	silence time.Duration // the sum of the waits, which leaves out any time that this side was stopped
+	table      *Table
+	candidates []candidate
+	retryAt    time.Duration
+	wait       time.Duration // what retryAt was last set ahead by
+	silence    time.Duration // the sum of the waits, which leaves out any time that this side was stopped
 }
 
-// A place is an address that may lead to the peer.
-type place struct {
+// A candidate is an address that may lead to the peer.
+type candidate struct {
 	address netip.AddrPort
 	failure error
 }
 
-func (l *Link) hello(s step, place uint8) hello {
+func (l *Link) hello(s step, candidate uint8) hello {
 	config := &l.table.config
 	return hello{
-		step: s, place: place, window: uint32(config.Window),
+		step: s, candidate: candidate, window: uint32(config.Window),
 		from: config.Worker, to: l.Peer.Worker, link: l.Peer.Link, id: l.ID, echo: l.PeerID,
 	}
 }
 
-func (l *Link) say(s step, place uint8) []byte { return l.table.key.sign(l.hello(s, place)) }
+func (l *Link) say(s step, candidate uint8) []byte { return l.table.key.sign(l.hello(s, candidate)) }
 
 func (l *Link) learn(h hello) {
 	l.PeerID, l.Window = h.id, int(h.window)
-	l.Token = l.table.key.token(l.hello(request, noPlace))
+	l.Token = l.table.key.token(l.hello(request, noCandidate))
 }
 
 // Deadline returns when Retry is next due on a link that is connecting.
 func (l *Link) Deadline() time.Duration { return l.retryAt }
 
-// Retry sends a request, if one is due, to every place that has not failed. The best has a head start.
+// Retry sends a request, if one is due, to every candidate that has not failed. The best has a head start.
 func (l *Link) Retry(now time.Duration, send func(to netip.AddrPort, datagram []byte)) {
 	if now < l.retryAt {
 		return
@@ -64,8 +64,8 @@ func (l *Link) Retry(now time.Duration, send func(to netip.AddrPort, datagram []
 	l.wait = min(max(2*l.wait, firstRetry), lastRetry)
 	l.retryAt = now + l.wait
 	timeout := l.table.config.Timeout
-	for i := range l.places {
-		switch p := &l.places[i]; {
+	for i := range l.candidates {
+		switch p := &l.candidates[i]; {
 		case p.failure != nil, i > 0 && l.silence == 0:
 		case timeout > 0 && l.silence >= timeout:
 			p.failure = fmt.Errorf("no answer in %v; a firewall may be dropping UDP", timeout)
@@ -76,19 +76,19 @@ func (l *Link) Retry(now time.Duration, send func(to netip.AddrPort, datagram []
 }
 
 // Silence returns how long a link that is connecting has asked, and where it still does.
-func (l *Link) Silence() (length time.Duration, places []netip.AddrPort) {
-	for _, p := range l.places {
+func (l *Link) Silence() (length time.Duration, candidates []netip.AddrPort) {
+	for _, p := range l.candidates {
 		if p.failure == nil {
-			places = append(places, p.address)
+			candidates = append(candidates, p.address)
 		}
 	}
-	return l.silence, places
+	return l.silence, candidates
 }
 
-// Err returns nil while there is a place left to try, and then what became of each.
+// Err returns nil while there is a candidate left to try, and then what became of each.
 func (l *Link) Err() error {
 	var all error
-	for _, p := range l.places {
+	for _, p := range l.candidates {
 		switch {
 		case p.failure == nil:
 			return nil

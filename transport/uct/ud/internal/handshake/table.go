@@ -8,8 +8,8 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// maxOffers bounds what requests that go no further can cost. To forget an offer only delays its peer.
-const maxOffers = 16 << 10
+// maxChallenges bounds what requests that go no further can cost. To forget a challenge only delays its peer.
+const maxChallenges = 16 << 10
 
 // Config describes the local side.
 type Config struct {
@@ -17,7 +17,7 @@ type Config struct {
 	Key    []byte
 	// Window is how many unacknowledged bytes each peer may send.
 	Window int
-	// FirstID is random, so that a stranger cannot guess an id.
+	// FirstID is random, so that an outsider cannot guess an id.
 	FirstID uint64
 	// Timeout is how long a request may go unanswered, or 0 for ever.
 	Timeout time.Duration
@@ -25,11 +25,11 @@ type Config struct {
 
 // A Table holds an interface's links. Its driver guards it.
 type Table struct {
-	config Config
-	key    key
-	issued uint64 // how many ids
-	links  map[uct.Peer]*Link
-	offers map[uct.Peer]uint64
+	config     Config
+	key        key
+	issued     uint64 // how many ids
+	links      map[uct.Peer]*Link
+	challenges map[uct.Peer]uint64
 }
 
 // An Outcome is what a datagram asks of the table's owner, in the order of the fields.
@@ -59,7 +59,7 @@ var (
 // NewTable returns a table with no links.
 func NewTable(config Config) *Table {
 	config.FirstID >>= 1 // so that no id wraps round to 0, which echoes nothing
-	return &Table{config: config, key: config.Key, links: map[uct.Peer]*Link{}, offers: map[uct.Peer]uint64{}}
+	return &Table{config: config, key: config.Key, links: map[uct.Peer]*Link{}, challenges: map[uct.Peer]uint64{}}
 }
 
 func (t *Table) newID() uint64 {
@@ -70,17 +70,17 @@ func (t *Table) newID() uint64 {
 // Issued says whether id is or was one of this side's.
 func (t *Table) Issued(id uint64) bool { return id-t.config.FirstID-1 < t.issued }
 
-// Connect returns a link to a peer that is at one of places. Its first Retry is due at once.
-func (t *Table) Connect(peer uct.Peer, places []netip.AddrPort) (*Link, error) {
+// Connect returns a link to a peer that is at one of the candidates. Its first Retry is due at once.
+func (t *Table) Connect(peer uct.Peer, candidates []netip.AddrPort) (*Link, error) {
 	if t.links[peer] != nil {
 		return nil, errTaken
 	}
 	l := &Link{Peer: peer, ID: t.newID(), table: t}
-	for _, address := range places {
-		l.places = append(l.places, place{address: address})
+	for _, address := range candidates {
+		l.candidates = append(l.candidates, candidate{address: address})
 	}
 	t.links[peer] = l
-	delete(t.offers, peer)
+	delete(t.challenges, peer)
 	return l, nil
 }
 
@@ -91,9 +91,9 @@ func (t *Table) Receive(datagram []byte) Outcome {
 	case !ok:
 		return Outcome{}
 	case h.step == wrongKey:
-		return Outcome{Refused: t.Bounced(datagram, errWrongKey)}
+		return Outcome{Refused: t.Undelivered(datagram, errWrongKey)}
 	case h.step == wrongWorker:
-		return Outcome{Refused: t.Bounced(datagram, errWrongWorker)}
+		return Outcome{Refused: t.Undelivered(datagram, errWrongWorker)}
 	}
 	proven, addressed := t.key.verify(datagram), h.to == t.config.Worker
 	switch {
@@ -109,15 +109,15 @@ func (t *Table) Receive(datagram []byte) Outcome {
 	return Outcome{Answer: h.encode()}
 }
 
-// Bounced takes a request of this side's that did not get through, and why. It
-// returns the link that has one place less to try, or nil.
-func (t *Table) Bounced(datagram []byte, cause error) *Link {
+// Undelivered takes a request of this side's that did not get through, and why. It
+// returns the link that has one candidate less to try, or nil.
+func (t *Table) Undelivered(datagram []byte, cause error) *Link {
 	h, ok := decodeHello(datagram)
 	l := t.links[uct.Peer{Worker: h.to, Link: h.link}]
-	if !ok || l == nil || h.from != t.config.Worker || h.id != l.ID || int(h.place) >= len(l.places) {
+	if !ok || l == nil || h.from != t.config.Worker || h.id != l.ID || int(h.candidate) >= len(l.candidates) {
 		return nil
 	}
-	l.places[h.place].failure = cause
+	l.candidates[h.candidate].failure = cause
 	return l
 }
 
@@ -134,13 +134,13 @@ func (t *Table) advance(h hello) Outcome {
 	l := t.links[peer]
 	connecting := l != nil && !l.Connected
 	switch {
-	case connecting && h.echo == l.ID && h.step != offer:
+	case connecting && h.echo == l.ID && h.step != challenge:
 		return t.establish(l, h)
 	case connecting && (h.step == request || h.echo == l.ID):
 		l.learn(h)
-		return Outcome{Answer: l.say(request, noPlace), Echoed: l}
+		return Outcome{Answer: l.say(request, noCandidate), Echoed: l}
 	case l != nil && l.Connected && h.id == l.PeerID && h.step == request:
-		return Outcome{Answer: l.say(done, noPlace)}
+		return Outcome{Answer: l.say(done, noCandidate)}
 	case h.step == request:
 		return t.consider(peer, h)
 	case h.step == done && (l == nil || h.echo != l.ID || h.id != l.PeerID):
@@ -149,22 +149,22 @@ func (t *Table) advance(h hello) Outcome {
 	return Outcome{}
 }
 
-// consider takes a request that no link awaits. It may be an old one, so it changes nothing until it echoes an offer.
+// consider takes a request that no link awaits. It may be an old one, so it changes nothing until it echoes a challenge.
 func (t *Table) consider(peer uct.Peer, h hello) Outcome {
-	id, offered := t.offers[peer]
-	if !offered {
-		for other := range t.offers {
-			if len(t.offers) < maxOffers {
+	id, challenged := t.challenges[peer]
+	if !challenged {
+		for other := range t.challenges {
+			if len(t.challenges) < maxChallenges {
 				break
 			}
-			delete(t.offers, other)
+			delete(t.challenges, other)
 		}
 		id = t.newID()
-		t.offers[peer] = id
+		t.challenges[peer] = id
 	}
 	l := &Link{Peer: peer, ID: id, PeerID: h.id, table: t}
 	if h.echo != id {
-		return Outcome{Answer: l.say(offer, noPlace)}
+		return Outcome{Answer: l.say(challenge, noCandidate)}
 	}
 	if old := t.links[peer]; old != nil {
 		return Outcome{Replaced: old}
@@ -174,11 +174,11 @@ func (t *Table) consider(peer uct.Peer, h hello) Outcome {
 }
 
 func (t *Table) establish(l *Link, h hello) Outcome {
-	delete(t.offers, l.Peer)
+	delete(t.challenges, l.Peer)
 	l.learn(h)
-	l.Connected, l.places = true, nil
+	l.Connected, l.candidates = true, nil
 	if h.step == done {
 		return Outcome{Established: l}
 	}
-	return Outcome{Answer: l.say(done, noPlace), Established: l}
+	return Outcome{Answer: l.say(done, noCandidate), Established: l}
 }

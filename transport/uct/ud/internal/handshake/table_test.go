@@ -18,7 +18,7 @@ import (
 
 func TestMain(m *testing.M) { leak.Main(m) }
 
-var places = []netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:7"), netip.MustParseAddrPort("[2001:db8::1]:7")}
+var candidates = []netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:7"), netip.MustParseAddrPort("[2001:db8::1]:7")}
 
 // A side is a table that has at most one link, to the other side.
 type side struct {
@@ -41,7 +41,7 @@ func newSides() (a, b *side) {
 }
 
 func (s *side) connect() {
-	s.link, _ = s.Connect(uct.Peer{Worker: s.other.config.Worker, Link: 7}, places[:1])
+	s.link, _ = s.Connect(uct.Peer{Worker: s.other.config.Worker, Link: 7}, candidates[:1])
 	s.retry()
 }
 
@@ -106,10 +106,10 @@ func TestRequestIsAcceptedOnce(t *testing.T) {
 	assert.Equal(t, []int{0, 1}, []int{a.accepts, b.accepts})
 	assert.Equal(t, uct.Peer{Worker: 1, Link: 7}, b.link.Peer)
 	assert.Equal(t, []int{2000, 1000}, []int{a.link.Window, b.link.Window})
-	assert.Empty(t, b.offers)
+	assert.Empty(t, b.challenges)
 	assert.True(t, b.Issued(b.link.ID))
 	assert.False(t, b.Issued(b.link.ID+1) || b.Issued(b.link.ID-1))
-	_, err := a.Connect(a.link.Peer, places)
+	_, err := a.Connect(a.link.Peer, candidates)
 	assert.ErrorIs(t, err, errTaken)
 }
 
@@ -227,13 +227,13 @@ func TestAbandonedRequestIsRolledBack(t *testing.T) {
 }
 
 func TestRefusalSaysWhy(t *testing.T) {
-	for want, stranger := range map[error]*side{errWrongKey: newSide(2, "other", 0), errWrongWorker: newSide(3, "key", 0), nil: newSide(3, "other", 0)} {
+	for want, other := range map[error]*side{errWrongKey: newSide(2, "other", 0), errWrongWorker: newSide(3, "key", 0), nil: newSide(3, "other", 0)} {
 		a, b := newSides()
 		a.connect()
-		stranger.other, stranger.inbox, a.other = a, b.inbox, stranger
-		settle(t, a, stranger)
+		other.other, other.inbox, a.other = a, b.inbox, other
+		settle(t, a, other)
 		require.ErrorIs(t, a.link.Err(), want)
-		assert.Zero(t, stranger.issued, "the request left a trace")
+		assert.Zero(t, other.issued, "the request left a trace")
 	}
 }
 
@@ -251,21 +251,21 @@ func TestNoBitOfAHelloCanChange(t *testing.T) {
 	assert.NotNil(t, b.receive(good).Established)
 }
 
-func TestErrorListsEveryPlaceThatWasTried(t *testing.T) {
+func TestErrorListsEveryCandidateThatWasTried(t *testing.T) {
 	a := newSide(1, "key", 30*time.Second)
-	l, err := a.Connect(uct.Peer{Worker: 2}, places)
+	l, err := a.Connect(uct.Peer{Worker: 2}, candidates)
 	require.NoError(t, err)
 	now, sent := time.Hour, map[netip.AddrPort]int{}
 	for ; l.Err() == nil; now = l.Deadline() {
 		l.Retry(now, func(to netip.AddrPort, request []byte) {
-			if sent[to]++; to == places[1] {
-				assert.Same(t, l, a.Bounced(request, errors.New("refused")))
+			if sent[to]++; to == candidates[1] {
+				assert.Same(t, l, a.Undelivered(request, errors.New("refused")))
 			}
 		})
 	}
 	require.EqualError(t, l.Err(), "192.0.2.1:7: no answer in 30s; a firewall may be dropping UDP; [2001:db8::1]:7: refused")
 	assert.InDelta(t, time.Hour+30*time.Second, now, float64(2*lastRetry))
-	assert.Equal(t, 1, sent[places[1]])
+	assert.Equal(t, 1, sent[candidates[1]])
 }
 
 func TestRequestWithoutATimeoutGoesOn(t *testing.T) {
@@ -275,17 +275,17 @@ func TestRequestWithoutATimeoutGoesOn(t *testing.T) {
 	}
 }
 
-func TestOffersAreBoundedAndMayBeForgotten(t *testing.T) {
+func TestChallengesAreBoundedAndMayBeForgotten(t *testing.T) {
 	a, b := newSides()
 	a.connect()
 	b.receive(b.take(0))
-	clear(b.offers)
-	for link := range uint64(maxOffers) {
-		b.offers[uct.Peer{Worker: 9, Link: link}] = 0
+	clear(b.challenges)
+	for link := range uint64(maxChallenges) {
+		b.challenges[uct.Peer{Worker: 9, Link: link}] = 0
 	}
 	settle(t, a, b)
 	assert.True(t, joined(a, b))
-	assert.Len(t, b.offers, maxOffers-1)
+	assert.Len(t, b.challenges, maxChallenges-1)
 }
 
 func TestProofsAreThoseOfTheLastRelease(t *testing.T) {
@@ -297,7 +297,7 @@ func TestProofsAreThoseOfTheLastRelease(t *testing.T) {
 func FuzzReceiveWithoutTheKey(f *testing.F) {
 	for s := request; s <= wrongWorker; s++ {
 		f.Add(key("other").sign(hello{step: s, from: 2, to: 1, link: 7, id: 5, echo: 1<<63 - 1}))
-		f.Add(hello{step: s, from: 1, to: 2, link: 7, id: 1<<63 - 1, place: 1}.encode())
+		f.Add(hello{step: s, from: 1, to: 2, link: 7, id: 1<<63 - 1, candidate: 1}.encode())
 	}
 	f.Fuzz(func(t *testing.T, datagram []byte) {
 		a, _ := newSides()
@@ -306,6 +306,6 @@ func FuzzReceiveWithoutTheKey(f *testing.F) {
 		require.LessOrEqual(t, len(outcome.Answer), len(datagram))
 		outcome.Answer, outcome.Refused = nil, nil
 		require.Zero(t, outcome)
-		require.Empty(t, a.offers)
+		require.Empty(t, a.challenges)
 	})
 }

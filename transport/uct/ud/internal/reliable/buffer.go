@@ -21,15 +21,15 @@ type chunk [chunkSize]byte
 // A Pool lends memory to the connections of one driver, which guards it. An idle
 // connection holds none. The zero value is ready to use.
 type Pool struct {
-	free []*chunk // a stack, so that the next to be lent is likely in the cache
-	lent int
+	free  []*chunk // a stack, so that the next to be lent is likely in the cache
+	inUse int
 }
 
-// Lent returns how many bytes the connections hold.
-func (p *Pool) Lent() int { return p.lent * chunkSize }
+// InUse returns how many bytes the connections hold.
+func (p *Pool) InUse() int { return p.inUse * chunkSize }
 
 func (p *Pool) get() *chunk {
-	p.lent++
+	p.inUse++
 	last := len(p.free) - 1
 	if last < 0 {
 		return new(chunk)
@@ -40,7 +40,7 @@ func (p *Pool) get() *chunk {
 }
 
 func (p *Pool) put(c *chunk) {
-	p.lent--
+	p.inUse--
 	if len(p.free) < keptChunks {
 		p.free = append(p.free, c)
 	}

@@ -39,13 +39,13 @@ type Conn struct {
 	out sender
 	in  receiver
 
-	ackAt   time.Duration
-	probeAt time.Duration
-	wait    time.Duration // what probeAt was last set ahead by
-	silence time.Duration // the sum of the waits since the peer was last heard
-	lulls   uint64        // how often a silence has begun
-	timeout time.Duration
-	trip    roundTrip
+	ackAt    time.Duration
+	probeAt  time.Duration
+	wait     time.Duration // what probeAt was last set ahead by
+	silence  time.Duration // the sum of the waits since the peer was last heard
+	silences uint64        // how often a silence has begun
+	timeout  time.Duration
+	trip     roundTrip
 
 	// What goes to an Output is here, so that it needs no allocation.
 	header Header
@@ -112,8 +112,8 @@ func (c *Conn) Receive(h *Header, payload []byte, now time.Duration) []byte {
 // Read returns the next bytes of the stream that had come early, or nil. They are valid until the next Read or Close.
 func (c *Conn) Read() []byte { return c.in.read() }
 
-// Hurry makes an acknowledgement that is waiting for a reply due now.
-func (c *Conn) Hurry() {
+// AckNow makes an acknowledgement that is waiting for a reply due now.
+func (c *Conn) AckNow() {
 	if c.ackAt != Never {
 		c.ackAt = 0
 	}
@@ -130,14 +130,14 @@ func (c *Conn) Deadline() time.Duration { return min(c.ackAt, c.probeAt) }
 func (c *Conn) Dead() bool { return c.timeout > 0 && c.silence >= c.timeout }
 
 // Silence returns how long the peer has ignored probes, as Dead counts it, and the number of this silence.
-func (c *Conn) Silence() (length time.Duration, number uint64) { return c.silence, c.lulls }
+func (c *Conn) Silence() (length time.Duration, number uint64) { return c.silence, c.silences }
 
 // Transmit sends all that is due, and that the windows allow.
 func (c *Conn) Transmit(now time.Duration, output Output) {
 	c.transmitData(now, true, output)
 	if now >= c.probeAt {
 		if c.silence == 0 {
-			c.lulls++
+			c.silences++
 		}
 		c.silence += c.wait
 		c.wait = min(2*c.wait, ProbeInterval)
@@ -174,7 +174,7 @@ func (c *Conn) transmitData(now time.Duration, all bool, output Output) {
 func (c *Conn) restartProbe(now time.Duration) {
 	switch {
 	case c.out.acked < c.out.sent:
-		c.wait = c.trip.patience()
+		c.wait = c.trip.probeTimeout()
 	case c.timeout > 0:
 		c.wait = ProbeInterval
 	default:

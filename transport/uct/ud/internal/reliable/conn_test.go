@@ -23,7 +23,7 @@ func TestStreamsSurviveLossDuplicationAndReordering(t *testing.T) {
 			for range 8 {
 				s.transfer(s.random.IntN(1<<s.random.IntN(19)), s.random.IntN(1<<s.random.IntN(19)))
 			}
-			assert.Zero(t, s.pool.Lent(), "an idle connection holds memory")
+			assert.Zero(t, s.pool.InUse(), "an idle connection holds memory")
 			assert.Zero(t, s.ends[0].out.inFlight+s.ends[1].out.inFlight)
 		})
 	}
@@ -48,7 +48,7 @@ func TestMoreGapsThanAnAcknowledgementListsLoseNothing(t *testing.T) {
 	require.True(t, s.run(time.Second, func() bool { return len(s.ends[1].in.early) == maxSpans }))
 	s.loss = 0.05
 	s.transfer(0, 0)
-	assert.Zero(t, s.pool.Lent())
+	assert.Zero(t, s.pool.InUse())
 }
 
 func TestSenderFillsABottleneckWithoutFloodingIt(t *testing.T) {
@@ -173,11 +173,11 @@ func TestStoppedPeersCannotTakeAllTheMemory(t *testing.T) {
 		c.Write(text()[:c.Room()])
 		conns = append(conns, c)
 	}
-	assert.LessOrEqual(t, pool.Lent(), (scarceChunks+peers)*chunkSize)
+	assert.LessOrEqual(t, pool.InUse(), (scarceChunks+peers)*chunkSize)
 	for _, c := range conns {
 		c.Close()
 	}
-	assert.Zero(t, pool.Lent())
+	assert.Zero(t, pool.InUse())
 	assert.Len(t, pool.free, keptChunks)
 }
 
@@ -206,6 +206,6 @@ func FuzzReceive(f *testing.F) {
 			}
 		}
 		c.Close()
-		require.Zero(t, pool.Lent())
+		require.Zero(t, pool.InUse())
 	})
 }

@@ -42,9 +42,9 @@ func (r *roundTrip) seen(serial uint64, now time.Duration) {
 	r.least = min(r.least, sample)
 }
 
-// patience is how long an acknowledgement may take before a probe is due. Samples
+// probeTimeout is how long an acknowledgement may take before a probe is due. Samples
 // include the time that either side spent computing, so the least one caps it.
-func (r *roundTrip) patience() time.Duration {
+func (r *roundTrip) probeTimeout() time.Duration {
 	if r.mean == 0 {
 		return time.Millisecond
 	}

@@ -33,12 +33,12 @@ type sender struct {
 	acked, sent, written uint64
 	buffer               buffer
 
-	fragments []fragment // from first on they cover acked to sent, in order
-	first     int
-	inFlight  int // the cost of those that are flying
-	lostCount int
-	serial    uint64 // the last one used
-	unurged   int    // cost sent since the last urgent datagram
+	fragments   []fragment // from first on they cover acked to sent, in order
+	first       int
+	inFlight    int // the cost of those that are flying
+	lostCount   int
+	serial      uint64 // the last one used
+	sinceUrgent int    // cost sent since the last urgent datagram
 
 	congestion congestion
 	path       path
@@ -46,7 +46,7 @@ type sender struct {
 
 func (s *sender) room() int {
 	window := s.congestion.ceiling
-	if s.buffer.pool.lent >= scarceChunks {
+	if s.buffer.pool.inUse >= scarceChunks {
 		window = MinWindow
 	}
 	return max(window-int(s.written-s.acked), 0)
@@ -70,8 +70,8 @@ func (s *sender) next(all bool) (f *fragment, urgent bool) {
 	f.serial, f.state = s.serial, flying
 	s.inFlight += f.cost()
 	// Four acknowledgements to a window keep it moving.
-	if s.unurged += f.cost(); f.resent || s.unurged >= s.congestion.limit/4 || !s.fits(s.path.segment) {
-		s.unurged, urgent = 0, true
+	if s.sinceUrgent += f.cost(); f.resent || s.sinceUrgent >= s.congestion.limit/4 || !s.fits(s.path.segment) {
+		s.sinceUrgent, urgent = 0, true
 	}
 	return f, urgent
 }

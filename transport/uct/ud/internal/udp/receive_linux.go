@@ -61,7 +61,7 @@ func (s *Socket) Receive(limit int) (packets []Packet, drained bool) {
 	}
 	n, errno := s.receive(limit)
 	if errno != 0 && errno != unix.EAGAIN {
-		s.troubled = true
+		s.mayHaveErrors = true
 	}
 	// A batch is cut short by an error too, so only EAGAIN proves that there is no more.
 	return s.in.packets[:n], errno == unix.EAGAIN

@@ -90,8 +90,8 @@ func (s *Socket) Flush() {
 		if done += n; done == o.count {
 			break
 		}
-		// The call may have failed only to report an earlier datagram's bounce. After the first message it does not even say so.
-		s.troubled = true
+		// The call may have failed only to report an earlier datagram's error. After the first message it does not even say so.
+		s.mayHaveErrors = true
 		if tries++; n > 0 {
 			tries = 0
 		} else if tries == sendTries {
@@ -139,7 +139,7 @@ func (s *Socket) giveUp(i int, errno syscall.Errno) {
 		s.segments = false // the route cannot, as with IPsec or no checksum offload
 		return
 	}
-	if len(s.bounces) < maxBounces {
-		s.bounces = append(s.bounces, Bounce{bytes.Clone(s.out.messages[i].firstVector()), errno})
+	if len(s.sendErrors) < maxSendErrors {
+		s.sendErrors = append(s.sendErrors, SendError{bytes.Clone(s.out.messages[i].firstVector()), errno})
 	}
 }

@@ -20,10 +20,10 @@ type Socket struct {
 	fd     int
 	family int
 
-	segments  bool // the kernel cuts a long send into datagrams
-	coalesces bool // and joins those that arrive together
-	troubled  bool // the error queue may hold something
-	bounces   []Bounce
+	segments      bool // the kernel cuts a long send into datagrams
+	coalesces     bool // and joins those that arrive together
+	mayHaveErrors bool // the error queue may hold something
+	sendErrors    []SendError
 
 	// These are made on first use.
 	out *outbox
@@ -86,7 +86,7 @@ func (s *Socket) configure() error {
 		options = append(options,
 			option{unix.SOL_IPV6, unix.IPV6_RECVERR, 1},
 			option{unix.SOL_IPV6, unix.IPV6_V6ONLY, 0},
-			// A datagram that is too long for the path bounces, and is not sent in fragments.
+			// A datagram that is too long for the path is an error, and is not sent in fragments.
 			option{unix.SOL_IPV6, unix.IPV6_MTU_DISCOVER, unix.IPV6_PMTUDISC_DO},
 		)
 	}

@@ -10,31 +10,31 @@ import (
 )
 
 const (
-	maxBounces = 64   // in one call
-	maxQuote   = 1024 // bytes
+	maxSendErrors = 64   // in one call
+	maxQuote      = 1024 // bytes
 )
 
-// A Bounce is a datagram that the kernel would not send, or that came back in an ICMP error.
-type Bounce struct {
+// A SendError is a datagram that the kernel would not send, or that came back in an ICMP error.
+type SendError struct {
 	// Quote is its start. Anyone can forge an ICMP error, but only those who saw the datagram can quote it.
 	Quote []byte
 	// Err is ECONNREFUSED if no socket has the port, and EMSGSIZE if PathSize has fallen.
 	Err syscall.Errno
 }
 
-// Troubled says whether Bounces may have some.
-func (s *Socket) Troubled() bool { return s.troubled }
+// MayHaveErrors says whether SendErrors may have some.
+func (s *Socket) MayHaveErrors() bool { return s.mayHaveErrors }
 
-// Bounces returns some of those that are new since the last call.
-func (s *Socket) Bounces() []Bounce {
-	bounces := s.bounces
-	s.bounces = nil
+// SendErrors returns some of those that are new since the last call.
+func (s *Socket) SendErrors() []SendError {
+	sendErrors := s.sendErrors
+	s.sendErrors = nil
 	var quote [maxQuote]byte
 	var control [256]byte
-	for range maxBounces {
+	for range maxSendErrors {
 		n, controlSize, _, _, err := unix.Recvmsg(s.fd, quote[:], control[:], unix.MSG_ERRQUEUE)
 		if err != nil {
-			s.troubled = false
+			s.mayHaveErrors = false
 			break
 		}
 		messages, _ := unix.ParseSocketControlMessage(control[:controlSize])
@@ -42,9 +42,9 @@ func (s *Socket) Bounces() []Bounce {
 			level, kind := m.Header.Level, m.Header.Type
 			if level == unix.SOL_IP && kind == unix.IP_RECVERR || level == unix.SOL_IPV6 && kind == unix.IPV6_RECVERR {
 				// The data is a sock_extended_err, which starts with the errno.
-				bounces = append(bounces, Bounce{append([]byte(nil), quote[:n]...), syscall.Errno(binary.NativeEndian.Uint32(m.Data))})
+				sendErrors = append(sendErrors, SendError{append([]byte(nil), quote[:n]...), syscall.Errno(binary.NativeEndian.Uint32(m.Data))})
 			}
 		}
 	}
-	return bounces
+	return sendErrors
 }

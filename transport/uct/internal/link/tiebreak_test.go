@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// A model is two workers, their claims, and every goroutine's place in dial.go
-// and accept.go. Dial i is made by side i%2.
+// A model is two workers, their tie-breaks, and every goroutine's place in dial.go
+// and answer.go. Dial i is made by side i%2.
 type model struct {
 	sides   [2]modelSide
 	dials   [4]modelDial
@@ -16,24 +16,24 @@ type model struct {
 }
 
 type modelSide struct {
-	claim
+	tieBreak
 	connects int
 	waiting  int // 1 + the dial of an endpoint that is not connected
 	attached int // 1 + the dial that an endpoint is connected by
-	mail     int // 1 + the dial that is chosen, and not yet attached
+	result   int // 1 + the dial that is chosen, and not yet attached
 }
 
 type modelDial struct {
-	dialer, acceptor     int
-	cancelled, hungUp    bool
-	verdict, isConfirmed bool
+	dialer, acceptor   int
+	cancelled, hungUp  bool
+	reply, isConfirmed bool
 }
 
 // Where a goroutine is.
 const (
 	atStart = iota
 	atBeginDial
-	atVerdict
+	atReply
 	atMayFail
 	atGrant
 	atConfirmation
@@ -53,7 +53,7 @@ func (m model) next(t *testing.T) (forced, chosen []model) {
 		step(&forced, func(n *model) bool { return n.interrupt(i) })
 		step(&chosen, func(n *model) bool { // the address is unreachable
 			d := &n.dials[i]
-			if d.dialer != atVerdict || d.acceptor != atStart || !n.mishap() {
+			if d.dialer != atReply || d.acceptor != atStart || !n.mishap() {
 				return false
 			}
 			n.sides[i%2].endDial()
@@ -87,10 +87,10 @@ func (m *model) mishap() bool {
 }
 
 func (m *model) choose(t *testing.T, side, dial int) {
-	if s := &m.sides[side]; s.mail+s.attached != 0 {
+	if s := &m.sides[side]; s.result+s.attached != 0 {
 		t.Fatalf("side %d chose a second connection: %+v", side, *m)
 	}
-	m.sides[side].mail = 1 + dial
+	m.sides[side].result = 1 + dial
 }
 
 func (m *model) stepDialer(t *testing.T, i int) bool {
@@ -98,12 +98,12 @@ func (m *model) stepDialer(t *testing.T, i int) bool {
 	switch {
 	case d.cancelled && (d.dialer == atBeginDial || d.dialer == atMayFail):
 		d.dialer = atEnd
-	case d.cancelled && d.dialer == atVerdict:
+	case d.cancelled && d.dialer == atReply:
 		s.endDial()
 		d.dialer, d.hungUp = atEnd, true
 	case d.dialer == atBeginDial && s.beginDial():
-		d.dialer = atVerdict
-	case d.dialer == atVerdict && d.verdict && s.confirm():
+		d.dialer = atReply
+	case d.dialer == atReply && d.reply && s.confirm():
 		s.endDial()
 		d.dialer, d.isConfirmed = atEnd, true
 		m.choose(t, i%2, i)
@@ -119,14 +119,14 @@ func (m *model) stepDialer(t *testing.T, i int) bool {
 func (m *model) stepAcceptor(t *testing.T, i int) bool {
 	d, s := &m.dials[i], &m.sides[1-i%2]
 	switch {
-	case d.acceptor == atStart && (d.dialer == atVerdict || d.hungUp):
-		s.beginOffer()
+	case d.acceptor == atStart && (d.dialer == atReply || d.hungUp):
+		s.beginIncoming()
 		d.acceptor = atGrant
 	case d.acceptor == atGrant && s.grant():
-		d.acceptor, d.verdict = atConfirmation, true
+		d.acceptor, d.reply = atConfirmation, true
 	case d.acceptor == atConfirmation && (d.isConfirmed || d.hungUp):
 		s.endGrant(d.isConfirmed)
-		s.endOffer()
+		s.endIncoming()
 		d.acceptor = atEnd
 		if d.isConfirmed {
 			m.choose(t, 1-i%2, i)
@@ -143,7 +143,7 @@ func (m *model) interrupt(i int) bool {
 	if d.acceptor != atGrant || !d.hungUp {
 		return false
 	}
-	m.sides[1-i%2].endOffer()
+	m.sides[1-i%2].endIncoming()
 	d.acceptor = atEnd
 	return true
 }
@@ -151,15 +151,15 @@ func (m *model) interrupt(i int) bool {
 func (m *model) progress(side int) bool {
 	s := &m.sides[side]
 	switch {
-	case s.mail != 0 && (s.mail-1)%2 == side && s.waiting != s.mail: // its endpoint has closed
-		m.dials[s.mail-1].hungUp = true
-		s.mail = 0
+	case s.result != 0 && (s.result-1)%2 == side && s.waiting != s.result: // its endpoint has closed
+		m.dials[s.result-1].hungUp = true
+		s.result = 0
 		s.release()
-	case s.mail != 0:
+	case s.result != 0:
 		if s.waiting != 0 {
 			m.dials[s.waiting-1].cancelled = true
 		}
-		s.attached, s.mail, s.waiting = s.mail, 0, 0
+		s.attached, s.result, s.waiting = s.result, 0, 0
 	case s.attached != 0 && m.dials[s.attached-1].hungUp:
 		m.close(side)
 	default:
@@ -184,7 +184,7 @@ func (m *model) close(side int) bool {
 func (m *model) settled() bool {
 	a, b := m.sides[0], m.sides[1]
 	for _, s := range m.sides {
-		if s.waiting != 0 || s.dials != 0 || s.offers != 0 || s.granted || s.linked != (s.attached != 0) {
+		if s.waiting != 0 || s.dials != 0 || s.incoming != 0 || s.granted || s.linked != (s.attached != 0) {
 			return false
 		}
 	}

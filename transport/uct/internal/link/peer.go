@@ -6,41 +6,41 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// A slot is what the goroutines and the driver share about one Peer. Hub.mu guards it.
-type slot struct {
-	claim
+// A peerState is what the goroutines and the driver share about one Peer. Connector.mu guards it.
+type peerState struct {
+	tieBreak
 	peer    uct.Peer
-	users   int           // goroutines, letters and links that hold the slot
+	users   int           // goroutines, results and links that hold it
 	token   uint64        // names the PairedEndpoint, if there is one
 	unready bool          // that endpoint has not called Pair yet
 	changed chan struct{} // closed at the next change, if anyone waits
 }
 
-// hold returns peer's slot, which lasts until the matching drop.
-func (h *Hub[T]) hold(peer uct.Peer) *slot {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	s := h.slots[peer]
+// hold returns peer's state, which lasts until the matching drop.
+func (c *Connector[T]) hold(peer uct.Peer) *peerState {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.peers[peer]
 	if s == nil {
-		s = &slot{peer: peer, claim: claim{lower: h.config.Worker < peer.Worker}}
-		h.slots[peer] = s
+		s = &peerState{peer: peer, tieBreak: tieBreak{lower: c.config.Worker < peer.Worker}}
+		c.peers[peer] = s
 	}
 	s.users++
 	return s
 }
 
-func (h *Hub[T]) drop(s *slot) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (c *Connector[T]) drop(s *peerState) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if s.users--; s.users == 0 {
-		delete(h.slots, s.peer)
+		delete(c.peers, s.peer)
 	}
 }
 
 // update changes s, and wakes those who wait on it.
-func (h *Hub[T]) update(s *slot, change func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (c *Connector[T]) update(s *peerState, change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	change()
 	if s.changed != nil {
 		close(s.changed)
@@ -50,9 +50,9 @@ func (h *Hub[T]) update(s *slot, change func()) {
 
 // await tries step after each change of s, until it succeeds or ctx ends. It
 // wakes nobody, since no step that has to wait enables another.
-func (h *Hub[T]) await(ctx context.Context, s *slot, step func() bool) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (c *Connector[T]) await(ctx context.Context, s *peerState, step func() bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for {
 		if err := ctx.Err(); err != nil || step() {
 			return err
@@ -61,11 +61,11 @@ func (h *Hub[T]) await(ctx context.Context, s *slot, step func() bool) error {
 			s.changed = make(chan struct{})
 		}
 		changed := s.changed
-		h.mu.Unlock()
+		c.mu.Unlock()
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
-		h.mu.Lock()
+		c.mu.Lock()
 	}
 }

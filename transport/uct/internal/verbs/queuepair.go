@@ -10,21 +10,21 @@ import "C"
 
 import "unsafe"
 
-// A Pair is a reliable-connected queue pair.
-type Pair struct {
-	pair   *C.struct_ibv_qp
+// A QueuePair is a reliable-connected queue pair.
+type QueuePair struct {
+	qp     *C.struct_ibv_qp
 	Number uint32
 }
 
-// PairConfig shapes a pair. Without Receives it can take no message.
-type PairConfig struct {
+// QueuePairConfig shapes a queue pair. Without Receives it can take no message.
+type QueuePairConfig struct {
 	Completions   *CompletionQueue
 	Receives      *ReceiveQueue
 	Depth, Inline int
 }
 
-// NewPair makes a pair, which ignores all packets until Connect.
-func (d *Device) NewPair(config PairConfig) (*Pair, error) {
+// NewQueuePair makes a queue pair, which ignores all packets until Connect.
+func (d *Device) NewQueuePair(config QueuePairConfig) (*QueuePair, error) {
 	a := C.struct_ibv_qp_init_attr{send_cq: config.Completions.queue, recv_cq: config.Completions.queue, qp_type: C.IBV_QPT_RC}
 	a.cap.max_send_wr, a.cap.max_send_sge, a.cap.max_inline_data = C.uint32_t(config.Depth), 1, C.uint32_t(config.Inline)
 	if config.Receives != nil {
@@ -32,14 +32,14 @@ func (d *Device) NewPair(config PairConfig) (*Pair, error) {
 	} else {
 		a.cap.max_recv_wr, a.cap.max_recv_sge = 1, 1
 	}
-	pair, cause := C.ibv_create_qp(d.domain, &a) //nolint:gocritic // cgo's own comparison
-	if pair == nil {
+	qp, cause := C.ibv_create_qp(d.domain, &a) //nolint:gocritic // cgo's own comparison
+	if qp == nil {
 		return nil, failure("ibv_create_qp", cause)
 	}
-	return &Pair{pair, uint32(pair.qp_num)}, nil
+	return &QueuePair{qp, uint32(qp.qp_num)}, nil
 }
 
-// A Path is all that two pairs must agree on, as seen from one.
+// A Path is all that two queue pairs must agree on, as seen from one.
 type Path struct {
 	Port, GIDIndex uint8
 	// Global adds the routing header, which has the GIDs.
@@ -52,12 +52,12 @@ type Path struct {
 	Reads   uint8
 	Rights  Rights
 
-	RemotePair                    uint32
+	RemoteQP                      uint32
 	LocalSequence, RemoteSequence uint32
 }
 
-// Connect makes the pair ready to receive and to send.
-func (p *Pair) Connect(path Path) error {
+// Connect makes the queue pair ready to receive and to send.
+func (p *QueuePair) Connect(path Path) error {
 	const (
 		retries    = 6  // Soft-RoCE takes 7 to mean for ever
 		forEver    = 7  // for a receiver that has no buffer
@@ -65,7 +65,7 @@ func (p *Pair) Connect(path Path) error {
 	)
 	a := C.struct_ibv_qp_attr{
 		port_num: C.uint8_t(path.Port), qp_access_flags: C.uint(path.Rights),
-		path_mtu: uint32(path.MTU), dest_qp_num: C.uint32_t(path.RemotePair),
+		path_mtu: uint32(path.MTU), dest_qp_num: C.uint32_t(path.RemoteQP),
 		rq_psn: C.uint32_t(path.RemoteSequence), sq_psn: C.uint32_t(path.LocalSequence),
 		max_dest_rd_atomic: C.uint8_t(path.Reads), max_rd_atomic: C.uint8_t(path.Reads),
 		min_rnr_timer: retryDelay, timeout: C.uint8_t(path.Timeout), retry_cnt: retries, rnr_retry: forEver,
@@ -84,7 +84,7 @@ func (p *Pair) Connect(path Path) error {
 		{C.IBV_QPS_RTS, C.IBV_QP_SQ_PSN | C.IBV_QP_MAX_QP_RD_ATOMIC | C.IBV_QP_RETRY_CNT | C.IBV_QP_RNR_RETRY | C.IBV_QP_TIMEOUT},
 	} {
 		a.qp_state = step.state
-		if err := check("ibv_modify_qp", C.ibv_modify_qp(p.pair, &a, C.IBV_QP_STATE|step.fields)); err != nil {
+		if err := check("ibv_modify_qp", C.ibv_modify_qp(p.qp, &a, C.IBV_QP_STATE|step.fields)); err != nil {
 			return err
 		}
 	}
@@ -124,15 +124,15 @@ const (
 )
 
 // Post posts up to MaxBatch requests. One that is Inline takes its bytes from inline, at once.
-func (p *Pair) Post(requests []Request, inline []byte) error {
+func (p *QueuePair) Post(requests []Request, inline []byte) error {
 	first, data := (*C.struct_request)(unsafe.Pointer(&requests[0])), unsafe.Pointer(unsafe.SliceData(inline))
-	return check("ibv_post_send", C.post_sends(p.pair, first, C.int(len(requests)), data))
+	return check("ibv_post_send", C.post_sends(p.qp, first, C.int(len(requests)), data))
 }
 
-// Stop moves the pair to the error state, in which it gives back its buffers.
-func (p *Pair) Stop() {
-	C.ibv_modify_qp(p.pair, &C.struct_ibv_qp_attr{qp_state: C.IBV_QPS_ERR}, C.IBV_QP_STATE)
+// Stop moves the queue pair to the error state, in which it gives back its buffers.
+func (p *QueuePair) Stop() {
+	C.ibv_modify_qp(p.qp, &C.struct_ibv_qp_attr{qp_state: C.IBV_QPS_ERR}, C.IBV_QP_STATE)
 }
 
-// Close destroys the pair. Completions of its may still be polled.
-func (p *Pair) Close() { C.ibv_destroy_qp(p.pair) }
+// Close destroys the queue pair. Completions of its may still be polled.
+func (p *QueuePair) Close() { C.ibv_destroy_qp(p.qp) }

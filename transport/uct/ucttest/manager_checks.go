@@ -10,14 +10,14 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-func limitsAreSane(m *meeting) {
+func limitsAreSane(m *managerWorld) {
 	limits := m.manager.Limits()
 	assert.NotEmpty(m, m.manager.Name())
 	assert.GreaterOrEqual(m, min(limits.Request, limits.Accept, limits.Reject), uct.MinPrivateData)
 	assert.NotZero(m, m.listener.Addr().Port())
 }
 
-func privateDataArrivesExactly(m *meeting) {
+func privateDataArrivesExactly(m *managerWorld) {
 	limits := m.manager.Limits()
 	for _, sizes := range [][2]int{{0, 0}, {1, 7}, {limits.Request, limits.Accept}} {
 		c, s := m.request(privateData(sizes[0]))
@@ -26,26 +26,26 @@ func privateDataArrivesExactly(m *meeting) {
 		assert.Equal(m, m.listener.Addr(), s.LocalAddr())
 		assert.Equal(m, c.LocalAddr(), s.RemoteAddr())
 		require.NoError(m, s.Accept(privateData(sizes[1])))
-		assert.Equal(m, string(privateData(sizes[1])), string(m.expect(c.party, uct.Accepted).Data))
+		assert.Equal(m, string(privateData(sizes[1])), string(m.expect(c.side, uct.Accepted).Data))
 		assert.Empty(m, s.events, "the server heard of something before Notify")
 		require.NoError(m, c.Notify())
-		m.expect(s.party, uct.Established)
+		m.expect(s.side, uct.Established)
 	}
 }
 
-func rejectionCarriesItsData(m *meeting) {
+func rejectionCarriesItsData(m *managerWorld) {
 	for _, size := range []int{0, 5, m.manager.Limits().Reject} {
 		c, s := m.request(nil)
 		require.NoError(m, s.Reject(privateData(size)))
-		assert.Equal(m, string(privateData(size)), string(m.expectEnd(c.party, uct.ErrRejected).Data))
-		m.expectEnd(s.party, uct.ErrClosed)
+		assert.Equal(m, string(privateData(size)), string(m.expectEnd(c.side, uct.ErrRejected).Data))
+		m.expectEnd(s.side, uct.ErrClosed)
 	}
 }
 
-func tooMuchDataChangesNothing(m *meeting) {
+func tooMuchDataChangesNothing(m *managerWorld) {
 	limits := m.manager.Limits()
 	c := m.resolve()
-	m.expect(c.party, uct.Resolved)
+	m.expect(c.side, uct.Resolved)
 	require.Error(m, c.Request(privateData(limits.Request+1)))
 	require.NoError(m, c.Request(nil))
 	s := m.nextRequest()
@@ -54,7 +54,7 @@ func tooMuchDataChangesNothing(m *meeting) {
 	m.establish(c, s)
 }
 
-func stepsOutOfTurnChangeNothing(m *meeting) {
+func stepsOutOfTurnChangeNothing(m *managerWorld) {
 	c, s := m.request(nil)
 	require.Error(m, c.Request(nil))
 	require.Error(m, c.Notify())
@@ -63,38 +63,38 @@ func stepsOutOfTurnChangeNothing(m *meeting) {
 	require.Error(m, s.Reject(nil))
 	require.Error(m, c.Notify())
 	c.Disconnect()
-	m.expectEnd(s.party, uct.ErrReset)
+	m.expectEnd(s.side, uct.ErrReset)
 }
 
 // A manager may learn that nobody listens only when it makes the request.
-func missingListenerIsUnreachable(m *meeting) {
+func missingListenerIsUnreachable(m *managerWorld) {
 	require.NoError(m, m.listener.Close())
 	c := m.resolve()
-	e := m.next(c.party)
+	e := m.next(c.side)
 	if e.Kind == uct.Resolved {
 		require.NoError(m, c.Request(nil))
-		e = m.expect(c.party, uct.Ended)
+		e = m.expect(c.side, uct.Ended)
 	}
 	require.ErrorIs(m, e.Err, uct.ErrUnreachable)
 }
 
-func takenPortIsAnError(m *meeting) {
+func takenPortIsAnError(m *managerWorld) {
 	_, err := m.manager.Listen(m.listener.Addr(), uct.ListenConfig{OnRequest: m.onRequest})
 	require.Error(m, err)
 	require.NotErrorIs(m, err, uct.ErrNoDevice)
 }
 
-func connectionsOutliveTheirListener(m *meeting) {
+func connectionsOutliveTheirListener(m *managerWorld) {
 	c, s := m.request(nil)
 	require.NoError(m, m.listener.Close())
 	m.establish(c, s)
 }
 
-func eitherSideMayLeaveAtAnyStep(m *meeting) {
+func eitherSideMayLeaveAtAnyStep(m *managerWorld) {
 	early := m.resolve()
 	early.Disconnect()
-	if e := m.next(early.party); e.Kind == uct.Resolved {
-		m.expectEnd(early.party, uct.ErrClosed)
+	if e := m.next(early.side); e.Kind == uct.Resolved {
+		m.expectEnd(early.side, uct.ErrClosed)
 	} else {
 		require.ErrorIs(m, e.Err, uct.ErrClosed)
 	}
@@ -103,11 +103,11 @@ func eitherSideMayLeaveAtAnyStep(m *meeting) {
 			c, s := m.request(nil)
 			if steps > 0 {
 				require.NoError(m, s.Accept(nil))
-				m.expect(c.party, uct.Accepted)
+				m.expect(c.side, uct.Accepted)
 			}
 			if steps > 1 {
 				require.NoError(m, c.Notify())
-				m.expect(s.party, uct.Established)
+				m.expect(s.side, uct.Established)
 			}
 			switch {
 			case leaves.client && leaves.server:
@@ -115,26 +115,26 @@ func eitherSideMayLeaveAtAnyStep(m *meeting) {
 				both.Go(c.Disconnect)
 				both.Go(s.Disconnect)
 				both.Wait()
-				m.expectEnd(c.party, uct.ErrClosed, uct.ErrReset)
-				m.expectEnd(s.party, uct.ErrClosed, uct.ErrReset)
+				m.expectEnd(c.side, uct.ErrClosed, uct.ErrReset)
+				m.expectEnd(s.side, uct.ErrClosed, uct.ErrReset)
 			case leaves.client:
 				c.Disconnect()
-				m.expectEnd(c.party, uct.ErrClosed)
+				m.expectEnd(c.side, uct.ErrClosed)
 				if steps == 0 {
 					_ = s.Accept(nil) // a server may learn only now that the client has gone
 				}
-				m.expectEnd(s.party, uct.ErrReset)
+				m.expectEnd(s.side, uct.ErrReset)
 			default:
 				s.Disconnect()
-				m.expectEnd(s.party, uct.ErrClosed)
-				m.expectEnd(c.party, uct.ErrReset)
+				m.expectEnd(s.side, uct.ErrClosed)
+				m.expectEnd(c.side, uct.ErrReset)
 			}
 		}
 	}
 }
 
 // One lock is held in every callback and every call, as a worker holds its own.
-func callbacksMayTakeEveryStep(m *meeting) {
+func callbacksMayTakeEveryStep(m *managerWorld) {
 	const clients = 32
 	var mu sync.Mutex
 	established, ends := 0, make(chan error, 2*clients)
@@ -181,7 +181,7 @@ func callbacksMayTakeEveryStep(m *meeting) {
 	assert.Equal(m, clients, established)
 }
 
-func undecidedRequestHoldsUpNoOther(m *meeting) {
+func undecidedRequestHoldsUpNoOther(m *managerWorld) {
 	firstClient, firstServer := m.request(nil)
 	m.establish(m.request(nil))
 	m.establish(firstClient, firstServer)
