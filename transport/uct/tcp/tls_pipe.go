@@ -16,6 +16,9 @@ const (
 	maxRecord        = recordHeaderSize + maxPlaintext + 256
 )
 
+// batchSize is how much of a payload is encrypted for one system call.
+const batchSize = 4 * maxPlaintext
+
 var (
 	errLongRecord = errors.New("the peer sent something that is not a TLS record")
 	// errNoRecord is Temporary, so a tls.Conn survives it.

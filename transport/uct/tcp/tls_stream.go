@@ -3,10 +3,11 @@ package tcp
 import (
 	"crypto/tls"
 	"errors"
-)
+	"fmt"
 
-// batchSize is how much of a payload is encrypted for one system call.
-const batchSize = 4 * maxPlaintext
+	"github.com/gorun-mpi/gorun/internal/keyproof"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/link"
+)
 
 // A tlsStream is the byteStream that encrypts. The driver guards it, once the handshake is over.
 type tlsStream struct {
@@ -23,6 +24,19 @@ type tlsStream struct {
 
 	written int  // of pipe.sealed
 	owes    bool // the last byte that was sealed has not been reported as written
+}
+
+// shakeHands is a [link.Config.Secure].
+func shakeHands(conn link.Conn, dialed bool, secret [keyproof.Size]byte) (_ *tlsStream, err error) {
+	s := &tlsStream{pipe: pipe{Conn: conn}}
+	if s.conn, err = keyproof.TLS(&s.pipe, dialed, secret); err != nil {
+		return nil, err
+	}
+	if err := s.conn.Handshake(); err != nil {
+		return nil, fmt.Errorf("TLS handshake: %w", err)
+	}
+	s.pipe = pipe{}
+	return s, nil
 }
 
 func (s *tlsStream) read(a, b []byte) (n int, err error) {

@@ -69,12 +69,7 @@ func (f *iface) route(worker uct.WorkerID, address []byte) ([]netip.AddrPort, er
 	if err != nil {
 		return nil, err
 	}
-	var candidates []netip.AddrPort
-	for _, route := range routes {
-		if f.socket.Reaches(route.To.Addr()) {
-			candidates = append(candidates, route.To)
-		}
-	}
+	candidates := slices.DeleteFunc(routes, func(to netip.AddrPort) bool { return !f.socket.Reaches(to.Addr()) })
 	if len(candidates) == 0 {
 		return nil, errors.New("the peer has only IPv6 addresses, and this worker's socket is for IPv4")
 	}

@@ -8,17 +8,6 @@ import (
 	"strings"
 )
 
-// A Route is one way to try for a peer.
-type Route struct {
-	// From is the address to send from, or zero to let the kernel choose.
-	From netip.Addr
-	// To has a zone, the device's name, if it is link-local.
-	To netip.AddrPort
-}
-
-// String names the destination.
-func (r Route) String() string { return r.To.String() }
-
 // maxZones is on how many links a link-local address is sought.
 const maxZones = 4
 
@@ -29,14 +18,15 @@ var (
 	errNoLink        = errors.New("is link-local, and no allowed interface here is")
 )
 
-// Routes returns the ways to peer, those that need no router first. If there is
-// none, it says what is wrong with each of the peer's addresses. It does no I/O.
-func (n *Network) Routes(peer Site) ([]Route, error) {
+// Routes returns the addresses at which to try for peer, those that need no router first. A
+// link-local one has its device's name as a zone. If there is none, Routes says what is
+// wrong with each of the peer's addresses. It does no I/O.
+func (n *Network) Routes(peer Site) ([]netip.AddrPort, error) {
 	elsewhere := n.host.Shares(peer.Host)
 	if elsewhere != nil && n.loopbackOnly {
 		return nil, fmt.Errorf("%w, and this worker keeps to loopback", elsewhere)
 	}
-	var direct, others []Route
+	var direct, others []netip.AddrPort
 	var reasons []string
 	for _, ip := range peer.IPs {
 		sources, onLink, err := n.sources(ip, elsewhere != nil)
@@ -44,8 +34,7 @@ func (n *Network) Routes(peer Site) ([]Route, error) {
 			reasons = append(reasons, fmt.Sprintf("%s %v", ip, err))
 		}
 		for _, from := range sources {
-			to := ip.WithZone(from.ip.Zone())
-			route := Route{From: n.Source(to), To: netip.AddrPortFrom(to, peer.Port)}
+			route := netip.AddrPortFrom(ip.WithZone(from.ip.Zone()), peer.Port)
 			if onLink && from.class <= ordinary {
 				direct = append(direct, route)
 			} else {
@@ -62,7 +51,7 @@ func (n *Network) Routes(peer Site) ([]Route, error) {
 	return nil, fmt.Errorf("none of the peer's addresses can be tried: %s", strings.Join(reasons, "; "))
 }
 
-// Source returns the From of a route to ip.
+// Source returns the address from which to send to ip, or zero to let the kernel choose.
 func (n *Network) Source(ip netip.Addr) netip.Addr {
 	if len(n.rules) == 0 {
 		return netip.Addr{}

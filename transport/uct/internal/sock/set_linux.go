@@ -36,9 +36,6 @@ func NewSet[T any](bell *uct.Bell) (*Set[T], error) {
 	return s, nil
 }
 
-// Len counts the sockets.
-func (s *Set[T]) Len() int { return len(s.owners) }
-
 // Add starts reporting when fd is readable.
 func (s *Set[T]) Add(fd int, owner T) error {
 	if err := unix.EpollCtl(s.epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(fd)}); err != nil {

@@ -21,9 +21,6 @@ type Set[T any] struct {
 // NewSet makes an empty set that can wake a sleeper at bell.
 func NewSet[T any](bell *uct.Bell) (*Set[T], error) { return &Set[T]{bell: bell}, nil }
 
-// Len counts the sockets.
-func (s *Set[T]) Len() int { return len(s.fds) }
-
 // Add starts reporting when fd is readable.
 func (s *Set[T]) Add(fd int, owner T) error {
 	s.fds = append(s.fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
