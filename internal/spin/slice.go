@@ -3,7 +3,6 @@ package spin
 import (
 	"runtime"
 	"time"
-	_ "unsafe" // for go:linkname
 )
 
 // A Slice keeps Go from preempting a goroutine that does little but poll. After 10 ms on
@@ -33,11 +32,3 @@ func (s *Slice) IsOld() bool {
 	// A P whose own queue is never empty seldom looks at the global one. Another must be there to.
 	return runtime.GOMAXPROCS(0) > 1
 }
-
-// Renew lets the goroutines that are queued on this P run. Unlike Gosched it wakes no thread.
-func Renew() { goyield() }
-
-// The runtime promises to keep this function, and its signature: see go.dev/issue/67401.
-//
-//go:linkname goyield runtime.goyield
-func goyield()
