@@ -36,21 +36,21 @@ func TestCopyShortMovesExactlyTheBytes(t *testing.T) {
 }
 
 func TestCourierChangesItsWayOnlyWhileAnotherIsClearlyFaster(t *testing.T) {
-	var c habit
-	round := func(costs [ways]float64) way {
+	var c tuner
+	round := func(costs [methods]float64) method {
 		for i := range roundCopies {
-			if w, timed := c.next(); timed {
-				cost := costs[w]
+			if m, timed := c.next(); timed {
+				cost := costs[m]
 				if i%trialCopies == 0 {
 					cost *= 100 // an interrupt
 				}
-				c.note(w, cost)
+				c.note(m, cost)
 			}
 		}
-		return c.way
+		return c.method
 	}
-	assert.Equal(t, byLines, round([ways]float64{byLines: 1.05, plainly: 1, pastCache: 1}))
-	assert.Equal(t, pastCache, round([ways]float64{byLines: 4, plainly: 4, pastCache: 1}))
-	assert.Equal(t, plainly, round([ways]float64{byLines: 4, plainly: 1, pastCache: 1}))
-	assert.Equal(t, byLines, round([ways]float64{byLines: 1, plainly: 1, pastCache: 1}))
+	assert.Equal(t, byLines, round([methods]float64{byLines: 1.05, plainly: 1, pastCache: 1}))
+	assert.Equal(t, pastCache, round([methods]float64{byLines: 4, plainly: 4, pastCache: 1}))
+	assert.Equal(t, plainly, round([methods]float64{byLines: 4, plainly: 1, pastCache: 1}))
+	assert.Equal(t, byLines, round([methods]float64{byLines: 1, plainly: 1, pastCache: 1}))
 }

@@ -24,7 +24,7 @@ func Move() {
 	})
 }
 
-// MoveTo is Move to the core that has this index among the thread's, counting round. It reports whether it had to move.
+// MoveTo is Move to the core that has this index among the thread's, modulo their number. It reports whether it had to move.
 func MoveTo(index int) bool {
 	return move(func(allowed unix.CPUSet, _ int) (target unix.CPUSet) {
 		core := -1

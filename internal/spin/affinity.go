@@ -7,29 +7,30 @@ import (
 	"github.com/gorun-mpi/gorun/internal/cpu"
 )
 
-// seat is 1 + the process's place in its crowd, or 0.
-var seat atomic.Int64
+// homeCPU is 1 + the index that TakeSeat was given, or 0.
+var homeCPU atomic.Int64
 
-// TakeSeat gives this process a place among those that take turns on the cores. They are
-// dealt round the cores, and a poller that finds itself in a crowd elsewhere goes back to its
-// own. The kernel is slow to even out threads that only yield, and the fullest core sets the pace.
-func TakeSeat(place int) { seat.Store(1 + int64(place)) }
+// TakeSeat is for a host with more processes than cores. It gives this process a home CPU:
+// the one with this index among those allowed, modulo their number. A poller that finds its
+// core shared moves to its home CPU, but is not bound there. The kernel is slow to even
+// out threads that only yield, and the fullest core sets the pace.
+func TakeSeat(index int) { homeCPU.Store(1 + int64(index)) }
 
-// A homing is when a poller next checks its seat.
-type homing struct{ next, interval time.Duration }
+// An affinity says when a poller next checks that it is on its home CPU.
+type affinity struct{ next, interval time.Duration }
 
 // check backs off while the kernel keeps moving the thread away, for which it will have a reason.
-func (h *homing) check(now time.Duration) {
+func (a *affinity) check(now time.Duration) {
 	const shortest, longest = 2 * time.Millisecond, time.Second
-	place := seat.Load()
-	if place == 0 || now < h.next {
+	index := homeCPU.Load()
+	if index == 0 || now < a.next {
 		return
 	}
-	if cpu.MoveTo(int(place - 1)) {
-		h.interval *= 2
+	if cpu.MoveTo(int(index - 1)) {
+		a.interval *= 2
 	} else {
-		h.interval -= h.interval / 8
+		a.interval -= a.interval / 8
 	}
-	h.interval = min(max(h.interval, shortest), longest)
-	h.next = now + h.interval
+	a.interval = min(max(a.interval, shortest), longest)
+	a.next = now + a.interval
 }

@@ -3,6 +3,7 @@ package spin
 import (
 	"runtime"
 	"runtime/metrics"
+	"time"
 )
 
 // Saturated reports whether goroutines are queuing for a P, and there is another P for them than the caller's.
@@ -17,4 +18,20 @@ func count(metric string) uint64 {
 	sample := [...]metrics.Sample{{Name: metric}}
 	metrics.Read(sample[:])
 	return sample[0].Value.Uint64()
+}
+
+// AwaitIdle reports whether it finds, within about so long, a moment at which the caller is the only goroutine that
+// is not asleep. One that computes without pause never allows that, however little of a core the kernel gives it.
+func AwaitIdle(timeout time.Duration) bool {
+	// A P that looks for work counts as running, as one does just after the caller wakes. So it looks several times.
+	const looks = 16
+	awake := []metrics.Sample{{Name: "/sched/goroutines/running:goroutines"}, {Name: "/sched/goroutines/runnable:goroutines"}}
+	for began := time.Now(); time.Since(began) < timeout; time.Sleep(time.Millisecond) {
+		for range looks {
+			if metrics.Read(awake); awake[0].Value.Uint64()+awake[1].Value.Uint64() <= 1 {
+				return true
+			}
+		}
+	}
+	return false
 }

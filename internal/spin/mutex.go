@@ -24,24 +24,24 @@ func (l *Mutex) TryLock() bool { return l.held.CompareAndSwap(0, 1) }
 // Lock takes the lock.
 func (l *Mutex) Lock() {
 	if !l.held.CompareAndSwap(0, 1) {
-		l.contend()
+		l.lockSlow()
 	}
 }
 
 // Unlock lets go of it.
 func (l *Mutex) Unlock() { cpu.StoreRelease(&l.held, 0) }
 
-// patience is how many pauses it takes for a goroutine that is running to get to the lock.
-const patience = 64
+// spinLimit is how many pauses it takes for a goroutine that is running to get to the lock.
+const spinLimit = 64
 
-func (l *Mutex) contend() {
+func (l *Mutex) lockSlow() {
 	l.contenders.Add(1)
 	l.queue.Lock()
 	for tries := 0; l.held.Load() != 0 || !l.TryLock(); tries++ {
 		switch {
-		case tries < patience:
+		case tries < spinLimit:
 			cpu.Pause()
-		case tries < 16*patience:
+		case tries < 16*spinLimit:
 			// The holder may lack a core, or a thread.
 			cpu.Yield()
 			runtime.Gosched()
@@ -60,7 +60,7 @@ func (l *Mutex) Wanted() bool { return l.contenders.Load() > 0 }
 func (l *Mutex) Share() {
 	l.Unlock()
 	for tries := 0; l.Wanted() && l.held.Load() == 0; tries++ {
-		if tries == patience {
+		if tries == spinLimit {
 			cpu.Yield()
 			runtime.Gosched()
 			break

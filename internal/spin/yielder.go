@@ -13,11 +13,11 @@ type Yielder struct {
 	yields uint
 	// The latest yields in a row that ran nobody, and that ran other pollers.
 	empty, shared int
-	// suspicion rises with each yield that ran a thread which computes, and falls with any other.
-	suspicion int
+	// hogScore rises with each yield that ran a thread which computes, and falls with any other.
+	hogScore int
 	// It does not yield before hoggedUntil, and last left its core at moved.
 	hoggedUntil, moved time.Duration
-	homing             homing
+	affinity           affinity
 }
 
 const (
@@ -25,8 +25,8 @@ const (
 	shortestTurn, longestTurn = 1250 * time.Nanosecond, 100 * time.Microsecond
 	// hogsTurn is about the shortest slice that the kernel gives a thread which computes.
 	hogsTurn = 700 * time.Microsecond
-	// proof is how many like yields in a row are believed.
-	proof = 8
+	// streak is how many like yields in a row are believed.
+	streak = 8
 )
 
 var epoch = time.Now()
@@ -34,21 +34,21 @@ var epoch = time.Now()
 // Yield offers the core, or reports that the caller had better not. Beside a thread
 // that computes, each yield gives a whole slice away, while a sleeper is woken at once.
 //
-// In a crowd, the turns of all the others can be as long as such a slice, and longer once they
-// sleep. So it believes in that thread only while this process has a goroutine to be it.
+// On an oversubscribed core, the turns of all the other pollers can be as long as such a slice, and
+// longer once they sleep. So it blames a thread that computes only while another goroutine here is running.
 func (y *Yielder) Yield() bool {
 	const untimed = 7 // of 8 while nothing is in doubt, to spare the clock
-	if y.yields++; y.yields&untimed != 0 && y.empty == 0 && y.suspicion == 0 {
+	if y.yields++; y.yields&untimed != 0 && y.empty == 0 && y.hogScore == 0 {
 		cpu.Yield()
 		return true
 	}
 	pause := y.hoggedUntil
 	yielded := y.timedYield()
 	if y.hoggedUntil != pause && !computing() {
-		y.hoggedUntil, y.suspicion = pause, 0
+		y.hoggedUntil, y.hogScore = pause, 0
 	}
-	if y.shared >= proof/2 {
-		y.homing.check(time.Since(epoch))
+	if y.shared >= streak/2 {
+		y.affinity.check(time.Since(epoch))
 	}
 	return yielded
 }
@@ -64,8 +64,8 @@ func (y *Yielder) timedYield() bool {
 }
 
 func (y *Yielder) note(start, turn time.Duration) {
-	const step, conviction, longestPause = 8, 20, 50 * time.Millisecond
-	y.suspicion = max(0, y.suspicion-1)
+	const step, threshold, longestPause = 8, 20, 50 * time.Millisecond
+	y.hogScore = max(0, y.hogScore-1)
 	switch {
 	case turn < shortestTurn:
 		y.empty, y.shared = y.empty+1, 0
@@ -75,14 +75,14 @@ func (y *Yielder) note(start, turn time.Duration) {
 		y.empty, y.shared = 0, 0
 	}
 	if turn > hogsTurn {
-		if y.suspicion = min(y.suspicion+step, conviction); y.suspicion == conviction {
+		if y.hogScore = min(y.hogScore+step, threshold); y.hogScore == threshold {
 			y.hoggedUntil = start + turn + min(16*turn, longestPause)
 		}
 	}
 }
 
 // Alone reports that nobody has wanted the core for a while.
-func (y *Yielder) Alone() bool { return y.empty >= proof }
+func (y *Yielder) Alone() bool { return y.empty >= streak }
 
 // Shared reports that the last yield ran another poller.
 func (y *Yielder) Shared() bool { return y.shared > 0 }
@@ -94,7 +94,7 @@ func (y *Yielder) Dodge() bool {
 		y.shared = 0
 		return false
 	}
-	if y.shared >= proof/2 {
+	if y.shared >= streak/2 {
 		y.MaybeMove()
 	}
 	return true
