@@ -69,11 +69,12 @@ func (j Job) checkNetwork() error {
 		}
 	}
 	for _, p := range j.Programs {
+		settings, err := bootstrap.ReadSettings(p.getenv)
 		source, names := "-transports", j.Transports
 		if len(names) == 0 {
-			source, names = bootstrap.EnvTransports, bootstrap.SplitList(p.getenv(bootstrap.EnvTransports))
+			source, names = bootstrap.EnvTransports, settings.Transports
 		}
-		if err := cmp.Or(bootstrap.CheckSettings(p.getenv), checkTransports(source, names)); err != nil {
+		if err := cmp.Or(err, checkTransports(source, names)); err != nil {
 			return err
 		}
 	}

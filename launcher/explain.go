@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/control"
 	"github.com/gorun-mpi/gorun/internal/report"
 )
@@ -93,7 +92,7 @@ func (s *supervisor) takeSnapshot(m control.Message) {
 	if !q.awaited[m.Rank] {
 		return
 	}
-	if snapshot, err := bootstrap.DecodeAnswer[report.Snapshot](m.Data); err == nil {
+	if snapshot, err := control.DecodeGob[report.Snapshot](m.Data); err == nil {
 		q.replies[m.Rank] = snapshot
 	}
 	q.heard(m.Rank)

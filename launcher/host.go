@@ -79,7 +79,7 @@ func (s *supervisor) startAgents(plans []agent.Plan) error {
 			h.name = where.Name
 		}
 		if h.session == nil {
-			h.link.Send(control.Message{Kind: control.Start, Data: plans[i].Encode()})
+			h.link.Send(control.Message{Kind: control.Start, Data: control.EncodeGob(plans[i])})
 		}
 		s.hosts = append(s.hosts, h)
 		s.hostsLeft++
@@ -94,7 +94,7 @@ func (s *supervisor) startAgents(plans []agent.Plan) error {
 			s.remote, s.slowStart = agent.NewRemote(plans[i].Programs), time.After(slowStart)
 		}
 		plans[i].Remote = s.remote
-		h.link.Send(control.Message{Kind: control.Start, Data: plans[i].Encode()})
+		h.link.Send(control.Message{Kind: control.Start, Data: control.EncodeGob(plans[i])})
 	}
 	if first := s.hosts[0]; first.session != nil {
 		s.inputInFlight = make(chan struct{}, agent.InputWindow)
@@ -132,12 +132,12 @@ func (s *supervisor) listen(h *host) {
 	m, err := h.link.Receive()
 	for ; err == nil && m.Kind != control.Done && m.Rank < len(s.hostOf); m, err = h.link.Receive() {
 		if h.peer.Heard(); m.Kind == control.Beat {
-			h.peer.Invite(m.Data)
+			h.peer.TakeBeat(m.Data)
 		} else {
 			s.events <- event{from: h, message: m}
 		}
 	}
-	h.peer.Forget()
+	h.peer.Unwatch()
 	h.link.Close()
 	lost := h.wait(m.Kind == control.Done)
 	switch {

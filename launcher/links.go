@@ -14,8 +14,8 @@ func (s *supervisor) takeNote(m control.Message) {
 	if !ok {
 		return
 	}
-	if ruling := s.arbiter.Take(m.Rank, m.Value, n, time.Now()); ruling != nil {
-		s.linkFailed(ruling)
+	if expulsion := s.arbiter.Take(m.Rank, m.Value, n, time.Now()); expulsion != nil {
+		s.linkFailed(expulsion)
 	}
 }
 
@@ -25,17 +25,17 @@ func (s *supervisor) deliverNote(from, to int, n bootstrap.Note) {
 
 // linkFailed ends the job, or one of two ranks that cannot reach each other. The
 // others hear of that death as of any: from its agent, once it has happened.
-func (s *supervisor) linkFailed(r *bootstrap.Ruling) {
+func (s *supervisor) linkFailed(e *bootstrap.Expulsion) {
 	if s.phase == running && !s.job.Survive {
-		s.fail(failure{agent.StatusFailure, r.Reason})
+		s.fail(failure{agent.StatusFailure, e.Reason})
 		return
 	}
-	f := failure{agent.StatusFailure, fmt.Sprintf("ended rank %d, because %s", r.Loser, r.Reason)}
+	f := failure{agent.StatusFailure, fmt.Sprintf("ended rank %d, because %s", e.Rank, e.Reason)}
 	if s.phase == running {
 		s.tolerate(f)
 	} else {
 		s.noteFailure(f)
 	}
-	s.expelled[r.Loser] = true
-	s.hosts[s.hostOf[r.Loser]].link.Send(control.Message{Kind: control.Expel, Rank: r.Loser, Data: []byte(r.Reason)})
+	s.expelled[e.Rank] = true
+	s.hosts[s.hostOf[e.Rank]].link.Send(control.Message{Kind: control.Expel, Rank: e.Rank, Data: []byte(e.Reason)})
 }

@@ -16,7 +16,10 @@ func (j Job) plans(hostOf []int, secret string) []agent.Plan {
 	for i, p := range j.Programs {
 		programs[i] = agent.Program{Args: p.Args, Env: slices.Concat(p.Env, j.settings()), Dir: p.Dir}
 	}
-	mode, watch := bootstrap.Mode{Survive: j.Survive, Profile: j.Profile != "", Trace: j.Trace != ""}, j.watch()
+	mode := bootstrap.Mode{Survive: j.Survive, Profile: j.Profile != "", Trace: j.Trace != ""}
+	// The gossip is restricted as the first program is. check has reported what is malformed.
+	first, _ := bootstrap.ReadSettings(Program{Env: programs[0].Env}.getenv)
+	watch := agent.Watch{Timeout: j.HostTimeout, Devices: first.Devices, Ports: first.Ports}
 	plans := make([]agent.Plan, slices.Max(hostOf)+1)
 	for host := range plans {
 		plans[host] = agent.Plan{Secret: secret, Size: len(hostOf), Programs: programs, Bind: j.BindToCores, Mode: mode, Watch: watch}
@@ -53,16 +56,3 @@ func (j Job) portRange() string { return fmt.Sprintf("%d-%d", j.Ports.Low, j.Por
 
 // getenv returns a variable as the program's ranks find it, unless a flag sets it.
 func (p Program) getenv(name string) string { return proc.Getenv(p.Env, name) }
-
-// watch restricts the gossip as the first program is restricted.
-func (j Job) watch() agent.Watch {
-	w := agent.Watch{Timeout: j.HostTimeout}
-	w.Devices, w.Ports = bootstrap.NetworkSettings(j.Programs[0].getenv)
-	if len(j.Interfaces) > 0 {
-		w.Devices = j.Interfaces
-	}
-	if j.Ports.High > 0 {
-		w.Ports = j.Ports
-	}
-	return w
-}

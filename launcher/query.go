@@ -17,14 +17,14 @@ type query struct {
 	then     func() // called once, when every rank has replied or left, or at the deadline
 }
 
-// ask puts a question to the ranks between Init and Finalize.
-func (s *supervisor) ask(question control.Kind) query {
+// ask sends a query of this kind to the ranks between Init and Finalize.
+func (s *supervisor) ask(kind control.Kind) query {
 	q := query{awaited: map[int]bool{}, deadline: time.After(replyTime)}
 	if s.seed != nil && s.seed.Whole() {
 		for _, rank := range s.ranks.between(joined, joined) {
 			q.awaited[rank] = true
 		}
-		s.broadcast(control.Message{Kind: question})
+		s.broadcast(control.Message{Kind: kind})
 	}
 	return q
 }

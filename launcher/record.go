@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gorun-mpi/gorun/internal/agent"
-	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/control"
 	"github.com/gorun-mpi/gorun/internal/report"
 )
@@ -46,7 +45,7 @@ func (s *supervisor) saveRecordings() {
 	var recordings []report.Recording
 	for rank := range s.hostOf {
 		if data, sent := s.recordings.whole[rank]; sent {
-			if recording, err := bootstrap.DecodeAnswer[report.Recording](data); err == nil {
+			if recording, err := control.DecodeGob[report.Recording](data); err == nil {
 				recordings = append(recordings, recording)
 			}
 			delete(s.recordings.whole, rank)

@@ -12,6 +12,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/control"
 	"github.com/gorun-mpi/gorun/internal/proc"
+	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 const (
@@ -187,7 +188,7 @@ func (s *supervisor) handleEvent(e event) {
 	case m.Kind == control.Snapshot:
 		s.takeSnapshot(m)
 	case m.Kind == control.Pulse:
-		s.stalls.pulses[m.Rank] = bootstrap.DecodePulse(m.Data)
+		s.stalls.pulses[m.Rank], _ = control.DecodeFixed[report.Pulse](m.Data) // a malformed one counts as no answer
 	case s.phase == killing:
 		s.stopWaitingIfGone(m)
 	case m.Kind == control.Dying:

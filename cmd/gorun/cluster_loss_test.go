@@ -65,7 +65,7 @@ func TestClusterJobOutlivesAVanishedHostWhichStaysOut(t *testing.T) {
 	awaitState(t, pids, dead)
 }
 
-func TestClusterOneWitnessKeepsAHostAlive(t *testing.T) {
+func TestClusterOneSignOfLifeKeepsAHostAlive(t *testing.T) {
 	if t.Parallel(); !enter(t, testbed.Hosts(2)) {
 		return
 	}

@@ -48,7 +48,7 @@ func TestClusterPromisesOfOneHostHoldOverSSH(t *testing.T) {
 	})
 	file := writeFile(t, "hosts", "host1 slots=2\r\n10.77.0.2:2\r\n")
 	assert.ElementsMatch(t, []string{"[0] host1", "[1] host1", "[2] host2", "[3] host2"}, lines(gorun(t, "-f", file, "-tag-output", "hostname").output()))
-	assert.ElementsMatch(t, seatsOnTwoHosts, lines(gorun(t, "-f", file, rankPath, "seat").output()))
+	assert.ElementsMatch(t, placementOnTwoHosts, lines(gorun(t, "-f", file, rankPath, "placement").output()))
 }
 
 func TestClusterCopiesWhatAHostLacksOnceAndPrivately(t *testing.T) {
@@ -104,7 +104,7 @@ func TestClusterFailedLoginsShowTheWordsOfSSH(t *testing.T) {
 	}
 	for flags, want := range map[string]string{
 		"-host host1,host2,nowhere":      "on nowhere: ssh ended with exit status 255\n  ssh: Could not resolve hostname nowhere",
-		"-host host1,stranger@host2":     "on host2: .*Permission denied",
+		"-host host1,nosuchuser@host2":   "on host2: .*Permission denied",
 		"-host host2 -rsh 'ssh -p 2222'": "on host2: .*port 2222: Connection refused",
 	} {
 		assertFails(t, shell(t, "$GORUN "+flags+" sleep 1000"), 1, want)
@@ -129,9 +129,9 @@ func TestClusterGorunStartsItsAgentsWithSrun(t *testing.T) {
 	t.Setenv("PATH", filepath.Dir(writeFile(t, "ssh", "#!/bin/sh\nexit 99\n"))+":"+os.Getenv("PATH"))
 	allocation := []string{"--quiet", "-N2", "--ntasks-per-node=2"}
 	out := filepath.Join(t.TempDir(), "out")
-	command(t, "sbatch", append(allocation, "-o", out, "--wrap", "$GORUN $RANK seat && $RANK ring 8")...).output()
+	command(t, "sbatch", append(allocation, "-o", out, "--wrap", "$GORUN $RANK placement && $RANK ring 8")...).output()
 	shell(t, `while [ -n "$(squeue --noheader)" ]; do sleep 0.1; done`).output()
-	assert.ElementsMatch(t, append(seatsOnTwoHosts, "ok"), lines(command(t, "cat", out).output()))
+	assert.ElementsMatch(t, append(placementOnTwoHosts, "ok"), lines(command(t, "cat", out).output()))
 
 	held := shell(t, "exec salloc "+strings.Join(allocation, " ")+" sh -c 'env | grep ^SLURM; echo end; cat'")
 	defer held.startHeld()()
@@ -157,7 +157,7 @@ func TestClusterSrunStartsRanksThroughPMI(t *testing.T) {
 		command(t, "ssh", host, "ip link add docker0 up type bridge && ip address add 172.17.0.1/16 dev docker0").output()
 	}
 	assert.Equal(t, "ok\nok\nok\nok\n", shell(t, srun+"--mpi=pmi2 $RANK ring 100000").output())
-	assert.ElementsMatch(t, seatsOnTwoHosts, lines(shell(t, srun+"--mpi=pmi2 $RANK seat").output()))
+	assert.ElementsMatch(t, placementOnTwoHosts, lines(shell(t, srun+"--mpi=pmi2 $RANK placement").output()))
 	assertFails(t, shell(t, srun+"--mpi=pmi2 $RANK fail abort 7"), 7, "rank 3 aborted with status 7")
 	assertFails(t, shell(t, srun+"--mpi=pmi2 $RANK fail exit 7"), 7, "because rank 3 died")
 	assertFails(t, shell(t, "GORUN_IFACE=docker0 "+srun+"--mpi=pmi2 $RANK ring 8"), 137, "cannot reach rank 0.*172.17.0.1")
@@ -174,12 +174,12 @@ func TestClusterHydraStartsRanksThroughPMI(t *testing.T) {
 		return
 	}
 	assert.Equal(t, "ok\nok\nok\nok\n", shell(t, hydra+" -n 4 $RANK ring 100000").output())
-	assert.Contains(t, shell(t, hydra+" -n 2 $RANK seat").output(), "rank=1 host=0 local=1 alone=true")
-	assert.Contains(t, shell(t, "taskset -c 0 "+hydra+" -n 2 $RANK self").output(), "crowded true true")
+	assert.Contains(t, shell(t, hydra+" -n 2 $RANK placement").output(), "rank=1 host=0 local=1 alone=true")
+	assert.Contains(t, shell(t, "taskset -c 0 "+hydra+" -n 2 $RANK self").output(), "oversubscribed true")
 	assert.Equal(t, 2, strings.Count(shell(t, hydra+" -n 2 $RANK twice").output(), "a rank joins once"))
 	const twoHosts = hydra + " -iface eth0 -hosts host1:2,host2:2 -n 4 "
 	assert.Equal(t, "ok\nok\nok\nok\n", shell(t, twoHosts+"$RANK ring 100000").output())
-	assert.ElementsMatch(t, seatsOnTwoHosts, lines(shell(t, twoHosts+"$RANK seat").output()))
+	assert.ElementsMatch(t, placementOnTwoHosts, lines(shell(t, twoHosts+"$RANK placement").output()))
 	assertFails(t, shell(t, twoHosts+"$RANK fail abort 7"), 7, "rank 3 aborted with status 7")
 	assert.NotZero(t, shell(t, twoHosts+"$RANK fail kill").run().status)
 }

@@ -146,9 +146,9 @@ func TestRanksLearnTheirShareOfTheCores(t *testing.T) {
 		t.Skip("this test itself runs under a CPU quota")
 	}
 	first := func(flags ...string) string { return lines(gorun(t, append(flags, rankPath, "self")...).output())[0] }
-	assert.Equal(t, fmt.Sprint("dedicated true true [] ", max(2, n)), first("-np", "1"))
-	assert.Equal(t, "dedicated true true [] 2", first("-np", fmt.Sprint(n), "-bind", "core"))
-	assert.Equal(t, "crowded true true [] 2", first("-np", fmt.Sprint(n+1)))
+	assert.Equal(t, fmt.Sprint("dedicated true [] ", max(2, n)), first("-np", "1"))
+	assert.Equal(t, "dedicated true [] 2", first("-np", fmt.Sprint(n), "-bind", "core"))
+	assert.Equal(t, "oversubscribed true [] 2", first("-np", fmt.Sprint(n+1)))
 }
 
 func TestJobRunsWithinACPUQuota(t *testing.T) {
@@ -159,7 +159,7 @@ func TestJobRunsWithinACPUQuota(t *testing.T) {
 			echo 50000 >$mount/cpu.cfs_quota_us; echo 100000 >$mount/cpu.cfs_period_us
 		done; exec "$@"' sh `
 	need(t, quota+`grep -q " - cgroup" /proc/self/mountinfo`)
-	assert.Equal(t, strings.Repeat("throttled true true [] 2\n", 2), shell(t, quota+`$GORUN -np 2 $RANK self`).output())
+	assert.Equal(t, strings.Repeat("throttled true [] 2\n", 2), shell(t, quota+`$GORUN -np 2 $RANK self`).output())
 	assert.Equal(t, "ok\nok\n", shell(t, quota+`$GORUN -np 2 $RANK ring 4000000`).output())
 }
 

@@ -29,7 +29,7 @@ func TestFirstFailureEndsTheJobWithItsStatusAndOneLine(t *testing.T) {
 	}
 }
 
-func TestPanicIsShownAndNothingBuriesIt(t *testing.T) {
+func TestPanicIsShownAndNothingHidesIt(t *testing.T) {
 	r := gorun(t, "-np", "8", "-tag-output", rankPath, "fail", "panic").run()
 	assert.Equal(t, 2, r.status)
 	assert.Regexp(t, `^\[7\] panic: the matrix is singular.*\n(\[7\] .*\n)+gorun: rank 7 exited with status 2\n$`, r.stderr)

@@ -92,11 +92,11 @@ func TestBadHostsAndNetworkFlagsAreUsageErrors(t *testing.T) {
 }
 
 func TestNetworkFlagsReachTheRanks(t *testing.T) {
-	out := gorun(t, "-np", "1", "-iface", "lo, 10.0.0.0/8", "-ports", "5000-5010", "-encrypt", rankPath, "seat", "all").output()
+	out := gorun(t, "-np", "1", "-iface", "lo, 10.0.0.0/8", "-ports", "5000-5010", "-encrypt", rankPath, "placement", "all").output()
 	assert.Contains(t, out, "[lo 10.0.0.0/8] {5000 5010} true\n")
 }
 
-var seatsOnTwoHosts = []string{
+var placementOnTwoHosts = []string{
 	"rank=0 host=0 local=0 alone=false", "rank=1 host=0 local=1 alone=false",
 	"rank=2 host=1 local=0 alone=false", "rank=3 host=1 local=1 alone=false",
 }
@@ -106,7 +106,7 @@ var seatsOnTwoHosts = []string{
 func keepsItsPromises(t *testing.T, launch func(t *testing.T, args ...string) *job) {
 	t.Run("ranks meet", func(t *testing.T) {
 		assert.Equal(t, "ok\nok\nok\nok\n", launch(t, rankPath, "ring", "100000").output())
-		assert.ElementsMatch(t, seatsOnTwoHosts, lines(launch(t, rankPath, "seat").output()))
+		assert.ElementsMatch(t, placementOnTwoHosts, lines(launch(t, rankPath, "placement").output()))
 	})
 	t.Run("arguments, environment and directory", func(t *testing.T) {
 		value := strings.Join(awkward, "")
@@ -191,11 +191,11 @@ func TestInterruptWaitsForNoHostThatHasYetToAnswer(t *testing.T) {
 	j := onFakeHosts(t, `exec sleep 1000`, "-grace", "1h", "-host", "localhost,slow", "sh", "-c", `trap '' INT; echo up; exec sleep 1000`).start()
 	j.await("up", 1)
 	j.signal(syscall.SIGINT)
-	assert.Equal(t, result{130, "up\n", "gorun: interrupted while starting\n  no answer yet from slow\n"}, dropChatter(j.wait()))
+	assert.Equal(t, result{130, "up\n", "gorun: interrupted while starting\n  no answer yet from slow\n"}, dropLoginOutput(j.wait()))
 }
 
-// dropChatter removes what a login has said so far, which depends on timing.
-func dropChatter(r result) result {
+// dropLoginOutput removes what a login has said so far, which depends on timing.
+func dropLoginOutput(r result) result {
 	r.stderr = regexp.MustCompile(`(?m)^    .*\n`).ReplaceAllString(r.stderr, "")
 	return r
 }

@@ -39,7 +39,7 @@ func TestFourVariablesMakeAJob(t *testing.T) {
 	for _, r := range seededJob(t, 3, rankPath, "ring", "100000") {
 		assert.Equal(t, result{stdout: "ok\n"}, r)
 	}
-	assert.Equal(t, result{stdout: "rank=1 host=0 local=1 alone=true\n"}, seededJob(t, 2, rankPath, "seat")[1])
+	assert.Equal(t, result{stdout: "rank=1 host=0 local=1 alone=true\n"}, seededJob(t, 2, rankPath, "placement")[1])
 }
 
 func TestFailureEndsEveryRankOfAJobWithNoLauncher(t *testing.T) {
@@ -60,7 +60,7 @@ func TestFailureEndsEveryRankOfAJobWithNoLauncher(t *testing.T) {
 	}
 }
 
-func TestMisfitsAreTurnedAwayAndTheJobGoesOn(t *testing.T) {
+func TestRanksThatDoNotFitAreRefusedAndTheJobGoesOn(t *testing.T) {
 	seed := freeSeed(t)
 	first := seeded(t, seed, 0, 2, rankPath, "wait")
 	release := first.startHeld()

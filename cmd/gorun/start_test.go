@@ -89,7 +89,7 @@ func TestWdirMovesTheRanksButStillFindsTheProgram(t *testing.T) {
 }
 
 func TestTransportsReachTheRanks(t *testing.T) {
-	assert.Contains(t, gorun(t, "-np", "1", "-transports", "tcp, self", rankPath, "self").output(), " true true [tcp self] ")
+	assert.Contains(t, gorun(t, "-np", "1", "-transports", "tcp, self", rankPath, "self").output(), " true [tcp self] ")
 }
 
 func TestGOMAXPROCSYieldsToTheUsersOwn(t *testing.T) {

@@ -35,9 +35,9 @@ func TestServerAnswersClientsOverTheBestTransportUntilInterrupted(t *testing.T) 
 	require.True(t, lines.Scan())
 	address := strings.TrimPrefix(lines.Text(), "listening on ")
 
-	stranger := config
-	stranger.Key = []byte("another key")
-	require.ErrorIs(t, call(ctx, stranger, address, "hello", out), ucp.ErrRejected)
+	wrongKey := config
+	wrongKey.Key = []byte("another key")
+	require.ErrorIs(t, call(ctx, wrongKey, address, "hello", out), ucp.ErrRejected)
 
 	best := "shm"
 	if _, err := (shm.Transport{}).Devices(); err != nil {

@@ -26,11 +26,11 @@ func TestFarmGivesTheFullAnswerHoweverManyWorkersDie(t *testing.T) {
 			}
 			random := rand.New(rand.NewPCG(uint64(seed), uint64(world.Rank())))
 			return work(ctx, world, func(t task) int {
-				switch fate := random.IntN(6); {
+				switch choice := random.IntN(6); {
 				case world.Rank() > mortals:
-				case fate == 0:
+				case choice == 0:
 					mpitest.Kill(world)
-				case fate == 1: // at about the time that it sends its result
+				case choice == 1: // at about the time that it sends its result
 					go mpitest.Kill(world)
 				}
 				return t.countPrimes()

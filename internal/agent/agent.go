@@ -44,7 +44,7 @@ type agent struct {
 
 	plan     Plan
 	commands []command
-	host     bootstrap.Host
+	cores    bootstrap.Cores
 	share    int     // processors for each rank
 	bindings [][]int // by local rank; nil unless binding
 	listener *control.Listener
@@ -104,7 +104,7 @@ func (a *agent) prepare() error {
 
 	m, err := a.link.Receive()
 	if err == nil {
-		a.plan, err = decodePlan(m.Data)
+		a.plan, err = control.DecodeGob[Plan](m.Data)
 	}
 	if err != nil {
 		return fmt.Errorf("the agent cannot read its plan: %w", err)

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"bytes"
-	"encoding/gob"
 	"fmt"
 
 	"golang.org/x/sys/unix"
@@ -18,8 +16,7 @@ const (
 	StatusNotFound      = 127
 )
 
-// A Plan is one host's part of a job. It travels as a gob, which unlike JSON
-// keeps strings that are not UTF-8.
+// A Plan is one host's part of a job. It travels in a [control.Start], by [control.EncodeGob].
 type Plan struct {
 	Secret   string // the text of GORUN_KEY
 	Size     int    // of the whole job
@@ -42,20 +39,6 @@ type Program struct {
 type Rank struct {
 	Number  int
 	Program int // an index into Plan.Programs
-}
-
-// Encode returns the data of a [control.Start].
-func (p Plan) Encode() []byte {
-	var b bytes.Buffer
-	if err := gob.NewEncoder(&b).Encode(p); err != nil {
-		panic(err) // only a field of a type that gob lacks can cause this
-	}
-	return b.Bytes()
-}
-
-func decodePlan(b []byte) (p Plan, err error) {
-	err = gob.NewDecoder(bytes.NewReader(b)).Decode(&p)
-	return p, err
 }
 
 // CheckDescriptors says whether an agent with this process's limits can keep so

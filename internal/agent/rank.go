@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/control"
 )
 
@@ -84,7 +85,9 @@ func (a *agent) join(number int, conn *control.Conn) *rank {
 		return nil
 	}
 	r.joined, r.conn = true, conn
-	r.send(control.Message{Kind: control.Welcome, Data: a.host.Encode()})
+	r.send(bootstrap.Welcome{
+		LocalRank: uint32(r.local), LocalRanks: uint32(len(a.plan.Ranks)), Cores: a.cores, Mode: a.plan.Mode, Timeout: a.plan.Watch.Timeout,
+	}.Message())
 	for _, death := range a.deaths {
 		r.send(death)
 	}

@@ -19,12 +19,11 @@ const minProcs = 2
 func (a *agent) divideCores(budget cores.Budget) {
 	n := len(a.plan.Ranks)
 	a.share = budget.Share(n)
-	a.host.Alone, a.host.Mode, a.host.Timeout = n == a.plan.Size, a.plan.Mode, a.plan.Watch.Timeout
 	switch {
 	case budget.Throttles(n):
-		a.host.Cores = bootstrap.Throttled
+		a.cores = bootstrap.Throttled
 	case n > len(budget.CPUs):
-		a.host.Cores = bootstrap.Crowded
+		a.cores = bootstrap.Crowded
 	}
 	if a.plan.Bind {
 		a.bindings = budget.Bindings(n)

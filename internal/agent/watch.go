@@ -43,7 +43,7 @@ func (a *agent) watchGorun() {
 		close(a.cutOff)
 		a.tasks <- func() { a.killing = true }
 	}
-	a.gorun.Invite(nil)
+	a.gorun.TakeBeat(nil)
 	a.gorun.Beat(nil)
 	go hostwatch.Run(a.plan.Member(a.plan.MemberName(), len(a.plan.Ranks)), []*hostwatch.Peer{&a.gorun}, nil)
 }
@@ -53,9 +53,9 @@ func (a *agent) noteHeard(m control.Message) {
 	a.gorun.Heard()
 	switch m.Kind {
 	case control.Beat:
-		a.gorun.Invite(m.Data)
+		a.gorun.TakeBeat(m.Data)
 	case control.Signal:
-		a.gorun.Excuse(string(m.Data) == "SIGSTOP") // gorun stops itself next
+		a.gorun.SetSuspended(string(m.Data) == "SIGSTOP") // gorun stops itself next
 	}
 }
 

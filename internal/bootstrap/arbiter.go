@@ -16,38 +16,38 @@ const defaultTimeout = 10 * time.Second
 type Arbiter struct {
 	hostOf  []int
 	deliver func(from, to int, n Note)
-	ranks   []party
+	ranks   []rankState
 	// losses counts the ranks that each host has had to give up.
 	losses map[int]int
 }
 
-// A party is what an arbiter knows of one rank.
-type party struct {
+// A rankState is what an arbiter knows of one rank.
+type rankState struct {
 	out, finished    bool
 	outOfDescriptors bool
-	// askers have sent it a note, and so may be waiting for an answer.
-	askers map[int]bool
-	// troubles says when its link to a rank that runs was last in doubt.
-	troubles map[int]time.Time
+	// senders have sent it a note, and so may be waiting for an answer.
+	senders map[int]bool
+	// suspectLinks says when its link to a rank that runs was last in doubt.
+	suspectLinks map[int]time.Time
 }
 
-// troubleMemory outlasts the pause between two pings, and the wait for the next of a rank's links to fail.
-const troubleMemory = 30 * time.Second
+// suspectTime outlasts the pause between two pings, and the wait for the next of a rank's links to fail.
+const suspectTime = 30 * time.Second
 
-// A Ruling says that one end of a link must go.
-type Ruling struct {
-	Loser int
+// An Expulsion says that one end of a link must go.
+type Expulsion struct {
+	Rank int
 	// Reason is one line, which names both ranks.
 	Reason string
 }
 
 // NewArbiter takes each rank's host. The function deliver must not call the arbiter.
 func NewArbiter(hostOf []int, deliver func(from, to int, n Note)) *Arbiter {
-	return &Arbiter{hostOf: hostOf, deliver: deliver, ranks: make([]party, len(hostOf)), losses: map[int]int{}}
+	return &Arbiter{hostOf: hostOf, deliver: deliver, ranks: make([]rankState, len(hostOf)), losses: map[int]int{}}
 }
 
-// Take handles a rank's note. It returns nil unless that calls for a ruling.
-func (a *Arbiter) Take(from, to int, n Note, now time.Time) *Ruling {
+// Take handles a rank's note. It returns nil unless that calls for an expulsion.
+func (a *Arbiter) Take(from, to int, n Note, now time.Time) *Expulsion {
 	if to < 0 || to >= len(a.ranks) || to == from || a.ranks[from].out || a.ranks[to].out {
 		return nil
 	}
@@ -61,45 +61,45 @@ func (a *Arbiter) Take(from, to int, n Note, now time.Time) *Ruling {
 	if n.Kind != Vote {
 		sender.outOfDescriptors = n.OutOfDescriptors
 	}
-	if addressee.askers == nil {
-		addressee.askers = map[int]bool{}
+	if addressee.senders == nil {
+		addressee.senders = map[int]bool{}
 	}
-	addressee.askers[from] = true
+	addressee.senders[from] = true
 	if n.Kind == Pong || n.Kind == Unreachable {
-		sender.noteTrouble(to, now)
-		addressee.noteTrouble(from, now)
+		sender.suspect(to, now)
+		addressee.suspect(from, now)
 	}
 	if n.Kind == Unreachable {
-		return a.rule(from, to, string(n.Data), now)
+		return a.choose(from, to, string(n.Data), now)
 	}
 	a.deliver(from, to, n)
 	return nil
 }
 
-func (p *party) noteTrouble(peer int, now time.Time) {
-	if p.troubles == nil {
-		p.troubles = map[int]time.Time{}
+func (r *rankState) suspect(peer int, now time.Time) {
+	if r.suspectLinks == nil {
+		r.suspectLinks = map[int]time.Time{}
 	}
-	p.troubles[peer] = now
+	r.suspectLinks[peer] = now
 }
 
-func (p *party) countTroubles(now time.Time) (count int) {
-	for _, at := range p.troubles {
-		if now.Sub(at) < troubleMemory {
+func (r *rankState) countSuspect(now time.Time) (count int) {
+	for _, at := range r.suspectLinks {
+		if now.Sub(at) < suspectTime {
 			count++
 		}
 	}
 	return count
 }
 
-// rule ends the rank whose other links are the likelier to fail too. The last two tests
+// choose expels the rank whose other links are the likelier to fail too. The last two tests
 // keep to one side of a network that has come apart, and spare rank 0.
-func (a *Arbiter) rule(from, to int, cause string, now time.Time) *Ruling {
+func (a *Arbiter) choose(from, to int, cause string, now time.Time) *Expulsion {
 	x, y := &a.ranks[from], &a.ranks[to]
 	loser := to
 	if cmp.Or(
 		compareBools(x.outOfDescriptors, y.outOfDescriptors),
-		compareMuch(x.countTroubles(now), y.countTroubles(now)),
+		compareByFactorOfTwo(x.countSuspect(now), y.countSuspect(now)),
 		cmp.Compare(a.losses[a.hostOf[from]], a.losses[a.hostOf[to]]),
 		cmp.Compare(from, to),
 	) > 0 {
@@ -111,7 +111,7 @@ func (a *Arbiter) rule(from, to int, cause string, now time.Time) *Ruling {
 	if a.ranks[loser].outOfDescriptors {
 		reason = fmt.Sprintf("rank %d has too many open files (raise `ulimit -n`), and %s", loser, reason)
 	}
-	return &Ruling{loser, reason}
+	return &Expulsion{loser, reason}
 }
 
 func compareBools(x, y bool) int {
@@ -124,20 +124,20 @@ func compareBools(x, y bool) int {
 	return -1
 }
 
-// compareMuch orders two counts only if one is at least twice the other. Across a
+// compareByFactorOfTwo orders two counts only if one is at least twice the other. Across a
 // cut between hosts they differ by chance, and would choose now one side and now the other.
-func compareMuch(x, y int) int { return compareBools(x >= 2*y, y >= 2*x) }
+func compareByFactorOfTwo(x, y int) int { return compareBools(x >= 2*y, y >= 2*x) }
 
 // Finish notes that a rank has finalized, and answers for it from now on.
 func (a *Arbiter) Finish(rank int) {
 	p := &a.ranks[rank]
 	p.finished, p.out = true, false // if it was to be ended, it has got through in time
-	for asker := range p.askers {
-		if !a.ranks[asker].finished {
-			a.deliver(rank, asker, Note{Kind: Departed})
+	for sender := range p.senders {
+		if !a.ranks[sender].finished {
+			a.deliver(rank, sender, Note{Kind: Departed})
 		}
 	}
-	p.askers = nil
+	p.senders = nil
 }
 
 // Lose notes that a rank has died, which is the end of all that it says or is accused of.

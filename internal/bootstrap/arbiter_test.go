@@ -15,7 +15,7 @@ func quietArbiter(hostOf ...int) *Arbiter { return NewArbiter(hostOf, func(int, 
 
 func TestArbiterEndsOneSideOfALinkAndNeverBoth(t *testing.T) {
 	a := quietArbiter(0, 0)
-	assert.Equal(t, &Ruling{1, "rank 1 cannot reach rank 0: no route"}, a.Take(1, 0, unreachable, time.Now()))
+	assert.Equal(t, &Expulsion{1, "rank 1 cannot reach rank 0: no route"}, a.Take(1, 0, unreachable, time.Now()))
 	assert.Nil(t, a.Take(0, 1, unreachable, time.Now()))
 	assert.Nil(t, a.Take(1, 0, unreachable, time.Now()))
 }
@@ -26,16 +26,16 @@ func TestArbiterBlamesNoLinkForADeath(t *testing.T) {
 	assert.Nil(t, a.Take(1, 0, unreachable, time.Now()))
 }
 
-func TestArbiterEndsTheRankThatIsInTrouble(t *testing.T) {
+func TestArbiterEndsTheRankThatHasMoreSuspectLinks(t *testing.T) {
 	now := time.Now()
 	a := quietArbiter(0, 0, 0)
 	a.Take(0, 1, Note{Kind: Pong, OutOfDescriptors: true}, now)
-	assert.Equal(t, 0, a.Take(1, 0, unreachable, now).Loser)
+	assert.Equal(t, 0, a.Take(1, 0, unreachable, now).Rank)
 
 	for age, loser := range map[time.Duration]int{time.Second: 0, time.Hour: 1} {
 		a = quietArbiter(0, 0, 0)
 		a.Take(2, 0, Note{Kind: Pong}, now)
-		assert.Equal(t, loser, a.Take(0, 1, unreachable, now.Add(age)).Loser)
+		assert.Equal(t, loser, a.Take(0, 1, unreachable, now.Add(age)).Rank)
 	}
 }
 
@@ -52,10 +52,10 @@ func TestArbiterKeepsToOneSideOfACutBetweenHosts(t *testing.T) {
 		}
 	}
 	eachCutLink(func(from, to int) { a.Take(from, to, Note{Kind: Pong}, time.Now()) })
-	losers := []int{a.Take(5, 4, unreachable, time.Now()).Loser, a.Take(4, 3, unreachable, time.Now()).Loser}
+	losers := []int{a.Take(5, 4, unreachable, time.Now()).Rank, a.Take(4, 3, unreachable, time.Now()).Rank}
 	eachCutLink(func(from, to int) {
-		if ruling := a.Take(from, to, unreachable, time.Now()); ruling != nil {
-			losers = append(losers, ruling.Loser)
+		if expulsion := a.Take(from, to, unreachable, time.Now()); expulsion != nil {
+			losers = append(losers, expulsion.Rank)
 		}
 	})
 	assert.Equal(t, []int{5, 3, 1}, losers)

@@ -101,7 +101,7 @@ func underAgent(t *testing.T, news ...control.Message) Job {
 	go func() {
 		assert.NoError(t, listener.Serve(func(_ int, conn *control.Conn) {
 			defer conn.Close()
-			conn.Send(control.Message{Kind: control.Welcome, Data: Host{Cores: Crowded, Alone: true}.Encode()})
+			conn.Send(Welcome{LocalRanks: 2, Cores: Crowded}.Message())
 			for _, m := range news {
 				conn.Send(m)
 			}
@@ -125,6 +125,16 @@ func TestExchangeEndsWithItsContext(t *testing.T) {
 	for _, job := range []Job{underAgent(t), InProcess(2, nil)[0]} {
 		_, err := job.Exchange(ctx, nil)
 		require.ErrorIs(t, err, context.Canceled)
+	}
+}
+
+func TestWorldOfOneWaitsForNobodyAndSoIgnoresItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 20 {
+		members, err := newAlone().Exchange(ctx, addressOf(0))
+		require.NoError(t, err)
+		require.Equal(t, []Member{{Address: addressOf(0)}}, members)
 	}
 }
 
@@ -205,9 +215,6 @@ func FuzzTable(f *testing.F) {
 	f.Fuzz(func(t *testing.T, b []byte, size uint8) {
 		if members, err := decodeTable(b, int(size)); err == nil {
 			assert.Equal(t, string(b), string(members.encode()))
-		}
-		if host, ok := decodeHost(b); ok {
-			assert.Equal(t, b, host.Encode())
 		}
 	})
 }

@@ -33,7 +33,7 @@ const minSecret = 16
 // fromEnvironment returns the job that started this process. With no launcher
 // that is a new world of one.
 func fromEnvironment(ctx context.Context) (Job, error) {
-	if err := CheckSettings(os.Getenv); err != nil {
+	if _, err := ReadSettings(os.Getenv); err != nil {
 		return nil, err
 	}
 	if address := os.Getenv(EnvControl); address != "" {
@@ -82,14 +82,8 @@ func KeyFromSecret(secret string) []byte {
 
 // newSelf returns what every kind of job knows of a rank.
 func newSelf(rank, size int, key []byte) Self {
-	self := Self{
-		Rank:       rank,
-		Size:       size,
-		Key:        key,
-		Transports: SplitList(os.Getenv(EnvTransports)),
-		Devices:    SplitList(os.Getenv(EnvIface)),
-	}
-	_ = self.readSettings(os.Getenv) // see CheckSettings
+	self, _ := ReadSettings(os.Getenv) // fromEnvironment reports what is malformed
+	self.Rank, self.Size, self.Key = rank, size, key
 	return self
 }
 

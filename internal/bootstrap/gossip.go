@@ -18,7 +18,7 @@ const seedName = "seed"
 // gossipConfig describes a member that speaks only when spoken to. With no
 // probe or gossip interval it has no ticks to disturb a rank, and suspects
 // nobody. The one stream that it opens is outbound.
-func gossipConfig(name string, key []byte, outbound *call) (*memberlist.Config, *tunnel) {
+func gossipConfig(name string, key []byte, outbound *stream) (*memberlist.Config, *tunnel) {
 	t := &tunnel{outbound: outbound, inbound: make(chan net.Conn)}
 	return &memberlist.Config{
 		Name:                 name,
@@ -40,7 +40,7 @@ func exchangeByGossip(self Self, address []byte, send func([]byte), receive func
 		return nil, fmt.Errorf("this rank's address takes %d bytes, and the limit is %d; name fewer network interfaces in %s",
 			len(address), memberlist.MetaMaxSize, EnvIface)
 	}
-	config, tunnel := gossipConfig(strconv.Itoa(self.Rank), self.Key, &call{send: send, await: receive})
+	config, tunnel := gossipConfig(strconv.Itoa(self.Rank), self.Key, &stream{send: send, await: receive})
 	joiner := &joiner{address: address}
 	config.Delegate = joiner
 	list, err := memberlist.Create(config)
@@ -49,7 +49,7 @@ func exchangeByGossip(self Self, address []byte, send func([]byte), receive func
 	}
 	defer list.Shutdown() //nolint:errcheck // only a transport can fail it, and the tunnel does not
 
-	if _, err := list.Join([]string{seedName + "/" + nowhere.String()}); err != nil {
+	if _, err := list.Join([]string{seedName + "/" + placeholder.String()}); err != nil {
 		return nil, err
 	}
 	push, err := receive()

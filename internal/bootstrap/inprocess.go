@@ -35,6 +35,14 @@ func InProcess(size int, abort func(rank, status int, reason string)) []Job {
 	return jobs
 }
 
+// newAlone returns a world of one, for a program that no launcher started.
+func newAlone() Job {
+	abort := func(rank, status int, reason string) { exit(ExitStatus(status), DescribeAbort(rank, status, reason)) }
+	rank := InProcess(1, abort)[0].(*goroutineRank)
+	rank.self.Cores, rank.self.Timeout = Dedicated, 0 // it has the process to itself, and no link to give up
+	return rank
+}
+
 // A sharedWorld is what the ranks of one process have in common.
 type sharedWorld struct {
 	abort   func(rank, status int, reason string)
@@ -77,15 +85,15 @@ func (w *sharedWorld) leave(rank int, died bool) {
 }
 
 // expel tells a rank of its own death, on which it closes its worker, and then the others.
-func (w *sharedWorld) expel(r *Ruling) {
-	w.abort(r.Loser, 1, r.Reason)
+func (w *sharedWorld) expel(r *Expulsion) {
+	w.abort(r.Rank, 1, r.Reason)
 	w.mu.Lock()
-	died := w.watchers[r.Loser]
+	died := w.watchers[r.Rank]
 	w.mu.Unlock()
 	if died != nil {
-		died(r.Loser)
+		died(r.Rank)
 	}
-	w.leave(r.Loser, true)
+	w.leave(r.Rank, true)
 }
 
 type goroutineRank struct {
@@ -104,12 +112,15 @@ func (r *goroutineRank) Exchange(ctx context.Context, address []byte) ([]Member,
 			close(w.settled)
 		}
 	}
+	mustWait := w.missing > 0
 	w.mu.Unlock()
 
-	select {
-	case <-w.settled:
-	case <-ctx.Done():
-		return nil, fmt.Errorf("waiting for the other ranks to join: %w", ctx.Err())
+	if mustWait {
+		select {
+		case <-w.settled:
+		case <-ctx.Done():
+			return nil, fmt.Errorf("waiting for the other ranks to join: %w", ctx.Err())
+		}
 	}
 	if w.err != nil {
 		return nil, w.err
@@ -136,8 +147,8 @@ func (r *goroutineRank) Tell(rank int, n Note) {
 	w := r.world
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if ruling := w.arbiter.Take(r.self.Rank, rank, n, time.Now()); ruling != nil {
-		go w.expel(ruling)
+	if expulsion := w.arbiter.Take(r.self.Rank, rank, n, time.Now()); expulsion != nil {
+		go w.expel(expulsion)
 	}
 }
 

@@ -1,9 +1,9 @@
 // Package bootstrap tells a rank who it is, where the others are, and who has died.
 //
 // A rank keeps a control stream to whatever supervises it: under gorun, its
-// host's agent, and otherwise a chair inside rank 0, which it finds through
-// GORUN_SEED or PMI. Either way the addresses travel by memberlist, tunnelled
-// through that stream.
+// host's agent, and otherwise the root coordinator inside rank 0, which it finds
+// through GORUN_SEED or PMI. Either way the addresses travel by memberlist,
+// tunnelled through that stream.
 package bootstrap
 
 import (
@@ -29,7 +29,7 @@ type Job interface {
 	Listen(read func(from int, n Note))
 	// Tell sends another rank a note. It does not block.
 	Tell(rank int, n Note)
-	// Observe has the launcher's questions about this rank go to observer, which
+	// Observe has the launcher's queries about this rank go to observer, which
 	// must answer until Finalize or Close has returned. It is called once, after Exchange.
 	Observe(observer report.Observer)
 	// Abort ends the whole job with this status. The reason, if any, is shown
@@ -57,8 +57,6 @@ type Self struct {
 	Ports struct{ Low, High int }
 	// Encrypt says that data between hosts must be encrypted.
 	Encrypt bool
-	// Supervised says that a launcher names a rank that fails, and then ends the job or tells Watch.
-	Supervised bool
 	// Timeout is how long a rank tries to reach another before it tells the job. Zero sets no limit.
 	Timeout time.Duration
 	// Profile and Trace say what the launcher wants of the observer's recording.
@@ -70,7 +68,7 @@ type Self struct {
 }
 
 // Cores says how the ranks of a host share its processors.
-type Cores int
+type Cores uint8
 
 const (
 	// Dedicated means that there is a core for every rank.

@@ -30,9 +30,9 @@ func AllowedAddresses(rules []string) (ips []netip.Addr, err error) {
 			if err != nil || device.Flags&net.FlagUp == 0 || ip.Is6() && ip.IsLinkLocalUnicast() {
 				continue
 			}
-			if len(rules) == 0 || slices.ContainsFunc(rules, func(rule string) bool {
-				block, _ := netip.ParsePrefix(rule)
-				return rule == device.Name || rule == ip.String() || block.Contains(ip)
+			if len(rules) == 0 || slices.ContainsFunc(rules, func(choose string) bool {
+				block, _ := netip.ParsePrefix(choose)
+				return choose == device.Name || choose == ip.String() || block.Contains(ip)
 			}) {
 				ips = append(ips, ip)
 			}

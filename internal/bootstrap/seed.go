@@ -16,30 +16,30 @@ import (
 // It is not safe for concurrent use, which also keeps it clear of memberlist's
 // limit on simultaneous joins.
 type Seed struct {
-	list   *memberlist.Memberlist
-	tunnel *tunnel
-	door   door
-	reply  func(rank int, message []byte)
+	list       *memberlist.Memberlist
+	tunnel     *tunnel
+	joinFilter joinFilter
+	reply      func(rank int, message []byte)
 
 	members table
 	settled []bool // by rank: it has joined or died
 	missing int
 }
 
-// A door takes a member's name and address, and keeps it out of memberlist's own
+// A joinFilter takes a member's name and address, and keeps it out of memberlist's own
 // list, all of which would go out in answer to each later join.
-type door struct {
+type joinFilter struct {
 	name    string // set during tunnel.deliver, as is address
 	address []byte
 }
 
 var errNotKept = errors.New("the seed keeps its own table")
 
-func (d *door) NotifyAlive(peer *memberlist.Node) error {
+func (f *joinFilter) NotifyAlive(peer *memberlist.Node) error {
 	if peer.Name == seedName {
 		return nil
 	}
-	d.name, d.address = peer.Name, bytes.Clone(peer.Meta)
+	f.name, f.address = peer.Name, bytes.Clone(peer.Meta)
 	return errNotKept
 }
 
@@ -51,8 +51,8 @@ func NewSeed(key []byte, hosts []int, reply func(rank int, message []byte), push
 	for rank, host := range hosts {
 		s.members[rank].Host = host
 	}
-	config, tunnel := gossipConfig(seedName, key, &call{send: push})
-	config.Alive, s.tunnel = &s.door, tunnel
+	config, tunnel := gossipConfig(seedName, key, &stream{send: push})
+	config.Alive, s.tunnel = &s.joinFilter, tunnel
 	if s.list, err = memberlist.Create(config); err != nil {
 		return nil, err
 	}
@@ -62,16 +62,16 @@ func NewSeed(key []byte, hosts []int, reply func(rank int, message []byte), push
 // Receive handles a message from a rank. One that was not sealed with the
 // job's key changes nothing.
 func (s *Seed) Receive(rank int, message []byte) error {
-	s.door = door{}
+	s.joinFilter = joinFilter{}
 	s.tunnel.deliver(message, func(answer []byte) { s.reply(rank, answer) })
-	switch s.door.name {
+	switch s.joinFilter.name {
 	case "":
 		return nil
 	case strconv.Itoa(rank):
-		s.members[rank].Address = s.door.address
+		s.members[rank].Address = s.joinFilter.address
 		return s.settle(rank)
 	}
-	return fmt.Errorf("rank %d joined under the name %q", rank, s.door.name)
+	return fmt.Errorf("rank %d joined under the name %q", rank, s.joinFilter.name)
 }
 
 // Lose has the table go out without a rank that has died, if it has not gone out yet.

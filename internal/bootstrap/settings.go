@@ -8,27 +8,26 @@ import (
 	"strings"
 )
 
-// CheckSettings reports a malformed value in the variables that stand for gorun's network flags.
-func CheckSettings(getenv func(string) string) error { return new(Self).readSettings(getenv) }
-
-func (s *Self) readSettings(getenv func(string) string) (err error) {
+// ReadSettings returns a Self with only the variables that stand for gorun's network flags.
+func ReadSettings(getenv func(string) string) (s Self, err error) {
+	s.Transports, s.Devices = SplitList(getenv(EnvTransports)), SplitList(getenv(EnvIface))
 	if text := getenv(EnvEncrypt); text != "" {
 		if s.Encrypt, err = strconv.ParseBool(text); err != nil {
 			s.Encrypt = true // in doubt, the safe choice
-			return fmt.Errorf("%s=%q: want 1 or 0", EnvEncrypt, text)
+			return s, fmt.Errorf("%s=%q: want 1 or 0", EnvEncrypt, text)
 		}
 	}
 	if text := getenv(EnvIface); text != "" {
 		if _, err = ParseInterfaces(text); err != nil {
-			return fmt.Errorf("%s=%q: %w", EnvIface, text, err)
+			return s, fmt.Errorf("%s=%q: %w", EnvIface, text, err)
 		}
 	}
 	if text := getenv(EnvPorts); text != "" {
 		if s.Ports, err = ParsePorts(text); err != nil {
-			return fmt.Errorf("%s=%q: %w", EnvPorts, text, err)
+			return s, fmt.Errorf("%s=%q: %w", EnvPorts, text, err)
 		}
 	}
-	return nil
+	return s, nil
 }
 
 // ParsePorts reads LOW-HIGH, or a single port.
@@ -52,17 +51,10 @@ func ParseInterfaces(text string) ([]string, error) {
 	if len(rules) == 0 {
 		return nil, errors.New("want a list such as eth0,10.0.0.0/8")
 	}
-	for _, rule := range rules {
-		if _, err := netip.ParsePrefix(rule); err != nil && strings.ContainsAny(rule, "/ \t") {
-			return nil, fmt.Errorf("%q is neither an interface's name nor a block such as 10.0.0.0/8", rule)
+	for _, choose := range rules {
+		if _, err := netip.ParsePrefix(choose); err != nil && strings.ContainsAny(choose, "/ \t") {
+			return nil, fmt.Errorf("%q is neither an interface's name nor a block such as 10.0.0.0/8", choose)
 		}
 	}
 	return rules, nil
-}
-
-// NetworkSettings returns the interfaces and ports that these variables allow.
-func NetworkSettings(getenv func(string) string) (devices []string, ports struct{ Low, High int }) {
-	var self Self
-	_ = self.readSettings(getenv) // see CheckSettings
-	return SplitList(getenv(EnvIface)), self.Ports
 }

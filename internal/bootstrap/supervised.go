@@ -15,17 +15,17 @@ import (
 
 // supervised is a rank with a control stream, to its agent or else to rank 0.
 type supervised struct {
-	self       Self
-	conn       *control.Conn
-	supervisor string                          // for messages
-	end        func(status int, reason string) // ends the process
-	gossip     chan []byte                     // the seed's answer to the join, and then the table
-	someDie    chan struct{}                   // closed at the first death, unless the job survives
-	deaf       chan struct{}                   // closed when listen returns
-	survives   bool
+	self         Self
+	conn         *control.Conn
+	supervisor   string                          // for messages
+	end          func(status int, reason string) // ends the process
+	gossip       chan []byte                     // the seed's answer to the join, and then the table
+	firstDeath   chan struct{}                   // closed at the first death, unless the job survives
+	disconnected chan struct{}                   // closed when listen returns
+	survives     bool
 
 	inbox     inbox
-	questions questions
+	queries   pendingQueries
 	answering sync.WaitGroup
 	recording sync.Mutex // held while the pieces of one are sent
 
@@ -50,31 +50,31 @@ func joinGorun(address string) (Job, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot reach gorun: %w", proc.Advise(err))
 	}
-	host, err := awaitWelcome(conn)
+	welcome, err := awaitWelcome(conn, "gorun hung up", "gorun's welcome is malformed; build gorun and the program from the same release")
 	if err != nil {
 		conn.Close()
 		return nil, err
 	}
-	self.Supervised, self.Cores, self.OneHost = true, host.Cores, host.Alone
-	self.Profile, self.Trace, self.Timeout = host.Profile, host.Trace, host.Timeout
-	s := newSupervised(self, conn, "gorun", exit)
-	s.survives = host.Survive
-	go s.listen()
-	return s, nil
+	return startSupervised(self, welcome, conn, "gorun", exit), nil
 }
 
-func newSupervised(self Self, conn *control.Conn, supervisor string, end func(status int, reason string)) *supervised {
-	return &supervised{
-		self:       self,
-		conn:       conn,
-		supervisor: supervisor,
-		end:        end,
-		gossip:     make(chan []byte, 2),
-		questions:  newQuestions(),
-		someDie:    make(chan struct{}),
-		deaf:       make(chan struct{}),
-		told:       map[int]bool{},
+func startSupervised(self Self, w Welcome, conn *control.Conn, supervisor string, end func(status int, reason string)) *supervised {
+	self.Cores, self.OneHost = w.Cores, int(w.LocalRanks) == self.Size
+	self.Profile, self.Trace, self.Timeout = w.Profile, w.Trace, w.Timeout
+	s := &supervised{
+		self:         self,
+		conn:         conn,
+		supervisor:   supervisor,
+		end:          end,
+		gossip:       make(chan []byte, 2),
+		queries:      newPendingQueries(),
+		firstDeath:   make(chan struct{}),
+		disconnected: make(chan struct{}),
+		survives:     w.Survive,
+		told:         map[int]bool{},
 	}
+	go s.listen()
+	return s
 }
 
 func exit(status int, reason string) {
@@ -82,23 +82,8 @@ func exit(status int, reason string) {
 	os.Exit(status)
 }
 
-func awaitWelcome(conn *control.Conn) (Host, error) {
-	m, err := conn.Receive()
-	if err != nil {
-		return Host{}, fmt.Errorf("gorun hung up: %w", err)
-	}
-	if m.Kind == control.Refused {
-		return Host{}, errors.New(string(m.Data))
-	}
-	host, ok := decodeHost(m.Data)
-	if m.Kind != control.Welcome || !ok {
-		return Host{}, errors.New("gorun's welcome is malformed; build gorun and the program from the same release")
-	}
-	return host, nil
-}
-
 func (s *supervised) listen() {
-	defer close(s.deaf)
+	defer close(s.disconnected)
 	for {
 		m, err := s.conn.Receive()
 		switch {
@@ -123,7 +108,7 @@ func (s *supervised) listen() {
 			default:
 			}
 		default:
-			s.questions.note(m.Kind)
+			s.queries.add(m.Kind)
 		}
 	}
 }
@@ -142,7 +127,7 @@ func (s *supervised) noteDeath(rank int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.dead = append(s.dead, rank); len(s.dead) == 1 && !s.survives {
-		close(s.someDie)
+		close(s.firstDeath)
 	}
 	if s.watcher != nil && !s.leaving {
 		go s.watcher(rank)
@@ -170,8 +155,8 @@ func (s *supervised) awaitGossip(ctx context.Context) ([]byte, error) {
 		return message, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
-	case <-s.deaf:
-	case <-s.someDie:
+	case <-s.disconnected:
+	case <-s.firstDeath:
 	}
 	if len(s.gossip) > 0 { // it came first
 		return <-s.gossip, nil
@@ -218,7 +203,7 @@ func (s *supervised) release() {
 
 func (s *supervised) Abort(status int, reason string) {
 	reason = reason[:min(len(reason), maxReason)]
-	if s.sayLast(control.Message{Kind: control.Aborted, Value: status, Data: []byte(reason)}) != nil {
+	if s.sendLast(control.Message{Kind: control.Aborted, Value: status, Data: []byte(reason)}) != nil {
 		fmt.Fprintln(os.Stderr, DescribeAbort(s.self.Rank, status, reason))
 	}
 	os.Exit(ExitStatus(status))
@@ -226,13 +211,13 @@ func (s *supervised) Abort(status int, reason string) {
 
 func (s *supervised) Finalize() error {
 	defer s.Close()
-	if err := s.sayLast(control.Message{Kind: control.Finalized}); err != nil {
+	if err := s.sendLast(control.Message{Kind: control.Finalized}); err != nil {
 		return fmt.Errorf("telling gorun that this rank has finished: %w", err)
 	}
 	return nil
 }
 
-func (s *supervised) sayLast(m control.Message) error {
+func (s *supervised) sendLast(m control.Message) error {
 	s.leave()
 	s.sendRecording()
 	s.conn.Send(m)
@@ -242,7 +227,7 @@ func (s *supervised) sayLast(m control.Message) error {
 func (s *supervised) Close() {
 	s.leave()
 	s.conn.Close()
-	<-s.deaf
+	<-s.disconnected
 	s.answering.Wait()
 }
 

@@ -16,14 +16,14 @@ import (
 // It relies on memberlist writing each message of a stream with one Write, and
 // on no stream having more than one message each way.
 type tunnel struct {
-	outbound *call
+	outbound *stream
 	inbound  chan net.Conn
 }
 
 var errNoPackets = errors.New("the tunnel carries streams only")
 
 // Members are told apart by name, and all advertise this.
-var nowhere = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1}
+var placeholder = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1}
 
 func (t *tunnel) DialAddressTimeout(memberlist.Address, time.Duration) (net.Conn, error) {
 	return t.outbound, nil
@@ -36,7 +36,7 @@ func (*tunnel) DialTimeout(string, time.Duration) (net.Conn, error) {
 }
 
 func (*tunnel) FinalAdvertiseAddr(string, int) (net.IP, int, error) {
-	return nowhere.IP, nowhere.Port, nil
+	return placeholder.IP, placeholder.Port, nil
 }
 
 func (*tunnel) WriteToAddress([]byte, memberlist.Address) (time.Time, error) {
@@ -51,47 +51,47 @@ func (*tunnel) Shutdown() error                           { return nil }
 // is done with it. Any answer goes to reply.
 func (t *tunnel) deliver(message []byte, reply func([]byte)) {
 	done := make(chan struct{})
-	t.inbound <- &call{unread: message, send: reply, closed: sync.OnceFunc(func() { close(done) })}
+	t.inbound <- &stream{unread: message, send: reply, closed: sync.OnceFunc(func() { close(done) })}
 	<-done
 }
 
-// A call is one memberlist stream. One goroutine uses it.
-type call struct {
+// A stream is one memberlist stream. One goroutine uses it.
+type stream struct {
 	send   func(message []byte)
 	await  func() ([]byte, error) // fetches the message to be read, if unread is not it
 	unread []byte
 	closed func()
 }
 
-func (c *call) Read(p []byte) (n int, err error) {
-	if await := c.await; await != nil {
-		c.await = nil
-		if c.unread, err = await(); err != nil {
+func (s *stream) Read(p []byte) (n int, err error) {
+	if await := s.await; await != nil {
+		s.await = nil
+		if s.unread, err = await(); err != nil {
 			return 0, err
 		}
 	}
-	if len(c.unread) == 0 {
+	if len(s.unread) == 0 {
 		return 0, io.EOF
 	}
-	n = copy(p, c.unread)
-	c.unread = c.unread[n:]
+	n = copy(p, s.unread)
+	s.unread = s.unread[n:]
 	return n, nil
 }
 
-func (c *call) Write(p []byte) (int, error) {
-	c.send(p)
+func (s *stream) Write(p []byte) (int, error) {
+	s.send(p)
 	return len(p), nil
 }
 
-func (c *call) Close() error {
-	if c.closed != nil {
-		c.closed()
+func (s *stream) Close() error {
+	if s.closed != nil {
+		s.closed()
 	}
 	return nil
 }
 
-func (*call) LocalAddr() net.Addr              { return nowhere }
-func (*call) RemoteAddr() net.Addr             { return nowhere }
-func (*call) SetDeadline(time.Time) error      { return nil }
-func (*call) SetReadDeadline(time.Time) error  { return nil }
-func (*call) SetWriteDeadline(time.Time) error { return nil }
+func (*stream) LocalAddr() net.Addr              { return placeholder }
+func (*stream) RemoteAddr() net.Addr             { return placeholder }
+func (*stream) SetDeadline(time.Time) error      { return nil }
+func (*stream) SetReadDeadline(time.Time) error  { return nil }
+func (*stream) SetWriteDeadline(time.Time) error { return nil }

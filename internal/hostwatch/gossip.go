@@ -17,12 +17,12 @@ import (
 )
 
 // gossip is this process's part in the memberlist of hosts. Whatever fails here
-// leaves the link as the only witness, and so is no error.
+// leaves the link as the only sign of life, and so is no error.
 type gossip struct {
 	Config
-	// invitation lists gorun's addresses, with blanks between. It belongs to Run, as does lastJoin.
-	invitation []byte
-	lastJoin   time.Time
+	// rootAddresses lists gorun's addresses, with blanks between. It belongs to Run, as does lastJoin.
+	rootAddresses []byte
+	lastJoin      time.Time
 
 	joining atomic.Bool // its holder owns list and root
 	list    *memberlist.Memberlist
@@ -39,8 +39,8 @@ type member struct {
 
 var quiet = log.New(io.Discard, "", 0)
 
-// found makes gorun the first member.
-func (g *gossip) found() {
+// openRoot makes gorun the first member.
+func (g *gossip) openRoot() {
 	if g.Addresses == nil {
 		return
 	}
@@ -56,13 +56,13 @@ func (g *gossip) found() {
 		return
 	}
 	for _, ip := range ips {
-		g.invitation = append(netip.AddrPortFrom(ip, g.list.LocalNode().Port).AppendTo(g.invitation), ' ')
+		g.rootAddresses = append(netip.AddrPortFrom(ip, g.list.LocalNode().Port).AppendTo(g.rootAddresses), ' ')
 	}
 }
 
 // mayJoin allows one try at a time, and one in a timeout. If it does, join must follow.
-func (g *gossip) mayJoin(invitation []byte) bool {
-	if g.Addresses == nil || len(invitation) == 0 || time.Since(g.lastJoin) < g.Timeout || g.joining.Swap(true) {
+func (g *gossip) mayJoin(rootAddresses []byte) bool {
+	if g.Addresses == nil || len(rootAddresses) == 0 || time.Since(g.lastJoin) < g.Timeout || g.joining.Swap(true) {
 		return false
 	}
 	g.lastJoin = time.Now()
@@ -70,14 +70,14 @@ func (g *gossip) mayJoin(invitation []byte) bool {
 }
 
 // join tries gorun's addresses in turn, each from the local address that leads there.
-func (g *gossip) join(invitation []byte) {
+func (g *gossip) join(rootAddresses []byte) {
 	defer g.joining.Store(false)
 	if g.list != nil {
 		_, _ = g.list.Join([]string{Root + "/" + g.root})
 		return
 	}
 	allowed, _ := g.Addresses()
-	for _, r := range routes(string(invitation)) {
+	for _, r := range routes(string(rootAddresses)) {
 		if !slices.Contains(allowed, r.from) || g.open([]netip.Addr{r.from}, r.from, r.to.String()) != nil {
 			continue
 		}
@@ -94,9 +94,9 @@ type route struct {
 }
 
 // routes puts last the addresses that this host has too, as it does loopback's or a container bridge's.
-func routes(invitation string) []route {
-	var abroad, home []route
-	for address := range strings.FieldsSeq(invitation) {
+func routes(rootAddresses string) []route {
+	var foreign, shared []route
+	for address := range strings.FieldsSeq(rootAddresses) {
 		to, err := netip.ParseAddrPort(address)
 		if err != nil {
 			continue
@@ -106,13 +106,13 @@ func routes(invitation string) []route {
 			continue
 		}
 		if from := socket.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap(); from == to.Addr() {
-			home = append(home, route{from, to})
+			shared = append(shared, route{from, to})
 		} else {
-			abroad = append(abroad, route{from, to})
+			foreign = append(foreign, route{from, to})
 		}
 		_ = socket.Close()
 	}
-	return append(abroad, home...)
+	return append(foreign, shared...)
 }
 
 func (g *gossip) open(bound []netip.Addr, advertised netip.Addr, root string) error {

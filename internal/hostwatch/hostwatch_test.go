@@ -10,7 +10,7 @@ import (
 )
 
 // ticksUntilLost returns 0 if the peer outlasts a hundred timeouts.
-func ticksUntilLost(s *silence, e evidence) int {
+func ticksUntilLost(s *silence, e signs) int {
 	for tick := 1; tick <= 100*ticksPerTimeout; tick++ {
 		if s.tick(e) == lost {
 			return tick
@@ -19,8 +19,8 @@ func ticksUntilLost(s *silence, e evidence) int {
 	return 0
 }
 
-func TestPeerIsLostOnlyWithoutAWitness(t *testing.T) {
-	for e, want := range map[evidence]int{
+func TestPeerIsLostOnlyWithoutASignOfLife(t *testing.T) {
+	for e, want := range map[signs]int{
 		{}:                           ticksPerTimeout,
 		{link: true}:                 0,
 		{kernel: true}:               0,
@@ -33,8 +33,8 @@ func TestPeerIsLostOnlyWithoutAWitness(t *testing.T) {
 
 func TestPeerThatWasStoppedHasTimeToSpeak(t *testing.T) {
 	var s silence
-	require.Zero(t, ticksUntilLost(&s, evidence{kernel: true}))
-	assert.Equal(t, ticksPerTimeout-doubtTicks, ticksUntilLost(&s, evidence{}))
+	require.Zero(t, ticksUntilLost(&s, signs{kernel: true}))
+	assert.Equal(t, ticksPerTimeout-suspectTicks, ticksUntilLost(&s, signs{}))
 }
 
 func onLoopback(t *testing.T, name, key string) *gossip {
@@ -47,12 +47,12 @@ func onLoopback(t *testing.T, name, key string) *gossip {
 }
 
 func TestGossipAdmitsOnlyTheJobsKeyAndNoticesSilence(t *testing.T) {
-	root, agent, stranger := onLoopback(t, Root, "key"), onLoopback(t, "1", "key"), onLoopback(t, "2", "another")
-	root.found()
-	stranger.join(root.invitation)
-	assert.Nil(t, stranger.list)
+	root, agent, wrongKey := onLoopback(t, Root, "key"), onLoopback(t, "1", "key"), onLoopback(t, "2", "another")
+	root.openRoot()
+	wrongKey.join(root.rootAddresses)
+	assert.Nil(t, wrongKey.list)
 	require.Eventually(t, func() bool {
-		agent.join(root.invitation)
+		agent.join(root.rootAddresses)
 		return root.member("1").alive && agent.member(Root).alive
 	}, time.Minute, 10*time.Millisecond)
 	assert.Zero(t, root.member("2"))
@@ -61,14 +61,14 @@ func TestGossipAdmitsOnlyTheJobsKeyAndNoticesSilence(t *testing.T) {
 	assert.Eventually(t, func() bool { return !root.member("1").alive }, time.Minute, 10*time.Millisecond)
 }
 
-func TestRunLosesOnlyThePeerThatBeganAndWasNotExcused(t *testing.T) {
+func TestRunLosesOnlyThePeerThatBeganAndWasNotSuspended(t *testing.T) {
 	stop := make(chan struct{})
 	spared := func() { t.Error("a peer was lost without cause") }
-	absent, excused := &Peer{Lost: spared}, &Peer{Beat: func([]byte) {}, Lost: spared}
+	absent, suspended := &Peer{Lost: spared}, &Peer{Beat: func([]byte) {}, Lost: spared}
 	silent := &Peer{Beat: func([]byte) {}, Lost: func() { close(stop) }}
-	excused.Invite(nil)
-	excused.Excuse(true)
-	silent.Invite(nil)
-	Run(Config{Name: Root, Timeout: 10 * time.Millisecond}, []*Peer{absent, excused, silent}, stop)
-	assert.True(t, silent.forgotten.Load())
+	suspended.TakeBeat(nil)
+	suspended.SetSuspended(true)
+	silent.TakeBeat(nil)
+	Run(Config{Name: Root, Timeout: 10 * time.Millisecond}, []*Peer{absent, suspended, silent}, stop)
+	assert.True(t, silent.unwatched.Load())
 }

@@ -8,48 +8,48 @@ import (
 
 const (
 	ticksPerTimeout = 10
-	doubtTicks      = ticksPerTimeout / 2
+	suspectTicks    = ticksPerTimeout / 2
 	// brokenTicks is how long a link may be silent while its peer gossips. The
 	// link is then broken, and a job cannot do without it.
 	brokenTicks = 3 * ticksPerTimeout
 )
 
-// evidence says which witnesses speak for a peer.
-type evidence struct{ link, gossip, kernel bool }
+// signs says which signs of life a peer shows.
+type signs struct{ link, gossip, kernel bool }
 
-type finding int
+type peerState int
 
 const (
-	alive finding = iota
-	doubted
+	alive peerState = iota
+	suspected
 	lost
 )
 
 // silence counts the ticks since a peer's link last spoke.
 type silence int
 
-func (s *silence) tick(e evidence) finding {
+func (s *silence) tick(e signs) peerState {
 	switch {
 	case e.link:
 		*s = 0
 	case e.kernel && !e.gossip: // stopped, and it needs time to speak when it resumes
-		*s = doubtTicks
+		*s = suspectTicks
 	default:
 		*s++
 	}
 	switch {
 	case *s >= brokenTicks, *s >= ticksPerTimeout && !e.gossip:
 		return lost
-	case *s >= doubtTicks:
-		return doubted
+	case *s >= suspectTicks:
+		return suspected
 	}
 	return alive
 }
 
-// knock holds a connection to the peer's gossip port for as long as its kernel
+// probeKernel holds a connection to the peer's gossip port for as long as its kernel
 // does. A peer that runs hangs up soon, since nothing is said.
-func (p *Peer) knock(address string, timeout time.Duration) {
-	defer p.knocking.Store(false)
+func (p *Peer) probeKernel(address string, timeout time.Duration) {
+	defer p.probing.Store(false)
 	pause := max(timeout/ticksPerTimeout, time.Second)
 	dialer := net.Dialer{Timeout: timeout / 4, KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: pause, Interval: pause, Count: 4}}
 	conn, err := dialer.Dial("tcp", address)

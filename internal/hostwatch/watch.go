@@ -1,7 +1,7 @@
 // Package hostwatch finds a host that vanishes without closing its sockets.
 //
 // gorun watches each agent on another host, and each of those watches gorun.
-// Three witnesses can speak for a peer, and it is lost only if none does:
+// A peer can show three signs of life, and is lost only if it shows none:
 //
 //   - the link, on which each side sends ten beats in a timeout;
 //   - gossip, in which all members probe each other through memberlist;
@@ -41,28 +41,28 @@ type Config struct {
 // A Peer is the other end of a link. Its methods may be called from any goroutine.
 type Peer struct {
 	Name string
-	// Beat sends data to the peer's Invite. It must not block.
+	// Beat sends data to the peer's TakeBeat. It must not block.
 	Beat func(data []byte)
 	// Lost is called at most once.
 	Lost func()
 
-	heard, excused, forgotten atomic.Bool
-	knocking, held            atomic.Bool
-	invitation                atomic.Pointer[[]byte]
-	silence                   silence // belongs to Run
+	heard, suspended, unwatched atomic.Bool
+	probing, held               atomic.Bool
+	rootAddresses               atomic.Pointer[[]byte]
+	silence                     silence // belongs to Run
 }
 
 // Heard notes that something has come over the link.
 func (p *Peer) Heard() { p.heard.Store(true) }
 
-// Invite takes the data of a beat. The peer is watched from the first on.
-func (p *Peer) Invite(data []byte) { p.invitation.Store(&data) }
+// TakeBeat takes the data of a beat. The peer is watched from the first on.
+func (p *Peer) TakeBeat(data []byte) { p.rootAddresses.Store(&data) }
 
-// Excuse says whether the peer has announced its silence.
-func (p *Peer) Excuse(excused bool) { p.excused.Store(excused) }
+// SetSuspended says whether the peer has announced that it stops itself.
+func (p *Peer) SetSuspended(suspended bool) { p.suspended.Store(suspended) }
 
-// Forget ends the watch over a peer that has gone.
-func (p *Peer) Forget() { p.forgotten.Store(true) }
+// Unwatch ends the watch over a peer that has gone.
+func (p *Peer) Unwatch() { p.unwatched.Store(true) }
 
 // Run watches the peers until stop is closed. It opens no socket before its
 // first tick, so a job's start does not wait for it.
@@ -80,24 +80,24 @@ func Run(config Config, peers []*Peer, stop <-chan struct{}) {
 		case <-ticker.C:
 		}
 		if tick == 0 && config.Name == Root {
-			g.found()
+			g.openRoot()
 		}
 		for _, p := range peers {
-			if p.forgotten.Load() || p.invitation.Load() == nil {
+			if p.unwatched.Load() || p.rootAddresses.Load() == nil {
 				continue
 			}
-			p.Beat(g.invitation)
+			p.Beat(g.rootAddresses)
 			heard, m := p.heard.Swap(false), g.member(p.Name)
-			if invitation := *p.invitation.Load(); heard && !m.alive && g.mayJoin(invitation) {
-				joining.Go(func() { g.join(invitation) })
+			if rootAddresses := *p.rootAddresses.Load(); heard && !m.alive && g.mayJoin(rootAddresses) {
+				joining.Go(func() { g.join(rootAddresses) })
 			}
-			switch p.silence.tick(evidence{link: heard || p.excused.Load(), gossip: m.alive, kernel: p.held.Load()}) {
-			case doubted:
-				if m.address != "" && !p.knocking.Swap(true) {
-					go p.knock(m.address, config.Timeout)
+			switch p.silence.tick(signs{link: heard || p.suspended.Load(), gossip: m.alive, kernel: p.held.Load()}) {
+			case suspected:
+				if m.address != "" && !p.probing.Swap(true) {
+					go p.probeKernel(m.address, config.Timeout)
 				}
 			case lost:
-				p.Forget()
+				p.Unwatch()
 				p.Lost()
 			}
 		}

@@ -97,7 +97,7 @@ type Standing struct {
 	Snapshot Snapshot
 }
 
-// A State is what became of a question to a rank.
+// A State is what became of a query to a rank.
 type State uint8
 
 // The states.

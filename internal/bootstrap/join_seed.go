@@ -39,7 +39,7 @@ func joinSeed(ctx context.Context, seed string) (Job, error) {
 	if self.Size == 1 {
 		return newAlone(), nil
 	}
-	c := new(chaired)
+	c := new(coordinated)
 	var conn *control.Conn
 	if self.Rank == 0 {
 		sockets, err := listenAsSeed(ctx, name, uint16(port), self.Devices)
@@ -49,11 +49,11 @@ func joinSeed(ctx context.Context, seed string) (Job, error) {
 		if err != nil {
 			return nil, fmt.Errorf("rank 0 cannot listen at %s=%s: %w", EnvSeed, seed, proc.Advise(err))
 		}
-		c.chair, conn = openChair(self, sockets)
+		c.coordinator, conn = openCoordinator(self, sockets)
 	} else if conn, err = dialSeed(ctx, seed, self); err != nil {
 		return nil, err
 	}
-	if err := c.takeSeat(ctx, self, conn); err != nil {
+	if err := c.join(ctx, self, conn); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -88,7 +88,7 @@ func listenAsSeed(ctx context.Context, name string, port uint16, devices []strin
 func dialSeed(ctx context.Context, seed string, self Self) (*control.Conn, error) {
 	var last atomic.Value
 	last.Store("no answer")
-	defer remind(self.Rank, func() string { return fmt.Sprintf("rank 0 at %s: %s", seed, last.Load()) })()
+	defer warnWhileWaiting(self.Rank, func() string { return fmt.Sprintf("rank 0 at %s: %s", seed, last.Load()) })()
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, maxPause) {
 		conn, err := control.DialTLS(ctx, seed, connectTime, self.Key, self.Rank)
 		switch {

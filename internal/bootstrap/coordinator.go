@@ -12,41 +12,41 @@ import (
 	"github.com/gorun-mpi/gorun/internal/proc"
 )
 
-// farewellTime bounds the wait for the chair's last message to leave.
-const farewellTime = time.Second
+// flushTime bounds the wait for the coordinator's last message to leave.
+const flushTime = time.Second
 
-// A chair stands in for gorun, inside rank 0. Every rank keeps a control stream
-// to it. It seats the ranks once all have arrived, is their seed, and ends the
-// job when one aborts, hangs up or cannot reach another.
-type chair struct {
+// A coordinator is the root coordinator: it stands in for gorun, inside rank 0. Every
+// rank keeps a control stream to it. It welcomes the ranks once all have arrived, is
+// their seed, and ends the job when one aborts, hangs up or cannot reach another.
+type coordinator struct {
 	key       []byte
 	listeners []*control.Listener
 	closed    chan struct{} // closed once every other rank has been told the end
 
-	mu      sync.Mutex // guards what follows
-	conns   []*control.Conn
-	places  []whereabouts
-	missing int
-	seed    *Seed    // once none is missing
-	arbiter *Arbiter // likewise
-	over    bool
+	mu         sync.Mutex // guards what follows
+	conns      []*control.Conn
+	localities []locality
+	missing    int
+	seed       *Seed    // once none is missing
+	arbiter    *Arbiter // likewise
+	over       bool
 }
 
-// openChair serves on the sockets, and returns rank 0's own stream.
-func openChair(self Self, sockets []net.Listener) (*chair, *control.Conn) {
-	c := &chair{
-		key:     self.Key,
-		closed:  make(chan struct{}),
-		conns:   make([]*control.Conn, self.Size),
-		places:  make([]whereabouts, self.Size),
-		missing: self.Size,
+// openCoordinator serves on the sockets, and returns rank 0's own stream.
+func openCoordinator(self Self, sockets []net.Listener) (*coordinator, *control.Conn) {
+	c := &coordinator{
+		key:        self.Key,
+		closed:     make(chan struct{}),
+		conns:      make([]*control.Conn, self.Size),
+		localities: make([]locality, self.Size),
+		missing:    self.Size,
 	}
 	for _, socket := range sockets {
 		c.listeners = append(c.listeners, control.ListenTLS(socket, self.Key))
 	}
 	for _, listener := range c.listeners {
 		go func() {
-			if err := listener.Serve(c.serveCaller); err != nil {
+			if err := listener.Serve(c.serveRemote); err != nil {
 				c.fail(1, fmt.Sprintf("rank 0 cannot accept a rank's connection: %v", proc.Advise(err)))
 			}
 		}()
@@ -56,7 +56,7 @@ func openChair(self Self, sockets []net.Listener) (*chair, *control.Conn) {
 	return c, control.NewConn(ours)
 }
 
-func (c *chair) serveCaller(rank int, conn *control.Conn) {
+func (c *coordinator) serveRemote(rank int, conn *control.Conn) {
 	if rank == 0 {
 		conn.Close()
 		return
@@ -64,7 +64,7 @@ func (c *chair) serveCaller(rank int, conn *control.Conn) {
 	c.serve(rank, conn)
 }
 
-func (c *chair) serve(rank int, conn *control.Conn) {
+func (c *coordinator) serve(rank int, conn *control.Conn) {
 	defer conn.Close()
 	// A rank may have dialled several addresses. It speaks on the one that it keeps.
 	m, err := conn.Receive()
@@ -89,7 +89,7 @@ func (c *chair) serve(rank int, conn *control.Conn) {
 		case m.Kind == control.Aborted:
 			c.fail(ExitStatus(m.Value), DescribeAbort(rank, m.Value, string(m.Data)))
 		case m.Kind == control.Finalized && rank == 0:
-			c.adjourn(control.Message{Kind: control.Released})
+			c.shutDown(control.Message{Kind: control.Released})
 		case m.Kind == control.Finalized:
 			c.finish(rank)
 			return
@@ -97,10 +97,10 @@ func (c *chair) serve(rank int, conn *control.Conn) {
 	}
 }
 
-func (c *chair) admit(rank int, conn *control.Conn, m control.Message) (refusal string) {
+func (c *coordinator) admit(rank int, conn *control.Conn, m control.Message) (refusal string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	place, ok := decodeWhereabouts(m.Data)
+	where, ok := decodeLocality(m.Data)
 	switch {
 	case m.Kind != control.Arrived || !ok:
 		return "rank 0 does not understand this rank; build both from the same release"
@@ -111,16 +111,15 @@ func (c *chair) admit(rank int, conn *control.Conn, m control.Message) (refusal 
 	case c.over:
 		return "the job has already ended"
 	}
-	c.conns[rank], c.places[rank] = conn, place
+	c.conns[rank], c.localities[rank] = conn, where
 	if c.missing--; c.missing == 0 {
-		c.begin()
+		c.welcomeAllLocked()
 	}
 	return ""
 }
 
-// begin is called with the lock held.
-func (c *chair) begin() {
-	hostOf, seats := arrange(c.places)
+func (c *coordinator) welcomeAllLocked() {
+	hostOf, welcomes := mapRanks(c.localities)
 	c.arbiter = NewArbiter(hostOf, func(from, to int, n Note) {
 		c.conns[to].Send(control.Message{Kind: control.Note, Value: from, Data: n.Encode()})
 	})
@@ -138,11 +137,11 @@ func (c *chair) begin() {
 		return
 	}
 	for rank, conn := range c.conns {
-		conn.Send(control.Message{Kind: control.Welcome, Data: seats[rank].encode()})
+		conn.Send(welcomes[rank].Message())
 	}
 }
 
-func (c *chair) gossip(rank int, message []byte) {
+func (c *coordinator) gossip(rank int, message []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.seed == nil || c.over {
@@ -153,17 +152,17 @@ func (c *chair) gossip(rank int, message []byte) {
 	}
 }
 
-func (c *chair) passOn(rank int, m control.Message) {
+func (c *coordinator) passOn(rank int, m control.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if n, ok := DecodeNote(m.Data); ok && c.arbiter != nil {
-		if ruling := c.arbiter.Take(rank, m.Value, n, time.Now()); ruling != nil {
-			go c.fail(1, ruling.Reason)
+		if expulsion := c.arbiter.Take(rank, m.Value, n, time.Now()); expulsion != nil {
+			go c.fail(1, expulsion.Reason)
 		}
 	}
 }
 
-func (c *chair) finish(rank int) {
+func (c *coordinator) finish(rank int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.arbiter != nil {
@@ -171,13 +170,13 @@ func (c *chair) finish(rank int) {
 	}
 }
 
-func (c *chair) fail(status int, reason string) {
-	c.adjourn(control.Message{Kind: control.Ended, Value: status, Data: []byte(reason)})
+func (c *coordinator) fail(status int, reason string) {
+	c.shutDown(control.Message{Kind: control.Ended, Value: status, Data: []byte(reason)})
 }
 
-// adjourn sends every rank the last message, unless another came first. Rank 0
-// gets it last, because its exit takes the chair along.
-func (c *chair) adjourn(last control.Message) {
+// shutDown sends every rank the last message, unless another came first. Rank 0
+// gets it last, because its exit takes the coordinator along.
+func (c *coordinator) shutDown(last control.Message) {
 	c.mu.Lock()
 	first := !c.over
 	c.over = true // so conns and seed no longer change
@@ -191,7 +190,7 @@ func (c *chair) adjourn(last control.Message) {
 	var told sync.WaitGroup
 	for _, conn := range c.conns[1:] {
 		if conn != nil {
-			told.Go(func() { sayFarewell(conn, last) })
+			told.Go(func() { sendLast(conn, last) })
 		}
 	}
 	told.Wait()
@@ -200,19 +199,19 @@ func (c *chair) adjourn(last control.Message) {
 	}
 	close(c.closed)
 	if own := c.conns[0]; own != nil {
-		sayFarewell(own, last)
+		sendLast(own, last)
 	}
 }
 
-func sayFarewell(conn *control.Conn, last control.Message) {
-	defer time.AfterFunc(farewellTime, conn.Close).Stop()
+func sendLast(conn *control.Conn, last control.Message) {
+	defer time.AfterFunc(flushTime, conn.Close).Stop()
 	conn.Send(last)
-	_ = conn.Flush() // a rank that has gone needs no farewell
+	_ = conn.Flush() // a rank that has gone needs no last message
 	conn.Close()
 }
 
-// absentees words what the chair waits for.
-func (c *chair) absentees() string {
+// describeMissing says what the coordinator waits for.
+func (c *coordinator) describeMissing() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	const shown = 8

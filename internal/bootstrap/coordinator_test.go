@@ -17,7 +17,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/control"
 )
 
-func TestRanksOfAChairMeetAndLeaveNothingBehind(t *testing.T) {
+func TestRanksOfARootCoordinatorMeetAndLeaveNothingBehind(t *testing.T) {
 	for _, name := range []string{EnvRank, EnvSize, EnvLocalRank} {
 		t.Setenv(name, "")
 	}
@@ -29,14 +29,14 @@ func TestRanksOfAChairMeetAndLeaveNothingBehind(t *testing.T) {
 	for self.Rank = range size {
 		self := self
 		ranks.Go(func() (err error) {
-			c := new(chaired)
+			c := new(coordinated)
 			var conn *control.Conn
 			if self.Rank == 0 {
-				c.chair, conn = openChair(self, sockets)
+				c.coordinator, conn = openCoordinator(self, sockets)
 			} else if conn, err = dialAny(t.Context(), append([]string{"127.0.0.1:0"}, addresses...), self); err != nil {
 				return err
 			}
-			if err := c.takeSeat(t.Context(), self, conn); err != nil {
+			if err := c.join(t.Context(), self, conn); err != nil {
 				return err
 			}
 			members, err := c.Exchange(t.Context(), []byte{byte(self.Rank)})
@@ -87,14 +87,17 @@ func TestRankZeroListensWithinTheAllowedInterfacesAndPorts(t *testing.T) {
 	assert.ErrorContains(t, err, "nosuch0")
 }
 
-func TestRanksAreCrowdedOnlyIfTheyOutnumberAllTheirCores(t *testing.T) {
-	at := func(kernel, host byte, cpus int64) whereabouts {
-		return whereabouts{[8]byte{kernel}, [8]byte{host}, big.NewInt(cpus)}
+func TestRanksAreOversubscribedOnlyIfTheyOutnumberAllTheirCores(t *testing.T) {
+	at := func(kernel, host byte, cpus int64) locality {
+		return locality{[8]byte{kernel}, [8]byte{host}, big.NewInt(cpus)}
 	}
 	// One machine binds each rank to a core. On the other, two containers share one.
-	hostOf, seats := arrange([]whereabouts{at(1, 9, 0b01), at(2, 5, 1), at(1, 9, 0b10), at(2, 3, 1)})
+	hostOf, welcomes := mapRanks([]locality{at(1, 9, 0b01), at(2, 5, 1), at(1, 9, 0b10), at(2, 3, 1)})
 	assert.Equal(t, []int{0, 1, 0, 2}, hostOf)
-	assert.Equal(t, []seat{{0, 2, false}, {0, 1, true}, {1, 2, false}, {0, 1, true}}, seats)
+	welcome := func(rank, ranks uint32, cores Cores) Welcome {
+		return Welcome{LocalRank: rank, LocalRanks: ranks, Cores: cores, Timeout: defaultTimeout}
+	}
+	assert.Equal(t, []Welcome{welcome(0, 2, Dedicated), welcome(0, 1, Crowded), welcome(1, 2, Dedicated), welcome(0, 1, Crowded)}, welcomes)
 }
 
 func TestLauncherThatCannotBeJoinedIsAnErrorUnlessItHasOneRank(t *testing.T) {
@@ -127,15 +130,15 @@ func TestLauncherThatCannotBeJoinedIsAnErrorUnlessItHasOneRank(t *testing.T) {
 	}
 }
 
-func FuzzSeatsAndSettings(f *testing.F) {
-	f.Add(seat{1, 2, true}.encode())
-	f.Add(whereabouts{cpus: big.NewInt(5)}.encode())
+func FuzzWelcomesAndSettings(f *testing.F) {
+	f.Add(Welcome{LocalRank: 1, LocalRanks: 2, Cores: Crowded, Mode: Mode{Trace: true}}.Message().Data)
+	f.Add(locality{cpus: big.NewInt(5)}.encode())
 	f.Add([]byte("10-20"))
 	f.Fuzz(func(t *testing.T, b []byte) {
-		if s, ok := decodeSeat(b); ok {
-			assert.Equal(t, b, s.encode())
+		if w, ok := decodeWelcome(b); ok {
+			assert.Equal(t, b, w.Message().Data)
 		}
-		if w, ok := decodeWhereabouts(b); ok {
+		if w, ok := decodeLocality(b); ok {
 			assert.Equal(t, b[:16], w.encode()[:16])
 		}
 		if ports, err := ParsePorts(string(b)); err == nil {

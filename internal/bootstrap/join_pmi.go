@@ -27,9 +27,9 @@ const (
 	envOpenMPISize = "OMPI_COMM_WORLD_SIZE"
 )
 
-// invitationKey names the one value that goes through PMI: the job's secret,
+// contactKey names the one value that goes through PMI: the job's secret,
 // and then rank 0's addresses, as words.
-const invitationKey = "gorun"
+const contactKey = "gorun"
 
 // pmiTaken is set by the first Init, since the descriptor's number is reused afterwards.
 var pmiTaken atomic.Bool
@@ -51,14 +51,14 @@ func joinPMI(ctx context.Context) (Job, error) {
 		return nil, err
 	}
 	// Hydra may itself run in a step. Slurm's own abort would lose the status.
-	c := &chaired{launcher: launcher, launcherKills: os.Getenv("MPI_LOCALNRANKS") != "" || slurm.StepTasks() == 0}
+	c := &coordinated{launcher: launcher, launcherKills: os.Getenv("MPI_LOCALNRANKS") != "" || slurm.StepTasks() == 0}
 	self := newSelf(rank, size, nil)
-	conn, err := c.findChair(ctx, &self)
+	conn, err := c.findCoordinator(ctx, &self)
 	if err == nil {
-		err = c.takeSeat(ctx, self, conn)
+		err = c.join(ctx, self, conn)
 	}
 	if err != nil {
-		if ctx.Err() == nil && conn == nil { // no chair has heard of this rank, so the others would wait for ever
+		if ctx.Err() == nil && conn == nil { // no coordinator has heard of this rank, so the others would wait for ever
 			fmt.Fprintln(os.Stderr, DescribeAbort(rank, 1, err.Error()))
 			awaitReader()
 			launcher.Abort(1)
@@ -88,29 +88,29 @@ func openPMI() (*pmi.Client, error) {
 
 var errJoined = errors.New("this rank has already joined its job, and a rank joins once; call Init once and share its Comm")
 
-// findChair gives self the job's key, and returns its stream to the chair.
-func (c *chaired) findChair(ctx context.Context, self *Self) (conn *control.Conn, err error) {
-	var invitation []byte
+// findCoordinator gives self the job's key, and returns its stream to the coordinator.
+func (c *coordinated) findCoordinator(ctx context.Context, self *Self) (conn *control.Conn, err error) {
+	var contact []byte
 	if self.Rank == 0 {
 		sockets, addresses, err := listenAnywhere(*self, launcherSaysOneHost(self.Size))
 		if err != nil {
 			return nil, fmt.Errorf("rank 0 cannot listen for the others: %w", err)
 		}
 		secret := rand.Text()
-		self.Key, invitation = KeyFromSecret(secret), []byte(secret+" "+strings.Join(addresses, " "))
-		c.chair, conn = openChair(*self, sockets)
+		self.Key, contact = KeyFromSecret(secret), []byte(secret+" "+strings.Join(addresses, " "))
+		c.coordinator, conn = openCoordinator(*self, sockets)
 	}
-	if invitation, err = c.share(ctx, self.Rank, invitation); err != nil {
+	if contact, err = c.broadcastContact(ctx, self.Rank, contact); err != nil {
 		if conn != nil {
 			conn.Close()
-			c.closeChair()
+			c.closeCoordinator()
 		}
 		return nil, err
 	}
 	if self.Rank == 0 {
 		return conn, nil
 	}
-	words := strings.Fields(string(invitation))
+	words := strings.Fields(string(contact))
 	if len(words) < 2 {
 		return nil, errors.New("rank 0's invitation is malformed; build every rank from the same release")
 	}
@@ -118,18 +118,18 @@ func (c *chaired) findChair(ctx context.Context, self *Self) (conn *control.Conn
 	return dialAny(ctx, words[1:], *self)
 }
 
-// share returns rank 0's value.
-func (c *chaired) share(ctx context.Context, rank int, value []byte) (_ []byte, err error) {
-	defer remind(rank, func() string { return "the other ranks to call it" })()
+// broadcastContact returns rank 0's value on every rank.
+func (c *coordinated) broadcastContact(ctx context.Context, rank int, value []byte) (_ []byte, err error) {
+	defer warnWhileWaiting(rank, func() string { return "the other ranks to call it" })()
 	stop := context.AfterFunc(ctx, c.launcher.Close)
 	if err = c.launcher.Init(); err == nil && rank == 0 {
-		err = c.launcher.Put(invitationKey, value)
+		err = c.launcher.Put(contactKey, value)
 	}
 	if err == nil {
 		err = c.launcher.Barrier()
 	}
 	if err == nil && rank != 0 {
-		value, err = c.launcher.Get(invitationKey)
+		value, err = c.launcher.Get(contactKey)
 	}
 	if !stop() {
 		err = fmt.Errorf("waiting for the other ranks to join: %w", ctx.Err())
@@ -146,7 +146,7 @@ func launcherSaysOneHost(size int) bool {
 
 // dialAny tries every address at once, and keeps the first that proves the key.
 func dialAny(ctx context.Context, addresses []string, self Self) (kept *control.Conn, err error) {
-	defer remind(self.Rank, func() string { return "rank 0 to answer at " + strings.Join(addresses, " or ") })()
+	defer warnWhileWaiting(self.Rank, func() string { return "rank 0 to answer at " + strings.Join(addresses, " or ") })()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	conns, failures := make(chan *control.Conn), make([]error, len(addresses))

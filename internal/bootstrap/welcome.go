@@ -1,0 +1,49 @@
+package bootstrap
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gorun-mpi/gorun/internal/control"
+)
+
+// A Welcome is what an agent, or the root coordinator, tells each rank that joins.
+// It travels by [control.EncodeFixed].
+type Welcome struct {
+	// LocalRank is the rank's number among the LocalRanks of its host.
+	LocalRank, LocalRanks uint32
+	Cores                 Cores
+	Mode
+	// Timeout is for [Self].
+	Timeout time.Duration
+}
+
+// A Mode is how the user asked gorun to run a job.
+type Mode struct{ Survive, Profile, Trace bool }
+
+// Message returns the message that carries w.
+func (w Welcome) Message() control.Message {
+	return control.Message{Kind: control.Welcome, Data: control.EncodeFixed(w)}
+}
+
+func decodeWelcome(data []byte) (Welcome, bool) {
+	w, ok := control.DecodeFixed[Welcome](data)
+	return w, ok && w.Cores <= Throttled && w.LocalRank < w.LocalRanks
+}
+
+// awaitWelcome reads the first message of a rank's stream. The two texts are for its errors.
+func awaitWelcome(conn *control.Conn, hungUp, malformed string) (Welcome, error) {
+	m, err := conn.Receive()
+	if err != nil {
+		return Welcome{}, fmt.Errorf("%s: %w", hungUp, err)
+	}
+	if m.Kind == control.Refused || m.Kind == control.Ended {
+		return Welcome{}, errors.New(string(m.Data))
+	}
+	w, ok := decodeWelcome(m.Data)
+	if m.Kind != control.Welcome || !ok {
+		return Welcome{}, errors.New(malformed)
+	}
+	return w, nil
+}
