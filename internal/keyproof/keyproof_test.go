@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"encoding/hex"
+	"errors"
 	"net"
 	"strings"
 	"testing"
@@ -56,7 +57,7 @@ func FuzzOnlyTheProofOrEnoughOfItsStartVerifies(f *testing.F) {
 	})
 }
 
-// serveTLS returns the outcome of an acceptor's handshake with the dialer that dial makes.
+// serveTLS returns the outcome of a handshake between an acceptor and the dialer that dial makes.
 func serveTLS(t *testing.T, secret [Size]byte, dial func(net.Conn) *tls.Conn) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -71,8 +72,7 @@ func serveTLS(t *testing.T, secret [Size]byte, dial func(net.Conn) *tls.Conn) er
 	require.NoError(t, err)
 	dialer, done := dial(near), make(chan error)
 	go func() { done <- dialer.Handshake() }()
-	defer func() { <-done }()
-	return acceptor.Handshake()
+	return errors.Join(acceptor.Handshake(), <-done)
 }
 
 func TestTLSAcceptsOnlyADialerWithTheSecret(t *testing.T) {
