@@ -8,7 +8,7 @@ func allreduceLeaders(t *Team, c *Call) { t.doubling(c, t.subtreePerHost) }
 
 // doubling gathers each subtree of width leaves on its first rank. Those ranks swap, and pass the result back down.
 func (t *Team) doubling(c *Call, width int) {
-	piece := min(len(c.Send), wholeUnits(segmentSize, c.Unit))
+	piece := min(len(c.Send), wholeUnits(chunkSize, c.Unit))
 	buffer := t.scratch(piece)
 	leaf := t.tree.leafOf(t.rank)
 	for s := range spans(len(c.Send), piece) {

@@ -1,6 +1,8 @@
 package coll
 
-// allreducePair serves two ranks on the board, and moves each cache line only once each way.
+import "github.com/gorun-mpi/gorun/internal/coll/shared"
+
+// allreducePair serves two ranks in shared memory, and moves each cache line only once each way.
 //
 // Each rank owns half of the vector. It posts its operands for the other half, a window a step. The
 // owner combines them where they lie, and the step after, their rank trades the result for its next ones.
@@ -8,31 +10,31 @@ func allreducePair(t *Team, c *Call) {
 	halves, longest := t.slicesOf(c)
 	peer := 1 - t.rank
 	mine, theirs := halves[t.rank], halves[peer]
-	size := min(wholeUnits(slotCapacity, c.Unit), wholeUnits(longest, c.Unit))
+	size := min(wholeUnits(shared.SlotCapacity, c.Unit), wholeUnits(longest, c.Unit))
 	steps := (longest + size - 1) / size
 	// A block stays in the first-level cache between its two passes.
 	block := wholeUnits(combineBlock, c.Unit)
 
 	for step := 0; ; step++ {
-		draft := t.draft(size)
+		next := t.segment.Next(size)
 		result, operands := theirs.window(step-2, size).of(c.Recv), theirs.window(step, size).of(c.Send)
 		for s := range spans(max(len(result), len(operands)), block) {
-			t.take(s.of(result), peer, s.of(draft))
+			t.fetch(s.of(result), peer, s.of(next))
 			if step < 2 {
-				t.board.courier.Copy(s.of(draft), s.of(operands))
+				t.segment.Copier.Copy(s.of(next), s.of(operands))
 			} else {
-				copy(s.of(draft), s.of(operands)) // its lines have just come
+				copy(s.of(next), s.of(operands)) // its lines have just come
 			}
 		}
 		if step > steps {
 			return
 		}
-		w, posted := mine.window(step-1, size), t.posted(peer, size)
+		w, posted := mine.window(step-1, size), t.segment.Posted(peer, size)
 		for s := range spans(w.size(), block) {
 			t.applyInOrder(s.of(posted), s.of(w.of(c.Send)), peer, s.of(posted))
-			t.take(s.of(w.of(c.Recv)), peer, s.of(posted))
+			t.fetch(s.of(w.of(c.Recv)), peer, s.of(posted))
 		}
-		if !t.post() {
+		if !t.step() {
 			return
 		}
 	}

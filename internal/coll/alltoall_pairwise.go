@@ -5,7 +5,7 @@ func alltoallPairwise(t *Team, c *Call) {
 	size := len(c.Send) / t.size
 	var spare []byte
 	if c.inPlace() {
-		spare = t.scratch(min(size, segmentSize))
+		spare = t.scratch(min(size, chunkSize))
 	}
 	for round := range t.size {
 		peer := wrap(round-t.rank, t.size)
@@ -14,7 +14,7 @@ func alltoallPairwise(t *Team, c *Call) {
 			move(in, out)
 			continue
 		}
-		for s := range spans(size, segmentSize) {
+		for s := range spans(size, chunkSize) {
 			piece := s.of(out)
 			if c.inPlace() {
 				piece = spare[:copy(spare, piece)]

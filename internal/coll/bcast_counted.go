@@ -17,7 +17,7 @@ func bcastCounted(t *Team, c *Call) {
 	} else {
 		part.Recv = t.fitBlock(c.Root, u, 0, int(binary.LittleEndian.Uint64(count)))
 	}
-	// A board tells broadcasts apart by their hashes, so each part needs its own.
+	// The segment tells broadcasts apart by their hashes, so each part needs its own.
 	t.hash = Hash(t.hash, uint64(len(part.Recv))) | 1
 	t.choose(part).run(t, part)
 }

@@ -9,6 +9,6 @@
 // Ranks on one host also get a board: memory that they all map. selection.go says
 // which algorithm runs when, and tree.go in which order every reduction combines.
 //
-// Each message, and each step and log entry on the board, carries a hash of all the team's
+// Each message, and each step and log entry in shared memory, carries a hash of all the team's
 // calls so far. That one comparison finds ranks that disagree; enquiry.go then finds out how.
 package coll

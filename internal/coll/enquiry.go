@@ -23,7 +23,7 @@ const (
 func (t *Team) onSlow() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.slow, t.drowsy = true, true
+	t.slowCall, t.slowWait = true, true
 	if t.suspect == None {
 		if t.enquiry == nil {
 			t.enquiry = time.AfterFunc(firstEnquiry, t.enquireOfSuspect)

@@ -46,7 +46,7 @@ func decodeRecords(b []byte) []record {
 type history []record
 
 // remembered is how many finished calls a history keeps. No rank is further ahead of another.
-const remembered = 2 * maxLoose
+const remembered = 2 * maxUnsynchronized
 
 // add records a call that starts while call number current is running, or has run.
 func (h *history) add(s *Signature, current uint64) turn {

@@ -17,8 +17,8 @@ type Hub struct {
 	config   HubConfig
 	counting bool
 
-	boards  atomic.Int32
-	scratch atomic.Pointer[arena] // kept from the last call that needed one
+	segments atomic.Int32
+	scratch  atomic.Pointer[arena] // kept from the last call that needed one
 
 	// leaving says that this rank will start no more calls.
 	leaving atomic.Bool

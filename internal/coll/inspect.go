@@ -1,7 +1,5 @@
 package coll
 
-import "github.com/gorun-mpi/gorun/internal/cpu"
-
 // Running returns the call that has the turn, if any does.
 func (t *Team) Running() (Signature, bool) {
 	t.mu.Lock()
@@ -23,25 +21,9 @@ func (h *Hub) Calls() (calls uint64) {
 // CountTraffic turns on each team's OnTraffic. It comes before the first call.
 func (h *Hub) CountTraffic() { h.counting = true }
 
-func (t *Team) tally(from, to, bytes int) {
+func (t *Team) noteTraffic(from, to, bytes int) {
 	if t.hub.counting {
 		t.config.OnTraffic(from, to, bytes)
-	}
-}
-
-// take copies what a rank has posted on the board.
-func (t *Team) take(dst []byte, rank int, posted []byte) {
-	if n := cpu.Fetch(dst, posted); rank != t.rank {
-		t.tally(rank, t.rank, n)
-	}
-}
-
-// combinePosted is combine for operands that the other ranks have posted on the board.
-func (t *Team) combinePosted(dst []byte, operands [][]byte) {
-	t.combine(dst, operands)
-	operands[t.rank] = nil // the user's buffer
-	for steps := 1; t.hub.counting && steps < t.size; steps++ {
-		t.tally(t.all.ahead(steps), t.rank, len(dst))
 	}
 }
 

@@ -34,7 +34,7 @@ func (t *Team) check(rank int, err error) {
 func (t *Team) send(to int, b []byte) {
 	if ep := t.peer(to); ep != nil {
 		t.awaited = to
-		t.tally(t.rank, to, len(b))
+		t.noteTraffic(t.rank, to, len(b))
 		t.check(to, t.channel.Send(t.ctx, ep, t.envelope(t.rank, len(b)), b))
 	}
 }
@@ -63,7 +63,7 @@ func (t *Team) isend(to int, b []byte) { t.isendBlock(to, Block{b, len(b)}) }
 
 func (t *Team) isendBlock(to int, b Block) {
 	if ep := t.peer(to); ep != nil {
-		t.tally(t.rank, to, len(b.Bytes))
+		t.noteTraffic(t.rank, to, len(b.Bytes))
 		t.pending = append(t.pending, pendingRequest{to, t.channel.Isend(ep, t.envelope(t.rank, b.Count), b.Bytes)})
 	}
 }

@@ -2,14 +2,14 @@ package coll
 
 // allreduceHalving: 2·log p rounds, 2n bytes. Neighbours swap first, so the far rounds carry the least.
 func allreduceHalving(t *Team, c *Call) {
-	for s := range spans(len(c.Send), wholeUnits(segmentSize, c.Unit)) {
+	for s := range spans(len(c.Send), wholeUnits(chunkSize, c.Unit)) {
 		t.halving(s.of(c.Send), s.of(c.Recv), None)
 	}
 }
 
 // reduceHalving is allreduceHalving in which the parts are gathered on the root alone.
 func reduceHalving(t *Team, c *Call) {
-	piece := min(len(c.Send), wholeUnits(segmentSize, c.Unit))
+	piece := min(len(c.Send), wholeUnits(chunkSize, c.Unit))
 	var work []byte
 	if t.rank != c.Root {
 		work = t.scratch(piece)

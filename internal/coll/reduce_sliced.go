@@ -1,12 +1,14 @@
 package coll
 
-// reduceSliced serves Reduce, Allreduce and ReduceScatter on the board. Each rank owns
+import "github.com/gorun-mpi/gorun/internal/coll/shared"
+
+// reduceSliced serves Reduce, Allreduce and ReduceScatter in shared memory. Each rank owns
 // a slice of the vector and combines all operands for it: it writes n bytes and reads 2n.
 //
 // A slot has a cell for each owner. In each step a rank fills the others' cells
 // with its next operands, and its own with the result for the step before.
 func reduceSliced(t *Team, c *Call) {
-	cell := wholeUnits(slotCapacity/t.size&^63, c.Unit)
+	cell := wholeUnits(shared.SlotCapacity/t.size&^63, c.Unit)
 	slices, longest := t.slicesOf(c)
 	mine := slices[t.rank]
 	steps := max(1, (longest+cell-1)/cell)
@@ -15,30 +17,30 @@ func reduceSliced(t *Team, c *Call) {
 	size := t.size * cell
 
 	for step := 0; ; step++ {
-		draft := t.draft(size)
+		next := t.segment.Next(size)
 		if step > 0 {
-			w, operands := mine.window(step-1, cell), t.board.operands
+			w, operands := mine.window(step-1, cell), t.operands
 			for rank := range operands {
-				operands[rank] = cellOf(t.posted(rank, size), t.rank)
+				operands[rank] = cellOf(t.segment.Posted(rank, size), t.rank)
 			}
 			operands[t.rank] = w.of(c.Send)
 			if c.Kind == ReduceScatter {
-				t.combinePosted(c.Recv[w.start-mine.start:][:w.size()], operands)
+				t.combinePosted(c.Recv[w.start-mine.start:][:w.size()])
 			} else {
-				t.combinePosted(cellOf(draft, t.rank)[:w.size()], operands)
+				t.combinePosted(cellOf(next, t.rank)[:w.size()])
 			}
 		}
 		for owner, slice := range slices {
 			if owner != t.rank {
-				t.board.courier.Copy(cellOf(draft, owner), slice.window(step, cell).of(c.Send))
+				t.segment.Copier.Copy(cellOf(next, owner), slice.window(step, cell).of(c.Send))
 			}
 		}
-		if step == steps && c.Kind == ReduceScatter || !t.post() {
+		if step == steps && c.Kind == ReduceScatter || !t.step() {
 			return
 		}
 		if step > 0 && (c.Kind == Allreduce || t.rank == c.Root) {
 			for owner, slice := range slices {
-				t.take(slice.window(step-1, cell).of(c.Recv), owner, cellOf(t.posted(owner, size), owner))
+				t.fetch(slice.window(step-1, cell).of(c.Recv), owner, cellOf(t.segment.Posted(owner, size), owner))
 			}
 		}
 		if step == steps {

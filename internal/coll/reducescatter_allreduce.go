@@ -5,7 +5,7 @@ package coll
 func reduceScatterByAllreduce(t *Team, c *Call) {
 	blocks, _ := t.slicesOf(c)
 	mine := blocks[t.rank]
-	piece := min(len(c.Send), wholeUnits(segmentSize, c.Unit))
+	piece := min(len(c.Send), wholeUnits(chunkSize, c.Unit))
 	results := t.scratch(piece)
 	mark := t.scratchMark()
 	for s := range spans(len(c.Send), piece) {

@@ -3,7 +3,7 @@ package coll
 // reduceScatterPairwise: p-1 messages and n bytes. Each rank combines all operands for its own block.
 func reduceScatterPairwise(t *Team, c *Call) {
 	blocks, longest := t.slicesOf(c)
-	piece := min(longest, wholeUnits(segmentSize/t.size, c.Unit))
+	piece := min(longest, wholeUnits(chunkSize/t.size, c.Unit))
 	received, operands := t.scratch(t.size*piece), make([][]byte, t.size)
 	for s := range spans(longest, piece) {
 		result := s.of(c.Recv)

@@ -9,12 +9,12 @@ import (
 )
 
 const (
-	// segmentSize is the most of a long vector that an algorithm works on at once. It bounds scratch memory.
-	segmentSize = 4 << 20
+	// chunkSize is the most of a long vector that an algorithm works on at once. It bounds scratch memory.
+	chunkSize = 4 << 20
 	// pipelineSize is the piece in which a long vector flows through a tree.
 	pipelineSize = 256 << 10
 	// keptScratch is the largest arena that is kept for the next call.
-	keptScratch = 4 * segmentSize
+	keptScratch = 4 * chunkSize
 )
 
 // An arena hands out one call's scratch memory.

@@ -1,6 +1,9 @@
 package coll
 
-import "github.com/gorun-mpi/gorun/internal/elem"
+import (
+	"github.com/gorun-mpi/gorun/internal/coll/shared"
+	"github.com/gorun-mpi/gorun/internal/elem"
+)
 
 // An algorithm is one way to carry out a kind of call. Its tests must give the same
 // answer on every rank.
@@ -21,13 +24,13 @@ var algorithms [kinds][]algorithm
 func init() {
 	algorithms = [kinds][]algorithm{
 		Barrier: {
-			{"board", barrierBoard, hasBoard, fewOrCrowded},
+			{"board", barrierShared, hasSegment, fewOrOversubscribed},
 			{"leaders", barrierLeaders, nil, clustered},
 			{"dissemination", barrierDissemination, nil, nil},
 		},
 		Bcast: {
-			{"log", bcastLog, func(t *Team, c *Call) bool { return t.board != nil && len(c.Recv) <= longestLogged }, nil},
-			{"board", bcastBoard, hasBoard, func(t *Team, _ *Call) bool { return t.size > 2 }},
+			{"log", bcastBuffered, func(t *Team, c *Call) bool { return t.segment != nil && len(c.Recv) <= shared.MaxBuffered }, nil},
+			{"board", bcastShared, hasSegment, func(t *Team, _ *Call) bool { return t.size > 2 }},
 			{"pipelined", bcastPipelined, nil, func(t *Team, c *Call) bool { return t.size > 2 && len(c.Recv) > 2*pipelineSize }},
 			{"binomial", bcastBinomial, nil, nil},
 		},
@@ -38,7 +41,7 @@ func init() {
 			{"binomial", reduceBinomial, nil, nil},
 		},
 		Allreduce: {
-			{"board", allreduceBoard, fitsSlot, func(t *Team, c *Call) bool { return fewOrCrowded(t, c) && (t.size-1)*len(c.Send) <= 16*kib }},
+			{"board", allreduceShared, fitsSlot, func(t *Team, c *Call) bool { return fewOrOversubscribed(t, c) && (t.size-1)*len(c.Send) <= 16*kib }},
 			{"pair", allreducePair, func(t *Team, c *Call) bool { return t.size == 2 && fitsCells(t, c) }, nil},
 			{"sliced", reduceSliced, fitsCells, longerThan(256)},
 			{"halving", allreduceHalving, nil, func(t *Team, c *Call) bool { return halves(t, c) && len(c.Send) > 32*kib }},
@@ -61,16 +64,16 @@ func init() {
 			{"linear", scatterLinear, nil, nil},
 		},
 		Allgather: {
-			{"board", allgatherBoard, hasBoard, nil},
-			{"leaders", allgatherLeaders, nil, func(t *Team, c *Call) bool { return t.clustered() && c.gatheredSize() <= segmentSize }},
+			{"board", allgatherShared, hasSegment, nil},
+			{"leaders", allgatherLeaders, nil, func(t *Team, c *Call) bool { return t.clustered() && c.gatheredSize() <= chunkSize }},
 			{"bruck", allgatherBruck, nil, func(t *Team, c *Call) bool { return t.size > 2 && c.gatheredSize() <= 64*kib }},
 			{"ring", allgatherRing, nil, nil},
 		},
 		Alltoall: {
-			{"board", alltoallBoard, hasBoard, nil},
+			{"board", alltoallShared, hasSegment, nil},
 			{"bruck", alltoallBruck, nil, func(t *Team, c *Call) bool { return many(t) && len(c.Send) <= 256*t.size }},
 			// One rank may work in place while another does not, so only the length decides.
-			{"pairwise", alltoallPairwise, nil, longerThan(segmentSize)},
+			{"pairwise", alltoallPairwise, nil, longerThan(chunkSize)},
 			{"linear", alltoallLinear, nil, nil},
 		},
 		Gatherv:    {{"linear", gathervLinear, nil, nil}},
@@ -146,14 +149,14 @@ func Algorithms(kind Kind) (names []string) {
 
 func (f test) passes(t *Team, c *Call) bool { return f == nil || f(t, c) }
 
-func hasBoard(t *Team, _ *Call) bool { return t.board != nil }
-func fitsSlot(t *Team, c *Call) bool { return t.board != nil && len(c.Send) <= slotCapacity }
+func hasSegment(t *Team, _ *Call) bool { return t.segment != nil }
+func fitsSlot(t *Team, c *Call) bool   { return t.segment != nil && len(c.Send) <= shared.SlotCapacity }
 func fitsCells(t *Team, c *Call) bool {
-	return t.board != nil && c.Unit <= slotCapacity/t.size&^63
+	return t.segment != nil && c.Unit <= shared.SlotCapacity/t.size&^63
 }
 
-// fewOrCrowded: one round in which everyone reads everything beats log p rounds.
-func fewOrCrowded(t *Team, _ *Call) bool { return t.size <= 16 || t.board.crowded }
+// fewOrOversubscribed: one round in which everyone reads everything beats log p rounds.
+func fewOrOversubscribed(t *Team, _ *Call) bool { return t.size <= 16 || t.segment.Oversubscribed }
 
 func many(t *Team) bool { return t.size > 16 }
 

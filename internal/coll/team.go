@@ -5,10 +5,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/coll/shared"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/internal/spin"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // A Team runs the collectives of one communicator, in the order in which they start.
@@ -57,19 +59,21 @@ type run struct {
 	hash uint64
 	// err is the call's first failure.
 	err      *Fault
-	slow     bool // a wait of this call has turned out long
+	slowCall bool // a wait of this call has turned out long
+	slowWait bool // this wait has
 	awaited  int  // the rank that it waits for
-	drowsy   bool // like slow, but for one wait
 	arena    *arena
 	pending  []pendingRequest
-	children []int  // in a broadcast
-	slices   []span // in a reduction
-	board    *board
+	children []int           // in a broadcast
+	slices   []span          // in a reduction
+	operands [][]byte        // in a reduction through the segment, by rank
+	segment  *shared.Segment // nil unless the ranks share memory
+	mapping  uct.Segment     // its memory
 	forced   *Forcing
 	choices  [4]choice // the latest, by kind
 	route    route     // of the last reduction across hosts
-	// calls counts those that have run, and loose the latest of them that did not synchronize.
-	calls, loose int
+	// calls counts those that have run, and unsynchronized the latest of them that did not synchronize.
+	calls, unsynchronized int
 }
 
 type queuedCall struct {
@@ -108,40 +112,31 @@ func (t *Team) Join(members *Members) {
 }
 
 // Run carries out a call. If ctx ends first, the team is revoked.
-func (t *Team) Run(ctx context.Context, call *Call) error {
-	t.mu.Lock()
-	if t.busy || t.closed {
-		t.mu.Unlock()
-		return t.runQueued(ctx, call)
-	}
-	t.busy = true
-	entry := t.history.add(&call.Signature, t.current)
-	t.call.set(call)
-	return t.execute(ctx, entry, false)
-}
+func (t *Team) Run(ctx context.Context, call *Call) error { return t.RunAndUnlock(ctx, call, nil) }
 
 // RunAndUnlock is Run for a caller that holds a lock, which it gives up once the call has its place in the order.
-// So what the caller did under the lock is in the same order as the calls.
+// So what the caller did under the lock is in the same order as the calls. held may be nil.
 func (t *Team) RunAndUnlock(ctx context.Context, call *Call, held *sync.Mutex) error {
 	t.mu.Lock()
 	if t.busy || t.closed {
 		t.mu.Unlock()
-		request := t.enqueue(call, race.Claim{}, nil)
-		held.Unlock()
-		return t.awaitQueued(ctx, call, request)
+		return t.runAndUnlockSlow(ctx, call, held)
 	}
 	t.busy = true
-	entry := t.history.add(&call.Signature, t.current)
+	position := t.history.add(&call.Signature, t.current)
 	t.call.set(call)
-	held.Unlock()
-	return t.execute(ctx, entry, false)
+	if held != nil {
+		held.Unlock()
+	}
+	return t.executeAndUnlock(ctx, position, false)
 }
 
-func (t *Team) runQueued(ctx context.Context, call *Call) error {
-	return t.awaitQueued(ctx, call, t.enqueue(call, race.Claim{}, nil))
-}
-
-func (t *Team) awaitQueued(ctx context.Context, call *Call, request *engine.Request) error {
+// runAndUnlockSlow queues the call behind those that have started.
+func (t *Team) runAndUnlockSlow(ctx context.Context, call *Call, held *sync.Mutex) error {
+	request := t.enqueue(call, race.Claim{}, nil)
+	if held != nil {
+		held.Unlock()
+	}
 	_, err := request.Wait(ctx)
 	if err == nil || ctx.Err() == nil {
 		return err
@@ -155,8 +150,8 @@ func (t *Team) awaitQueued(ctx context.Context, call *Call, request *engine.Requ
 func (t *Team) Pass(kind Kind) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if entry := t.history.add(&Signature{Kind: kind, Root: None}, t.current); !t.busy {
-		t.current = entry.number
+	if position := t.history.add(&Signature{Kind: kind, Root: None}, t.current); !t.busy {
+		t.current = position.number
 	}
 }
 
@@ -197,7 +192,7 @@ func (t *Team) runQueue() {
 		more := len(t.queue) > 0
 		t.call = next.call
 		// The last call passes the turn on before it is seen to finish, so a blocking one after it finds the team free.
-		next.finish(t.execute(context.Background(), next.turn, more))
+		next.finish(t.executeAndUnlock(context.Background(), next.turn, more))
 		if !more {
 			return
 		}
@@ -205,10 +200,10 @@ func (t *Team) runQueue() {
 	}
 }
 
-// execute runs t.call. It is entered with the lock and the turn, and gives up the lock.
-func (t *Team) execute(ctx context.Context, entry turn, keepTurn bool) error {
-	t.current, t.ctx, t.hash = entry.number, ctx, entry.hash
-	broken := t.fault != nil && t.fault.from <= entry.number
+// executeAndUnlock runs t.call. It is entered with the lock and the turn, and gives up the lock.
+func (t *Team) executeAndUnlock(ctx context.Context, position turn, keepTurn bool) error {
+	t.current, t.ctx, t.hash = position.number, ctx, position.hash
+	broken := t.fault != nil && t.fault.from <= position.number
 	t.mu.Unlock()
 	defer t.finish(keepTurn)
 
@@ -227,14 +222,14 @@ func (t *Team) execute(ctx context.Context, entry turn, keepTurn bool) error {
 	return nil
 }
 
-// maxLoose bounds how far a rank that only sends can run ahead, and so what its peers must hold.
-const maxLoose = 64
+// maxUnsynchronized bounds how far a rank that only sends can run ahead, and so what its peers must hold.
+const maxUnsynchronized = 64
 
 var barrierCall = Call{Signature: Signature{Kind: Barrier}}
 
 func (t *Team) perform() {
-	if t.calls++; t.calls == callsBeforeBoard {
-		t.openBoard()
+	if t.calls++; t.calls == callsBeforeSegment {
+		t.openSegment()
 		clear(t.choices[:])
 	}
 	c := &t.call
@@ -243,10 +238,10 @@ func (t *Team) perform() {
 		*last = choice{c.Kind, len(c.Send), len(c.Recv), c.Unit, t.choose(c).run}
 	}
 	last.run(t, c)
-	if t.loose++; synchronizes[c.Kind] {
-		t.loose = 0
-	} else if t.loose == maxLoose {
-		t.loose = 0
+	if t.unsynchronized++; synchronizes[c.Kind] {
+		t.unsynchronized = 0
+	} else if t.unsynchronized == maxUnsynchronized {
+		t.unsynchronized = 0
 		t.choose(&barrierCall).run(t, &barrierCall)
 	}
 }
@@ -259,8 +254,8 @@ func (t *Team) finish(keepTurn bool) {
 	}
 
 	t.mu.Lock()
-	if t.slow {
-		t.slow = false
+	if t.slowCall {
+		t.slowCall = false
 		t.stopEnquiring()
 	}
 	idle := !keepTurn && len(t.queue) == 0
@@ -288,7 +283,7 @@ func (t *Team) Close() {
 }
 
 func (t *Team) release() {
-	t.closeBoard()
+	t.closeSegment()
 	t.channel.Close()
 	t.hub.retire(t)
 }

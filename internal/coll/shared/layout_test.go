@@ -1,4 +1,4 @@
-package coll
+package shared
 
 import (
 	"math/rand/v2"
@@ -11,9 +11,9 @@ import (
 	"github.com/gorun-mpi/gorun/internal/cpu"
 )
 
-func TestNoDataOnABoardLiesOnAFlag(t *testing.T) {
+func TestNoDataLiesOnAFlag(t *testing.T) {
 	const ranks = 3
-	l := newBoardLayout(make([]byte, boardSize(ranks)), ranks)
+	l := newLayout(make([]byte, Size(ranks)), ranks)
 	fill := func(data []byte) {
 		for i := range data {
 			data[i] = 0xff
@@ -23,11 +23,11 @@ func TestNoDataOnABoardLiesOnAFlag(t *testing.T) {
 	for rank := range ranks {
 		for step := range uint64(2) {
 			fill(l.slot(step, rank).data(len(slot{}.short)))
-			fill(l.slot(step, rank).data(slotCapacity))
+			fill(l.slot(step, rank).data(SlotCapacity))
 		}
-		for _, longest := range []int{shortLogged, 200, 3000, longestLogged} {
-			for cursor, size := (logCursor{}), longest; cursor.hasRoom(size); size = random.IntN(longest + 1) {
-				_, data := l.logs[rank].next(&cursor, size)
+		for _, longest := range []int{shortBuffered, 200, 3000, MaxBuffered} {
+			for cursor, size := (bufferCursor{}), longest; cursor.hasRoom(size); size = random.IntN(longest + 1) {
+				_, data := l.buffers[rank].next(&cursor, size)
 				require.Len(t, data, size)
 				fill(data)
 			}
@@ -36,13 +36,13 @@ func TestNoDataOnABoardLiesOnAFlag(t *testing.T) {
 
 	require.Zero(t, l.sleepers.Load())
 	for rank := range ranks {
-		require.Zero(t, l.asleepIn[rank].Load())
+		require.Zero(t, l.asleepFor[rank].Load())
 		for step := range uint64(2) {
 			s := l.slot(step, rank)
-			require.Zero(t, s.step.Load()|s.hash|uint64(s.core.Load()))
+			require.Zero(t, s.number.Load()|s.hash|uint64(s.core.Load()))
 		}
-		for i := range logEntries {
-			e := &l.logs[rank].entries[i]
+		for i := range bufferEntries {
+			e := &l.buffers[rank].entries[i]
 			require.Zero(t, e.number.Load()|e.hash)
 		}
 	}
@@ -51,7 +51,7 @@ func TestNoDataOnABoardLiesOnAFlag(t *testing.T) {
 func TestShortDataSharesACacheLineWithItsFlag(t *testing.T) {
 	assert.EqualValues(t, cpu.LineSize, unsafe.Sizeof(entry{}))
 	assert.EqualValues(t, cpu.LineSize, unsafe.Offsetof(slot{}.long))
-	for _, offset := range []int{boardHeaderSize(3), int(unsafe.Sizeof(slot{})), logsOffset(3), int(unsafe.Sizeof(log{}))} {
+	for _, offset := range []int{headerSize(3), int(unsafe.Sizeof(slot{})), buffersOffset(3), int(unsafe.Sizeof(buffer{}))} {
 		assert.Zero(t, offset%cpu.LineSize)
 	}
 }

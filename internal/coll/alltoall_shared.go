@@ -1,0 +1,28 @@
+package coll
+
+import "github.com/gorun-mpi/gorun/internal/coll/shared"
+
+// alltoallShared: each rank writes its blocks once, and reads its own from every other. It works in place.
+func alltoallShared(t *Team, c *Call) {
+	size := len(c.Send) / t.size
+	for s := range spans(size, wholeLines(shared.SlotCapacity/t.size)) {
+		all := t.size * s.size()
+		next := t.segment.Next(all)
+		if s.size() == size && t.size > 2 {
+			t.segment.Copier.Copy(next, c.Send) // one long copy is worth the block that nobody reads
+		} else {
+			for steps := 1; steps < t.size; steps++ {
+				to := t.all.ahead(steps)
+				t.segment.Copier.Copy(blockOf(next, to, s.size()), s.of(blockOf(c.Send, to, size)))
+			}
+		}
+		if !t.step() {
+			return
+		}
+		for steps := 1; steps < t.size; steps++ {
+			from := t.all.ahead(-steps)
+			t.fetch(s.of(blockOf(c.Recv, from, size)), from, blockOf(t.segment.Posted(from, all), t.rank, s.size()))
+		}
+	}
+	move(blockOf(c.Recv, t.rank, size), blockOf(c.Send, t.rank, size))
+}
