@@ -270,6 +270,21 @@ func TestClusterRankZeroNoticesAVanishedHostWithNoLauncher(t *testing.T) {
 	assert.Contains(t, second.wait().stderr, "lost its connection to rank 0")
 }
 
+// Busy ranks tell rank 0 of their outage, and data in flight stops the keep-alive probes.
+func TestClusterBusyRanksNoticeAVanishedHostWithNoLauncher(t *testing.T) {
+	if t.Parallel(); !enter(t, testbed.Hosts(2)) {
+		return
+	}
+	g := &regrouping{folder: t.TempDir()}
+	g.job = seeded(t, "host1:7946", 0, 2, rankPath, "regroup", g.folder).start()
+	second := seeded(t, "host1:7946", 1, 2, "ip", "netns", "exec", "host2", rankPath, "regroup", g.folder).start()
+	g.allow("first").await("first", 1)
+	shell(t, fmt.Sprintf(cutOff, "host2")).output()
+	g.allow("second")
+	assert.Contains(t, g.wait().stderr, "rank 1 died, was cut off")
+	assert.Contains(t, second.wait().stderr, "lost its connection to rank 0")
+}
+
 func TestCluster256RanksOnOneHostPassAnAlltoall(t *testing.T) {
 	assert.Equal(t, strings.Repeat("ok\n", 256), gorun(t, "-np", "256", rankPath, "alltoall").output())
 }

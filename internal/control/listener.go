@@ -9,6 +9,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/keyproof"
 	"github.com/gorun-mpi/gorun/internal/pending"
+	"github.com/gorun-mpi/gorun/internal/tcpwatch"
 )
 
 // maxPending bounds the connections that have yet to prove the key. They have
@@ -54,6 +55,9 @@ func (l *Listener) Serve(handle func(rank int, conn *Conn)) error {
 			continue
 		case err != nil:
 			return err
+		}
+		if l.encrypts {
+			socket = tcpwatch.Limit(socket, silenceLimit)
 		}
 		l.pending.Add(socket, maxPending)
 		go l.admit(socket, handle)

@@ -7,11 +7,15 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/keyproof"
+	"github.com/gorun-mpi/gorun/internal/tcpwatch"
 )
 
 // KeepAlive finds a host that has vanished, in about 15 seconds. The kernel
 // answers for a rank that is merely stopped.
 var KeepAlive = net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 5}
+
+// silenceLimit does the same while data is in flight, when no keep-alive probe is sent.
+const silenceLimit = 15 * time.Second
 
 // ListenTLS is like [Listen], for ranks that come over a network with [DialTLS].
 func ListenTLS(socket net.Listener, key []byte) *Listener {
@@ -26,6 +30,7 @@ func DialTLS(ctx context.Context, address string, limit time.Duration, key []byt
 	if err != nil {
 		return nil, err
 	}
+	socket = tcpwatch.Limit(socket, silenceLimit)
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	var stream io.ReadWriteCloser
 	mine := newHello(rank)

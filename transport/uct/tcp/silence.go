@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/tcpwatch"
 	"github.com/gorun-mpi/gorun/transport/uct"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
 
 // Only the peer's kernel is ever expected to answer, as it does for a process that is
@@ -34,7 +34,7 @@ func (e *endpoint) Silence() uct.Silence {
 	case e.state != open || !e.out.unconfirmed:
 		return uct.Silence{}
 	}
-	delivery := sock.Inspect(e.fd)
+	delivery := tcpwatch.Inspect(e.fd)
 	if e.out.unconfirmed = delivery.Pending; !delivery.Overdue {
 		return uct.Silence{}
 	}
@@ -65,7 +65,7 @@ func (f *iface) keepAlive() net.KeepAliveConfig {
 // limitHandshake prepares a socket that will dial, or a listener, whose connections inherit the limit.
 func (f *iface) limitHandshake(_, _ string, conn syscall.RawConn) error {
 	if limit := f.handshakeLimit(); limit > 0 {
-		return conn.Control(func(fd uintptr) { sock.LimitSilence(int(fd), limit) })
+		return conn.Control(func(fd uintptr) { tcpwatch.LimitSilence(int(fd), limit) })
 	}
 	return nil
 }
@@ -75,7 +75,7 @@ func (f *iface) liftLimit(fd int) {
 	if f.handshakeLimit() == 0 {
 		return
 	}
-	sock.LimitSilence(fd, 0)
+	tcpwatch.LimitSilence(fd, 0)
 	if f.config.Patient {
 		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 0)
 	}

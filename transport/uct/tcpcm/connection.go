@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/gorun-mpi/gorun/internal/tcpwatch"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -35,7 +36,7 @@ type connection struct {
 
 	mu     sync.Mutex // guards the rest
 	phase  phase
-	socket *net.TCPConn
+	socket net.Conn
 	local  netip.AddrPort
 }
 
@@ -94,10 +95,10 @@ func (c *connection) close() bool {
 	return wasOpen
 }
 
-func (c *connection) attach(socket *net.TCPConn) {
+func (c *connection) attach(socket net.Conn) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.socket, c.local = socket, addrPort(socket.LocalAddr())
+	c.socket, c.local = tcpwatch.Limit(socket, silenceLimit), addrPort(socket.LocalAddr())
 }
 
 func (c *connection) advance(from, to phase) bool {

@@ -29,6 +29,9 @@ func (Manager) Limits() uct.DataLimits {
 
 var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 30 * time.Second, Interval: 5 * time.Second, Count: 6}
 
+// silenceLimit does the work of keepAlive while a frame is in flight.
+const silenceLimit = time.Minute
+
 // Resolve makes the TCP connection, which is the only proof of a route.
 func (Manager) Resolve(address netip.AddrPort, observer uct.Observer) uct.Outgoing {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -42,7 +45,7 @@ func (Manager) Resolve(address netip.AddrPort, observer uct.Observer) uct.Outgoi
 			c.end(observer, classify(fdlimit.Explain(err), uct.ErrUnreachable), nil)
 			return
 		}
-		c.attach(socket.(*net.TCPConn))
+		c.attach(socket)
 		c.follow(observer, resolving)
 	}()
 	return c

@@ -34,14 +34,6 @@ type Event[T any] struct {
 	Writable bool
 }
 
-// A Delivery is how a TCP connection stands with what was written to it.
-type Delivery struct {
-	// Pending says that the peer's host has yet to acknowledge some, and Overdue that it should have answered.
-	Pending, Overdue bool
-	// Tries changes when the kernel asks again, and Answers when the peer's does answer.
-	Tries, Answers uint64
-}
-
 func readResult(n int, err error) (int, error) {
 	if n == 0 && err == nil {
 		return 0, io.EOF

@@ -1,6 +1,6 @@
 //go:build !linux && !darwin
 
-package sock
+package tcpwatch
 
 import "time"
 
