@@ -2,8 +2,8 @@ package coll
 
 import (
 	"fmt"
-	"math/bits"
 
+	"github.com/gorun-mpi/gorun/internal/coll/history"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/race"
 )
@@ -58,46 +58,20 @@ func (k Kind) String() string {
 	return kindNames[k]
 }
 
+// synchronizes marks the kinds that no rank can finish before every rank has begun.
+var synchronizes = [kinds]bool{
+	Barrier: true, Allreduce: true, ReduceScatter: true, Allgather: true, Alltoall: true, Allgatherv: true, Alltoallv: true,
+	AllgatherValue: true, Dup: true, Split: true, SplitHost: true, Cart: true, NewWindow: true,
+}
+
 // None stands for a root or a count that a kind does not have.
-const None = -1
+const None = history.None
 
 // A Signature is what all ranks must agree on in a call.
-type Signature struct {
-	Kind  Kind
-	Root  int
-	Type  elem.Type
-	Count int // elements: of one block, where there are blocks
-	// Extra is a [Hash] of any further arguments.
-	Extra uint64
-}
-
-func (s Signature) String() string { return s.describe(elem.Type.String) }
-
-func (s Signature) describe(name func(elem.Type) string) string {
-	text := s.Kind.String()
-	switch {
-	case !s.Type.Valid() || s.Type == elem.Value:
-	case s.Count == None:
-		text += " of " + name(s.Type)
-	default:
-		text += fmt.Sprintf(" of %d %s", s.Count, name(s.Type))
-	}
-	if s.Root != None {
-		text += fmt.Sprintf(" with root %d", s.Root)
-	}
-	return text
-}
-
-// Chain returns the hash of the calls so far, given that of those before this one. It is never 0.
-func (s *Signature) Chain(before uint64) uint64 {
-	return Hash(Hash(before^s.Extra, uint64(s.Count))+uint64(s.Kind)<<32+uint64(s.Root), uint64(s.Type)) | 1
-}
+type Signature = history.Signature[Kind]
 
 // Hash mixes two words into one.
-func Hash(a, b uint64) uint64 {
-	high, low := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xc2b2ae3d27d4eb4f)
-	return high ^ low
-}
+func Hash(a, b uint64) uint64 { return history.Hash(a, b) }
 
 // A Call is one rank's arguments to a collective. The caller has checked them.
 type Call struct {
@@ -116,6 +90,42 @@ type Call struct {
 func (c *Call) set(from *Call) {
 	c.Kind, c.Root, c.Type, c.Count, c.Extra = from.Kind, from.Root, from.Type, from.Count, from.Extra
 	c.Unit, c.Send, c.Recv, c.Op, c.Uneven = from.Unit, from.Send, from.Recv, from.Op, from.Uneven
+}
+
+// Bytes returns the size of what a rank brings to the call, or else of what it gets.
+func (c *Call) Bytes() int {
+	size := len(c.Send)
+	if c.Uneven != nil {
+		for _, b := range c.Uneven.Send {
+			size += len(b.Bytes)
+		}
+	}
+	if size == 0 {
+		return len(c.Recv)
+	}
+	return size
+}
+
+func (c *Call) inPlace() bool { return len(c.Send) > 0 && elem.Same(c.Send, c.Recv) }
+
+// gathered returns where a rank's block goes, in an Allgather or an Allgatherv.
+func (c *Call) gathered(rank int) []byte {
+	if c.Uneven != nil {
+		return c.Uneven.Recv[rank].Bytes
+	}
+	return blockOf(c.Recv, rank, len(c.Send))
+}
+
+// gatheredSize returns the size of all blocks together.
+func (c *Call) gatheredSize() int {
+	if c.Uneven == nil {
+		return len(c.Recv)
+	}
+	total := 0
+	for _, b := range c.Uneven.Recv {
+		total += len(b.Bytes)
+	}
+	return total
 }
 
 // Uneven is the arguments of a call whose blocks differ in length.

@@ -28,5 +28,3 @@ func gathervLinear(t *Team, c *Call) {
 		t.recvBlock(from, u, from)
 	}
 }
-
-func blockOf(buffer []byte, index, size int) []byte { return buffer[index*size:][:size] }

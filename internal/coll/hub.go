@@ -7,13 +7,14 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gorun-mpi/gorun/internal/coll/control"
 	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // A Hub is what the teams of one rank share.
 type Hub struct {
+	*control.Channel
 	worker   *engine.Worker
-	control  *engine.Channel
 	config   HubConfig
 	counting bool
 
@@ -25,13 +26,9 @@ type Hub struct {
 	// raising is held from when a fault can be seen until its notices are sent.
 	raising sync.Mutex
 
-	typeNames typeNames
-
-	mu        sync.Mutex // guards what follows
-	teams     map[uint64]*Team
-	retired   []*Team // the latest to be released, oldest first
-	enquiries map[uint64]chan<- *testimony
-	lastToken uint64
+	mu      sync.Mutex // guards what follows
+	teams   map[uint64]*Team
+	retired []*Team // the latest to be released, oldest first
 }
 
 // HubConfig tunes the choice of algorithms.
@@ -42,31 +39,27 @@ type HubConfig struct {
 	Processes bool
 }
 
-// The handlers on the control channel.
-const (
-	faultHandler int64 = iota
-	enquiryHandler
-	answerHandler
-	typeQueryHandler
-	typeNamesHandler
-)
-
 // NewHub opens a control channel with this context.
 func NewHub(worker *engine.Worker, context uint64, config HubConfig) (*Hub, error) {
-	control, err := worker.OpenChannel(context, engine.ChannelConfig{Class: engine.Control})
-	if err != nil {
+	h := &Hub{worker: worker, config: config, teams: map[uint64]*Team{}}
+	var err error
+	if h.Channel, err = control.Open(worker, context, h.onFault, h.onHistoryQuery); err != nil {
 		return nil, err
 	}
-	h := &Hub{
-		worker: worker, control: control, config: config,
-		teams: map[uint64]*Team{}, enquiries: map[uint64]chan<- *testimony{},
-	}
-	control.Handle(faultHandler, h.onFault)
-	control.Handle(enquiryHandler, h.onEnquiry)
-	control.Handle(answerHandler, h.onAnswer)
-	control.Handle(typeQueryHandler, h.onTypeQuery)
-	control.Handle(typeNamesHandler, h.onTypeNames)
 	return h, nil
+}
+
+// CountTraffic turns on each team's OnTraffic. It comes before the first call.
+func (h *Hub) CountTraffic() { h.counting = true }
+
+// Calls counts the calls that this rank's teams have begun.
+func (h *Hub) Calls() (calls uint64) {
+	for _, t := range h.teamList() {
+		t.mu.Lock()
+		calls += t.current
+		t.mu.Unlock()
+	}
+	return calls
 }
 
 func (h *Hub) team(context uint64) *Team {
@@ -102,8 +95,7 @@ func (h *Hub) forget(context uint64) {
 	h.retired = slices.DeleteFunc(h.retired, func(t *Team) bool { return t.context == context })
 }
 
-// witness is team that also finds a retired one.
-func (h *Hub) witness(context uint64) *Team {
+func (h *Hub) teamOrRetired(context uint64) *Team {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if i := slices.IndexFunc(h.retired, func(t *Team) bool { return t.context == context }); i >= 0 {
@@ -112,8 +104,7 @@ func (h *Hub) witness(context uint64) *Team {
 	return h.teams[context]
 }
 
-// witnesses is teamList with the retired ones.
-func (h *Hub) witnesses() []*Team {
+func (h *Hub) teamsAndRetired() []*Team {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.AppendSeq(slices.Clone(h.retired), maps.Values(h.teams))
@@ -136,7 +127,7 @@ func (h *Hub) Idle(ctx context.Context) error {
 	}
 	h.raising.Lock()
 	h.raising.Unlock() //nolint:staticcheck // it only waits
-	if err := h.control.FlushActive(ctx); err != nil {
+	if err := h.Flush(ctx); err != nil {
 		return ctx.Err()
 	}
 	return nil

@@ -31,6 +31,12 @@ func (t *Team) check(rank int, err error) {
 	}
 }
 
+func (t *Team) noteTraffic(from, to, bytes int) {
+	if t.hub.counting {
+		t.config.OnTraffic(from, to, bytes)
+	}
+}
+
 func (t *Team) send(to int, b []byte) {
 	if ep := t.peer(to); ep != nil {
 		t.awaited = to

@@ -6,6 +6,13 @@ import "slices"
 // by a rank that holds one of its operands, chosen so that the fewest messages cross the network.
 func reduceRouted(t *Team, c *Call) { t.reduceByRoute(c, c.Root) }
 
+// allreduceTree: 2·log p rounds of n bytes. On the way up it crosses the network as few
+// times as the tree allows, and on the way down once to each host, however the ranks are placed.
+func allreduceTree(t *Team, c *Call) {
+	top := t.reduceByRoute(c, None)
+	t.bcastTree(c.Recv, top, binomialTree, pipelineSize)
+}
+
 // A route is one rank's part in a reduction.
 type route struct {
 	planned bool

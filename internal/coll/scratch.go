@@ -85,6 +85,9 @@ func spans(total, piece int) iter.Seq[span] {
 	}
 }
 
+// blockOf returns one of the blocks of this size that make up buffer.
+func blockOf(buffer []byte, index, size int) []byte { return buffer[index*size:][:size] }
+
 // move is copy that costs nothing in place.
 func move(dst, src []byte) {
 	if !elem.Same(dst, src) {

@@ -2,7 +2,6 @@ package coll
 
 import (
 	"github.com/gorun-mpi/gorun/internal/coll/shared"
-	"github.com/gorun-mpi/gorun/internal/elem"
 )
 
 // An algorithm is one way to carry out a kind of call. Its tests must give the same
@@ -78,7 +77,7 @@ func init() {
 		},
 		Gatherv:    {{"linear", gathervLinear, nil, nil}},
 		Scatterv:   {{"linear", scattervLinear, nil, nil}},
-		Allgatherv: {{"counted", allgatherv, nil, nil}},
+		Allgatherv: {{"counted", allgathervCounted, nil, nil}},
 		Alltoallv:  {{"linear", alltoallvLinear, nil, nil}},
 		BcastValue: {{"counted", bcastCounted, nil, nil}},
 	}
@@ -88,12 +87,6 @@ func init() {
 	} {
 		algorithms[kind] = algorithms[like]
 	}
-}
-
-// synchronizes marks the kinds that no rank can finish before every rank has begun.
-var synchronizes = [kinds]bool{
-	Barrier: true, Allreduce: true, ReduceScatter: true, Allgather: true, Alltoall: true, Allgatherv: true, Alltoallv: true,
-	AllgatherValue: true, Dup: true, Split: true, SplitHost: true, Cart: true, NewWindow: true,
 }
 
 // A choice is an algorithm, and all that the tests may read of the call that it was made for.
@@ -170,5 +163,3 @@ func halves(t *Team, c *Call) bool {
 func longerThan(size int) test {
 	return func(_ *Team, c *Call) bool { return len(c.Send) > size }
 }
-
-func (c *Call) inPlace() bool { return len(c.Send) > 0 && elem.Same(c.Send, c.Recv) }

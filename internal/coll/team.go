@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/coll/history"
 	"github.com/gorun-mpi/gorun/internal/coll/shared"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine"
@@ -23,7 +24,7 @@ type Team struct {
 
 	mu          spin.Mutex // guards what follows, up to run
 	members     *Members   // nil until Join, and fixed from then on
-	history     history
+	history     history.History[Kind]
 	busy        bool   // a call has the turn
 	current     uint64 // its number
 	queue       []queuedCall
@@ -31,10 +32,10 @@ type Team struct {
 	fault       *Fault
 	unreported  bool // this rank found a mismatch, and no call has returned it
 	closed      bool
-	enquiry     *time.Timer
-	suspect     int // the rank to enquire of, or None
+	queryTimer  *time.Timer
+	queried     int // the rank whose history the timer asks for, or None
 
-	run // belongs to the call that has the turn
+	callState // belongs to the call that has the turn
 }
 
 // TeamConfig ties a team to its communicator.
@@ -51,8 +52,8 @@ type TeamConfig struct {
 	OnTraffic func(from, to, bytes int)
 }
 
-// run is the state of the call that has the turn, and what it hands to the next.
-type run struct {
+// callState is the state of the call that has the turn, and what it hands to the next.
+type callState struct {
 	*Members
 	ctx  context.Context
 	call Call
@@ -78,7 +79,7 @@ type run struct {
 
 type queuedCall struct {
 	call      Call
-	turn      turn
+	position  history.Position
 	request   *engine.Request
 	onFailure func(error) error
 }
@@ -92,7 +93,7 @@ func (q *queuedCall) finish(err error) {
 
 // Open makes a team that can take messages, so that its members may learn of it afterwards.
 func (h *Hub) Open(context uint64, config TeamConfig) (*Team, error) {
-	t := &Team{hub: h, context: context, config: config, faulted: make(chan struct{}), suspect: None}
+	t := &Team{hub: h, context: context, config: config, faulted: make(chan struct{}), queried: None}
 	channel, err := h.worker.OpenChannel(context, engine.ChannelConfig{Class: engine.Unmetered, OnSlow: t.onSlow})
 	if err != nil {
 		return nil, err
@@ -123,7 +124,7 @@ func (t *Team) RunAndUnlock(ctx context.Context, call *Call, held *sync.Mutex) e
 		return t.runAndUnlockSlow(ctx, call, held)
 	}
 	t.busy = true
-	position := t.history.add(&call.Signature, t.current)
+	position := t.history.Add(&call.Signature, t.current)
 	t.call.set(call)
 	if held != nil {
 		held.Unlock()
@@ -150,9 +151,17 @@ func (t *Team) runAndUnlockSlow(ctx context.Context, call *Call, held *sync.Mute
 func (t *Team) Pass(kind Kind) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if position := t.history.add(&Signature{Kind: kind, Root: None}, t.current); !t.busy {
-		t.current = position.number
+	if position := t.history.Add(&Signature{Kind: kind, Root: None}, t.current); !t.busy {
+		t.current = position.Number
 	}
+}
+
+// Running returns the call that has the turn, if any does.
+func (t *Team) Running() (Signature, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r, found := t.history.Find(t.current)
+	return r.Signature, found && t.busy
 }
 
 // Start begins a call that goes on by itself.
@@ -175,7 +184,7 @@ func (t *Team) enqueue(call *Call, claim race.Claim, onFailure func(error) error
 		return request
 	}
 	defer t.mu.Unlock()
-	queued.turn = t.history.add(&call.Signature, t.current)
+	queued.position = t.history.Add(&call.Signature, t.current)
 	t.queue, t.lastRequest = append(t.queue, queued), request
 	if !t.busy {
 		t.busy = true
@@ -192,7 +201,7 @@ func (t *Team) runQueue() {
 		more := len(t.queue) > 0
 		t.call = next.call
 		// The last call passes the turn on before it is seen to finish, so a blocking one after it finds the team free.
-		next.finish(t.executeAndUnlock(context.Background(), next.turn, more))
+		next.finish(t.executeAndUnlock(context.Background(), next.position, more))
 		if !more {
 			return
 		}
@@ -201,9 +210,9 @@ func (t *Team) runQueue() {
 }
 
 // executeAndUnlock runs t.call. It is entered with the lock and the turn, and gives up the lock.
-func (t *Team) executeAndUnlock(ctx context.Context, position turn, keepTurn bool) error {
-	t.current, t.ctx, t.hash = position.number, ctx, position.hash
-	broken := t.fault != nil && t.fault.from <= position.number
+func (t *Team) executeAndUnlock(ctx context.Context, position history.Position, keepTurn bool) error {
+	t.current, t.ctx, t.hash = position.Number, ctx, position.Hash
+	broken := t.fault != nil && t.fault.from <= position.Number
 	t.mu.Unlock()
 	defer t.finish(keepTurn)
 
@@ -223,7 +232,7 @@ func (t *Team) executeAndUnlock(ctx context.Context, position turn, keepTurn boo
 }
 
 // maxUnsynchronized bounds how far a rank that only sends can run ahead, and so what its peers must hold.
-const maxUnsynchronized = 64
+const maxUnsynchronized = history.MaxLead
 
 var barrierCall = Call{Signature: Signature{Kind: Barrier}}
 
@@ -256,7 +265,7 @@ func (t *Team) finish(keepTurn bool) {
 	t.mu.Lock()
 	if t.slowCall {
 		t.slowCall = false
-		t.stopEnquiring()
+		t.stopQueries()
 	}
 	idle := !keepTurn && len(t.queue) == 0
 	if idle {

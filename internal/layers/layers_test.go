@@ -30,6 +30,7 @@ var arrows = []struct{ from, to string }{
 	{"mpi/mpitest", "mpi internal/bootstrap internal/report"},
 	{"mpi", "internal/bootstrap internal/coll internal/record internal/report internal/engine internal/engine/* internal/rma transport/uct"},
 	{"internal/coll", "internal/coll/* internal/engine transport/uct"},
+	{"internal/coll/control", "internal/engine transport/uct"},
 	{"internal/coll/*", ""},
 	{"transport/ucp", "internal/engine internal/engine/* internal/rma transport/uct transport/uct/all"},
 	{"internal/rma", "internal/engine internal/engine/* transport/uct"},

@@ -2,6 +2,8 @@ package coll
 
 import "encoding/binary"
 
+// Where not every rank knows the lengths, one collective spreads them, and a second the data.
+
 // bcastCounted: a Bcast of the length, which only the root knows, and then one of the block.
 func bcastCounted(t *Team, c *Call) {
 	u, count := c.Uneven, t.scratch(8)
@@ -20,4 +22,21 @@ func bcastCounted(t *Team, c *Call) {
 	// The segment tells broadcasts apart by their hashes, so each part needs its own.
 	t.hash = Hash(t.hash, uint64(len(part.Recv))) | 1
 	t.choose(part).run(t, part)
+}
+
+// allgathervCounted: an Allgather of the counts, and then one of the blocks.
+func allgathervCounted(t *Team, c *Call) {
+	u := c.Uneven
+	counts := t.scratch(8 * t.size)
+	mine := blockOf(counts, t.rank, 8)
+	binary.LittleEndian.PutUint64(mine, uint64(u.Send[0].Count))
+	part := &Call{Signature: Signature{Kind: Allgather}, Send: mine, Recv: counts}
+	t.choose(part).run(t, part)
+	for rank := range t.size {
+		t.fitBlock(rank, u, rank, int(binary.LittleEndian.Uint64(counts[8*rank:])))
+	}
+	if t.err == nil {
+		part.Send, part.Recv, part.Uneven = u.Send[0].Bytes, nil, u
+		t.choose(part).run(t, part)
+	}
 }
