@@ -88,6 +88,17 @@ func TestClusterLastingCutEndsOneSide(t *testing.T) {
 	}
 }
 
+func TestClusterLinkThatDropsLongDatagramsEndsOneSide(t *testing.T) {
+	if t.Parallel(); !enter(t, testbed.Hosts(3)) {
+		return
+	}
+	defer cut(t, "meta length > 600 drop")()
+	r := onThreeHosts(t, "-survive", "-transports", "ud", "-host-timeout", "2s", "-x", "LENGTH=20000").finish()
+	assert.Equal(t, result{0, oneGroup(0, 1), r.stderr}, r)
+	assert.Regexp(t, rank2Ended, r.stderr)
+	assert.Contains(t, r.stderr, "check the MTU")
+}
+
 // Only the connection's first packets get through.
 func TestClusterCutInAHandshakeIsNoticed(t *testing.T) {
 	if t.Parallel(); !enter(t, testbed.Hosts(3)) {

@@ -70,7 +70,9 @@ func (e *endpoint) transmit(now time.Duration) {
 		e.link.Retry(now, f.queueRequest)
 		f.checkCandidates(e.link)
 	case connected:
-		if e.conn.Transmit(now, e.output); e.conn.Dead() {
+		if e.conn.Transmit(now, e.output); e.conn.Dead() && e.conn.LosesData() {
+			e.failLater(fmt.Errorf("%v: %w: %w", e.to.AddrPort(), errLosesData, os.ErrDeadlineExceeded))
+		} else if e.conn.Dead() {
 			e.failLater(fmt.Errorf("%v has not answered for %v: %w", e.to.AddrPort(), f.timeout, os.ErrDeadlineExceeded))
 		}
 	case broken, closed:

@@ -23,7 +23,10 @@ const (
 	hostProbeTimeout = 2 * time.Second
 )
 
-var errSilent = errors.New("it does not answer datagrams; a firewall may be dropping UDP")
+var (
+	errSilent    = errors.New("it does not answer datagrams; a firewall may be dropping UDP")
+	errLosesData = errors.New("it answers short datagrams, but long ones are lost; check the MTU of both hosts and of the path")
+)
 
 // Silence implements [uct.Monitor]. Only the peer's process answers a datagram, so a stopped
 // one is silent too. A patient owner tells the two apart by itself. For any other, an answer
@@ -42,6 +45,9 @@ func (e *endpoint) Silence() uct.Silence {
 	}
 	if length < overdue {
 		return uct.Silence{}
+	}
+	if e.state == connected && e.conn.LosesData() {
+		return uct.Silence{Cause: errLosesData, Heard: heard, Tries: uint64(length)}
 	}
 	if f := e.iface; !f.config.Patient {
 		if e.state == connected {

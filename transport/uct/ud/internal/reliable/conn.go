@@ -23,7 +23,7 @@ type Config struct {
 	Size int
 	// Local says that the path never leaves the host, so that no loss casts doubt on Size.
 	Local bool
-	// Timeout is how long a peer may ignore probes. If it is 0 a peer may do so
+	// Timeout is how long a peer may ignore probes or data. If it is 0 a peer may do so
 	// for ever, and an idle connection sends none.
 	Timeout time.Duration
 	Pool    *Pool
@@ -42,7 +42,8 @@ type Conn struct {
 	ackAt    time.Duration
 	probeAt  time.Duration
 	wait     time.Duration // what probeAt was last set ahead by
-	silence  time.Duration // the sum of the waits since the peer was last heard
+	silence  time.Duration // the sum of the waits since the peer last acknowledged more, or was heard and owed nothing
+	unheard  time.Duration // the part of it since the peer was heard at all
 	silences uint64        // how often a silence has begun
 	timeout  time.Duration
 	trip     roundTrip
@@ -88,9 +89,16 @@ func (c *Conn) Receive(h *Header, payload []byte, now time.Duration) []byte {
 	if !c.out.plausible(h) {
 		return nil
 	}
-	c.silence = 0
+	c.unheard = 0
 	c.trip.seen(h.Seen, now)
-	if c.out.acknowledge(h) || c.out.acked == c.out.sent {
+	acked, segment := c.out.acked, c.out.path.segment
+	news := c.out.acknowledge(h)
+	// A path may pass probes and lose all data, so an answer alone ends no silence. A smaller size gets a fresh start.
+	advanced := c.out.acked > acked || c.out.acked == c.out.sent || c.out.path.segment < segment
+	if advanced || c.out.path.local {
+		c.silence = 0
+	}
+	if advanced || news {
 		c.restartProbe(now)
 	}
 	if h.Serial == 0 {
@@ -125,12 +133,15 @@ func (c *Conn) Pending() bool { return c.out.lostCount > 0 || c.out.sent < c.out
 // Deadline returns when Transmit is next due.
 func (c *Conn) Deadline() time.Duration { return min(c.ackAt, c.probeAt) }
 
-// Dead says whether the peer has ignored probes for the timeout. Time in which
-// this side sent none, because it was stopped itself, does not count.
+// Dead says whether the peer has ignored probes or data for the timeout. Time in which
+// this side sent no probe, because it was stopped itself, does not count.
 func (c *Conn) Dead() bool { return c.timeout > 0 && c.silence >= c.timeout }
 
-// Silence returns how long the peer has ignored probes, as Dead counts it, and the number of this silence.
+// Silence returns how long the peer has ignored them, as Dead counts it, and the number of this silence.
 func (c *Conn) Silence() (length time.Duration, number uint64) { return c.silence, c.silences }
+
+// LosesData says that the peer still answers probes in this silence, so that only data is lost.
+func (c *Conn) LosesData() bool { return c.unheard < min(c.silence/2, 3*ProbeInterval) }
 
 // Transmit sends all that is due, and that the windows allow.
 func (c *Conn) Transmit(now time.Duration, output Output) {
@@ -140,6 +151,7 @@ func (c *Conn) Transmit(now time.Duration, output Output) {
 			c.silences++
 		}
 		c.silence += c.wait
+		c.unheard += c.wait
 		c.wait = min(2*c.wait, ProbeInterval)
 		c.probeAt = now + c.wait
 		serial := c.out.probe()

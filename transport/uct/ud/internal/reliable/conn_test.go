@@ -111,7 +111,34 @@ func TestSilentPeerTimesOut(t *testing.T) {
 		b.stopped, a.wanted = true, a.wanted+unacknowledged
 		require.True(t, s.run(time.Hour, a.Dead))
 		assert.InDelta(t, timeout, s.now-start, float64(ProbeInterval))
+		assert.False(t, a.LosesData())
 	}
+}
+
+func TestPathThatPassesOnlyShortDatagramsTimesOut(t *testing.T) {
+	const timeout = 10 * time.Second
+	for _, chatter := range []int{0, 10} {
+		s := newSim(t, 1, Config{Timeout: timeout}, faults{size: 600})
+		a, b := s.ends[0], s.ends[1]
+		a.wanted = 1000
+		for s.now < 3*timeout && !s.run(100*time.Millisecond, a.Dead) {
+			a.wanted, b.wanted = a.wanted+chatter, b.wanted+chatter
+		}
+		assert.True(t, a.Dead(), chatter)
+		assert.True(t, a.LosesData(), chatter)
+		b.stopped = true
+		s.pass(4 * ProbeInterval)
+		assert.False(t, a.LosesData(), "the peer may only be stopped")
+	}
+}
+
+func TestSearchForASizeThatFitsDoesNotTimeOut(t *testing.T) {
+	s := newSim(t, 1, Config{Size: 8972, Timeout: 3 * time.Second}, faults{})
+	a, b := s.ends[0], s.ends[1]
+	s.transfer(100_000, 0)
+	s.size, a.wanted = 1300, 400_000
+	require.True(t, s.run(time.Minute, func() bool { return a.Dead() || b.received == a.wanted }))
+	assert.False(t, a.Dead())
 }
 
 func TestTimeSpentStoppedIsNotHeldAgainstThePeer(t *testing.T) {
