@@ -120,7 +120,7 @@ func (l *uctLink) await(done func() bool) error {
 		case idle%pollsPerClock != 0 || time.Since(idleSince) < spinTime:
 		case l.ctx.Err() != nil:
 			return l.ctx.Err()
-		case done(): // maxInFlight may have come with no event
+		case done(): // the transport may have made room with no event
 			return nil
 		case l.iface.Arm():
 			l.bell.Sleep()

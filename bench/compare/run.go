@@ -67,7 +67,8 @@ type result struct {
 	times []float64
 }
 
-// measureInTurns has the implementations take turns, in a new order each time, and returns the time that pick makes of each one's turns.
+// measureInTurns has the implementations take turns, in a new order each time.
+// It returns the time that pick makes of each one's turns.
 func (box *sandbox) measureInTurns(ctx context.Context, s suite, all []implementation, turns int, pick func([]float64) float64) ([]result, error) {
 	jobs := make([][][]float64, len(all))
 	for range turns {

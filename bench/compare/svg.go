@@ -95,7 +95,7 @@ func (c *canvas) polyline(values []float64, y axis) string {
 	return `<polyline points="` + strings.Join(points, " ") + `"/>`
 }
 
-// line draws an implementation's line, and a leader from its end to its name.
+// line draws an implementation's line, and a thin line from its end to its name.
 func (c *canvas) line(l line, y axis, nameAt float64) {
 	fmt.Fprintf(c, `<g class="%s">%s<path d="M%d %.1fL%d %.1f"/><text x="%d" y="%.1f">%s</text></g>`+"\n",
 		l.name, c.polyline(l.values, y), right+4, l.end(y), right+19, nameAt, right+22, nameAt+5, labels[l.name])

@@ -63,8 +63,8 @@ func (c *Console) mustWait(s *Source) time.Duration {
 	return max(0, time.Until(c.protected))
 }
 
-// awaitTurn locks the console at a moment when s may write.
-func (c *Console) awaitTurn(s *Source) {
+// lockWhenWritable locks the console at a moment when s may write.
+func (c *Console) lockWhenWritable(s *Source) {
 	c.lock()
 	for wait := c.mustWait(s); wait > 0; wait = c.mustWait(s) {
 		if c.moved == nil {

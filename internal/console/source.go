@@ -110,7 +110,7 @@ func (s *Source) accept(text []byte) (endedLine bool) {
 
 // show writes what is hidden, whatever it has to wait for.
 func (s *Source) show(protection time.Duration) {
-	s.console.awaitTurn(s)
+	s.console.lockWhenWritable(s)
 	defer s.console.unlock()
 	s.console.write(s, s.hidden, time.Now().Add(protection))
 	s.hidden = s.hidden[:0]

@@ -34,9 +34,9 @@ type Detector struct {
 	// After is how long a stall must last.
 	After time.Duration
 
-	ranks        map[int]history
-	lastAt, calm time.Time
-	reported     bool
+	ranks             map[int]history
+	lastAt, idleSince time.Time
+	reported          bool
 }
 
 // A history is a rank's last pulse, with when it was last seen to try a call in vain, and to try or block.
@@ -54,7 +54,7 @@ func (d *Detector) Interval() time.Duration { return max(d.After/10, 50*time.Mil
 // A rank that has tried a call in vain may pause before the next try. It may also have gone on to
 // other things, so the pause counts towards a stall only once the rank is seen to wait again.
 func (d *Detector) Observe(now time.Time, pulses map[int]Pulse) bool {
-	calm := len(pulses) > 0 && len(pulses) == len(d.ranks)
+	idle := len(pulses) > 0 && len(pulses) == len(d.ranks)
 	ranks, allWaited := make(map[int]history, len(pulses)), now
 	for rank, p := range pulses {
 		h := d.ranks[rank]
@@ -67,10 +67,10 @@ func (d *Detector) Observe(now time.Time, pulses map[int]Pulse) bool {
 			h.waited = now
 		}
 		if p.advanced(h.Pulse, now.Sub(d.lastAt)) {
-			calm, h.tried = false, time.Time{}
+			idle, h.tried = false, time.Time{}
 		}
 		retrying := now.Sub(h.tried) <= max(d.After, ShortPause)
-		calm = calm && (retrying || p.Waiting && h.Waiting)
+		idle = idle && (retrying || p.Waiting && h.Waiting)
 		if h.waited.Before(allWaited) {
 			allWaited = h.waited
 		}
@@ -78,10 +78,10 @@ func (d *Detector) Observe(now time.Time, pulses map[int]Pulse) bool {
 		ranks[rank] = h
 	}
 	d.ranks, d.lastAt = ranks, now
-	if !calm {
-		d.calm = now
+	if !idle {
+		d.idleSince = now
 	}
-	if d.reported || allWaited.Sub(d.calm) < d.After {
+	if d.reported || allWaited.Sub(d.idleSince) < d.After {
 		return false
 	}
 	d.reported = true

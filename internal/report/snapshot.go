@@ -82,7 +82,7 @@ const (
 	Receiving
 )
 
-// A Message is one that has arrived, or has been offered.
+// A Message is one that has arrived, or whose sender has said that it is ready to send.
 type Message struct {
 	Source, Tag int
 	Comm        uint64
