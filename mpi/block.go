@@ -92,18 +92,35 @@ func (b *Block) span() int {
 
 // transfer copies between a block of array and buf, which holds b.Len() elements.
 func transfer[T any](way datatype.Direction, buf, array []T, b *Block) {
+	const worthALayout = 64
 	switch {
 	case b.count == 0:
-	case b.count == b.span(): // a row needs no layout
+	case b.count == b.span():
 		datatype.CopyRun(way, buf, array[b.offset:])
-	case elem.Recent[T]().Valid() || elem.Of[T]().Valid():
+	case b.count < worthALayout || !elem.Of[T]().Valid(): // the collector must see pointers move
+		assign(way, buf, array[b.offset:], b.axes[:b.dims])
+	default:
 		var layout datatype.Layout
 		layout.SetStrided(elem.Size[T](), b.offset, b.axes[:b.dims])
 		cursor := layout.Over(elem.Bytes(array))
 		cursor.Transfer(way, elem.Bytes(buf))
-	default: // the collector must see pointers move, so this layout counts in elements
-		var layout datatype.Layout
-		layout.SetStrided(1, b.offset, b.axes[:b.dims])
-		layout.Runs(func(offset, packed, n int) { datatype.CopyRun(way, buf[packed:packed+n], array[offset:]) })
+	}
+}
+
+// assign is transfer, one element at a time.
+func assign[T any](way datatype.Direction, buf, array []T, axes []datatype.Axis) {
+	switch count, stride := axes[0].Count, axes[0].Stride; {
+	case count < len(buf):
+		for i, part := 0, len(buf)/count; i < count; i++ {
+			assign(way, buf[i*part:][:part], array[i*stride:], axes[1:])
+		}
+	case way == datatype.Packing:
+		for i := range buf {
+			buf[i] = array[i*stride]
+		}
+	default:
+		for i, x := range buf {
+			array[i*stride] = x
+		}
 	}
 }

@@ -27,7 +27,7 @@ func offsets(n int) []int {
 func randomBlock(rng *rand.Rand) (b mpi.Block, length int, inside []int) {
 	shape := make([]int, rng.IntN(5))
 	for dim := range shape {
-		shape[dim] = 1 + rng.IntN(5)
+		shape[dim] = 1 + rng.IntN(7)
 	}
 	b = mpi.Array(shape...)
 	length = b.Len()
@@ -68,12 +68,16 @@ func TestPackAndUnpackTouchJustTheBlock(t *testing.T) {
 }
 
 func TestElementsWithPointersPack(t *testing.T) {
-	array, square := []string{"a", "b", "c", "d", "e", "f", "g", "h", "i"}, mpi.Array(3, 3)
-	buf, err := mpi.Pack(nil, array, square.Slice(0, 1, 3).Slice(1, 1, 3))
+	array, pairs := make([]*int, 200), mpi.Array(100, 2)
+	for i := range array {
+		array[i] = new(i)
+	}
+	buf, err := mpi.Pack(nil, array, pairs.Face(1, 1))
 	require.NoError(t, err)
-	assert.Equal(t, []string{"e", "f", "h", "i"}, buf)
-	require.NoError(t, mpi.Unpack(array, buf[:3], square.Face(1, 0)))
-	assert.Equal(t, []string{"e", "b", "c", "f", "e", "f", "h", "h", "i"}, array)
+	require.NoError(t, mpi.Unpack(array, buf, pairs.Face(1, 0)))
+	for i, p := range array {
+		require.Equal(t, i|1, *p)
+	}
 }
 
 func TestEmptyBlocksPack(t *testing.T) {
@@ -86,14 +90,16 @@ func TestEmptyBlocksPack(t *testing.T) {
 }
 
 func TestPackingAllocatesNothingWithAReusedBuffer(t *testing.T) {
-	array, buf := offsets(4*5*6), make([]int, 4*5)
-	var err error
-	assert.Zero(t, testing.AllocsPerRun(10, func() {
-		if buf, err = mpi.Pack(buf, array, mpi.Array(4, 5, 6).Face(2, 4)); err == nil {
-			err = mpi.Unpack(array, buf, mpi.Array(4, 5, 6).Face(2, 0))
-		}
-	}))
-	require.NoError(t, err)
+	for _, side := range []int{5, 50} {
+		array, buf := offsets(4*side*6), make([]int, 4*side)
+		var err error
+		assert.Zero(t, testing.AllocsPerRun(10, func() {
+			if buf, err = mpi.Pack(buf, array, mpi.Array(4, side, 6).Face(2, 4)); err == nil {
+				err = mpi.Unpack(array, buf, mpi.Array(4, side, 6).Face(2, 0))
+			}
+		}))
+		require.NoError(t, err)
+	}
 }
 
 func TestBadBlocksAreExplained(t *testing.T) {

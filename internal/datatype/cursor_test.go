@@ -84,21 +84,6 @@ func TestACursorCopiesAnyRangeAndTouchesNothingElse(t *testing.T) {
 	}
 }
 
-func TestRunsCoverALayoutInOrder(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for range 500 {
-		layout, _, want := randomLayout(random)
-		var got []int
-		layout.Runs(func(offset, packed, size int) {
-			require.Len(t, got, packed)
-			for i := range size {
-				got = append(got, offset+i)
-			}
-		})
-		require.True(t, slices.Equal(want, got), "want %v, got %v", want, got)
-	}
-}
-
 func TestJustTheContiguousLayoutsAreBareSlices(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 500 {

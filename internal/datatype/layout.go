@@ -11,7 +11,7 @@ const MaxDims = 16
 type Axis struct{ Count, Stride int }
 
 // A Layout is some runs of bytes in a buffer, in the order in which they are packed. The zero Layout is empty.
-// Another kind, such as a list of indices, needs a constructor, and a case in [Layout.Runs] and in [Cursor.Transfer].
+// Another kind, such as a list of indices, needs a constructor, and a case in [Cursor.Transfer].
 type Layout struct {
 	first, last int // the offsets of the first byte and of the furthest
 	size        int // in bytes, when packed
@@ -44,20 +44,4 @@ func (l *Layout) SetStrided(unit, first int, axes []Axis) {
 		first, depth = 0, 0 // an empty block may begin beyond its buffer
 	}
 	l.first, l.last, l.size, l.depth = first*unit, last, size, depth
-}
-
-// Runs calls visit with each run in turn: its offset in the buffer, its offset when packed, and its size.
-func (l *Layout) Runs(visit func(offset, packed, size int)) {
-	runs(l.loops[:l.depth], l.first, 0, l.size, visit)
-}
-
-func runs(loops []loop, offset, packed, size int, visit func(offset, packed, size int)) {
-	if len(loops) == 0 {
-		visit(offset, packed, size)
-		return
-	}
-	outer := loops[len(loops)-1]
-	for i := range outer.count {
-		runs(loops[:len(loops)-1], offset+i*outer.stride, packed+i*outer.size, outer.size, visit)
-	}
 }
