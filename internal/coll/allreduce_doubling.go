@@ -13,12 +13,12 @@ func (t *Team) doubling(c *Call, width int) {
 	leaf := t.tree.leafOf(t.rank)
 	for s := range spans(len(c.Send), piece) {
 		result, spare := s.of(c.Recv), buffer[:s.size()]
-		operand, spoke := t.foldPair(s.of(c.Send), result, spare, 0)
-		speaks := spoke
-		if speaks {
-			operand, speaks = t.climb(operand, result, spare, 0, width)
+		operand, represents := t.foldPair(s.of(c.Send), result, spare, 0)
+		active := represents
+		if active {
+			operand, active = t.reduceSubtrees(operand, result, spare, 0, width)
 		}
-		if speaks {
+		if active {
 			for bit := width; bit < t.tree.leaves; bit *= 2 {
 				peer := t.tree.firstRank(leaf ^ bit)
 				t.exchange(peer, operand, peer, spare)
@@ -30,7 +30,7 @@ func (t *Team) doubling(c *Call, width int) {
 		if width > 1 {
 			t.bcastWithin(t.local, result)
 		} else {
-			t.unfoldPair(result, spoke)
+			t.unfoldPair(result, represents)
 		}
 	}
 }

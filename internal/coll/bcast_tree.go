@@ -42,7 +42,7 @@ func narrowTree(i, n int, children []int) (int, []int) {
 
 // bcastTree sends down a tree of the hosts, and on down a tree within each.
 func (t *Team) bcastTree(buffer []byte, root int, shape treeShape, piece int) {
-	entry := func(host int) int {
+	gateway := func(host int) int {
 		if host == t.host[root] {
 			return root
 		}
@@ -50,11 +50,11 @@ func (t *Team) bcastTree(buffer []byte, root int, shape treeShape, piece int) {
 	}
 	host, parent := t.host[t.rank], None
 	t.children = t.children[:0]
-	if entry(host) == t.rank {
-		parent = t.branch(shape, host, t.host[root], len(t.hosts), entry)
+	if gateway(host) == t.rank {
+		parent = t.branch(shape, host, t.host[root], len(t.hosts), gateway)
 	}
 	local := t.local.ranks
-	if p := t.branch(shape, t.local.me, slices.Index(local, entry(host)), len(local), func(i int) int { return local[i] }); p != None {
+	if p := t.branch(shape, t.local.me, slices.Index(local, gateway(host)), len(local), func(i int) int { return local[i] }); p != None {
 		parent = p
 	}
 	t.relay(buffer, parent, piece)

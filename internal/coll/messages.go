@@ -144,7 +144,7 @@ func (t *Team) fitBlock(from int, u *Uneven, index, count int) []byte {
 	return b.Bytes
 }
 
-// apply runs the user's operation, unless the call has failed and the operands are junk.
+// apply runs the user's operation, unless the call has failed and the operands are undefined.
 func (t *Team) apply(dst, a, b []byte) {
 	if t.err == nil && len(dst) > 0 {
 		t.call.Op.Apply(dst, a[:len(dst)], b[:len(dst)], len(dst)/t.call.Unit)

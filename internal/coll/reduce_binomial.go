@@ -9,19 +9,19 @@ func reduceBinomial(t *Team, c *Call) {
 		if t.rank == c.Root {
 			into = s.of(c.Recv)
 		}
-		if operand, speaks := t.foldPair(s.of(c.Send), into, spare[:s.size()], c.Root); speaks {
-			if operand, speaks = t.climb(operand, into, spare[:s.size()], c.Root, t.tree.leaves); speaks {
+		if operand, active := t.foldPair(s.of(c.Send), into, spare[:s.size()], c.Root); active {
+			if operand, active = t.reduceSubtrees(operand, into, spare[:s.size()], c.Root, t.tree.leaves); active {
 				move(into, operand)
 			}
 		}
 	}
 }
 
-// climb combines subtrees of width leaves. It returns the value on the one rank of each that still speaks for it.
-func (t *Team) climb(operand, acc, spare []byte, root, width int) (value []byte, speaks bool) {
+// reduceSubtrees combines subtrees of width leaves. It returns the value on the one rank of each that is still active.
+func (t *Team) reduceSubtrees(operand, acc, spare []byte, root, width int) (value []byte, active bool) {
 	leaf, rootLeaf := t.tree.leafOf(t.rank), t.tree.leafOf(root)
 	for bit := 1; bit < width; bit *= 2 {
-		peer := t.tree.speaker(leaf^bit, root)
+		peer := t.tree.representative(leaf^bit, root)
 		if (leaf^rootLeaf)&bit != 0 {
 			t.send(peer, operand)
 			return nil, false

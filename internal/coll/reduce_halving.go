@@ -26,12 +26,12 @@ func reduceHalving(t *Team, c *Call) {
 func (t *Team) halving(send, work []byte, root int) {
 	defer t.releaseScratch(t.scratchMark())
 	spare := t.scratch(len(send))
-	operand, speaks := t.foldPair(send, work, spare, max(root, 0))
-	if speaks {
+	operand, active := t.foldPair(send, work, spare, max(root, 0))
+	if active {
 		t.halve(operand, work, spare, root, 1)
 	}
 	if root == None {
-		t.unfoldPair(work, speaks)
+		t.unfoldPair(work, active)
 	}
 }
 
@@ -42,7 +42,7 @@ func (t *Team) halve(operand, work, spare []byte, root, bit int) {
 		return
 	}
 	leaf, unit := t.tree.leafOf(t.rank), t.call.Unit
-	peer := t.tree.speaker(leaf^bit, max(root, 0))
+	peer := t.tree.representative(leaf^bit, max(root, 0))
 	middle := len(work) / unit / 2 * unit
 	kept, given := span{0, middle}, span{middle, len(work)}
 	if leaf&bit != 0 {

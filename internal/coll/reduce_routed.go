@@ -67,17 +67,17 @@ type node struct {
 // planRoute is Fitch's method: it finds each node's cheapest hosts from the leaves up, and picks among them from the top down.
 func (m *Members) planRoute(root int) route {
 	r := route{planned: true, root: root, target: None}
-	r.top = m.assign(m.survey(0, m.tree.leaves), root, &r)
+	r.top = m.assign(m.subtreeOver(0, m.tree.leaves), root, &r)
 	if m.rank == r.top && root != r.top {
 		r.target = root
 	}
 	return r
 }
 
-// survey returns the subtree over some leaves.
-func (m *Members) survey(first, leaves int) *node {
+// subtreeOver returns the subtree over some leaves.
+func (m *Members) subtreeOver(first, leaves int) *node {
 	if leaves > 1 {
-		return join(m.survey(first, leaves/2), m.survey(first+leaves/2, leaves/2))
+		return join(m.subtreeOver(first, leaves/2), m.subtreeOver(first+leaves/2, leaves/2))
 	}
 	single := func(rank int) *node { return &node{first: rank, hosts: []int{m.host[rank]}} }
 	rank := m.tree.firstRank(first)
@@ -96,25 +96,25 @@ func join(low, high *node) *node {
 }
 
 // assign returns the rank that evaluates n, given the one that wants its value, or None. It notes this rank's part in r.
-func (m *Members) assign(n *node, wanter int, r *route) int {
+func (m *Members) assign(n *node, consumer int, r *route) int {
 	if n.low == nil {
 		return n.first
 	}
 	host := n.hosts[0]
-	if wanter != None && slices.Contains(n.hosts, m.host[wanter]) {
-		host = m.host[wanter]
+	if consumer != None && slices.Contains(n.hosts, m.host[consumer]) {
+		host = m.host[consumer]
 	} else {
-		wanter = m.hosts[host][0]
+		consumer = m.hosts[host][0]
 	}
-	keeper, giver := m.assign(n.low, wanter, r), m.assign(n.high, wanter, r)
-	if m.host[keeper] != host || giver == wanter {
-		keeper, giver = giver, keeper
+	receiver, sender := m.assign(n.low, consumer, r), m.assign(n.high, consumer, r)
+	if m.host[receiver] != host || sender == consumer {
+		receiver, sender = sender, receiver
 	}
 	switch m.rank {
-	case keeper:
-		r.sources = append(r.sources, giver)
-	case giver:
-		r.target = keeper
+	case receiver:
+		r.sources = append(r.sources, sender)
+	case sender:
+		r.target = receiver
 	}
-	return keeper
+	return receiver
 }

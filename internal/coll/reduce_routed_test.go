@@ -52,7 +52,7 @@ func TestRoutesCrossTheNetworkAsFewTimesAsTheTreeAllows(t *testing.T) {
 				crossings++
 			}
 		}
-		costs := leastCrossings(m, m.survey(0, m.tree.leaves))
+		costs := leastCrossings(m, m.subtreeOver(0, m.tree.leaves))
 		least := slices.Min(costs)
 		if root != None {
 			least = costs[m.host[root]]

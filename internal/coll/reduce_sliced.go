@@ -51,15 +51,15 @@ func reduceSliced(t *Team, c *Call) {
 
 // slicesOf says which bytes each rank owns: by the user's counts, or else evenly.
 func (t *Team) slicesOf(c *Call) (slices []span, longest int) {
-	t.slices = t.slices[:0]
+	t.owned = t.owned[:0]
 	start, elements := 0, len(c.Send)/c.Unit
 	for rank := range t.size {
 		end := elements * (rank + 1) / t.size * c.Unit
 		if c.Kind == ReduceScatter {
 			end = min(start+c.Uneven.Counts[rank]*c.Unit, len(c.Send))
 		}
-		t.slices = append(t.slices, span{start, end})
+		t.owned = append(t.owned, span{start, end})
 		start, longest = end, max(longest, end-start)
 	}
-	return t.slices, longest
+	return t.owned, longest
 }

@@ -4,16 +4,16 @@ import (
 	"github.com/gorun-mpi/gorun/internal/coll/shared"
 )
 
-// An algorithm is one way to carry out a kind of call. Its tests must give the same
+// An algorithm is one way to carry out a kind of call. Its conditions must give the same
 // answer on every rank.
 type algorithm struct {
 	name string
 	run  func(*Team, *Call)
-	able test // whether it works at all; nil for always
-	best test // whether it beats those after it; nil for always
+	able condition // whether it works at all; nil for always
+	best condition // whether it beats those after it; nil for always
 }
 
-type test func(*Team, *Call) bool
+type condition func(*Team, *Call) bool
 
 const kib = 1 << 10
 
@@ -89,7 +89,7 @@ func init() {
 	}
 }
 
-// A choice is an algorithm, and all that the tests may read of the call that it was made for.
+// A choice is an algorithm, and all that the conditions may read of the call that it was made for.
 type choice struct {
 	kind             Kind
 	send, recv, unit int
@@ -140,7 +140,7 @@ func Algorithms(kind Kind) (names []string) {
 	return names
 }
 
-func (f test) passes(t *Team, c *Call) bool { return f == nil || f(t, c) }
+func (f condition) passes(t *Team, c *Call) bool { return f == nil || f(t, c) }
 
 func hasSegment(t *Team, _ *Call) bool { return t.segment != nil }
 func fitsSlot(t *Team, c *Call) bool   { return t.segment != nil && len(c.Send) <= shared.SlotCapacity }
@@ -160,6 +160,6 @@ func halves(t *Team, c *Call) bool {
 	return len(c.Send) >= t.size*c.Unit && (!t.clustered() || t.subtreePerHost > 0)
 }
 
-func longerThan(size int) test {
+func longerThan(size int) condition {
 	return func(_ *Team, c *Call) bool { return len(c.Send) > size }
 }

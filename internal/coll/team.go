@@ -66,7 +66,7 @@ type callState struct {
 	arena    *arena
 	pending  []pendingRequest
 	children []int           // in a broadcast
-	slices   []span          // in a reduction
+	owned    []span          // in a reduction, by rank
 	operands [][]byte        // in a reduction through the segment, by rank
 	segment  *shared.Segment // nil unless the ranks share memory
 	mapping  uct.Segment     // its memory

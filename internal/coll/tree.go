@@ -32,8 +32,8 @@ func (t tree) partner(rank int) int {
 	return None
 }
 
-// speaker returns the rank that acts for a leaf: root if it can, and otherwise the first.
-func (t tree) speaker(leaf, root int) int {
+// representative returns the rank that acts for a leaf: root if it can, and otherwise the first.
+func (t tree) representative(leaf, root int) int {
 	if t.leafOf(root) == leaf {
 		return root
 	}
@@ -79,13 +79,13 @@ func (t *Team) combineSubtree(dst []byte, operands [][]byte, s span, first, leav
 }
 
 // foldPair is the step below the leaves. It returns the leaf's operand, in acc if
-// it had to be combined, and whether this rank goes on to speak for the leaf.
-func (t *Team) foldPair(send, acc, spare []byte, root int) (operand []byte, speaks bool) {
+// it had to be combined, and whether this rank goes on to represent the leaf.
+func (t *Team) foldPair(send, acc, spare []byte, root int) (operand []byte, active bool) {
 	partner := t.tree.partner(t.rank)
 	switch {
 	case partner == None:
 		return send, true
-	case t.tree.speaker(t.tree.leafOf(t.rank), root) != t.rank:
+	case t.tree.representative(t.tree.leafOf(t.rank), root) != t.rank:
 		t.send(partner, send)
 		return nil, false
 	default:
@@ -96,10 +96,10 @@ func (t *Team) foldPair(send, acc, spare []byte, root int) (operand []byte, spea
 }
 
 // unfoldPair passes the result to the rank that sat out.
-func (t *Team) unfoldPair(result []byte, spoke bool) {
+func (t *Team) unfoldPair(result []byte, represents bool) {
 	switch partner := t.tree.partner(t.rank); {
 	case partner == None:
-	case spoke:
+	case represents:
 		t.send(partner, result)
 	default:
 		t.recv(partner, result)

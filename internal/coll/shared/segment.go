@@ -26,7 +26,7 @@ type Segment struct {
 	broadcasts uint64
 	core       int // where an oversubscribed rank last posted from
 	// Copier is for writing into the memory.
-	Copier cpu.Courier
+	Copier cpu.AdaptiveCopier
 
 	waitState
 }

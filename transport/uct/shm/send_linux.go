@@ -18,7 +18,7 @@ type writer struct {
 	head     uint64 // where the next record goes
 	consumed uint64 // ring.consumed, as last read
 	run      uint64 // records since the peer's last
-	copier   cpu.Courier
+	copier   cpu.AdaptiveCopier
 	// full says that a send found no room, when consumed was fullAt.
 	full   bool
 	fullAt uint64

@@ -2,13 +2,13 @@ package cpu
 
 import "time"
 
-// A Courier copies into memory that another core will read. A plain store must first take
+// An AdaptiveCopier copies into memory that another core will read. A plain store must first take
 // its line from that reader, which between dies or sockets cuts the rate to a fifth. Some
 // processors skip that for the string instruction, and all do for stores past the cache.
 // Where threads run changes, and a virtual machine is not told, so it keeps trying each method.
 //
 // Its zero value is ready. It is not safe for concurrent use.
-type Courier struct {
+type AdaptiveCopier struct {
 	// The string instruction is slow to start, so the best method depends on the length too.
 	short, long tuner
 }
@@ -42,7 +42,7 @@ const (
 var epoch = time.Now()
 
 // Copy is like the built-in copy, for slices that do not overlap.
-func (c *Courier) Copy(dst, src []byte) int {
+func (c *AdaptiveCopier) Copy(dst, src []byte) int {
 	n := min(len(dst), len(src))
 	if n < shortestTuned {
 		return copy(dst, src)

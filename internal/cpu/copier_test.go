@@ -13,8 +13,8 @@ func TestEveryWayOfCopyingMovesExactlyTheBytes(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{1})
 	src := make([]byte, 20_000)
 	_, _ = random.Read(src)
-	var courier Courier
-	for _, copier := range []func(dst, src []byte) int{Fetch, copyLines, copyPastCache, courier.Copy} {
+	var adaptive AdaptiveCopier
+	for _, copier := range []func(dst, src []byte) int{Fetch, copyLines, copyPastCache, adaptive.Copy} {
 		for i := range 2 * roundCopies {
 			from, to, size := i%2*(i%7), LineSize*(i%3)+i%2*(i%5), int(random.Uint64()%19_000)
 			got, want := make([]byte, 32<<10), make([]byte, 32<<10) // a size that starts on a page
@@ -35,7 +35,7 @@ func TestCopyShortMovesExactlyTheBytes(t *testing.T) {
 	assert.Panics(t, func() { CopyShort(make([]byte, 7), src[:8]) })
 }
 
-func TestCourierChangesItsWayOnlyWhileAnotherIsClearlyFaster(t *testing.T) {
+func TestAdaptiveCopierChangesItsWayOnlyWhileAnotherIsClearlyFaster(t *testing.T) {
 	var c tuner
 	round := func(costs [methods]float64) method {
 		for i := range roundCopies {
