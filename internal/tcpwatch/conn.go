@@ -33,7 +33,7 @@ type conn struct {
 
 	mu      sync.Mutex // guards what follows
 	writers int
-	ticking bool
+	timer   *time.Timer // nil while nothing is unacknowledged
 	silence silence
 }
 
@@ -54,10 +54,19 @@ func (c *conn) Write(b []byte) (int, error) {
 func (c *conn) addWriters(n int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.writers += n; !c.ticking {
-		c.ticking = true
-		time.AfterFunc(c.tick, c.onTick)
+	if c.writers += n; c.timer == nil {
+		c.timer = time.AfterFunc(c.tick, c.onTick)
 	}
+}
+
+// Close stops the timer, which would keep the connection's memory until its next tick.
+func (c *conn) Close() error {
+	c.mu.Lock()
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	c.mu.Unlock()
+	return c.Conn.Close()
 }
 
 func (c *conn) onTick() {
@@ -69,12 +78,12 @@ func (c *conn) onTick() {
 	}
 	if c.silence.expires(now) {
 		c.expired.Store(true)
-		_ = c.Close()
+		_ = c.Conn.Close()
 	}
-	if c.ticking = now.Pending || c.writers > 0; c.ticking {
-		time.AfterFunc(c.tick, c.onTick)
+	if now.Pending || c.writers > 0 {
+		c.timer.Reset(c.tick)
 	} else {
-		c.silence = silence{}
+		c.timer, c.silence = nil, silence{}
 	}
 }
 
