@@ -21,7 +21,7 @@ test-arm64: ## the short tests on an emulated arm64; needs qemu-user
 
 test-heavy: ## gigabyte messages, memory bounds and 10,000 connections; needs 6 GiB
 	go test -tags heavy -run Heavy ./mpi
-	go test -run InARow ./internal/engine -connections 10000
+	go test -run InARow ./transport/ucp -connections 10000
 
 test-cluster: ## real ssh hosts and Slurm, in namespaces; needs root on Debian
 	go test -tags cluster -run Cluster -p 1 -timeout 20m ./...
@@ -29,7 +29,7 @@ test-cluster: ## real ssh hosts and Slurm, in namespaces; needs root on Debian
 test-rdma: ## the tag rdma, on Soft-RoCE in an emulated machine; needs root on Debian
 	testbeds/with-rdma true
 	go build -tags rdma -o bin/rdma/ ./cmd/gorun ./examples/hello ./examples/ucthello ./examples/clientserver
-	go test -tags rdma -c -o bin/rdma/ ./transport/uct/rdma ./transport/uct/rdmacm ./internal/engine ./mpi
+	go test -tags rdma -c -o bin/rdma/ ./transport/uct/rdma ./transport/uct/rdmacm ./internal/engine ./internal/rma ./transport/ucp ./mpi
 	testbeds/with-rdma testbeds/rdma-checks bin/rdma
 
 lint: ## needs libibverbs-dev and librdmacm-dev

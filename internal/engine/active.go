@@ -4,24 +4,19 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 )
 
-// MaxActive is the largest payload of an active message. The receiver holds it whole.
-// Through a listener, one of more than 1 GiB fails with [ErrRefused].
-const MaxActive = 64 << 30
-
+// A receiver holds an active message whole, so a client may send less than a rank.
 const maxActiveThroughListener = 1 << 30
 
-var errActiveTooLong = fmt.Errorf("an active message holds at most %d bytes", MaxActive)
+var errActiveTooLong = fmt.Errorf("an active message holds at most %d bytes", wire.MaxActive)
 
-// An ActiveMessage is what a handler is given.
+// An ActiveMessage is what a handler is given. Its payload is valid until the handler returns.
 type ActiveMessage struct {
-	// From leads back to the sender.
-	From *Endpoint
-	// Source is the sender's own word for itself.
-	Source int32
-	// Payload is valid until the handler returns.
+	From    *Endpoint
+	Source  int32
 	Payload []byte
 }
 
@@ -41,8 +36,8 @@ type activeState struct {
 // Handle sets the handler for an id, or removes it if h is nil. Messages wait while their id has none.
 func (ch *Channel) Handle(id int64, h Handler) {
 	w := ch.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
 	if ch.err == nil {
 		q := ch.queueFor(id)
 		q.setHandler(h)
@@ -50,31 +45,30 @@ func (ch *Channel) Handle(id int64, h Handler) {
 	}
 }
 
-// SendActive sends a payload to the peer's handler for id. It blocks like [Channel.Send],
-// but waits only for room, never for the handler. The source must not be negative.
+// SendActive sends a payload to the peer's handler for id. It waits for the peer's budget, never for the handler.
 func (ch *Channel) SendActive(ctx context.Context, to *Endpoint, source int32, id int64, payload []byte) error {
 	w, envelope := ch.worker, Envelope{Source: source, Type: uint64(id)}
 	if err := ctx.Err(); err != nil {
 		return neverSent(to, envelope, payload, err)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if l := ch.sendAtOnce(to, msgActive, envelope, payload); l != nil {
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	if l := ch.sendAtOnce(to, wire.ActiveID, envelope, payload); l != nil {
 		ch.noteActiveSend(to)
-		l.flushBatch()
+		l.FlushBatch()
 		return nil
 	}
-	op, turns := ch.newOperation(Sending, to, envelope, payload), w.driver.turns
-	err := op.awaitSend(ctx, op.startBlockingSend(ctx, msgActive, false))
-	if w.driver.turns != turns && w.handlers.registered > 0 && !w.driver.spinning {
-		w.summonBackground() // for the reply, which no call will wait for
+	op, turns := ch.newOperation(Sending, to, envelope, payload), w.driver.Turns()
+	err := op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, wire.ActiveID, false))
+	if w.driver.Turns() != turns && w.driver.Handlers > 0 && !w.driver.Spinning() {
+		w.driver.HandOver() // for the reply, which no call will wait for
 	}
 	return err
 }
 
 // IsendActive is SendActive that does not block.
 func (ch *Channel) IsendActive(to *Endpoint, source int32, id int64, payload []byte) *Request {
-	return ch.isend(to, msgActive, Envelope{Source: source, Type: uint64(id)}, payload)
+	return ch.isend(to, wire.ActiveID, Envelope{Source: source, Type: uint64(id)}, payload)
 }
 
 func (ch *Channel) noteActiveSend(to *Endpoint) {
@@ -95,14 +89,14 @@ func (ch *Channel) noteActiveSend(to *Endpoint) {
 // FlushActive returns once the peers have handled all that was sent on the channel
 // before it. If one of them fails, it waits for the rest and returns an [OpError].
 func (ch *Channel) FlushActive(ctx context.Context) error {
-	ch.worker.mu.Lock()
-	defer ch.worker.mu.Unlock()
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
 	if ch.err != nil {
 		return &OpError{Direction: Sending, Err: ch.err}
 	}
-	rounds := ch.askHandled()
+	rounds := ch.requestHandled()
 	defer rounds.retract()
-	err := ch.worker.await(ctx, func() bool { return ch.err != nil || rounds.answered() })
+	err := ch.worker.driver.AwaitUnlocking(ctx, func() bool { return ch.err != nil || rounds.answered() })
 	if err == nil && !rounds.answered() {
 		err = ch.err
 	}
@@ -112,7 +106,7 @@ func (ch *Channel) FlushActive(ctx context.Context) error {
 	return rounds.conclude()
 }
 
-// handledRounds are one FlushActive's questions.
+// handledRounds are one FlushActive's requests.
 type handledRounds []handledRound
 
 type handledRound struct {
@@ -122,11 +116,11 @@ type handledRound struct {
 	sent     uint64
 }
 
-func (ch *Channel) askHandled() handledRounds {
+func (ch *Channel) requestHandled() handledRounds {
 	var rounds handledRounds
 	for ep, sent := range ch.active.unhandled {
 		round := handledRound{&flushRound{}, ch, ep, sent}
-		ep.ask(round.flushRound, matchedRole, uct.Header{B: flag(true), C: ch.context})
+		ep.requestFlush(round.flushRound, wireup.Messages, wire.Flush{Handled: true, Context: ch.context})
 		rounds = append(rounds, round)
 	}
 	return rounds
@@ -143,7 +137,7 @@ func (rounds handledRounds) answered() bool {
 
 func (rounds handledRounds) retract() {
 	for _, round := range rounds {
-		round.endpoint.retract(round.flushRound)
+		round.endpoint.retractFlushes(round.flushRound)
 	}
 }
 
@@ -178,7 +172,7 @@ func (a *activeState) attach(flush *activeFlush) {
 
 func (f *activeFlush) countDown() {
 	if f.unhandled--; f.unhandled == 0 {
-		f.endpoint.post(msgFlushed, uct.Header{A: f.token}, nil)
+		f.endpoint.post(wire.Flush{Token: f.token}.Encode(wire.FlushedID))
 	}
 }
 

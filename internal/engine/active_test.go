@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
 )
 
 func (s *side) sendActive(id int64, payload []byte) {
@@ -59,7 +61,7 @@ func TestBlockedHandlerHoldsUpOnlyItsOwnIDAndFlushActive(t *testing.T) {
 }
 
 func TestFlushActiveOutlastsAWithdrawnMessage(t *testing.T) {
-	a, b := nearest().join(t)
+	a, b := join(t, enginetest.Nearest())
 	gate := make(chan struct{})
 	b.ch.Handle(1, func(ActiveMessage) { <-gate })
 	a.sendActive(1, nil)
@@ -67,15 +69,15 @@ func TestFlushActiveOutlastsAWithdrawnMessage(t *testing.T) {
 	ctx, cancel := context.WithCancel(a.ctx)
 	sent := start(func() error { return a.ch.SendActive(ctx, a.peer, 0, 1, content(0, long)) })
 	lastWaiting := func() *inbound {
-		return b.ch.queueFor(1).waiting.findLast(func(m *inbound) bool { return m.size == long })
+		return b.ch.queueFor(1).waiting.FindLast(func(m *inbound) bool { return m.size == long })
 	}
-	b.until("the offer waits", func() bool { return lastWaiting() != nil })
+	b.until("the ready-to-send waits", func() bool { return lastWaiting() != nil })
 	flushed := start(func() error { return a.ch.FlushActive(a.ctx) })
 	b.until("the flush rides on it", func() bool { return len(lastWaiting().flushes) == 1 })
 	cancel()
 	require.ErrorIs(t, await(a, sent), context.Canceled)
 	catchUp(a, b)
-	assert.Len(t, locked(a, func() map[uint64]*flushRound { return a.peer.flushes }), 1, "the first message has not been handled")
+	assert.Len(t, locked(a, func() map[uint64]flushRequest { return a.peer.flushes }), 1, "the first message has not been handled")
 	close(gate)
 	require.NoError(t, await(a, flushed))
 }

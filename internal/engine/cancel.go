@@ -6,35 +6,39 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/engine/flow"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 )
 
-// The peer may have matched a message that was offered, so a send that is cancelled after
-// that goes on from a copy. A stopped peer would let such copies pile up. So a send that
-// can be cancelled reserves its copy first. If the reserve is spent, it makes its offer
-// only once the peer has answered a probe, and it is cancelled by asking the peer.
+// The peer may have matched a message whose ready-to-send has left, so a send that
+// is cancelled after that goes on from a copy. A stopped peer would let such copies pile up.
+// So a send that can be cancelled reserves its copy first. If the reserve is spent, it starts
+// only once the peer has answered a flush, and it is cancelled by asking the peer.
 const (
 	maxCancelledCopies = 32 << 20
 	// withdrawalTime is how long a peer has to answer, after which the payload is copied all the same.
 	withdrawalTime = 100 * time.Millisecond
 )
 
-// reserveCopy returns what it has reserved for a blocking send. It may let go of the lock.
-func (op *operation) reserveCopy(ctx context.Context, synchronous bool) (reserved int, err error) {
+// reserveCopyUnlocking returns what it has reserved for a blocking send.
+func (op *operation) reserveCopyUnlocking(ctx context.Context, synchronous bool) (reserved int, err error) {
 	w, ch, ep := op.worker, op.channel, op.endpoint
-	size := cost(len(op.buffer))
+	size := flow.Cost(len(op.buffer))
 	switch {
 	case ctx.Done() == nil || ch.err != nil || ep.err != nil:
 		return 0, nil
 	case w.cancelledCopies+size <= maxCancelledCopies:
 		return size, nil
-	case !synchronous && len(op.buffer) <= minEager && (size <= ep.credit || ch.config.Class != Metered):
-		return 0, nil // it needs no offer
+	case !synchronous && len(op.buffer) <= lane.MinEager && (size <= ep.credit.Available() || ch.config.Class != Metered):
+		return 0, nil // it will be eager
 	}
-	probe := &flushRound{}
-	ep.ask(probe, matchedRole, uct.Header{})
-	defer ep.retract(probe)
-	return 0, w.wait(ctx, &w.driver.events, func() bool { return probe.unanswered == 0 || ch.err != nil }, op)
+	round := &flushRound{}
+	ep.requestFlush(round, wireup.Messages, wire.Flush{})
+	defer ep.retractFlushes(round)
+	return 0, w.driver.WaitUnlocking(ctx, &w.driver.Events, func() bool { return round.unanswered == 0 || ch.err != nil }, op)
 }
 
 // reserve sets what the message counts for among the worker's cancelled copies.
@@ -43,21 +47,21 @@ func (out *outbound) reserve(size int) {
 	out.reserved = size
 }
 
-func (out *outbound) untouched() bool { return out.stage == unsent && out.sent == 0 }
+func (out *outbound) untouched() bool { return out.stage == unsent && !out.queued.Begun() }
 
-// cancel finishes a blocking send whose context has ended. It may let go of the lock.
-func (out *outbound) cancel(cause error) {
+// cancelUnlocking finishes a blocking send whose context has ended.
+func (out *outbound) cancelUnlocking(cause error) {
 	op := out.send
-	if out.stage == awaitingAnswer {
-		out.endpoint.post(msgWithdraw, uct.Header{A: out.serial}, nil)
+	if out.stage == awaitingClearToSend {
+		out.endpoint.post(wire.Cancel{Serial: out.serial}.Encode(wire.WithdrawID))
 	}
 	if out.stage != unsent && out.reserved == 0 {
 		ctx, stop := context.WithTimeout(context.Background(), withdrawalTime)
 		defer stop()
-		_ = op.wait(ctx)
+		_ = op.waitUnlocking(ctx)
 	}
 	switch {
-	case !op.finished:
+	case op.state != done:
 		out.detach(cause)
 	case errors.Is(op.err, ErrRefused):
 		op.err = op.failure(cause)
@@ -70,9 +74,14 @@ func (out *outbound) detach(cause error) {
 		out.end(cause)
 		return
 	}
-	out.payload = slices.Clone(out.payload)
-	out.reserve(cost(len(out.payload)))
+	out.copyPayload()
+	out.reserve(flow.Cost(len(out.payload)))
 	out.release(cause)
+}
+
+func (out *outbound) copyPayload() {
+	deregister(&out.registration)
+	out.payload = slices.Clone(out.payload)
 }
 
 // abandon ends a send on a revoked channel, where the peer is owed no payload.
@@ -82,12 +91,25 @@ func (out *outbound) abandon(cause error) {
 		out.detach(cause)
 		return
 	}
-	if out.sent > 0 {
+	if out.queued.Begun() {
 		// The transport's framing needs the rest of this segment.
 		out.payload = out.segment()
 		out.detach(cause)
 	} else {
 		out.end(cause)
 	}
-	ep.post(msgWithdraw, uct.Header{A: serial, B: flag(true)}, nil)
+	ep.post(wire.Cancel{Serial: serial, Revoked: true}.Encode(wire.WithdrawID))
+}
+
+// CopySendsFrom has the channel's sends that are still reading this memory go on from a copy.
+func (ch *Channel) CopySendsFrom(memory []byte) {
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
+	for _, ep := range ch.worker.endpoints {
+		for out := range ep.sends.All {
+			if _, overlap := elem.Offset(memory, out.payload); overlap && out.channel == ch {
+				out.copyPayload()
+			}
+		}
+	}
 }

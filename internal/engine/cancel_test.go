@@ -9,12 +9,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 )
 
 // stopped runs f while s can do nothing, like a process that has had SIGSTOP.
 func (s *side) stopped(f func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.driver.Lock()
+	defer s.driver.Unlock()
 	f()
 }
 
@@ -27,7 +30,7 @@ func (s *side) briefly() context.Context {
 // kept adds up the payloads of the sends that have not left.
 func (s *side) kept() (bytes int) {
 	return locked(s, func() int {
-		for out := range s.peer.sends.all {
+		for out := range s.peer.sends.All {
 			bytes += len(out.payload)
 		}
 		return bytes
@@ -47,7 +50,7 @@ func TestCancelledSendsToAStoppedPeerHoldBoundedMemory(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a, b := nearest().join(t)
+			a, b := join(t, enginetest.Nearest())
 			catchUp(a, b)
 			b.stopped(func() {
 				var together sync.WaitGroup
@@ -69,7 +72,7 @@ func TestCancelledSendsToAStoppedPeerHoldBoundedMemory(t *testing.T) {
 
 func TestCancelledSendsThatAStoppedPeerGoesOnToReceiveAreWholeAndInOrder(t *testing.T) {
 	const size, sends = 8 << 20, 6
-	a, b := nearest().join(t)
+	a, b := join(t, enginetest.Nearest())
 	catchUp(a, b)
 	buffers, receives := make([][]byte, sends+1), make([]*Request, sends+1)
 	for i := range receives {
@@ -95,13 +98,13 @@ func TestCancelledSendsThatAStoppedPeerGoesOnToReceiveAreWholeAndInOrder(t *test
 }
 
 func TestSendBeyondTheReserveIsCancelledWithoutACopyOrElseArrivesWhole(t *testing.T) {
-	a, b := nearest().join(t)
+	a, b := join(t, enginetest.Nearest())
 	locked(a, func() bool { a.cancelledCopies = maxCancelledCopies; return true })
 	for _, probed := range []bool{false, true} {
 		ctx, cancel := context.WithCancel(a.ctx)
 		payload := slices.Clone(content(1, long))
 		done := start(func() error { return a.ch.Send(ctx, a.peer, tag(1), payload) })
-		b.until("the offer has come", func() bool { return len(b.peer.offersIn) == 1 })
+		b.until("the ready-to-send has come", func() bool { return len(b.peer.rendezvousIn) == 1 })
 		if probed { // so the peer does not let go of it
 			_, err := b.ch.Probe(b.ctx, b.peer, tag(1))
 			require.NoError(t, err)
@@ -118,7 +121,7 @@ func TestSendBeyondTheReserveIsCancelledWithoutACopyOrElseArrivesWhole(t *testin
 }
 
 func TestCancelledFlushesToAStoppedPeerLeaveNothingBehind(t *testing.T) {
-	a, b := nearest().join(t)
+	a, b := join(t, enginetest.Nearest())
 	b.ch.Handle(1, func(ActiveMessage) {})
 	require.NoError(t, a.ch.SendActive(a.ctx, a.peer, 0, 1, nil))
 	ended, cancel := context.WithCancel(a.ctx)
@@ -128,7 +131,9 @@ func TestCancelledFlushesToAStoppedPeerLeaveNothingBehind(t *testing.T) {
 			require.ErrorIs(t, a.ch.FlushActive(ended), context.Canceled)
 			require.ErrorIs(t, a.peer.Flush(ended), context.Canceled)
 		}
-		assert.True(t, locked(a, func() bool { return len(a.peer.flushes) == 0 && a.peer.routes[matchedRole].lane.queue.empty() }))
+		assert.True(t, locked(a, func() bool {
+			return len(a.peer.flushes) == 0 && enginetest.Field(a.peer.lanes.Current(wireup.Messages), "queue").IsZero()
+		}))
 	})
 	require.NoError(t, a.ch.FlushActive(a.ctx))
 	assert.EqualValues(t, 1, locked(b, func() uint64 { return b.handlers.handled }))

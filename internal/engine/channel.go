@@ -3,6 +3,11 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/gorun-mpi/gorun/internal/engine/match"
 )
 
 // A Channel is a space in which messages match: those sent on it are received on
@@ -14,9 +19,8 @@ type Channel struct {
 	// err is what new operations fail with.
 	err error
 
-	posted     postedReceives
-	probes     list[operation]
-	unexpected unexpectedMessages
+	posted     match.Posted[operation]
+	unexpected match.Unexpected[inbound]
 	wildcards  wildcardFaults
 	active     activeState
 }
@@ -46,14 +50,15 @@ const (
 	Control
 )
 
-// OpenChannel opens the channel with this context. What arrives for a context that
-// is not open is dropped, so open it before a peer can send, and never reuse one.
-// The highest context is the worker's own.
+// MemoryContext is that of package rma's channel.
+const MemoryContext = math.MaxUint64
+
+// OpenChannel opens the channel with this context. What arrives for one that is not open is dropped.
 func (w *Worker) OpenChannel(context uint64, config ChannelConfig) (*Channel, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
 	switch {
-	case w.closed:
+	case w.driver.Closed():
 		return nil, fmt.Errorf("ucp: open channel: the worker is %w", ErrClosed)
 	case w.channels.find(context) != nil:
 		return nil, fmt.Errorf("ucp: open channel: context %#x is open already", context)
@@ -66,8 +71,8 @@ func (w *Worker) OpenChannel(context uint64, config ChannelConfig) (*Channel, er
 // Close lets posted operations complete, and drops all other messages. No handler
 // starts after it, and new operations fail with [ErrClosed].
 func (ch *Channel) Close() {
-	ch.worker.mu.Lock()
-	defer ch.worker.mu.Unlock()
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
 	ch.stop(ErrClosed)
 	ch.retire()
 }
@@ -75,8 +80,8 @@ func (ch *Channel) Close() {
 // Revoke fails every pending and later operation with [ErrRevoked], and lets go of
 // their buffers at once. It does not tell the peers.
 func (ch *Channel) Revoke() {
-	ch.worker.mu.Lock()
-	defer ch.worker.mu.Unlock()
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
 	if ch.err == nil {
 		ch.fail(ErrRevoked)
 	} else {
@@ -87,14 +92,12 @@ func (ch *Channel) Revoke() {
 // stop turns away all that is not yet matched.
 func (ch *Channel) stop(cause error) {
 	ch.err = cause
-	for _, m := range ch.unexpected.inOrder.snapshot(nil) {
+	for _, m := range slices.Collect(ch.unexpected.All) {
 		m.discard()
 	}
 	ch.active.stop()
-	for _, probe := range ch.probes.snapshot(nil) {
-		probe.unpost(cause)
-	}
-	ch.worker.announce()
+	ch.failWaiting(cause, func(op *operation) bool { return op.kind == probing })
+	ch.worker.driver.Broadcast()
 }
 
 func (ch *Channel) fail(cause error) {
@@ -106,24 +109,29 @@ func (ch *Channel) failPending(cause error) {
 	ch.worker.pools.claims.Release() // a program that revokes may abandon its requests, done or not
 	ch.failWaiting(cause, func(*operation) bool { return true })
 	for _, ep := range ch.worker.endpointList() {
-		ep.abandon(ch, cause)
+		// Ending one send may let the next ones leave, so each is looked at afresh.
+		for _, out := range slices.Backward(ep.sends.AppendTo(nil)) {
+			if out.channel == ch && out.endpoint == ep {
+				out.abandon(cause)
+			}
+		}
+		for _, m := range ep.inbounds() {
+			if m.channel == ch && m.holder == heldByReceive {
+				m.abandon(cause)
+			}
+		}
 	}
 }
 
 // retire forgets a closed channel once its last receive has matched.
 func (ch *Channel) retire() {
-	if ch.err != nil && ch.posted.empty() && errors.Is(ch.err, ErrClosed) {
+	if ch.err != nil && ch.posted.Empty() && errors.Is(ch.err, ErrClosed) {
 		ch.worker.channels.remove(ch)
 	}
 }
 
-// waiting lists the receives and probes that have not matched.
-func (ch *Channel) waiting() []*operation {
-	return ch.probes.snapshot(ch.posted.snapshot())
-}
-
 func (ch *Channel) failWaiting(cause error, doomed func(*operation) bool) {
-	for _, op := range ch.waiting() {
+	for _, op := range ch.posted.Waiting() {
 		if doomed(op) {
 			op.unpost(cause)
 		}
@@ -136,3 +144,41 @@ func (ch *Channel) explain(err error) error {
 	}
 	return err
 }
+
+// A channelSet finds a channel by its context, mostly without a map lookup.
+type channelSet struct {
+	recent    [16]*Channel
+	byContext map[uint64]*Channel
+}
+
+func (s *channelSet) find(context uint64) *Channel {
+	recent := &s.recent[context%uint64(len(s.recent))]
+	if *recent == nil || (*recent).context != context {
+		*recent = s.byContext[context]
+	}
+	return *recent
+}
+
+// findRecent is find without the map. It may miss.
+func (s *channelSet) findRecent(context uint64) *Channel {
+	if ch := s.recent[context%uint64(len(s.recent))]; ch != nil && ch.context == context {
+		return ch
+	}
+	return nil
+}
+
+func (s *channelSet) add(ch *Channel) {
+	if s.byContext == nil {
+		s.byContext = map[uint64]*Channel{}
+	}
+	s.byContext[ch.context] = ch
+}
+
+func (s *channelSet) remove(ch *Channel) {
+	if s.find(ch.context) == ch {
+		delete(s.byContext, ch.context)
+		s.recent[ch.context%uint64(len(s.recent))] = nil
+	}
+}
+
+func (s *channelSet) list() []*Channel { return slices.Collect(maps.Values(s.byContext)) }

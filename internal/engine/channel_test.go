@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
 )
 
 func TestChannelsMatchApart(t *testing.T) {
@@ -94,7 +96,7 @@ func TestClosedChannelCompletesWhatWasPostedAndDropsTheRest(t *testing.T) {
 }
 
 func TestChannelExplainsFailuresAndHearsOfSlowWaits(t *testing.T) {
-	a, _ := toItself.join(t)
+	a, _ := join(t, enginetest.ToItself)
 	slow := make(chan struct{}, 1)
 	ch, err := a.OpenChannel(2, ChannelConfig{
 		Explain: func(e *OpError) error { return fmt.Errorf("tag %d: %w", e.Asked.Tag, e.Err) },

@@ -3,13 +3,14 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// In a graceful close each side takes no new sends, finishes those it has, and says
-// goodbye. A side that has said it and heard it closes its lanes.
 type endpointState uint8
 
 const (
@@ -18,193 +19,200 @@ const (
 	ended
 )
 
-// Close delivers all that was sent, both ways, and then ends the endpoint. A message
-// that waits for a receive which is not posted is refused. If ctx ends first, the close is forced.
-//
-// An endpoint from a dial or a listener must be closed or aborted even if its peer
-// ended it. That drops its messages that were not received and have no handler.
+// In a graceful close each side takes no new sends, finishes those it has, and says
+// goodbye. A side that has said it and heard it closes its lanes.
+type closeState struct {
+	saidGoodbye, heardGoodbye bool
+	scheduled                 bool
+	// lastFlush is that of the bulk lane.
+	lastFlush *flushRound
+	// grace delays the end of an endpoint whose connection broke.
+	grace progress.Timer
+}
+
+// Close delivers all that was sent, both ways, and then ends the endpoint. If ctx ends first, the close is forced.
 func (ep *Endpoint) Close(ctx context.Context) error {
-	ep.worker.mu.Lock()
-	defer ep.worker.mu.Unlock()
-	ep.release()
-	ep.beginClose(ErrClosed)
-	if err := ep.awaitEnd(ctx); err != nil {
-		ep.end(ErrClosed)
+	ep.worker.driver.Lock()
+	defer ep.worker.driver.Unlock()
+	ep.CloseLocked()
+	if err := ep.awaitEndUnlocking(ctx); err != nil {
+		ep.EndLocked(ErrClosed)
 		return err
 	}
-	if !ep.saidGoodbye || !ep.heardGoodbye {
+	if said, heard := ep.GoodbyesLocked(); !said || !heard {
 		return ep.err
 	}
 	return nil
 }
 
-// Abort ends the endpoint by force, once it has taken in what has arrived already.
-// Pending and later operations fail with cause, or [ErrClosed] if it is nil, and
-// the peer sees a reset.
+// CloseLocked begins a graceful close, and does not wait for it.
+func (ep *Endpoint) CloseLocked() {
+	ep.release()
+	ep.beginClose(ErrClosed)
+}
+
+// GoodbyesLocked says how far a graceful close has got.
+func (ep *Endpoint) GoodbyesLocked() (said, heard bool) {
+	return ep.closing.saidGoodbye, ep.closing.heardGoodbye
+}
+
+// Ended reports that nothing more will be sent or received. It takes no lock.
+func (ep *Endpoint) Ended() bool { return ep.over.Load() }
+
+// ErrLocked returns what a new send would fail with. Once the endpoint has ended, that needs no lock.
+func (ep *Endpoint) ErrLocked() error { return ep.err }
+
+// Abort ends the endpoint by force, once it has taken in what has arrived already. A nil cause is [ErrClosed].
 func (ep *Endpoint) Abort(cause error) {
+	const maxPolls = 1024 // a peer that is alive may never stop
+	d := &ep.worker.driver
+	d.Lock()
+	defer d.Unlock()
+	d.WakeBackground()
+	ep.release()
+	for i := 0; i < maxPolls && ep.state != ended && d.Progress() > 0; i++ { //nolint:revive // the condition is the work
+	}
 	if cause == nil {
 		cause = ErrClosed
 	}
-	const maxPolls = 1024 // a peer that is alive may never stop
-	w := ep.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.rouse()
-	ep.release()
-	for i := 0; i < maxPolls && ep.state != ended && w.progress() > 0; i++ { //nolint:revive // the condition is the work
-	}
-	ep.end(cause)
-}
-
-// Absent returns an endpoint for a peer that never gave an address. Every operation on it fails with cause.
-func (w *Worker) Absent(cause error) *Endpoint {
-	w.mu.Lock()
-	ep := w.endpointFor(uct.Peer{Worker: uct.WorkerID(randomID())})
-	w.mu.Unlock()
-	ep.Abort(cause)
-	return ep
+	ep.EndLocked(cause)
 }
 
 // FenceOff is Abort for good: the peer's worker can never connect to this one by address again.
 func (ep *Endpoint) FenceOff(cause error) {
 	w := ep.worker
-	w.mu.Lock()
-	byAddress := uct.Peer{Worker: ep.peer.Worker}
-	w.banished[byAddress] = true
+	w.driver.Lock()
+	byAddress := uct.Peer{Worker: ep.lanes.Peer.Worker}
+	w.fencedOff[byAddress] = true
 	current := w.endpoints[byAddress]
-	w.mu.Unlock()
+	w.driver.Unlock()
 	ep.Abort(cause)
 	if current != nil { // the peer may have connected again already
 		current.Abort(cause)
 	}
 }
 
-func (ep *Endpoint) awaitEnd(ctx context.Context) error {
-	return ep.watch(ctx, func() bool { return ep.state == ended })
+func (ep *Endpoint) awaitEndUnlocking(ctx context.Context) error {
+	return ep.WatchUnlocking(ctx, func() bool { return ep.state == ended })
 }
 
 func (ep *Endpoint) beginClose(cause error) {
 	switch {
 	case ep.state != open:
 		return
-	case ep.grace.pending != nil || !ep.known && ep.session == nil:
-		ep.end(ErrReset)
+	case ep.closing.grace.Running() || !ep.lanes.Known && ep.session == nil:
+		ep.EndLocked(ErrReset)
 		return
 	}
 	ep.state, ep.err = closing, cause
-	ep.worker.watchLanes()
-	ep.alert()
+	ep.lanes.BeginClose()
+	ep.WakeLocked()
+	// A rendezvous that has not matched could keep the endpoint open for ever.
 	for _, m := range ep.inbounds() {
-		if m.endpoint == ep && m.stage == offered && m.receive == nil {
-			ep.settleOffer(m)
+		switch {
+		case m.endpoint != ep || m.stage != withSender || m.holder == heldByReceive:
+		case m.awaits == wire.Match:
+			m.discard()
+		default:
+			m.fetch()
 		}
 	}
 	ep.advanceClose()
 }
 
-// settleOffer ends an unmatched offer, which could keep a closing endpoint open for ever.
-func (ep *Endpoint) settleOffer(m *inbound) {
-	if m.reason == needsReceive {
-		m.discard()
-	} else {
-		m.fetch()
-	}
-}
-
 func (ep *Endpoint) onGoodbye() {
-	ep.heardGoodbye = true
-	ep.alert()
+	ep.closing.heardGoodbye = true
+	ep.WakeLocked()
 	ep.beginClose(ErrPeerClosed)
 	ep.advanceClose()
 }
 
 // advanceClose must follow all that a close may be waiting for.
 func (ep *Endpoint) advanceClose() {
-	if ep.state == closing && !ep.closeScheduled {
-		ep.closeScheduled = true
-		ep.worker.addChore(ep.stepClose)
+	if ep.state == closing && !ep.closing.scheduled {
+		ep.closing.scheduled = true
+		ep.worker.driver.Defer(ep.stepClose)
 	}
 }
 
 func (ep *Endpoint) stepClose() {
-	ep.closeScheduled = false
-	if ep.state != closing {
+	c := &ep.closing
+	if c.scheduled = false; ep.state != closing {
 		return
 	}
-	if ep.heardGoodbye && !slices.ContainsFunc(ep.lanes, (*lane).isLive) {
-		ep.end(ep.err)
+	if c.heardGoodbye && !ep.lanes.Any((*lane.Lane).IsLive) {
+		ep.EndLocked(ep.err)
 		return
 	}
-	if !ep.sends.empty() || len(ep.inbounds()) > 0 {
+	if !ep.sends.Empty() || len(ep.inbounds()) > 0 {
 		return
 	}
-	if !ep.saidGoodbye {
-		if !ep.bulkConfirmed() {
+	if !c.saidGoodbye {
+		// A goodbye could overtake what the peer has yet to read of the bulk lane.
+		if c.lastFlush == nil && ep.lanes.HasBulkLane() {
+			c.lastFlush = &flushRound{}
+			ep.requestFlush(c.lastFlush, wireup.Bulk, wire.Flush{})
+		}
+		if c.lastFlush != nil && c.lastFlush.unanswered > 0 {
 			return
 		}
-		ep.saidGoodbye = true
-		ep.post(msgGoodbye, uct.Header{}, nil)
+		c.saidGoodbye = true
+		ep.post(wire.Packet{ID: wire.GoodbyeID})
 	}
-	if ep.heardGoodbye && !slices.ContainsFunc(ep.lanes, (*lane).hasOutput) {
-		ep.end(ep.err)
+	if c.heardGoodbye && !ep.lanes.Any((*lane.Lane).HasOutput) {
+		ep.EndLocked(ep.err)
 	}
 }
 
-// bulkConfirmed asks, once, whether the peer has read the bulk lane, which a goodbye could overtake.
-func (ep *Endpoint) bulkConfirmed() bool {
-	if ep.lastFlush == nil && ep.hasBulkLane() {
-		ep.lastFlush = &flushRound{}
-		ep.ask(ep.lastFlush, bulkRole, uct.Header{})
-	}
-	return ep.lastFlush == nil || ep.lastFlush.unanswered == 0
-}
-
-func (l *lane) isUp() bool { return l.isLive() && l.connected }
-
-func (l *lane) isLive() bool { return l != nil && l.failure == nil }
-
-func (l *lane) hasOutput() bool { return l.isLive() && (l.backlogged || l.next() != nil) }
-
-// suspect ends an endpoint whose connection broke, after the grace that the worker allows, or leaves that to its supervisor.
-func (ep *Endpoint) suspect(cause error) {
-	switch w := ep.worker; {
-	case ep.isSupervised():
-		ep.holdBroken(cause)
-	case w.config.FailureGrace == 0 || ep.state != open:
-		ep.end(cause)
+// expectsLoss reports whether the end of a lane may be the peer's graceful close.
+func (ep *Endpoint) expectsLoss(l *lane.Lane, cause error) bool {
+	switch c := &ep.closing; {
+	case c.saidGoodbye && c.heardGoodbye && (l.HasConnected() || l != ep.lanes.Current(wireup.Messages)):
+		ep.advanceClose()
+	case c.saidGoodbye && l.HasConnected() && ep.lanes.Any((*lane.Lane).IsUp): // its goodbye may still be on another
+		c.grace.Start(&ep.worker.driver, ep.worker.config.ConnectTimeout, func() { ep.EndLocked(cause) })
 	default:
-		ep.grace.start(w, w.config.FailureGrace, func() { ep.end(cause) })
+		return false
+	}
+	return true
+}
+
+// endAfterGrace ends an endpoint whose connection broke, after the time that the worker allows.
+func (ep *Endpoint) endAfterGrace(cause error) {
+	if w := ep.worker; w.config.FailureGrace == 0 || ep.state != open {
+		ep.EndLocked(cause)
+	} else {
+		ep.closing.grace.Start(&w.driver, w.config.FailureGrace, func() { ep.EndLocked(cause) })
 	}
 }
 
-// end fails all that depends on the endpoint. Messages that are whole stay to be received.
-func (ep *Endpoint) end(cause error) {
+// EndLocked fails all that depends on the endpoint. Messages that are whole stay to be received.
+func (ep *Endpoint) EndLocked(cause error) {
 	if ep.state == ended {
 		return
 	}
 	w := ep.worker
-	if ep.session != nil {
-		cause = ep.session.explain(cause)
+	if ep.extension != nil {
+		cause = ep.extension.Explain(cause)
 	}
 	ep.state, ep.err = ended, cause
 	ep.over.Store(true)
-	ep.grace.stop()
-	ep.outage.timer.stop()
-	delete(w.endpoints, ep.peer)
+	ep.closing.grace.Stop()
+	delete(w.endpoints, ep.lanes.Peer)
 	ep.closeWindow()
 
 	inbounds := ep.inbounds()
 	for _, m := range inbounds {
 		m.undefer()
 	}
-	for _, l := range ep.lanes {
-		if l != nil {
-			l.close(cause)
-			l.arriving = arrival{}
+	ep.lanes.Close(cause)
+	for _, r := range ep.receivers {
+		if r != nil {
+			r.arriving = arrival{}
 		}
 	}
-	for out := ep.sends.first(); out != nil; out = ep.sends.first() {
-		out.end(cause)
+	for !ep.sends.Empty() {
+		ep.sends.First().end(cause)
 	}
 	for _, m := range inbounds {
 		if m.endpoint == ep && m.stage != whole {
@@ -213,15 +221,23 @@ func (ep *Endpoint) end(cause error) {
 	}
 	ep.failFlushes(cause)
 	ep.fallSilent(cause, Metered, Unmetered, Control)
-	if ep.session != nil {
-		ep.session.onEnd()
+	if ep.extension != nil {
+		ep.extension.OnEnd()
 	}
-	if ep.stream != nil {
-		ep.stream.stopTimers()
+	if s := ep.session; s != nil {
+		if delete(w.sources.endpoints, s.source); s.released {
+			ep.dropRemains()
+		}
 	}
-	ep.alert()
+	ep.WakeLocked()
 	if !errors.Is(cause, ErrClosed) {
-		w.notify(ep, cause)
+		ep.notifyEnd(cause)
+	}
+}
+
+func (ep *Endpoint) notifyEnd(cause error) {
+	if w := ep.worker; w.config.OnPeerEnd != nil {
+		w.notifier.Post(&w.driver, func() { w.config.OnPeerEnd(ep, cause) })
 	}
 }
 
@@ -231,9 +247,9 @@ func (ep *Endpoint) fallSilent(cause error, classes ...Class) {
 		ep.silence[class] = cause
 	}
 	for _, ch := range ep.worker.channels.byContext {
-		if ep.silence[ch.config.Class] != nil && (!ch.posted.empty() || !ch.probes.empty()) {
+		if ep.silence[ch.config.Class] != nil && !ch.posted.Empty() {
 			ch.failWaiting(cause, func(op *operation) bool { return op.endpoint == ep })
 		}
 	}
-	ep.worker.announce()
+	ep.worker.driver.Broadcast()
 }

@@ -10,6 +10,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/engine/flow"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 )
 
 func (s *side) startClose() <-chan error { return start(func() error { return s.peer.Close(s.ctx) }) }
@@ -25,7 +30,7 @@ func TestGracefulCloseDeliversAllBothWays(t *testing.T) {
 				// Nothing has connected yet, and the bulk lane starts only during the close.
 				pending := []*Request{
 					a.irecv(1, long), b.irecv(1, long), a.isend(1, content(0, long)), b.isend(1, content(0, long)),
-					a.isend(2, content(1, minEager)), b.isend(2, content(2, minEager)),
+					a.isend(2, content(1, lane.MinEager)), b.isend(2, content(2, lane.MinEager)),
 				}
 				inVain := b.irecv(3, 0)
 				closed := a.startClose()
@@ -35,8 +40,8 @@ func TestGracefulCloseDeliversAllBothWays(t *testing.T) {
 				require.NoError(t, await(a, closed))
 				a.finish(pending...)
 				b.untilEnded()
-				a.expect(2, content(2, minEager))
-				b.expect(2, content(1, minEager))
+				a.expect(2, content(2, lane.MinEager))
+				b.expect(2, content(1, lane.MinEager))
 				if !both {
 					require.ErrorIs(t, b.result(inVain), ErrPeerClosed)
 					require.ErrorIs(t, b.result(b.isend(1, nil)), ErrPeerClosed)
@@ -59,15 +64,15 @@ func TestClosingSidesRefuseWhatNeitherWillReceive(t *testing.T) {
 	})
 }
 
-func TestCloseTakesWhatComesLateAlthoughTheRoomIsFull(t *testing.T) {
+func TestCloseTakesWhatComesLateAlthoughTheBudgetIsSpent(t *testing.T) {
 	var paused atomic.Bool
-	a, b := connect(newSide(t, only(quick.pausedBy(&paused))), newSide(t, only(quick)))
+	a, b := connect(newSide(t, only(quick.PausedBy(&paused))), newSide(t, only(quick)))
 	flood(a, b)
 	paused.Store(true)
 	closed := b.startClose()
 	b.until("it is closing", func() bool { return b.peer.state == closing })
 	var late []*Request
-	for range (firstWindows + windowReserve) / floodSize {
+	for range flow.MaxCredit / floodSize {
 		late = append(late, a.isend(1, content(0, floodSize)))
 	}
 	paused.Store(false)
@@ -78,18 +83,18 @@ func TestCloseTakesWhatComesLateAlthoughTheRoomIsFull(t *testing.T) {
 // Nothing orders one lane's end after another lane's last message.
 func TestLaneThatEndsBeforeTheGoodbyeIsNoReset(t *testing.T) {
 	var paused atomic.Bool
-	a, b := connect(newSide(t, only(quick.pausedBy(&paused), wide)), newSide(t, split.config))
+	a, b := connect(newSide(t, only(quick.PausedBy(&paused), wide)), newSide(t, configOf(enginetest.Split)))
 	sendMixture(a)(b)
-	a.mu.Lock()
+	a.driver.Lock()
 	a.peer.beginClose(ErrClosed)
-	for !a.peer.saidGoodbye && a.ctx.Err() == nil {
-		a.progress()
+	for !a.peer.closing.saidGoodbye && a.ctx.Err() == nil {
+		a.driver.Progress()
 		runtime.Gosched()
 	}
 	paused.Store(true)
-	a.mu.Unlock()
+	a.driver.Unlock()
 	require.NoError(t, b.peer.Close(b.ctx))
-	a.until("the bulk lane has ended", func() bool { return !a.peer.routes[bulkRole].lane.isLive() })
+	a.until("the bulk lane has ended", func() bool { return !a.peer.lanes.Current(wireup.Bulk).IsLive() })
 	paused.Store(false)
 	require.NoError(t, a.peer.Close(a.ctx))
 }
@@ -97,17 +102,17 @@ func TestLaneThatEndsBeforeTheGoodbyeIsNoReset(t *testing.T) {
 func TestCloseWaitsUntilTheBulkLaneHasBeenRead(t *testing.T) {
 	var paused atomic.Bool
 	paused.Store(true)
-	a, b := connect(newSide(t, only(quick, wide.pausedBy(&paused))), newSide(t, split.config))
+	a, b := connect(newSide(t, only(quick, wide.PausedBy(&paused))), newSide(t, configOf(enginetest.Split)))
 	catchUp(a, b)
 	received := a.irecv(1, 8)
-	a.mu.Lock() // the offer is still on its way when a says goodbye
+	a.driver.Lock() // the ready-to-send is still on its way when a says goodbye
 	sent := start(func() error { return b.ch.Ssend(b.ctx, b.peer, tag(1), content(0, 8)) })
-	b.until("it has made the offer", func() bool { return len(b.peer.offersOut) == 1 })
+	b.until("its ready-to-send has left", func() bool { return len(b.peer.rendezvousOut) == 1 })
 	a.peer.beginClose(ErrClosed)
-	a.doChores()
-	a.mu.Unlock()
+	a.peer.stepClose()
+	a.driver.Unlock()
 	require.NoError(t, await(b, sent))
-	b.until("it has heard goodbye", func() bool { return b.peer.heardGoodbye && !b.peer.closeScheduled })
+	b.until("it has heard goodbye", func() bool { return b.peer.closing.heardGoodbye && !b.peer.closing.scheduled })
 	require.Equal(t, closing, locked(b, func() endpointState { return b.peer.state }))
 	paused.Store(false)
 	a.finish(received)
@@ -156,10 +161,10 @@ func TestAnyTwoWaysToCloseAtOnceLeaveNothingPending(t *testing.T) {
 		func(s *side) error { s.peer.FenceOff(ErrClosed); return nil },
 		(*side).Close,
 	}
-	for _, s := range setups()[1:] {
+	for _, s := range enginetest.Setups()[1:] {
 		for i, first := range ways {
 			for j, second := range ways[:i+1] {
-				a, b := s.join(t)
+				a, b := join(t, s)
 				if (i+j)%2 == 0 {
 					catchUp(a, b)
 				}
@@ -169,9 +174,9 @@ func TestAnyTwoWaysToCloseAtOnceLeaveNothingPending(t *testing.T) {
 				for _, r := range pending {
 					errs = append(errs, a.result(r))
 				}
-				require.NotErrorIs(t, errors.Join(errs...), context.DeadlineExceeded, "%s, ways %d and %d", s.name, i, j)
+				require.NotErrorIs(t, errors.Join(errs...), context.DeadlineExceeded, "%s, ways %d and %d", s.Name, i, j)
 				if i < 2 {
-					require.NoError(t, errors.Join(errs...), "%s, ways %d and %d", s.name, i, j)
+					require.NoError(t, errors.Join(errs...), "%s, ways %d and %d", s.Name, i, j)
 				}
 				require.NoError(t, errors.Join(a.Close(), b.Close()))
 			}
@@ -189,7 +194,7 @@ func TestWorkersMayConnectAgainAfterAClose(t *testing.T) {
 	})
 }
 
-func TestBanishedPeerCannotComeBack(t *testing.T) {
+func TestFencedOffPeerCannotComeBack(t *testing.T) {
 	betweenWorkers(t, func(t *testing.T, a, b *side) {
 		catchUp(a, b)
 		a.peer.FenceOff(nil)
@@ -206,14 +211,14 @@ func TestBanishedPeerCannotComeBack(t *testing.T) {
 }
 
 func TestGraceLetsASupervisorNameTheCause(t *testing.T) {
-	config, ends := nearest().config, make(chan error, 2)
+	config, ends := configOf(enginetest.Nearest()), make(chan error, 2)
 	b := newSide(t, config)
 	config.FailureGrace, config.OnPeerEnd = time.Hour, func(_ *Endpoint, cause error) { ends <- cause }
 	a, _ := connect(newSide(t, config), b)
 	catchUp(a, b)
 	r := a.irecv(1, 0)
 	require.NoError(t, b.Close())
-	a.until("the grace runs", func() bool { return a.peer.grace.pending != nil })
+	a.until("the grace runs", func() bool { return a.peer.closing.grace.Running() })
 	require.True(t, isPending(r))
 	cause := errors.New("it was killed")
 	a.peer.Abort(cause)

@@ -14,7 +14,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/testbed"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // envFarWorker names a transport, and makes the test the worker on host2.
@@ -41,7 +44,7 @@ func TestClusterEndpointTellsAVanishedHostFromAStoppedPeer(t *testing.T) {
 			pid, address := startFarWorker(t, transport)
 			w, err := NewWorker(Config{Allowed: []string{transport}, PeerTimeout: time.Second})
 			require.NoError(t, err)
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			ctx, cancel := context.WithTimeout(t.Context(), enginetest.Patience)
 			s := &side{Worker: w, t: t, ctx: ctx}
 			s.ch = s.channel(1, Metered)
 			s.peer, err = w.Connect(address)
@@ -53,7 +56,7 @@ func TestClusterEndpointTellsAVanishedHostFromAStoppedPeer(t *testing.T) {
 			if stops {
 				require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
 				for range 64 {
-					s.isend(1, content(0, minEager))
+					s.isend(1, content(0, lane.MinEager))
 				}
 				time.Sleep(2500 * time.Millisecond)
 				require.True(t, isPending(answer), transport)
@@ -64,7 +67,7 @@ func TestClusterEndpointTellsAVanishedHostFromAStoppedPeer(t *testing.T) {
 			}
 			s.isend(1, nil)
 			err = s.result(answer)
-			require.ErrorIs(t, err, ErrTimedOut, transport)
+			require.ErrorIs(t, err, uct.ErrTimedOut, transport)
 			t.Log(err)
 			onHost2("nft delete table inet fault")
 			cancel()

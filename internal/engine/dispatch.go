@@ -1,44 +1,47 @@
 package engine
 
 import (
+	"fmt"
+
 	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// An arrival is the part of a message that a lane is receiving in pieces.
+// A receiver takes what arrives on one lane, and gives it to its protocol. It is a [uct.Receiver].
+type receiver struct {
+	endpoint *Endpoint
+	*lane.Lane
+	arriving arrival
+}
+
+// An arrival is a packet that is coming in pieces.
 type arrival struct {
 	message      *inbound // nil if the bytes go nowhere
 	offset, size int
 	// control collects one of the protocol's own messages instead.
-	control *controlMessage
+	control *wire.Packet
 }
 
-type controlMessage struct {
-	id      uct.MessageID
-	header  uct.Header
-	payload []byte
-}
-
-const maxControl = 64 << 10
-
-// Deliver implements [uct.Receiver]. A short message that finds its receive goes no further than this.
-func (l *lane) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
-	ep := l.endpoint
-	ch, owed := ep.worker.channels.findRecent(h.A), ep.owedAfter(id, len(payload))
-	if id&^unmetered != msgTagged || ch == nil || ch.err != nil || ep.needsReview(owed, h, len(payload)) {
-		l.deliverWithCare(id, h, payload)
+// Deliver takes a whole packet. An eager message that finds its receive goes no further than this.
+func (r *receiver) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
+	ep, header := r.endpoint, wire.DecodeMessage(h)
+	ch := ep.worker.channels.findRecent(header.Context)
+	if wire.Kind(id) != wire.TaggedID || ch == nil || ch.err != nil || len(payload) > wire.MaxEager || !header.Key.Valid() ||
+		!ep.window.TrySpend(costOf(id, len(payload))) {
+		r.deliverSlow(id, h, payload)
 		return
 	}
-	ep.owed = owed
-	op := ch.posted.next(key(h.B))
+	op := ch.posted.Next(header.Key)
 	if op != nil {
-		ch.posted.fresh.remove(&op.posted)
+		ch.posted.TakeNext(&op.posted)
 	} else {
-		op = ch.posted.take(key(h.B))
+		op = ch.posted.Take(header.Key)
 	}
-	if op == nil || op.kind != copying || !op.fits(envelopeOf(h), len(payload)) {
-		ep.hold(ch, id, h, payload, op)
+	if op == nil || op.kind != copying || !op.fits(header.Envelope(), len(payload)) {
+		ep.keepEager(ch, id, header, payload, op)
 		return
 	}
 	if len(payload) <= cpu.MaxShort {
@@ -52,68 +55,49 @@ func (l *lane) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
 	op.finish()
 }
 
-func (l *lane) deliverWithCare(id uct.MessageID, h uct.Header, payload []byte) {
-	ep := l.endpoint
-	if id&^unmetered > msgActive {
-		l.deliverOther(id, h, payload)
-		return
-	}
-	if !ep.spend(id, h, len(payload)) {
-		return
-	}
-	ch := ep.worker.channels.find(h.A)
-	if ch == nil {
-		return
-	}
-	var op *operation
-	if id&^unmetered == msgTagged {
-		op = ch.posted.take(key(h.B))
-		ch.retire()
-	}
-	ep.hold(ch, id, h, payload, op)
-}
-
-func (l *lane) deliverOther(id uct.MessageID, h uct.Header, payload []byte) {
+func (r *receiver) deliverSlow(id uct.MessageID, h uct.Header, payload []byte) {
 	var err error
-	if id != msgData {
-		err = l.onControl(id, h, payload)
-	} else if l.arriving, err = l.endpoint.onData(h, len(payload)); err == nil {
-		copy(l.Buffer(0), payload)
-		l.Complete()
-	}
-	if err != nil {
-		l.endpoint.end(err)
-	}
-}
-
-// Announce implements [uct.Receiver].
-func (l *lane) Announce(id uct.MessageID, h uct.Header, size int) {
-	ep := l.endpoint
-	var err error
-	switch kind := id &^ unmetered; {
-	case size <= 0:
-		err = violation("a message of %d bytes in pieces", size)
-	case kind == msgTagged || kind == msgActive:
-		if ep.spend(id, h, size) {
-			l.arriving = arrival{message: ep.arriveInPieces(id, h, size), size: size}
-		}
-	case kind == msgData:
-		l.arriving, err = ep.onData(h, size)
-	case size <= maxControl:
-		l.arriving.control = &controlMessage{id, h, ep.worker.pools.buffer(size)}
+	switch ep := r.endpoint; {
+	case wire.Kind(id) <= wire.ActiveID:
+		ep.onEager(id, wire.DecodeMessage(h), payload)
+	case id != wire.SegmentID:
+		err = r.onControl(wire.Packet{ID: id, Header: h, Payload: payload})
 	default:
-		err = violation("a control message of %d bytes", size)
+		if r.arriving, err = ep.onSegment(wire.DecodeSegment(h), len(payload)); err == nil {
+			copy(r.Buffer(0), payload)
+			r.Complete()
+		}
 	}
 	if err != nil {
-		ep.end(err)
+		r.endpoint.EndLocked(err)
 	}
 }
 
-// Buffer implements [uct.Receiver].
-func (l *lane) Buffer(offset int) []byte {
-	switch a := &l.arriving; {
+// Announce begins a packet that comes in pieces.
+func (r *receiver) Announce(id uct.MessageID, h uct.Header, size int) {
+	var err error
+	switch ep := r.endpoint; {
+	case size <= 0:
+		err = wire.Violation("a message of %d bytes in pieces", size)
+	case wire.Kind(id) <= wire.ActiveID:
+		r.arriving = arrival{message: ep.beginEager(id, wire.DecodeMessage(h), size), size: size}
+	case id == wire.SegmentID:
+		r.arriving, err = ep.onSegment(wire.DecodeSegment(h), size)
+	case size <= wire.MaxControl:
+		r.arriving.control = &wire.Packet{ID: id, Header: h, Payload: ep.worker.BufferLocked(size)}
+	default:
+		err = wire.Violation("a control message of %d bytes", size)
+	}
+	if err != nil {
+		r.endpoint.EndLocked(err)
+	}
+}
+
+// Buffer says where the next piece goes.
+func (r *receiver) Buffer(offset int) []byte {
+	switch a := &r.arriving; {
 	case a.control != nil:
-		return a.control.payload[offset:]
+		return a.control.Payload[offset:]
 	case a.message == nil || a.offset+offset >= len(a.message.target):
 		return nil
 	default:
@@ -121,59 +105,76 @@ func (l *lane) Buffer(offset int) []byte {
 	}
 }
 
-// Complete implements [uct.Receiver].
-func (l *lane) Complete() {
-	a := l.arriving
-	l.arriving = arrival{}
+// Complete follows the last piece.
+func (r *receiver) Complete() {
+	a := r.arriving
+	r.arriving = arrival{}
 	switch {
 	case a.control != nil:
-		l.Deliver(a.control.id, a.control.header, a.control.payload)
-		w := l.endpoint.worker
-		w.pools.putBuffer(a.control.payload, w.room.held)
+		r.deliverSlow(a.control.ID, a.control.Header, a.control.Payload)
+		r.endpoint.worker.RecycleLocked(a.control.Payload)
 	case a.message != nil:
 		a.message.landed(a.size)
 	}
 }
 
-func (l *lane) onControl(id uct.MessageID, h uct.Header, payload []byte) error {
-	ep := l.endpoint
-	if id == msgHello {
-		return l.onHello(payload)
+func (r *receiver) onControl(p wire.Packet) error {
+	ep := r.endpoint
+	if p.ID != wire.HelloID && !ep.lanes.Known {
+		return wire.Violation("message %d before its hello", p.ID)
 	}
-	if !ep.known {
-		return violation("message %d before its hello", id)
-	}
-	switch id {
-	case msgOffer:
-		return ep.onOffer(h, payload)
-	case msgAccept:
-		return ep.onAccept(h.A, h.B)
-	case msgLend:
-		return l.onLend(h.A, payload)
-	case msgReturn:
-		ep.onReturn(h.A, h.B != 0)
-	case msgRefuse:
-		ep.onRefuse(h.A, h.B != 0)
-	case msgWithdraw:
-		ep.onWithdraw(h.A, h.B != 0)
-	case msgCredit:
-		ep.onCredit(int(min(h.A, maxMessage)), h.B != 0)
-	case msgFlush:
-		ep.onFlush(h.A, h.B != 0, h.C)
-	case msgFlushed:
-		ep.onFlushed(h.A)
-	case msgWireUp:
-		return ep.onWireUp(h, payload)
-	case msgDraining:
-		ep.onDraining(h.A != 0)
-	case msgGoodbye:
+	switch p.ID {
+	case wire.HelloID:
+		return r.onHello(p.Payload)
+	case wire.WireUpID:
+		return ep.lanes.OnWireUp(p)
+	case wire.ReadyToSendID:
+		return ep.onReadyToSend(p)
+	case wire.ClearToSendID:
+		return ep.onClearToSend(wire.DecodeClearToSend(p.Header))
+	case wire.RefuseID:
+		ep.onRefuse(wire.DecodeCancel(p.Header))
+	case wire.WithdrawID:
+		ep.onWithdraw(wire.DecodeCancel(p.Header))
+	case wire.ReadKeyID:
+		return ep.onReadKey(r.Lane, wire.DecodeReadKey(p))
+	case wire.ReadDoneID:
+		ep.onReadDone(wire.DecodeReadDone(p.Header))
+	case wire.CreditID:
+		m := wire.DecodeCredit(p.Header)
+		ep.credit.Add(m.Bytes, m.ForHandlers)
+	case wire.FlushID:
+		ep.onFlush(wire.DecodeFlush(p.Header))
+	case wire.FlushedID:
+		ep.onFlushed(wire.DecodeFlush(p.Header).Token)
+	case wire.DrainingID:
+		ep.onDraining(wire.DecodeDraining(p.Header))
+	case wire.GoodbyeID:
 		ep.onGoodbye()
-	case msgNudge:
-		ep.worker.announce()
-	case msgBytes, msgBytesRead, msgBytesEnd:
-		return ep.byteStream().onMessage(id, h, payload)
+	case wire.WakeUpID:
+		ep.worker.driver.Broadcast()
+	case wire.StreamDataID, wire.StreamReadID, wire.StreamEndID:
+		if ep.extension != nil {
+			return ep.extension.OnStream(p)
+		}
+		fallthrough
 	default:
-		return violation("unknown message %d", id)
+		return wire.Violation("unknown message %d", p.ID)
+	}
+	return nil
+}
+
+func (r *receiver) onHello(payload []byte) error {
+	ep := r.endpoint
+	remote, err := wire.DecodeAddress(payload)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrReset, err)
+	}
+	if remote.Worker != ep.lanes.Peer.Worker {
+		return wire.Violation("worker %#x sent the address of %#x", ep.lanes.Peer.Worker, remote.Worker)
+	}
+	if ep.learn(remote); ep.extension != nil {
+		ep.extension.OnHello(r.Lane)
 	}
 	return nil
 }

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
-	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
 )
 
 // drainState is a worker's part in ending a job.
@@ -16,10 +18,10 @@ type drainState struct {
 	dropped   int
 	// firstDropped is the first tagged one of those.
 	firstDropped Pending
-	timer        lockedTimer
+	timer        progress.Timer
 }
 
-// sweepInterval is how long an unmatched offer is kept for a handler that may yet receive it.
+// sweepInterval is how long an unmatched rendezvous is kept for a handler that may yet receive it.
 const sweepInterval = 500 * time.Millisecond
 
 // Drain promises that from now on only handlers start operations on this worker,
@@ -32,40 +34,40 @@ const sweepInterval = 500 * time.Millisecond
 // A peer's OnPeerEnd hears of the drain, and later of the endpoint's end.
 // Active messages that have no handler are dropped.
 func (w *Worker) Drain() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
 	if w.drain.started {
 		return
 	}
 	w.drain.started = true
-	w.drain.silent = w.handlers.registered+w.handlers.running == 0
+	w.drain.silent = w.driver.Handlers+w.handlers.running == 0
 	w.announceDrain()
 	w.sweep(false)
 }
 
 // Settle waits until all that this worker has sent so far has reached its peers, and
 // they have handled the active messages in it. It skips peers that fail. It returns
-// how many active messages that covers: a job is quiet when a round of settle finds
+// how many active messages that covers: a job is quiet when a round of Settle finds
 // that number unchanged on every worker.
 func (w *Worker) Settle(ctx context.Context) (activeSent uint64, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
 	activeSent = w.handlers.sent
 	var rounds handledRounds
 	for _, ch := range w.channels.byContext {
-		rounds = append(rounds, ch.askHandled()...)
+		rounds = append(rounds, ch.requestHandled()...)
 	}
-	if err := w.await(ctx, rounds.answered); err != nil {
+	if err := w.driver.AwaitUnlocking(ctx, rounds.answered); err != nil {
 		return 0, err
 	}
 	_ = rounds.conclude()
-	_, err = w.flush(ctx, w.endpointList())
+	_, err = flushUnlocking(ctx, &w.driver, w.endpointList())
 	return activeSent, err
 }
 
 func (w *Worker) announceDrain() {
 	for _, ep := range w.endpoints {
-		if ep.known {
+		if ep.lanes.Known {
 			ep.announceDrain()
 		}
 	}
@@ -73,34 +75,34 @@ func (w *Worker) announceDrain() {
 
 func (ep *Endpoint) announceDrain() {
 	// Its handlers' sends to itself are the worker's own business.
-	if w := ep.worker; ep.peer.Worker != w.id {
-		ep.post(msgDraining, uct.Header{A: flag(!w.drain.silent)}, nil)
+	if w := ep.worker; ep.lanes.Peer.Worker != w.ID() {
+		ep.post(wire.Draining{HasHandlers: !w.drain.silent}.Encode())
 	}
 }
 
-func (ep *Endpoint) onDraining(hasHandlers bool) {
-	if hasHandlers {
+func (ep *Endpoint) onDraining(m wire.Draining) {
+	if m.HasHandlers {
 		ep.fallSilent(ErrDrained, Unmetered)
 		return
 	}
 	ep.fallSilent(ErrDrained, Metered, Unmetered)
-	ep.worker.notify(ep, ErrDrained)
+	ep.notifyEnd(ErrDrained)
 }
 
-// turnsAway reports that no receive will come for a message that has found none.
-func (ep *Endpoint) turnsAway(m *inbound) bool {
-	w := ep.worker
+// isUnwanted reports that no receive will come for a message that has found none.
+func (m *inbound) isUnwanted() bool {
+	ep, w := m.endpoint, m.endpoint.worker
 	if !w.drain.started && ep.state == open || m.isActive() {
 		return false
 	}
-	if ep.state != open && m.stage == offered && m.reason == needsReceive {
+	if ep.state != open && m.stage == withSender && m.awaits == wire.Match {
 		return true
 	}
 	if !w.drain.started {
 		return false
 	}
-	if m.stage == offered {
-		w.drain.timer.start(w, sweepInterval, func() { w.sweep(true) })
+	if m.stage == withSender {
+		w.drain.timer.Start(&w.driver, sweepInterval, func() { w.sweep(true) })
 	}
 	return w.drops(m)
 }
@@ -109,7 +111,7 @@ func (ep *Endpoint) turnsAway(m *inbound) bool {
 func (w *Worker) drops(m *inbound) (dropped bool) {
 	switch m.channel.config.Class {
 	case Metered:
-		if dropped = w.drain.silent || m.stale && m.stage == offered; dropped {
+		if dropped = w.drain.silent || m.stale && m.stage == withSender; dropped {
 			w.drain.dropped++
 			if !w.drain.firstDropped.HasEnvelope {
 				w.drain.firstDropped = m.describe()
@@ -117,7 +119,7 @@ func (w *Worker) drops(m *inbound) (dropped bool) {
 		}
 	case Unmetered:
 		// One that is whole holds up nobody.
-		dropped = m.stage == offered
+		dropped = m.stage == withSender
 	case Control:
 	}
 	return dropped
@@ -125,36 +127,36 @@ func (w *Worker) drops(m *inbound) (dropped bool) {
 
 // reviewDrain must follow a change in the handlers.
 func (w *Worker) reviewDrain() {
-	if d := &w.drain; d.started && !d.scheduled && !w.closed {
+	if d := &w.drain; d.started && !d.scheduled && !w.driver.Closed() {
 		d.scheduled = true
-		w.addChore(func() {
+		w.driver.Defer(func() {
 			d.scheduled = false
 			w.sweep(false)
 		})
 	}
 }
 
-// sweep drops what nothing will take. A timed sweep also ages the offers that a handler might take.
+// sweep drops what nothing will take. A timed sweep also ages the rendezvous that a handler might take.
 func (w *Worker) sweep(timed bool) {
 	d, idle := &w.drain, w.handlers.running == 0
-	if !d.silent && idle && w.handlers.registered == 0 {
+	if !d.silent && idle && w.driver.Handlers == 0 {
 		d.silent = true
 		w.announceDrain()
 	}
 	for _, ch := range w.channels.list() {
 		for _, q := range ch.active.queues {
 			if q.handler == nil && idle {
-				d.dropped += len(q.waiting.snapshot(nil))
+				d.dropped += len(q.waiting.AppendTo(nil))
 				q.discardAll()
 			}
 		}
-		for _, m := range ch.unexpected.inOrder.snapshot(nil) {
+		for _, m := range slices.Collect(ch.unexpected.All) {
 			m.stale = m.stale && idle
 			if w.drops(m) {
 				m.discard()
-			} else if m.stage == offered {
+			} else if m.stage == withSender {
 				m.stale = m.stale || timed && idle
-				d.timer.start(w, sweepInterval, func() { w.sweep(true) })
+				d.timer.Start(&w.driver, sweepInterval, func() { w.sweep(true) })
 			}
 		}
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
 )
 
 func TestDrainEndsTheWaitsOfPeersButNotControlTraffic(t *testing.T) {
@@ -41,9 +43,9 @@ func TestDrainedWorkersHandlersMayStillSend(t *testing.T) {
 	})
 }
 
-func TestOfferThatNoHandlerTakesIsRefusedInTheEnd(t *testing.T) {
+func TestRendezvousThatNoHandlerTakesIsRefusedInTheEnd(t *testing.T) {
 	t.Parallel()
-	a, b := nearest().join(t)
+	a, b := join(t, enginetest.Nearest())
 	b.ch.Handle(1, func(ActiveMessage) {})
 	b.Drain()
 	require.ErrorIs(t, a.result(a.isend(1, content(0, long))), ErrRefused)

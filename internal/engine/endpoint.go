@@ -3,216 +3,160 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 
+	"github.com/gorun-mpi/gorun/internal/engine/flow"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
+	"github.com/gorun-mpi/gorun/internal/list"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// An Endpoint is a worker's connection to one peer. Its lanes connect on first use.
+// An Endpoint is a worker's connection to one peer.
 type Endpoint struct {
 	worker *Worker
-	peer   uct.Peer
-	// session is set if the endpoint came from a dial or a listener. A dial learns peer later.
-	session *session
-	// known says that remote is set, by Connect or by the peer's hello.
-	known  bool
-	remote address
-	routes [roles]route
-	lanes  []*lane // by carrier
+	// err is what new sends fail with.
+	err error
+	// credit is what this side may spend, and window its account of what the peer has.
+	credit flow.Credit
+	window flow.Window
+	// unflushed says that something was sent since the last flush began.
+	unflushed bool
+	lanes     lane.Set
+	// silence is, for each class of channel, why no more messages will come.
+	silence [Control + 1]error
+
+	receivers []*receiver         // by interface
+	creditor  list.Node[Endpoint] // among those that wait for their credit
+	// sends holds the users' messages that have not left, oldest first. The maps hold rendezvous by their serial.
+	sends         list.List[outbound]
+	lastSerial    uint64
+	rendezvousOut map[uint64]*outbound
+	rendezvousIn  map[uint64]*inbound
+	flushes       map[uint64]flushRequest
 
 	state endpointState
 	// over is set when it has ended, for those who do not take the lock.
-	over atomic.Bool
-	// err is what new sends fail with.
-	err error
-	// silence is, for each class of channel, why no more messages will come.
-	silence                   [Control + 1]error
-	saidGoodbye, heardGoodbye bool
-	closeScheduled            bool
-	grace                     lockedTimer
-	outage                    outage
-
-	// credit is what this side may still spend. Of the peer's window, owed is spent and not yet returned.
-	credit, window, owed int
-	creditor             node[Endpoint]
-	handlerCredit        handlerCredit
-
-	sends      list[outbound] // users' messages that have not left, oldest first
-	lastSerial uint64
-	offersOut  map[uint64]*outbound
-	lent       map[uint64]*outbound
-	offersIn   map[uint64]*inbound
-	flushes    map[uint64]*flushRound
-	// lastFlush is the one that a close makes.
-	lastFlush *flushRound
-	// unflushed says that something was sent since the last flush began.
-	unflushed bool
-
-	stream *Stream
-	// watchers wait for a change in the endpoint's state, or in its stream.
-	watchers waitList
+	over    atomic.Bool
+	closing closeState
+	// watchers wait for a change in the endpoint's state, or in what its extension keeps.
+	watchers  progress.WaitList
+	extension Extension
+	session   *session // if it came from a dial or a listener
 }
 
-// Connect returns the endpoint for the worker that has this address, which may be
-// this one. It does not block: sends wait, in order, until a lane is up. It fails
-// at once if no transport can reach the peer, and says why for each.
-func (w *Worker) Connect(packed []byte) (*Endpoint, error) {
-	remote, err := unpackAddress(packed)
-	if err != nil {
-		return nil, fmt.Errorf("ucp: connect: %w", err)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.closed {
-		return nil, fmt.Errorf("ucp: connect: the worker is %w", ErrClosed)
-	}
-	if w.banished[uct.Peer{Worker: remote.worker}] {
-		return nil, fmt.Errorf("ucp: connect: %w: it was banished", ErrUnreachable)
-	}
-	if candidates, excluded := w.shortlist(remote, matchedRole); len(candidates) == 0 {
-		return nil, fmt.Errorf("ucp: connect: %w", unreachable(excluded))
-	}
-	ep := w.endpointFor(uct.Peer{Worker: remote.worker})
-	ep.learn(remote)
-	// Connecting now lets a receive that names this endpoint hear of the peer's end.
-	ep.laneFor(matchedRole)
-	w.rouse()
-	return ep, nil
-}
-
-func (w *Worker) endpointFor(peer uct.Peer) *Endpoint {
-	ep := w.endpoints[peer]
-	if ep == nil {
-		ep = w.newEndpoint()
-		ep.peer, w.endpoints[peer] = peer, ep
+func newEndpoint(w *Worker, peer uct.Peer) *Endpoint {
+	ep := &Endpoint{worker: w, receivers: make([]*receiver, len(w.interfaces.All()))}
+	ep.rendezvousOut, ep.rendezvousIn, ep.flushes = map[uint64]*outbound{}, map[uint64]*inbound{}, map[uint64]flushRequest{}
+	ep.creditor.Owner = ep
+	ep.lanes.Init(&w.interfaces, laneOwner{ep}, peer)
+	if w.config.Extend != nil {
+		ep.extension = w.config.Extend(ep)
 	}
 	return ep
 }
 
-func (w *Worker) newEndpoint() *Endpoint {
-	ep := &Endpoint{worker: w, lanes: make([]*lane, len(w.carriers))}
-	ep.creditor.owner = ep
-	return ep
-}
-
-// watch is wait for a condition that is followed by alert.
-func (ep *Endpoint) watch(ctx context.Context, ready func() bool) error {
-	return ep.worker.wait(ctx, &ep.watchers, ready, nil)
-}
-
-func (ep *Endpoint) alert() { ep.worker.wakeAll(&ep.watchers) }
-
-func (ep *Endpoint) learn(remote address) {
-	if ep.known {
+// learn takes the peer's address, from Connect or from its hello.
+func (ep *Endpoint) learn(remote wire.Address) {
+	if ep.lanes.Known {
 		return
 	}
-	ep.known, ep.remote = true, remote
-	ep.credit, ep.window = remote.window, ep.worker.room.firstWindow
+	ep.lanes.Known, ep.lanes.Remote = true, remote
+	ep.credit.Add(remote.Window, false)
+	ep.window.Open(&ep.worker.budget.Budget)
 	if ep.worker.drain.started {
 		ep.announceDrain()
 	}
 }
 
-// accept takes a connection that a peer made, if this worker expects it or has given out its address.
-func (w *Worker) accept(c *carrier, peer uct.Peer, link uct.Endpoint) uct.Receiver {
-	invited := w.endpoints[peer] != nil || peer.Link == 0 && w.published.Load()
-	if w.closed || w.banished[peer] || !invited {
-		return nil
-	}
-	ep := w.endpointFor(peer)
-	if old := ep.lanes[c.index]; old != nil && (old.connected || old.failure == nil) {
-		return nil
-	}
-	l := ep.newLane(c)
-	l.link = link
-	return l.receiver()
-}
+// post sends one of the protocol's own messages.
+func (ep *Endpoint) post(p wire.Packet) { ep.lanes.Post(wireup.Messages, p) }
 
-func (l *lane) onHello(payload []byte) error {
-	ep := l.endpoint
-	remote, err := unpackAddress(payload)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrReset, err)
-	}
-	if remote.worker != ep.peer.Worker {
-		return violation("worker %#x sent the address of %#x", ep.peer.Worker, remote.worker)
-	}
-	ep.learn(remote)
-	if ep.session != nil {
-		ep.session.onHello(l)
-	}
-	return nil
-}
-
-// Peer returns the id of the worker at the other end. After a dial it is 0 until the server has accepted.
+// Peer returns the id of the worker at the other end, or 0 while a dial has no answer.
 func (ep *Endpoint) Peer() uct.WorkerID {
 	if ep.session != nil {
-		ep.worker.mu.Lock()
-		defer ep.worker.mu.Unlock()
+		ep.worker.driver.Lock()
+		defer ep.worker.driver.Unlock()
 	}
-	return ep.peer.Worker
+	return ep.lanes.Peer.Worker
 }
 
-// Transport names the transport that carries the endpoint's messages, or is being
-// connected to do so. It is empty if there is none.
+// Transport names the transport that carries the endpoint's messages, if one does.
 func (ep *Endpoint) Transport() string {
-	ep.worker.mu.Lock()
-	defer ep.worker.mu.Unlock()
+	ep.worker.driver.Lock()
+	defer ep.worker.driver.Unlock()
 	if ep.state == ended {
 		return ""
 	}
-	if c := ep.laneFor(matchedRole).carrier; c != nil {
-		return c.name
-	}
-	return ""
+	return ep.lanes.For(wireup.Messages).Transport
 }
+
+// Ready waits until the endpoint is connected, and returns why if it never will be.
+func (ep *Endpoint) Ready(ctx context.Context) error {
+	ep.worker.driver.Lock()
+	defer ep.worker.driver.Unlock()
+	if ep.state != ended {
+		ep.lanes.For(wireup.Messages) // one that has only received has chosen none
+	}
+	connected := func() bool { return ep.lanes.Current(wireup.Messages).HasConnected() }
+	err := ep.WatchUnlocking(ctx, func() bool { return connected() || ep.state == ended })
+	if err == nil && !connected() {
+		return fmt.Errorf("ucp: %w", ep.err)
+	}
+	return err
+}
+
+// Vouch is a supervisor's word that the peer has polled its transports since the last
+// [Outage]. Trouble, unless nil, keeps the peer from taking connections.
+func (ep *Endpoint) Vouch(trouble error) {
+	ep.worker.driver.Lock()
+	defer ep.worker.driver.Unlock()
+	ep.lanes.Vouch(trouble)
+}
+
+// LanesLocked returns the lanes to the peer.
+func (ep *Endpoint) LanesLocked() *lane.Set { return &ep.lanes }
+
+// WatchUnlocking waits for a condition, a change in which is followed by [Endpoint.WakeLocked].
+func (ep *Endpoint) WatchUnlocking(ctx context.Context, ready func() bool) error {
+	return ep.worker.driver.WaitUnlocking(ctx, &ep.watchers, ready, nil)
+}
+
+// WakeLocked has the endpoint's watchers look again.
+func (ep *Endpoint) WakeLocked() { ep.worker.driver.Wake(&ep.watchers) }
 
 // inbounds lists the messages whose payload has yet to come from this peer.
 func (ep *Endpoint) inbounds() []*inbound {
-	var pending []*inbound
-	for _, m := range ep.offersIn {
-		pending = append(pending, m)
-	}
-	for _, l := range ep.lanes {
-		if l != nil && l.arriving.message != nil && !slices.Contains(pending, l.arriving.message) {
-			pending = append(pending, l.arriving.message)
+	pending := slices.Collect(maps.Values(ep.rendezvousIn))
+	for _, r := range ep.receivers {
+		if r != nil && r.arriving.message != nil && !slices.Contains(pending, r.arriving.message) {
+			pending = append(pending, r.arriving.message)
 		}
 	}
 	return pending
 }
 
-// abandon fails what is under way on a channel, in both directions.
-func (ep *Endpoint) abandon(ch *Channel, cause error) {
-	// Ending one send may let the next ones leave, so each is looked at afresh.
-	for _, out := range slices.Backward(ep.sends.snapshot(nil)) {
-		if out.channel == ch && out.endpoint == ep {
-			out.abandon(cause)
-		}
+// A laneOwner is an endpoint as its lanes see it.
+type laneOwner struct{ ep *Endpoint }
+
+func (o laneOwner) Receiver(l *lane.Lane) uct.Receiver {
+	r := &receiver{Lane: l, endpoint: o.ep}
+	if o.ep.receivers[l.Index] = r; o.ep.session != nil {
+		return stampingReceiver{r}
 	}
-	for _, m := range ep.inbounds() {
-		if m.channel == ch && m.receive != nil {
-			m.abandon(cause)
-		}
-	}
+	return r
 }
 
-// Ready waits until the endpoint is connected, and returns why if it never will be.
-// Nobody needs to call it before sending. If ctx ends first, connecting goes on.
-func (ep *Endpoint) Ready(ctx context.Context) error {
-	w := ep.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if ep.state != ended {
-		ep.laneFor(matchedRole) // one that has only received has chosen none
-	}
-	connected := func() bool {
-		l := ep.routes[matchedRole].lane
-		return l != nil && l.connected
-	}
-	err := ep.watch(ctx, func() bool { return connected() || ep.state == ended })
-	if err == nil && !connected() {
-		return fmt.Errorf("ucp: %w", ep.err)
-	}
-	return err
+func (o laneOwner) OnConnected()                               { o.ep.WakeLocked() }
+func (o laneOwner) OnSent()                                    { o.ep.advanceClose() }
+func (o laneOwner) ExpectsLoss(l *lane.Lane, cause error) bool { return o.ep.expectsLoss(l, cause) }
+func (o laneOwner) OnBroken(cause error)                       { o.ep.endAfterGrace(cause) }
+
+func (o laneOwner) OnOutage(outage Outage) {
+	w := o.ep.worker
+	w.notifier.Post(&w.driver, func() { w.config.supervisor(o.ep, outage) })
 }

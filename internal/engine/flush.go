@@ -4,30 +4,38 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 )
 
-// A flushRound is a question to some peers, which each answers once it is done with all that came before.
+// A flushRound is a request to some peers, which each answers once it is done with all that came before.
 type flushRound struct {
 	unanswered int
 	failure    error // the first
 }
 
-// Flush returns once all that was sent on the endpoint before it has reached the
-// peer's worker. That includes long messages, which wait for their receives.
+// A flushRequest is one endpoint's part in a round.
+type flushRequest struct {
+	round   *flushRound
+	role    wireup.Role
+	message wire.Flush
+}
+
+// Flush returns once all that was sent on the endpoint before it has reached the peer's worker.
 func (ep *Endpoint) Flush(ctx context.Context) error {
-	w := ep.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	failure, err := w.flush(ctx, []*Endpoint{ep})
+	d := &ep.worker.driver
+	d.Lock()
+	defer d.Unlock()
+	failure, err := flushUnlocking(ctx, d, []*Endpoint{ep})
 	if err == nil && failure != nil {
 		return fmt.Errorf("ucp: flush: %w", failure)
 	}
 	return err
 }
 
-// flush returns the first endpoint's failure apart from the context's error.
-func (w *Worker) flush(ctx context.Context, endpoints []*Endpoint) (failure, err error) {
+// flushUnlocking returns the first endpoint's failure apart from the context's error.
+func flushUnlocking(ctx context.Context, d *progress.Driver, endpoints []*Endpoint) (failure, err error) {
 	last := make([]uint64, len(endpoints))
 	for i, ep := range endpoints {
 		last[i] = ep.lastSerial
@@ -35,72 +43,51 @@ func (w *Worker) flush(ctx context.Context, endpoints []*Endpoint) (failure, err
 	round := &flushRound{}
 	defer func() {
 		for _, ep := range endpoints {
-			ep.retract(round)
+			ep.retractFlushes(round)
 		}
 	}()
 	for i, ep := range endpoints {
-		err := w.await(ctx, func() bool { return ep.sends.empty() || ep.sends.first().serial > last[i] })
+		err := d.AwaitUnlocking(ctx, func() bool { return ep.sends.Empty() || ep.sends.First().serial > last[i] })
 		if err != nil {
 			return nil, err
 		}
 		if !ep.unflushed && len(ep.flushes) == 0 && ep.state != ended {
 			continue
 		}
-		ep.unflushed = !ep.sends.empty()
-		ep.ask(round, matchedRole, uct.Header{})
-		if ep.hasBulkLane() {
-			ep.ask(round, bulkRole, uct.Header{})
+		ep.unflushed = !ep.sends.Empty()
+		ep.requestFlush(round, wireup.Messages, wire.Flush{})
+		if ep.lanes.HasBulkLane() {
+			ep.requestFlush(round, wireup.Bulk, wire.Flush{})
 		}
 	}
-	err = w.await(ctx, func() bool { return round.unanswered == 0 })
+	err = d.AwaitUnlocking(ctx, func() bool { return round.unanswered == 0 })
 	return round.failure, err
 }
 
-// hasBulkLane reports whether payloads have taken a lane of their own.
-func (ep *Endpoint) hasBulkLane() bool {
-	bulk := ep.routes[bulkRole].lane
-	return bulk != nil && bulk != ep.routes[matchedRole].lane
-}
-
-// ask sends a flush question, with a token of its own in h.A.
-func (ep *Endpoint) ask(round *flushRound, on role, h uct.Header) {
+// requestFlush gives the message its token.
+func (ep *Endpoint) requestFlush(round *flushRound, on wireup.Role, m wire.Flush) {
 	if ep.state == ended {
 		round.fail(ep.err)
 		return
 	}
-	if ep.flushes == nil {
-		ep.flushes = map[uint64]*flushRound{}
-	}
 	ep.lastSerial++
-	h.A = ep.lastSerial
-	ep.flushes[h.A] = round
+	m.Token = ep.lastSerial
+	ep.flushes[m.Token] = flushRequest{round, on, m}
 	round.unanswered++
-	ep.laneFor(on).enqueue(ep.newOutbound(msgFlush, h, nil))
+	ep.lanes.Post(on, m.Encode(wire.FlushID))
 }
 
-// retract forgets the questions of a round that nobody waits for any more, or a stopped peer would collect them.
-func (ep *Endpoint) retract(round *flushRound) {
+// retractFlushes forgets the requests of a round that nobody waits for any more, or a stopped peer would let them pile up.
+func (ep *Endpoint) retractFlushes(round *flushRound) {
 	if round.unanswered == 0 {
 		return
 	}
-	for token, asker := range ep.flushes {
-		if asker != round {
-			continue
+	for token, request := range ep.flushes {
+		if request.round == round {
+			delete(ep.flushes, token)
+			ep.unflushed = true
+			ep.lanes.Retract(request.role, request.message.Encode(wire.FlushID))
 		}
-		delete(ep.flushes, token)
-		ep.unflushed = true
-		for _, route := range ep.routes {
-			route.lane.dropFlush(token)
-		}
-	}
-}
-
-func (l *lane) dropFlush(token uint64) {
-	if l == nil {
-		return
-	}
-	if out := l.queue.findLast(func(out *outbound) bool { return out.id == msgFlush && out.header.A == token }); out != nil {
-		out.end(nil)
 	}
 }
 
@@ -110,27 +97,27 @@ func (r *flushRound) fail(cause error) {
 	}
 }
 
-// onFlush answers at once, or with handled set once the peer's active messages on the channel have been.
-func (ep *Endpoint) onFlush(token uint64, handled bool, context uint64) {
-	flush := &activeFlush{endpoint: ep, token: token, unhandled: 1}
-	if ch := ep.worker.channels.find(context); handled && ch != nil {
+// onFlush answers at once, or once the peer's active messages on a channel have been handled.
+func (ep *Endpoint) onFlush(m wire.Flush) {
+	flush := &activeFlush{endpoint: ep, token: m.Token, unhandled: 1}
+	if ch := ep.worker.channels.find(m.Context); m.Handled && ch != nil {
 		ch.active.attach(flush)
 	}
 	flush.countDown()
 }
 
 func (ep *Endpoint) onFlushed(token uint64) {
-	if round := ep.flushes[token]; round != nil {
+	if request, pending := ep.flushes[token]; pending {
 		delete(ep.flushes, token)
-		round.unanswered--
-		ep.worker.announce()
+		request.round.unanswered--
+		ep.worker.driver.Broadcast()
 		ep.advanceClose()
 	}
 }
 
 func (ep *Endpoint) failFlushes(cause error) {
-	for token, round := range ep.flushes {
-		round.fail(cause)
+	for token, request := range ep.flushes {
+		request.round.fail(cause)
 		ep.onFlushed(token)
 	}
 }

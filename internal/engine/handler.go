@@ -3,24 +3,25 @@ package engine
 import (
 	"reflect"
 	"runtime"
+
+	"github.com/gorun-mpi/gorun/internal/list"
 )
 
 // handlerState counts a worker's handlers, but for those on control channels.
 type handlerState struct {
-	registered int
-	running    int
-	handled    uint64
-	sent       uint64
+	running int
+	handled uint64
+	sent    uint64
 }
 
 // A handlerQueue holds the active messages with one id. It has a goroutine while there is one to handle.
 type handlerQueue struct {
-	channel *Channel
-	id      int64
-	handler Handler
-	waiting list[inbound]
-	running bool
-	inHand  *inbound
+	channel  *Channel
+	id       int64
+	handler  Handler
+	waiting  list.List[inbound]
+	running  bool
+	handling *inbound
 }
 
 func (ch *Channel) queueFor(id int64) *handlerQueue {
@@ -35,7 +36,7 @@ func (ch *Channel) queueFor(id int64) *handlerQueue {
 	return q
 }
 
-func (m *inbound) queue() *handlerQueue { return m.channel.queueFor(int64(m.typeWord)) }
+func (m *inbound) queue() *handlerQueue { return m.channel.queueFor(int64(m.envelope.Type)) }
 
 // weight is what the queue counts for in handlerState.
 func (q *handlerQueue) weight() int {
@@ -48,19 +49,20 @@ func (q *handlerQueue) weight() int {
 func (q *handlerQueue) setHandler(h Handler) {
 	w := q.channel.worker
 	if q.handler != nil {
-		w.handlers.registered -= q.weight()
+		w.driver.Handlers -= q.weight()
 	}
 	if q.handler = h; h != nil {
-		w.handlers.registered += q.weight()
-		w.hurryBackground()
+		w.driver.Handlers += q.weight()
+		w.driver.ExpectWork()
 	}
 	w.reviewDrain()
 }
 
 func (ch *Channel) enqueueActive(m *inbound) {
 	q := m.queue()
-	q.waiting.push(&m.filed[0])
-	m.seekRoom()
+	m.holder = heldForHandler
+	q.waiting.Push(&m.queued)
+	m.fetchWithinBudget()
 	q.dispatch()
 	if q.handler == nil {
 		ch.worker.reviewDrain()
@@ -74,40 +76,40 @@ func (q *handlerQueue) drop(m *inbound) {
 			earlier.flushes, m.flushes = append(earlier.flushes, m.flushes...), nil
 		}
 	}
-	q.waiting.remove(&m.filed[0])
+	q.waiting.Remove(&m.queued)
 	m.releaseFlushes()
 	q.dispatch()
 }
 
 // lastFrom returns a peer's newest unhandled message, or with before set the newest that precedes that one.
 func (q *handlerQueue) lastFrom(ep *Endpoint, before *inbound) *inbound {
-	last := q.waiting.findLast(func(m *inbound) bool {
+	last := q.waiting.FindLast(func(m *inbound) bool {
 		if m == before {
 			before = nil
 			return false
 		}
 		return before == nil && m.endpoint == ep
 	})
-	if last == nil && q.inHand != nil && q.inHand.endpoint == ep {
-		return q.inHand
+	if last == nil && q.handling != nil && q.handling.endpoint == ep {
+		return q.handling
 	}
 	return last
 }
 
 func (q *handlerQueue) discardAll() {
-	for m := q.waiting.first(); m != nil; m = q.waiting.first() {
+	for m := q.waiting.First(); m != nil; m = q.waiting.First() {
 		m.discard()
 	}
 }
 
 // next returns the message to handle now, or nil.
 func (q *handlerQueue) next() *inbound {
-	m := q.waiting.first()
+	m := q.waiting.First()
 	if m == nil || q.handler == nil {
 		return nil
 	}
-	// A free handler is as good as a posted receive: its message needs no room.
-	if m.stage == offered && m.endpoint.state != ended {
+	// A free handler is as good as a posted receive: its message needs no budget.
+	if m.stage == withSender && m.endpoint.state != ended {
 		m.fetch()
 	}
 	if m.stage != whole {
@@ -120,45 +122,46 @@ func (q *handlerQueue) next() *inbound {
 func (q *handlerQueue) dispatch() {
 	switch w := q.channel.worker; {
 	case q.running:
-	case q.handler == nil && q.waiting.empty():
+	case q.handler == nil && q.waiting.Empty():
 		delete(q.channel.active.queues, q.id)
 	case q.next() != nil && !q.running: // fetching an empty message dispatches it
-		q.running, w.driver.woke = true, true
+		q.running = true
+		w.driver.NoteWoken()
 		w.handlers.running += q.weight()
-		w.watchForStall()
+		w.budget.watchForStall()
 		go q.run()
 	}
 }
 
 func (q *handlerQueue) run() {
 	w := q.channel.worker
-	w.mu.Lock()
+	w.driver.Lock()
 	defer func() {
 		// A handler may also leave by runtime.Goexit, as a test that fails does.
-		if q.inHand != nil {
-			w.mu.Lock()
-			q.putDown()
+		if q.handling != nil {
+			w.driver.Lock()
+			q.finishHandling()
 		}
 		q.running = false
 		w.handlers.running -= q.weight()
 		q.dispatch()
 		w.reviewDrain()
-		w.mu.Unlock()
+		w.driver.Unlock()
 	}()
 	for m := q.next(); m != nil; m = q.next() {
-		q.waiting.remove(&m.filed[0])
-		q.inHand = m
-		h, message := q.handler, ActiveMessage{From: m.endpoint, Source: m.key.source(), Payload: m.own[:m.size:m.size]}
-		w.mu.Unlock()
+		q.waiting.Remove(&m.queued)
+		q.handling, m.holder = m, heldByNobody
+		h, message := q.handler, ActiveMessage{From: m.endpoint, Source: m.envelope.Source, Payload: m.own[:m.size:m.size]}
+		w.driver.Unlock()
 		callHandler(h, message)
-		w.mu.Lock()
-		q.putDown()
+		w.driver.Lock()
+		q.finishHandling()
 	}
 }
 
-func (q *handlerQueue) putDown() {
-	m := q.inHand
-	q.inHand = nil
+func (q *handlerQueue) finishHandling() {
+	m := q.handling
+	q.handling = nil
 	q.channel.worker.handlers.handled++
 	m.releaseFlushes()
 	m.recycle()

@@ -1,57 +1,71 @@
 package engine
 
-import "github.com/gorun-mpi/gorun/transport/uct"
+import (
+	"github.com/gorun-mpi/gorun/internal/engine/flow"
+	"github.com/gorun-mpi/gorun/internal/engine/match"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/list"
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
 
-// An inbound is a message on its way in: announced or offered, and not yet
-// through to a receive or a handler. A short message that finds its receive needs none.
+// An inbound is a message on its way in, and not yet through to a receive or a handler.
+// An eager message that comes whole and finds its receive needs none.
 type inbound struct {
 	channel  *Channel // nil if none is open
 	endpoint *Endpoint
 	id       uct.MessageID
 	stage    inboundStage
-	reason   offerReason
+	holder   holder
+	awaits   wire.Condition
 	probed   bool // a probe has promised it to the user
 	stale    bool // it was there at the last sweep of a draining worker
-	key      key
-	typeWord uint64 // the handler's id in an active message
-	count    int
+	envelope Envelope
 	size     int
-	serial   uint64 // of the offer, or 0
+	serial   uint64 // of its rendezvous, or 0
 
-	// filed holds an unexpected message under each shape of pattern. An active one uses the first, for its queue.
-	filed    [shapes]node[inbound]
-	deferred node[inbound] // among the offers that wait for room
+	// One of these leads to the holder.
+	unexpected match.Message[inbound]
+	queued     list.Node[inbound]
+	receive    *operation
+	deferred   list.Node[inbound] // among those that wait for the budget
 
-	// own is the worker's copy of the payload, and charge what it counts against the bound.
+	// own is the worker's copy of the payload, and charge what it counts against the budget.
 	own    []byte
 	charge int
 	// target is where bytes land: own, a user's buffer, or nothing.
-	target  []byte
-	missing int
-	loan    uct.Registration // while the device may write target
-	receive *operation
-	flushes []*activeFlush
+	target       []byte
+	missing      int
+	registration uct.Registration // while the device may write target
+	flushes      []*activeFlush
 }
 
+// An inboundStage says where the payload is.
 type inboundStage uint8
 
 const (
-	offered inboundStage = iota // the payload is with the sender
+	withSender inboundStage = iota
 	arriving
 	whole
 )
 
-func (ep *Endpoint) newInbound(ch *Channel, id uct.MessageID, h uct.Header, size int) *inbound {
-	m := ep.worker.pools.inbounds.get()
+// A holder says what the message waits for. That changes apart from its stage.
+type holder uint8
+
+const (
+	heldByNobody holder = iota // it is new, in a handler's hands, or to be dropped once it has arrived
+	heldAsUnexpected
+	heldForHandler
+	heldByReceive
+)
+
+func (ep *Endpoint) newInbound(ch *Channel, id uct.MessageID, header wire.Message, size int, stage inboundStage) *inbound {
+	m := ep.worker.pools.inbounds.Get()
 	if m == nil {
 		m = &inbound{}
-		m.deferred.owner = m
-		for s := range m.filed {
-			m.filed[s].owner = m
-		}
+		m.unexpected.Init(m)
+		m.queued.Owner, m.deferred.Owner = m, m
 	}
-	m.channel, m.endpoint, m.id, m.size = ch, ep, id, size
-	m.key, m.typeWord, m.count = key(h.B), h.C, int(h.D)
+	m.channel, m.endpoint, m.id, m.envelope, m.size, m.stage = ch, ep, id, header.Envelope(), size, stage
 	return m
 }
 
@@ -59,104 +73,69 @@ func (m *inbound) recycle() {
 	w := m.endpoint.worker
 	own, charge := m.own, m.charge
 	m.channel, m.endpoint, m.own, m.target, m.receive = nil, nil, nil, nil, nil
-	m.charge, m.serial, m.reason, m.probed, m.stale = 0, 0, needsReceive, false, false
-	w.pools.inbounds.put(m)
+	m.charge, m.serial, m.holder, m.awaits, m.probed, m.stale = 0, 0, heldByNobody, wire.Match, false, false
+	w.pools.inbounds.Put(m)
 	if own != nil {
-		w.pools.putBuffer(own, w.room.held-charge)
-		w.release(charge)
+		w.pools.putBuffer(own, w.budget.Held()-charge)
+		w.budget.release(charge)
 	}
 }
 
-func (m *inbound) envelope() Envelope {
-	return Envelope{Source: m.key.source(), Tag: m.key.tag(), Type: m.typeWord, Count: m.count}
-}
-
-func (m *inbound) isActive() bool { return m.id&^unmetered == msgActive }
+func (m *inbound) isActive() bool { return wire.Kind(m.id) == wire.ActiveID }
 
 // keep gives the message a buffer of the worker's.
 func (m *inbound) keep() {
 	w := m.endpoint.worker
-	m.own = w.pools.buffer(m.size)
+	m.own = w.BufferLocked(m.size)
 	m.target = m.own
-	if m.id&unmetered == 0 {
-		m.charge = cap(m.own) + bookkeeping
-		w.room.held += m.charge
+	if m.id&wire.Unmetered == 0 {
+		m.charge = cap(m.own) + flow.Bookkeeping
+		w.budget.Hold(m.charge)
 	}
 }
 
-// hold keeps a whole message that no receive can copy at once.
-func (ep *Endpoint) hold(ch *Channel, id uct.MessageID, h uct.Header, payload []byte, claim *operation) {
-	m := ep.newInbound(ch, id, h, len(payload))
-	m.stage = whole
-	m.keep()
-	copy(m.own, payload)
-	m.place(claim)
-}
-
-// arriveInPieces begins an eager message.
-func (ep *Endpoint) arriveInPieces(id uct.MessageID, h uct.Header, size int) *inbound {
-	m := ep.newInbound(ep.worker.channels.find(h.A), id, h, size)
-	m.stage, m.missing = arriving, size
-	op := m.takeReceive()
-	if m.channel != nil && (op == nil || op.kind == claiming) {
-		m.keep()
-	}
-	m.place(op)
-	return m
-}
-
-func (m *inbound) takeReceive() *operation {
-	if m.channel == nil || m.isActive() {
-		return nil
-	}
-	defer m.channel.retire()
-	return m.channel.posted.take(m.key)
-}
-
-// place gives a new message to its receive if it has one, and otherwise to whatever will hold it.
+// place gives a new message to the receive that it has matched, if any, and otherwise to whatever will hold it.
 func (m *inbound) place(op *operation) {
-	ch := m.channel
-	switch {
+	switch ch := m.channel; {
 	case op != nil:
 		m.matchTo(op)
-	case ch == nil || ch.err != nil || m.endpoint.turnsAway(m):
+	case ch == nil || ch.err != nil || m.isUnwanted():
 		m.discard()
 	case m.isActive():
 		ch.enqueueActive(m)
 	default:
-		ch.unexpected.add(m)
-		for _, probe := range ch.probes.snapshot(nil) {
-			if m.key.matches(probe.pattern) {
-				ch.probes.remove(&probe.posted)
-				m.showTo(probe)
-			}
+		key := m.envelope.Key()
+		m.holder = heldAsUnexpected
+		ch.unexpected.Add(&m.unexpected, key)
+		for probe := ch.posted.TakeProbe(key); probe != nil; probe = ch.posted.TakeProbe(key) {
+			m.showTo(probe)
 		}
-		m.seekRoom()
+		m.fetchWithinBudget()
 	}
 }
 
 func (m *inbound) showTo(probe *operation) {
 	m.probed = true
-	probe.status = Status{Source: m.key.source(), Tag: m.key.tag(), Count: m.count}
+	probe.status = Status{m.envelope.Source, m.envelope.Tag, m.envelope.Count}
 	probe.finish()
 }
 
 func (m *inbound) matchTo(op *operation) {
 	m.undefer()
+	m.holder, m.receive = heldByReceive, op
 	if op.kind == claiming {
-		m.receive, op.message = op, m
-		op.finish()
+		op.state, op.message = claimed, m
+		op.worker.driver.Wake(&op.waiters)
 		return
 	}
-	m.deliverTo(op)
+	m.deliver()
 }
 
-// deliverTo moves the payload to a matched receive, as soon as there is one.
-func (m *inbound) deliverTo(op *operation) {
-	m.receive = op
-	wanted := m.size
-	if !op.fits(m.envelope(), m.size) {
-		wanted = op.misfit(m.envelope(), m.size)
+// deliver moves the payload to the receive, as soon as there is one.
+func (m *inbound) deliver() {
+	op, wanted := m.receive, m.size
+	if op.state = moving; !op.fits(m.envelope, m.size) {
+		wanted = op.misfit(m.envelope, m.size)
 	}
 	op.buffer = op.buffer[:wanted]
 	switch {
@@ -167,7 +146,7 @@ func (m *inbound) deliverTo(op *operation) {
 		m.target = op.buffer
 	default:
 		m.target = op.buffer
-		m.accept(wanted)
+		m.clearToSend(wanted)
 	}
 }
 
@@ -177,50 +156,43 @@ func (m *inbound) landed(bytes int) {
 		return
 	}
 	m.stage = whole
-	m.closeOffer()
+	m.endRendezvous()
 	m.complete()
 }
 
-func (m *inbound) closeOffer() {
-	if m.serial != 0 {
-		endLoan(&m.loan)
-		delete(m.endpoint.offersIn, m.serial)
-		m.endpoint.advanceClose()
-	}
-}
-
-// complete passes a whole message on to whatever waits for it.
+// complete passes a whole message on to its holder.
 func (m *inbound) complete() {
-	switch op := m.receive; {
-	case op != nil && op.kind == claiming: // its buffer is still being made
-	case op != nil:
-		if m.own != nil {
-			copy(op.buffer, m.own)
+	switch op := m.receive; m.holder {
+	case heldByReceive:
+		if op.state == claimed { // its buffer is still being made
+			return
 		}
+		copy(op.buffer, m.own)
 		m.recycle()
 		op.finish()
-	case m.filed[anything].listed(): // it stays unexpected
-	case m.filed[0].listed():
+	case heldForHandler:
 		m.queue().dispatch()
-	default:
+	case heldByNobody:
 		m.recycle()
+	case heldAsUnexpected:
 	}
 }
 
-// detach takes the message from whatever holds it. A receive that it matched fails.
+// detach takes the message from its holder. A receive fails.
 func (m *inbound) detach(cause error) {
 	m.undefer()
-	endLoan(&m.loan)
-	m.target = nil
-	switch op := m.receive; {
-	case op != nil:
-		m.receive, op.message = nil, nil
-		op.status.Count = 0
+	deregister(&m.registration)
+	op, holder := m.receive, m.holder
+	m.target, m.receive, m.holder = nil, nil, heldByNobody
+	switch holder {
+	case heldByReceive:
+		op.message, op.status.Count = nil, 0
 		op.fail(cause)
-	case m.filed[anything].listed():
-		m.channel.unexpected.remove(m)
-	case m.filed[0].listed():
+	case heldAsUnexpected:
+		m.channel.unexpected.Remove(&m.unexpected)
+	case heldForHandler:
 		m.queue().drop(m)
+	case heldByNobody:
 	}
 }
 
@@ -233,9 +205,9 @@ func (m *inbound) abandon(cause error) {
 	case m.stage == whole:
 		m.recycle()
 	case m.stage == arriving: // the rest lands nowhere
-	case m.reason != needsReceive:
+	case m.awaits != wire.Match:
 		// Its sender was not waiting for a receive, and is not told that there was none.
-		m.accept(0)
+		m.clearToSend(0)
 	default:
 		m.refuse()
 	}
@@ -244,6 +216,6 @@ func (m *inbound) abandon(cause error) {
 // lose drops a message whose rest will never come.
 func (m *inbound) lose(cause error) {
 	m.detach(cause)
-	m.closeOffer()
+	m.endRendezvous()
 	m.recycle()
 }

@@ -1,21 +1,112 @@
 package engine
 
 import (
+	"cmp"
 	"runtime"
 	"time"
+
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
 )
 
-// A subject is what a goroutine waits for.
-type subject struct {
-	op    *operation // or nil
+// This file tells a user why nothing moves.
+
+// A Pending is an operation, or a message that no receive has taken.
+type Pending struct {
+	// Context is the channel's, or 0 for a wait on no one operation, such as a flush.
+	Context uint64
+	// Peer is the id of the other worker, or 0 if the operation names none.
+	Peer uint64
+	// Incoming says that it is a receive, a probe or a message.
+	Incoming bool
+	// IsRequest says that it was started without blocking.
+	IsRequest bool
+
+	// HasEnvelope says that the rest is set, as it is for all that is tagged.
+	HasEnvelope bool
+	Source, Tag int
+	Type        uint64
+	Count       int
+}
+
+// A Blocked is a goroutine that sleeps in a call, has asked for a request's Done channel, or has tried a call in vain.
+type Blocked struct {
+	Pending
+	// Stack is as from [runtime.Callers].
+	Stack  []uintptr
+	Waited time.Duration
+}
+
+// An Inspection is what a worker waits for and what it holds, for telling a user why nothing moves.
+type Inspection struct {
+	Blocked []Blocked
+	// Unmatched are the oldest few messages of each metered channel.
+	Unmatched []Pending
+}
+
+// Tries are the calls that came to nothing: those that only polled, and those that waited until their context ended.
+type Tries struct {
+	Polls, Waits int
+	// First are the first few.
+	First []Blocked
+}
+
+// An inspector keeps what reports need, and the rest of the worker does not.
+type inspector struct {
+	// selected holds the requests whose Done channel has been asked for, and who asked when.
+	selected map[*operation]*selection
+	// A caller that retries what came to nothing is as stuck as one that blocks.
+	// Reading a stack is dear, so only wanted more of the tries are described.
+	tries  Tries
+	wanted int
+	// These count the receives that found their message waiting, and the segments that were sent.
+	lateMatches, segments uint64
+}
+
+type selection struct {
 	since time.Duration
 	stack []uintptr
 }
 
-func (s subject) describe() Blocked {
-	b := Blocked{Stack: s.stack, Waited: time.Since(epoch) - s.since}
-	if s.op != nil {
-		b.Pending = s.op.describe()
+func (i *inspector) noteSelected(op *operation) {
+	if i.selected == nil {
+		i.selected = map[*operation]*selection{}
+	}
+	i.selected[op] = &selection{progress.Now(), callers()}
+}
+
+// notePoll is inlined, so a polling caller pays a count and a test.
+func (i *inspector) notePoll(op *operation) {
+	if i.tries.Polls++; i.wanted > 0 {
+		i.sample(op, 0)
+	}
+}
+
+func (i *inspector) noteWait(wait progress.Wait) {
+	if i.tries.Waits++; i.wanted > 0 {
+		i.sample(wait.Subject, wait.Since)
+	}
+}
+
+// sample takes the time at which the try began to wait, or 0 if it did not.
+func (i *inspector) sample(subject progress.Subject, since time.Duration) {
+	i.wanted--
+	i.tries.First = append(i.tries.First, describeWait(progress.Wait{Subject: subject, Since: cmp.Or(since, progress.Now())}, callers()))
+}
+
+// TakeTries returns the tries since its last call.
+func (w *Worker) TakeTries() Tries {
+	const described = 16
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	tries := w.inspector.tries
+	w.inspector.tries, w.inspector.wanted = Tries{}, described
+	return tries
+}
+
+func describeWait(wait progress.Wait, stack []uintptr) Blocked {
+	b := Blocked{Stack: stack, Waited: progress.Now() - wait.Since}
+	if op, ok := wait.Subject.(*operation); ok {
+		b.Pending = op.describe()
 	}
 	return b
 }
@@ -28,7 +119,7 @@ func (op *operation) describe() Pending {
 }
 
 func (m *inbound) describe() Pending {
-	p := m.channel.describe(m.endpoint, m.envelope())
+	p := m.channel.describe(m.endpoint, m.envelope)
 	p.Incoming, p.HasEnvelope = true, true
 	return p
 }
@@ -36,7 +127,7 @@ func (m *inbound) describe() Pending {
 func (ch *Channel) describe(ep *Endpoint, e Envelope) Pending {
 	p := Pending{Context: ch.context, Source: int(e.Source), Tag: int(e.Tag), Type: e.Type, Count: e.Count}
 	if ep != nil {
-		p.Peer = uint64(ep.peer.Worker)
+		p.Peer = uint64(ep.lanes.Peer.Worker)
 	}
 	return p
 }
@@ -53,39 +144,36 @@ func (w *Worker) Inspect() Inspection {
 		patience    = 100 * time.Millisecond
 	)
 	var result Inspection
-	w.mu.Lock()
+	w.driver.Lock()
 	// One that is polling for a moment is asleep again soon.
-	for tries := 0; w.driver.spinning && tries < 5; tries++ {
-		w.mu.Unlock()
+	for tries := 0; w.driver.Spinning() && tries < 5; tries++ {
+		w.driver.Unlock()
 		time.Sleep(time.Millisecond)
-		w.mu.Lock()
+		w.driver.Lock()
 	}
-	sleepers := w.driver.sleepers.snapshot(nil)
-	answers := make(chan Blocked, len(sleepers))
-	for _, me := range sleepers {
-		me.ask(answers)
-	}
-	for _, s := range w.driver.selected {
-		result.Blocked = append(result.Blocked, s.describe())
+	answers := make(chan Blocked, w.driver.Parked())
+	w.driver.VisitSleepers(func(wait progress.Wait) { answers <- describeWait(wait, callers()) })
+	for op, s := range w.inspector.selected {
+		result.Blocked = append(result.Blocked, describeWait(progress.Wait{Subject: op, Since: s.since}, s.stack))
 	}
 	for _, ch := range w.channels.byContext {
 		if ch.config.Class != Metered {
 			continue
 		}
 		listed := 0
-		for m := range ch.unexpected.inOrder.all {
+		for m := range ch.unexpected.All {
 			result.Unmatched = append(result.Unmatched, m.describe())
 			if listed++; listed == fewMessages {
 				break
 			}
 		}
 	}
-	w.mu.Unlock()
+	w.driver.Unlock()
 
 	// One that has been woken meanwhile never answers.
 	deadline := time.NewTimer(patience)
 	defer deadline.Stop()
-	for range sleepers {
+	for range cap(answers) {
 		select {
 		case b := <-answers:
 			result.Blocked = append(result.Blocked, b)
@@ -99,39 +187,27 @@ func (w *Worker) Inspect() Inspection {
 // Activity reports whether a goroutine is blocked on the worker, and returns a number that
 // changes as messages on any but control channels are sent, moved or matched.
 func (w *Worker) Activity() (blocked bool, activity uint64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	blocked = w.driver.spinning || w.driver.parked > 0
-	for op := range w.driver.selected {
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	blocked = w.driver.Spinning() || w.driver.Parked() > 0
+	for op := range w.inspector.selected {
 		blocked = blocked || op.channel.config.Class != Control
 	}
-	activity = w.handlers.sent
+	activity = w.handlers.sent + w.inspector.lateMatches + w.inspector.segments
 	for _, ch := range w.channels.byContext {
 		if ch.config.Class != Control {
-			activity += ch.matches()
+			activity += ch.posted.Matched()
 		}
 	}
 	for _, ep := range w.endpoints {
-		activity += uint64(ep.credit)
-		for _, l := range ep.lanes {
-			if l != nil && l.next() != nil {
-				activity += uint64(l.next().offset + l.next().sent)
-			}
-		}
+		activity += uint64(ep.credit.Available() + ep.lanes.PartlyWritten())
 	}
 	return blocked, activity
 }
 
-// matches counts the receives and probes that have found a message. It is worked out from those
-// that have not, which spares the path of a message. Of a great many pending ones, some count too.
-func (ch *Channel) matches() uint64 {
-	const mostCounted = 4096
-	pending := 0
-	count := func(*operation) bool {
-		pending++
-		return pending < mostCounted
-	}
-	ch.probes.all(count)
-	ch.posted.fresh.all(count)
-	return ch.posted.serial - ch.posted.withdrawn - uint64(pending+ch.posted.passed.owners)
+// Outages lists the links that do not work.
+func (w *Worker) Outages() []Outage {
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	return w.interfaces.Outages()
 }

@@ -3,32 +3,23 @@ package engine
 import (
 	"bytes"
 	"context"
-	flags "flag"
-	"math/rand/v2"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gorun-mpi/gorun/internal/leak"
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-func TestMain(m *testing.M) {
-	// The command line can override these.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
-		if err := flags.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	leak.Main(m)
-}
+func TestMain(m *testing.M) { enginetest.Main(m) }
 
-const (
-	// patience turns a hang into a failure.
-	patience = 40 * time.Second
-	// long is a size that goes by rendezvous on every lane.
-	long = maxEager + 1
+const long = enginetest.Long
+
+var (
+	content, edgeSizes, start = enginetest.Content, enginetest.EdgeSizes, enginetest.Start
+	quick, wide               = enginetest.Quick, enginetest.Wide
 )
 
 // A side is a worker, its endpoint for the other side, and the channel that they share.
@@ -44,7 +35,7 @@ func newSide(t testing.TB, config Config) *side {
 	config.LoopbackOnly = true
 	w, err := NewWorker(config)
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), enginetest.Patience)
 	t.Cleanup(func() {
 		cancel()
 		assert.NoError(t, w.Close())
@@ -54,13 +45,36 @@ func newSide(t testing.TB, config Config) *side {
 	return s
 }
 
-func (s setup) join(t testing.TB) (a, b *side) {
-	a = newSide(t, s.config)
+func configOf(s enginetest.Setup) Config { return Config{Transports: s.Transports, Allowed: s.Allowed} }
+
+func only(transports ...uct.Transport) Config { return Config{Transports: transports} }
+
+func join(t testing.TB, s enginetest.Setup) (a, b *side) {
+	a = newSide(t, configOf(s))
 	b = a
-	if s.carrier != selfTransport {
-		b = newSide(t, s.config)
+	if s.Expected != wire.Self {
+		b = newSide(t, configOf(s))
 	}
 	return connect(a, b)
+}
+
+func onEverySetup(t *testing.T, test func(t *testing.T, a, b *side)) {
+	for _, s := range enginetest.Setups() {
+		t.Run(s.Name, func(t *testing.T) {
+			a, b := join(t, s)
+			test(t, a, b)
+		})
+	}
+}
+
+// betweenWorkers leaves out the setup in which a and b are one.
+func betweenWorkers(t *testing.T, test func(t *testing.T, a, b *side)) {
+	for _, s := range enginetest.Setups()[1:] {
+		t.Run(s.Name, func(t *testing.T) {
+			a, b := join(t, s)
+			test(t, a, b)
+		})
+	}
 }
 
 func connect(a, b *side) (_, _ *side) {
@@ -91,15 +105,6 @@ func channels(a, b *side, context uint64, class Class) (onA, onB *Channel) {
 }
 
 func tag(t int) Envelope { return Envelope{Tag: int32(t)} }
-
-var noise = func() []byte {
-	b := make([]byte, 2*segmentSize+1<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
-	return b
-}()
-
-// content is a payload that differs with its seed. It must not be written.
-func content(seed, size int) []byte { return noise[seed%4096:][:size:size] }
 
 func (s *side) send(t int, payload []byte) {
 	s.t.Helper()
@@ -143,43 +148,37 @@ func catchUp(a, b *side) {
 	}
 }
 
-// until waits for a condition on the worker's state, without driving the worker.
 func (s *side) until(what string, holds func() bool) {
 	s.t.Helper()
-	for !locked(s, holds) {
-		require.NoError(s.t, s.ctx.Err(), "waiting until %s", what)
-		time.Sleep(100 * time.Microsecond)
-	}
+	enginetest.Until(s.ctx, s.t, &s.driver, what, holds)
 }
 
-func locked[T any](s *side, read func() T) T {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return read()
-}
+func locked[T any](s *side, read func() T) T { return enginetest.Locked(&s.driver, read) }
 
-func (s *side) held() int { return locked(s, func() int { return s.room.held }) }
+func (s *side) held() int { return locked(s, func() int { return s.budget.Held() }) }
 
-func (s *side) untilAsleep() { s.until("the worker sleeps", func() bool { return s.driver.asleep }) }
+func (s *side) untilAsleep() { s.until("the worker sleeps", func() bool { return s.driver.Asleep() }) }
 
 func isPending(r *Request) bool {
 	_, done, _ := r.Test()
 	return !done
 }
 
-// start runs a blocking call on a goroutine.
-func start(call func() error) <-chan error {
-	result := make(chan error, 1)
-	go func() { result <- call() }()
-	return result
+func await[T any](s *side, from <-chan T) T {
+	s.t.Helper()
+	return enginetest.Await(s.ctx, s.t, from)
 }
 
-func await[T any](s *side, from <-chan T) (item T) {
-	s.t.Helper()
-	select {
-	case item = <-from:
-	case <-s.ctx.Done():
-		require.FailNow(s.t, "nothing came")
+// sendMixture posts messages of every protocol, and returns a check that they arrive in order.
+func sendMixture(from *side) (expectAt func(*side)) {
+	var sent []*Request
+	for i, size := range edgeSizes {
+		sent = append(sent, from.isend(1, content(i, size)))
 	}
-	return item
+	return func(to *side) {
+		for i, size := range edgeSizes {
+			to.expect(1, content(i, size))
+		}
+		from.finish(sent...)
+	}
 }

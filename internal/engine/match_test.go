@@ -13,6 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
+
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
 )
 
 // A model matches by searching two lists, as the MPI standard describes it.
@@ -67,7 +70,7 @@ type matchingRun struct {
 	receives []*modelReceive
 }
 
-var anySize = rapid.OneOf(rapid.IntRange(0, 64), rapid.IntRange(0, 10<<10), rapid.SampledFrom([]int{0, 8, minEager, minEager + 1, long}))
+var anySize = rapid.OneOf(rapid.IntRange(0, 64), rapid.IntRange(0, 10<<10), rapid.SampledFrom([]int{0, 8, lane.MinEager, lane.MinEager + 1, long}))
 
 func drawEnvelope(t *rapid.T, least int32) Envelope {
 	return Envelope{Source: rapid.Int32Range(least, 2).Draw(t, "source"), Tag: rapid.Int32Range(least, 2).Draw(t, "tag")}
@@ -172,7 +175,7 @@ func soon(parent context.Context, random *rand.Rand) (context.Context, context.C
 // come, and one that was cancelled may, but all that come are whole and in order.
 func TestImpatientGoroutinesGetWholeMessagesInOrder(t *testing.T) {
 	const sources, last = 4, 120
-	sizeOf := func(number int32) int { return []int{0, 40, 3 << 10, 20 << 10, minEager, long, 8}[number%7] }
+	sizeOf := func(number int32) int { return []int{0, 40, 3 << 10, 20 << 10, lane.MinEager, long, 8}[number%7] }
 	onEverySetup(t, func(t *testing.T, a, b *side) {
 		var all errgroup.Group
 		var sent, received [sources][last + 1]bool
@@ -230,7 +233,7 @@ func TestImpatientGoroutinesGetWholeMessagesInOrder(t *testing.T) {
 }
 
 func TestWildcardFaultsStrikeOnlyReceivesThatWouldWait(t *testing.T) {
-	a, _ := toItself.join(t)
+	a, _ := join(t, enginetest.ToItself)
 	cause, anyone := errors.New("source 3 died"), Envelope{Source: AnySource}
 	named, older, newer := a.irecv(9, 0), a.ch.Irecv(nil, anyone, nil), a.ch.Irecv(nil, anyone, nil)
 	a.ch.InterruptWildcard(3, cause)

@@ -5,7 +5,21 @@ import (
 	"math"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
+	"github.com/gorun-mpi/gorun/internal/engine/match"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/race"
+)
+
+// An Envelope describes a message, or the messages that a receive will take.
+type Envelope = wire.Envelope
+
+// Wildcards, for the envelope of a receive or a probe.
+const (
+	AnySource = match.Any
+	AnyTag    = match.Any
+	// AnyType receives a message of any type, and counts it in bytes.
+	AnyType = 0
 )
 
 // A Status describes the message that a receive or a probe found.
@@ -16,43 +30,55 @@ type Status struct {
 	Count int
 }
 
-// An operation is what a user waits for: a send, a receive, a probe or a flush.
-// The bytes are moved by an outbound or an inbound, which may outlive it.
+// An operation is what a user waits for: a send, a receive, a probe, or the work of a layer above.
 type operation struct {
-	// A receive or probe is posted until it matches. What matching reads is in the first cache line.
-	posted    node[operation]
-	pattern   key
-	buffer    []byte
+	posted    match.Receive[operation]
+	state     operationState
 	direction Direction
 	kind      receiveKind
-	passed    bool
-	finished  bool
 	isActive  bool // for a send
+	buffer    []byte
 
 	asked  Envelope
 	status Status
 	// request is the handle, if there is one. It takes the result, and the operation is recycled at once.
 	request *Request
-	waiters waitList
+	waiters progress.WaitList
 	done    chan struct{}
 
 	err      error
 	worker   *Worker // never changes
 	channel  *Channel
 	endpoint *Endpoint // nil for a receive that names none
-	serial   uint64
-	// message is what a claiming receive has matched.
+	// message is what a receive has claimed.
 	message *inbound
-	spare   *operation // the next in the pool
 	// watcher hears of the request's end, if it is set. Then done is too.
 	watcher func(Status, error)
+	spare   *operation // the next in the pool
 }
+
+// An operationState says how far an operation has got. From any state it can fail, and so be done.
+//
+//	a send       unstarted ─────────────────────────► moving ──► done
+//	a receive    unstarted ──► posted ──► claimed ──► moving ──► done
+//
+// A receive skips posted if its message has come, claimed unless it is claiming, and moving if the payload is at hand.
+type operationState uint8
+
+// A wait is over from claimed on.
+const (
+	unstarted operationState = iota
+	posted                   // it waits to be matched, and can be withdrawn
+	moving                   // it has an outbound or an inbound
+	claimed                  // it has matched, and its caller is making the buffer
+	done
+)
 
 type receiveKind uint8
 
 const (
 	copying  receiveKind = iota
-	claiming             // finishes on a match, and leaves the message in place for a copying receive
+	claiming             // has no buffer until it has matched
 	probing
 )
 
@@ -61,7 +87,7 @@ func (p *pools) operation() *operation {
 	op := p.operations
 	if op == nil {
 		op = &operation{worker: p.worker}
-		op.posted.owner = op
+		op.posted.Init(op)
 		p.operationsMade++
 	}
 	p.operations = op.spare
@@ -78,17 +104,15 @@ func (ch *Channel) newOperation(direction Direction, ep *Endpoint, asked Envelop
 }
 
 func (w *Worker) recycle(op *operation) {
-	op.buffer, op.kind, op.finished, op.status = nil, copying, false, Status{}
+	op.buffer, op.kind, op.state, op.status = nil, copying, unstarted, Status{}
 	op.spare, w.pools.operations = w.pools.operations, op
 }
 
 // finish publishes op.status and op.err. Only a blocking caller may use op afterwards.
 func (op *operation) finish() {
 	w := op.worker
-	op.finished = true
-	if !op.waiters.empty() {
-		w.wakeAll(&op.waiters)
-	}
+	op.state = done
+	w.driver.Wake(&op.waiters)
 	r := op.request
 	if r == nil {
 		return
@@ -108,7 +132,7 @@ func (op *operation) finish() {
 	if op.done != nil {
 		op.signalDone(r)
 	}
-	w.announce()
+	w.driver.Broadcast()
 }
 
 func (op *operation) completeClaim(claim *race.Claim) {
@@ -134,8 +158,16 @@ func (op *operation) fail(cause error) {
 	op.finish()
 }
 
-func (op *operation) wait(ctx context.Context) error {
-	return op.worker.wait(ctx, &op.waiters, func() bool { return op.finished }, op)
+func (op *operation) waitUnlocking(ctx context.Context) error {
+	return op.worker.driver.WaitUnlocking(ctx, &op.waiters, func() bool { return op.state >= claimed }, op)
+}
+
+// OnSlow implements [progress.Subject].
+func (op *operation) OnSlow() {
+	// The work behind a layer's request is done by another goroutine, which has its own waits.
+	if slow := op.channel.config.OnSlow; slow != nil && (op.direction != external || op.request == nil) {
+		slow()
+	}
 }
 
 // result ends a blocking call.

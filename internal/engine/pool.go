@@ -3,6 +3,8 @@ package engine
 import (
 	"math/bits"
 
+	"github.com/gorun-mpi/gorun/internal/engine/flow"
+	"github.com/gorun-mpi/gorun/internal/list"
 	"github.com/gorun-mpi/gorun/internal/race"
 )
 
@@ -11,43 +13,17 @@ type pools struct {
 	worker         *Worker
 	operations     *operation
 	operationsMade int
-	outbounds      stack[outbound]
-	inbounds       stack[inbound]
-	waiters        stack[waiter]
+	outbounds      list.Stack[outbound]
+	inbounds       list.Stack[inbound]
 	buffers        [bufferClasses][][]byte
 	// spare is the capacity of all pooled buffers.
-	spare     int
-	slab      *slab
-	slabsMade int
-	uncut     int // handles left in it
+	spare int
+	slab  *slab
+	uncut int // handles left in it
 	// heldBack is the request of every send that a transport holds back for a batch.
 	heldBack Request
 	// claims holds those of all requests.
 	claims race.Scope
-}
-
-type stack[T any] []*T
-
-func (s *stack[T]) put(item *T) { *s = append(*s, item) }
-
-// get returns nil if the stack is empty.
-func (s *stack[T]) get() *T {
-	last := len(*s) - 1
-	if last < 0 {
-		return nil
-	}
-	item := (*s)[last]
-	*s = (*s)[:last]
-	return item
-}
-
-func (p *pools) waiter() *waiter {
-	me := p.waiters.get()
-	if me == nil {
-		me = &waiter{signal: make(chan struct{}, 1)}
-		me.waiting.owner, me.standby.owner, me.asleep.owner = me, me, me
-	}
-	return me
 }
 
 // Buffers come in four sizes to each power of two, so at most a fifth of one is waste.
@@ -66,7 +42,9 @@ func bufferClass(size int) (class, capacity int) {
 	return 4*(step-3) + steps - 4, steps << step
 }
 
-func (p *pools) buffer(size int) []byte {
+// BufferLocked returns a buffer, which may come back by [Worker.RecycleLocked].
+func (w *Worker) BufferLocked(size int) []byte {
+	p := &w.pools
 	if size > maxPooledBuffer {
 		return make([]byte, size)
 	}
@@ -81,10 +59,13 @@ func (p *pools) buffer(size int) []byte {
 	return b[:size]
 }
 
+// RecycleLocked takes a buffer back.
+func (w *Worker) RecycleLocked(b []byte) { w.pools.putBuffer(b, w.budget.Held()) }
+
 // putBuffer keeps b unless that would take the worker past its bound. Dropping
 // buffers sooner would be worse: garbage makes the collector double the heap.
 func (p *pools) putBuffer(b []byte, held int) {
-	if cap(b) > maxPooledBuffer || p.spare+held > roomLimit+firstWindows+windowReserve {
+	if cap(b) > maxPooledBuffer || p.spare+held > flow.Limit+flow.MaxCredit {
 		return
 	}
 	class, capacity := bufferClass(cap(b))

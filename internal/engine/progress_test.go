@@ -11,24 +11,36 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/race"
 )
 
-// dawdle passes a time near one at which a waiter changes its ways.
+// dawdle passes a time near one at which a waiter changes its ways: package progress's
+// shortSpinTime, lingerTime, spinTime and lookInterval.
 func dawdle(random *rand.Rand) {
-	around := []time.Duration{0, shortSpinTime, lingerTime, spinTime, spinTime, lookInterval}[random.IntN(6)]
+	around := []time.Duration{0, 10, 50, 200, 200, 1000}[random.IntN(6)] * time.Microsecond
 	for end := time.Now().Add(time.Duration(float64(around) * (0.5 + random.Float64()))); time.Now().Before(end); {
 		runtime.Gosched()
 	}
 }
 
+func joinWaiting(t *testing.T, s enginetest.Setup, policy WaitPolicy) (a, b *side) {
+	config := configOf(s)
+	config.Waiting = policy
+	if a = newSide(t, config); s.Expected == wire.Self {
+		return connect(a, a)
+	}
+	return connect(a, newSide(t, config))
+}
+
 func TestNoWakeUpIsLost(t *testing.T) {
 	const rounds, couples = 40, 2
-	for _, s := range setups() {
+	for _, s := range enginetest.Setups() {
 		for _, policy := range []WaitPolicy{Spin, YieldCore, SleepEarly, YieldGoroutine} {
-			t.Run(fmt.Sprint(s.name, "/policy", policy), func(t *testing.T) {
-				s.config.Waiting = policy
-				a, b := s.join(t)
+			t.Run(fmt.Sprint(s.Name, "/policy", policy), func(t *testing.T) {
+				a, b := joinWaiting(t, s, policy)
 				var all errgroup.Group
 				for player := range 2 * couples {
 					me, random := []*side{a, b}[player%2], rand.New(rand.NewPCG(uint64(policy), uint64(player)))
@@ -54,9 +66,7 @@ func TestNoWakeUpIsLost(t *testing.T) {
 func TestACallerThatPollsStarvesNoGoroutine(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	for _, policy := range []WaitPolicy{Spin, YieldCore, SleepEarly, YieldGoroutine} {
-		s := nearest()
-		s.config.Waiting = policy
-		a, _ := s.join(t)
+		a, _ := joinWaiting(t, enginetest.Nearest(), policy)
 		r := a.ch.NewRequest(race.Claim{})
 		go func() {
 			runtime.Gosched()
@@ -66,7 +76,7 @@ func TestACallerThatPollsStarvesNoGoroutine(t *testing.T) {
 		for done := false; !done; polls++ {
 			_, done, _ = r.Test()
 		}
-		require.Less(t, polls, 16*pollsPerPause, "policy %d", policy)
+		require.Less(t, polls, 2048, "policy %d", policy)
 	}
 }
 
@@ -97,7 +107,7 @@ func TestSleepingWorkersFinishWhatIsPostedWithNoFurtherCall(t *testing.T) {
 			a.untilAsleep()
 			b.untilAsleep()
 		}
-		for _, size := range []int{8, minEager, segmentSize} {
+		for _, size := range []int{8, lane.MinEager, segmentSize} {
 			received := b.irecv(1, size)
 			asleep()
 			a.isend(1, content(0, size))
@@ -116,11 +126,11 @@ func TestSleepingWorkersFinishWhatIsPostedWithNoFurtherCall(t *testing.T) {
 	})
 }
 
-func TestNudgeEndsTheSleepOfAwait(t *testing.T) {
+func TestWakeUpEndsTheSleepOfAwait(t *testing.T) {
 	betweenWorkers(t, func(t *testing.T, a, b *side) {
 		var ready atomic.Bool
 		done := start(func() error { return b.ch.Await(b.ctx, b.peer, 0, ready.Load) })
-		b.until("it is parked", func() bool { return b.driver.parked == 1 })
+		b.until("it is parked", func() bool { return b.driver.Parked() == 1 })
 		ready.Store(true)
 		a.peer.WakeUp()
 		require.NoError(t, await(b, done))

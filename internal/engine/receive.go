@@ -3,19 +3,20 @@ package engine
 import (
 	"context"
 
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/match"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/race"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// Recv receives into buffer the oldest message that matches want. If from is not
-// nil, the receive fails once nothing more can come from that endpoint.
-//
-// If ctx ends before a match, nothing is consumed. After a match it runs to its end.
+// Recv receives the oldest message that matches want. If from is not nil, it fails once nothing more can come from there.
 func (ch *Channel) Recv(ctx context.Context, from *Endpoint, want Envelope, buffer []byte) (Status, error) {
-	ch.worker.mu.Lock()
+	ch.worker.driver.Lock()
 	op := ch.worker.pools.operation().set(ch, Receiving, from, want, buffer)
-	op.run(ctx)
+	op.runUnlocking(ctx)
 	status, err := op.result()
-	ch.worker.mu.Unlock()
+	ch.worker.driver.Unlock()
 	return status, err
 }
 
@@ -27,93 +28,88 @@ func (ch *Channel) Irecv(from *Endpoint, want Envelope, buffer []byte) *Request 
 		buffer = claim.Write(buffer)
 		claim.Begin(&w.pools.claims)
 	}
-	w.mu.Lock()
+	w.driver.Lock()
 	op := w.pools.operation().set(ch, Receiving, from, want, buffer)
 	r := w.newRequest(op, claim)
-	if len(buffer) > minEager { // its sender will wait for an answer
-		w.hurryBackground()
+	if len(buffer) > lane.MinEager { // its sender will wait for an answer
+		w.driver.ExpectWork()
 	}
-	if from != nil && from.silence[ch.config.Class] == nil && ch.err == nil && ch.unexpected.inOrder.empty() {
-		op.pattern = keyOf(want.Source, want.Tag)
-		ch.posted.add(op) // all that start would do
+	if from != nil && from.silence[ch.config.Class] == nil && ch.err == nil && ch.unexpected.Empty() {
+		op.state = posted // all that start would do
+		ch.posted.Add(&op.posted, want.Key())
 	} else {
 		op.start()
 	}
-	w.mu.Unlock()
+	w.driver.Unlock()
 	return r
 }
 
-// RecvAlloc is Recv into the buffer that allocate returns for the matched message.
-// It is given the message's envelope and its size in bytes, and is not called for
-// a message of the wrong type. The count in want is ignored.
+// RecvAlloc is Recv into the buffer that allocate returns for the matched message. That is called without the lock.
 func (ch *Channel) RecvAlloc(ctx context.Context, from *Endpoint, want Envelope, allocate func(got Envelope, size int) []byte) (Status, error) {
 	w := ch.worker
-	w.mu.Lock()
+	w.driver.Lock()
 	op := ch.newOperation(Receiving, from, want, nil)
 	op.kind = claiming
-	op.run(ctx)
-	if m := op.message; m != nil {
-		op.finished, op.message = false, nil
-		if got, size := m.envelope(), m.size; op.accepts(got) {
-			w.mu.Unlock()
+	op.runUnlocking(ctx)
+	if m := op.message; op.state == claimed {
+		if got, size := m.envelope, m.size; op.accepts(got) {
+			w.driver.Unlock()
 			buffer := allocate(got, size)
-			w.mu.Lock()
+			w.driver.Lock()
 			op.buffer, op.asked.Count = buffer, got.Count
 		}
-		if !op.finished { // the sender may have failed meanwhile
-			op.kind = copying
-			m.deliverTo(op)
-			_ = op.wait(context.Background())
+		if op.state == claimed { // or else the sender has failed meanwhile
+			op.message = nil
+			m.deliver()
+			_ = op.waitUnlocking(context.Background())
 		}
 	}
 	status, err := op.result()
-	w.mu.Unlock()
+	w.driver.Unlock()
 	return status, err
 }
 
 // Probe waits for a message that matches want, and leaves it in place. The count is the sender's.
 func (ch *Channel) Probe(ctx context.Context, from *Endpoint, want Envelope) (Status, error) {
-	ch.worker.mu.Lock()
-	defer ch.worker.mu.Unlock()
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
 	op := ch.newOperation(Receiving, from, want, nil)
 	op.kind = probing
-	op.run(ctx)
+	op.runUnlocking(ctx)
 	return op.result()
 }
 
 // Iprobe is Probe that does not block.
 func (ch *Channel) Iprobe(from *Endpoint, want Envelope) (status Status, found bool, err error) {
 	w := ch.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
 	op := ch.newOperation(Receiving, from, want, nil)
 	op.kind = probing
 	op.start()
-	if !op.finished {
-		w.poll()
+	if op.state != done {
+		w.driver.PollUnlocking()
 	}
-	if !op.finished {
-		ch.probes.remove(&op.posted)
-		ch.posted.withdrawn++
-		w.driver.tries.notePoll(op)
+	if op.state != done {
+		ch.posted.Withdraw(&op.posted)
+		w.inspector.notePoll(op)
 	}
-	found = op.finished && op.err == nil
+	found = op.state == done && op.err == nil
 	status, err = op.result()
 	return status, found, err
 }
 
-// run starts a receive and waits for its end.
-func (op *operation) run(ctx context.Context) {
+// runUnlocking starts a receive, and waits until it is done or has claimed a message.
+func (op *operation) runUnlocking(ctx context.Context) {
 	if err := ctx.Err(); err != nil {
 		op.fail(err)
 		return
 	}
-	op.start()
-	if op.finished {
+	if op.start(); op.state >= claimed {
 		return
 	}
-	if err := op.wait(ctx); err != nil && !op.unpost(err) {
-		_ = op.wait(context.Background())
+	if err := op.waitUnlocking(ctx); err != nil && !op.unpost(err) {
+		_ = op.waitUnlocking(context.Background())
 	}
 }
 
@@ -124,55 +120,59 @@ func (op *operation) start() {
 		op.fail(ch.err)
 		return
 	}
-	op.pattern = keyOf(op.asked.Source, op.asked.Tag)
-	if !ch.unexpected.inOrder.empty() && op.matchUnexpected() {
+	pattern := op.asked.Key()
+	if !ch.unexpected.Empty() && op.matchUnexpected(pattern) {
 		return
 	}
 	var hopeless error
 	if op.endpoint != nil {
 		hopeless = op.endpoint.silence[ch.config.Class]
 	} else if op.asked.Source == AnySource {
-		hopeless = ch.wildcards.strike(op)
+		hopeless = ch.wildcards.due(op)
 	}
 	switch {
 	case hopeless != nil:
 		op.fail(hopeless)
 	case op.kind == probing:
-		ch.posted.serial++
-		op.serial = ch.posted.serial
-		ch.probes.push(&op.posted)
+		op.state = posted
+		ch.posted.AddProbe(&op.posted, pattern)
 	default:
-		ch.posted.add(op)
+		op.state = posted
+		ch.posted.Add(&op.posted, pattern)
 	}
 }
 
-func (op *operation) matchUnexpected() bool {
+func (op *operation) matchUnexpected(pattern match.Key) bool {
 	unexpected := &op.channel.unexpected
-	switch m := unexpected.first(op.pattern); {
+	switch m := unexpected.First(pattern); {
 	case m == nil:
 		return false
 	case op.kind == probing:
 		m.showTo(op)
 	default:
-		op.channel.posted.serial++
-		unexpected.remove(m)
+		op.worker.inspector.lateMatches++
+		unexpected.Remove(&m.unexpected)
 		m.matchTo(op)
 	}
 	return true
 }
 
+// takeReceive returns the receive that a new message matches, or nil. The channel may be nil.
+func (ch *Channel) takeReceive(id uct.MessageID, key match.Key) *operation {
+	if ch == nil || wire.Kind(id) != wire.TaggedID {
+		return nil
+	}
+	defer ch.retire()
+	return ch.posted.Take(key)
+}
+
 // unpost fails a receive or probe that has not matched, and reports whether op was one.
 func (op *operation) unpost(cause error) bool {
-	if !op.posted.listed() {
+	if op.state != posted {
 		return false
 	}
 	ch := op.channel
-	if op.kind == probing {
-		ch.probes.remove(&op.posted)
-	} else {
-		ch.posted.remove(op)
-	}
-	ch.posted.withdrawn++
+	ch.posted.Withdraw(&op.posted)
 	op.fail(cause)
 	ch.retire()
 	return true

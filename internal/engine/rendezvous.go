@@ -2,168 +2,193 @@ package engine
 
 import (
 	"errors"
-	"slices"
 
-	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 )
 
-// A rendezvous matches a message before it moves, so that it can go straight to
-// the receive's buffer:
+// A rendezvous matches a message before it moves, so that it can go straight to the receive's buffer:
 //
-//	sender                    receiver
-//	  offer    ───────────►   matched like any message
-//	           ◄───────────   accept (or refuse)
-//	  data ... ───────────►   on the bulk lane
+//	sender                          receiver
+//	ready to send   ───────────►    matched like any message
+//	                ◄───────────    clear to send, or refuse
+//	segments        ───────────►    on the bulk lane
 
 // segmentSize bounds how long other messages wait behind a long one, and what a revoked send must copy.
 const segmentSize = 4 << 20
 
-func (out *outbound) transmitOffer(l *lane, reason offerReason) error {
-	ep := out.endpoint
-	o := offer{serial: out.serial, size: len(out.payload), id: out.id, reason: reason}
-	if err := l.link.Send(msgOffer, out.header, o.encode(&l.scratch)); err != nil {
-		return err
+// The sender's side.
+
+func (out *outbound) transmitReadyToSend(l *lane.Lane) error {
+	m := wire.ReadyToSend{Message: out.message, Serial: out.serial, Size: len(out.payload), ID: out.id, Awaits: out.awaits}
+	err := l.Write(&out.queued, m.Encode(&out.scratch))
+	if err == nil {
+		out.queued.Dequeue()
+		out.enter(awaitingClearToSend)
 	}
-	out.dequeue()
-	out.stage, out.reason = awaitingAnswer, reason
-	if ep.offersOut == nil {
-		ep.offersOut = map[uint64]*outbound{}
-	}
-	ep.offersOut[out.serial] = out
-	ep.worker.noteOffer(reason)
-	return nil
+	return err
 }
 
-// answered takes the message off the offers that await an answer, if it is there.
-func (out *outbound) answered() {
-	if out.stage == awaitingAnswer {
-		delete(out.endpoint.offersOut, out.serial)
-		out.endpoint.worker.room.unanswered[out.reason]--
-		out.stage = transferring
+// enter changes the stage. In those that wait for the peer, its answer can find the message.
+func (out *outbound) enter(stage outboundStage) {
+	ep, left := out.endpoint, out.stage
+	if out.stage = stage; stage == awaitingClearToSend || stage == beingRead {
+		ep.rendezvousOut[out.serial] = out
+	} else if left != unsent {
+		delete(ep.rendezvousOut, out.serial)
+	}
+	if left == awaitingClearToSend {
+		ep.worker.budget.unanswered[out.awaits]--
+	} else if stage == awaitingClearToSend {
+		ep.worker.budget.noteUnanswered(out.awaits)
 	}
 }
 
-func (ep *Endpoint) onOffer(h uct.Header, payload []byte) error {
-	o, err := decodeOffer(payload)
-	if err != nil {
-		return err
-	}
-	if o.serial == 0 || ep.offersIn[o.serial] != nil || key(h.B).shape() != exact {
-		return violation("the offer %+v", o)
-	}
-	if ep.session != nil && o.id&^unmetered == msgActive && o.size > maxActiveThroughListener {
-		ep.post(msgRefuse, uct.Header{A: o.serial}, nil)
-		return nil
-	}
-	m := ep.newInbound(ep.worker.channels.find(h.A), o.id, h, o.size)
-	m.stage, m.serial, m.reason = offered, o.serial, o.reason
-	if ep.offersIn == nil {
-		ep.offersIn = map[uint64]*inbound{}
-	}
-	ep.offersIn[o.serial] = m
-	m.place(m.takeReceive())
-	if o.reason != needsReceive {
-		ep.widenWindow()
+// outboundIn may return nil, which is no fault: an answer may cross a withdrawal.
+func (ep *Endpoint) outboundIn(stage outboundStage, serial uint64) *outbound {
+	if out := ep.rendezvousOut[serial]; out != nil && out.stage == stage {
+		return out
 	}
 	return nil
 }
 
-// accept asks the sender for the first bytes of an offered message.
-func (m *inbound) accept(bytes int) {
-	m.stage, m.missing = arriving, bytes
-	m.endpoint.post(msgAccept, uct.Header{A: m.serial, B: uint64(bytes)}, nil)
-	if bytes == 0 {
-		m.landed(0)
-	}
-}
-
-// fetch accepts an offered message into the worker's own memory.
-func (m *inbound) fetch() {
-	m.undefer()
-	m.keep()
-	m.accept(m.size)
-}
-
-func (m *inbound) refuse() {
-	ep := m.endpoint
-	h := uct.Header{A: m.serial, B: flag(m.channel != nil && errors.Is(m.channel.err, ErrRevoked))}
-	ep.post(msgRefuse, h, nil)
-	m.lose(nil)
-}
-
-// An answer may cross a withdrawal, so one for an unknown serial is no fault.
-
-func (ep *Endpoint) onAccept(serial, bytes uint64) error {
-	out := ep.offersOut[serial]
-	switch {
+func (ep *Endpoint) onClearToSend(m wire.ClearToSend) error {
+	switch out := ep.outboundIn(awaitingClearToSend, m.Serial); {
 	case out == nil:
-	case bytes > uint64(len(out.payload)):
-		return violation("it accepted %d bytes of %d", bytes, len(out.payload))
-	case bytes == 0:
+	case m.Bytes > len(out.payload):
+		return wire.Violation("it asked for %d bytes of %d", m.Bytes, len(out.payload))
+	case m.Bytes == 0:
 		out.end(nil)
 	default:
-		out.answered()
-		out.payload = out.payload[:bytes]
-		if !out.lend() {
-			ep.enqueue(out)
+		out.payload = out.payload[:m.Bytes]
+		if out.protocol != rendezvousRead || !out.offerToRead() {
+			out.beginSegments()
 		}
 	}
 	return nil
 }
 
-func (ep *Endpoint) onRefuse(serial uint64, revoked bool) {
-	switch out := ep.offersOut[serial]; {
+func (ep *Endpoint) onRefuse(m wire.Cancel) {
+	switch out := ep.outboundIn(awaitingClearToSend, m.Serial); {
 	case out == nil:
-	case revoked:
+	case m.Revoked:
 		out.end(ErrRevoked)
 	default:
 		out.end(ErrRefused)
 	}
 }
 
-// onWithdraw drops a message if its sender may still take it back. On a revoked channel it always may.
-func (ep *Endpoint) onWithdraw(serial uint64, revoked bool) {
-	switch m := ep.offersIn[serial]; {
-	case m == nil:
-	case revoked:
-		for _, l := range ep.lanes {
-			if l != nil && l.arriving.message == m {
-				l.arriving.message = nil
-			}
-		}
-		m.lose(ErrRevoked)
-	case m.stage == offered && m.receive == nil && !m.probed:
-		m.refuse()
-	}
+func (out *outbound) beginSegments() {
+	out.enter(transferring)
+	out.endpoint.lanes.Enqueue(wireup.Bulk, &out.queued)
 }
 
 func (out *outbound) segment() []byte { return out.payload[:min(len(out.payload), segmentSize)] }
 
-func (out *outbound) transmitSegment(l *lane) error {
+func (out *outbound) transmitSegment(l *lane.Lane) error {
 	segment := out.segment()
-	if err := l.write(out, msgData, uct.Header{A: out.serial, B: uint64(out.offset)}, segment); err != nil {
+	if err := l.Write(&out.queued, wire.Segment{Serial: out.serial, Offset: out.offset}.Encode(segment)); err != nil {
 		return err
 	}
 	out.payload, out.offset = out.payload[len(segment):], out.offset+len(segment)
-	if len(out.payload) == 0 {
+	if out.endpoint.worker.inspector.segments++; len(out.payload) == 0 {
 		out.end(nil)
 	}
 	return nil
 }
 
-// landing reports whether a lane or a device is putting bytes of the message in place.
-func (m *inbound) landing() bool {
-	return m.loan != nil || slices.ContainsFunc(m.endpoint.lanes, func(l *lane) bool { return l != nil && l.arriving.message == m })
+// The receiver's side.
+
+func (ep *Endpoint) onReadyToSend(p wire.Packet) error {
+	rts, err := wire.DecodeReadyToSend(p)
+	switch {
+	case err != nil:
+		return err
+	case ep.rendezvousIn[rts.Serial] != nil:
+		return wire.Violation("a second ready-to-send %d", rts.Serial)
+	case ep.session != nil && wire.Kind(rts.ID) == wire.ActiveID && rts.Size > maxActiveThroughListener:
+		ep.post(wire.Cancel{Serial: rts.Serial}.Encode(wire.RefuseID))
+		return nil
+	}
+	ch := ep.worker.channels.find(rts.Context)
+	m := ep.newInbound(ch, rts.ID, rts.Message, rts.Size, withSender)
+	m.serial, m.awaits, ep.rendezvousIn[rts.Serial] = rts.Serial, rts.Awaits, m
+	m.place(ch.takeReceive(rts.ID, rts.Key))
+	if rts.Awaits != wire.Match && ep.state != ended { // it ran out of credit
+		ep.window.Widen(&ep.worker.budget.Budget)
+		ep.repay()
+	}
+	return nil
 }
 
-// onData returns where a segment belongs. That is nowhere if the message was withdrawn.
-func (ep *Endpoint) onData(h uct.Header, size int) (arrival, error) {
-	m := ep.offersIn[h.A]
+// clearToSend asks the sender for the first bytes of the payload.
+func (m *inbound) clearToSend(bytes int) {
+	m.stage, m.missing = arriving, bytes
+	m.endpoint.post(wire.ClearToSend{Serial: m.serial, Bytes: bytes}.Encode())
+	if bytes == 0 {
+		m.landed(0)
+	}
+}
+
+// fetch asks for the payload into the worker's own memory.
+func (m *inbound) fetch() {
+	m.undefer()
+	m.keep()
+	m.clearToSend(m.size)
+}
+
+func (m *inbound) refuse() {
+	revoked := m.channel != nil && errors.Is(m.channel.err, ErrRevoked)
+	m.endpoint.post(wire.Cancel{Serial: m.serial, Revoked: revoked}.Encode(wire.RefuseID))
+	m.lose(nil)
+}
+
+// onWithdraw drops a message if its sender may still take it back. On a revoked channel it always may.
+func (ep *Endpoint) onWithdraw(c wire.Cancel) {
+	switch m := ep.rendezvousIn[c.Serial]; {
+	case m == nil:
+	case c.Revoked:
+		if r := m.receiver(); r != nil {
+			r.arriving.message = nil
+		}
+		m.lose(ErrRevoked)
+	case m.stage == withSender && m.holder != heldByReceive && !m.probed:
+		m.refuse()
+	}
+}
+
+// receiver returns the one that is in the middle of a segment of the message, or nil.
+func (m *inbound) receiver() *receiver {
+	for _, r := range m.endpoint.receivers {
+		if r != nil && r.arriving.message == m {
+			return r
+		}
+	}
+	return nil
+}
+
+// expectsBytes reports that the payload was asked for, and that no lane or device is putting any in place now.
+func (m *inbound) expectsBytes() bool {
+	return m.stage == arriving && m.registration == nil && m.receiver() == nil
+}
+
+// onSegment returns where a segment belongs. That is nowhere if the message was withdrawn.
+func (ep *Endpoint) onSegment(s wire.Segment, size int) (arrival, error) {
+	m := ep.rendezvousIn[s.Serial]
 	if m == nil {
 		return arrival{}, nil
 	}
-	if m.stage != arriving || m.landing() || size > m.missing || h.B > uint64(m.size-size) {
-		return arrival{}, violation("%d bytes at offset %d of a message of %d", size, h.B, m.size)
+	if !m.expectsBytes() || size > m.missing || s.Offset > m.size-size {
+		return arrival{}, wire.Violation("%d bytes at offset %d of a message of %d", size, s.Offset, m.size)
 	}
-	return arrival{message: m, offset: int(h.B), size: size}, nil
+	return arrival{message: m, offset: s.Offset, size: size}, nil
+}
+
+func (m *inbound) endRendezvous() {
+	if m.serial != 0 {
+		deregister(&m.registration)
+		delete(m.endpoint.rendezvousIn, m.serial)
+		m.endpoint.advanceClose()
+	}
 }

@@ -3,14 +3,12 @@ package engine
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/race"
 )
 
-// A Request is the handle of an operation that was started without blocking. It
-// owns the operation's buffer until it is done. Any goroutine may use it. A nil or
-// zero Request is done.
+// A Request is the handle of an operation that was started without blocking. A nil or zero one is done.
 type Request struct {
 	// A handle may be kept for ever, so it cannot be pooled. It is three words,
 	// since allocating more would cost as much as a message.
@@ -48,7 +46,6 @@ func (w *Worker) newRequest(op *operation, claim race.Claim) *Request {
 	p := &w.pools
 	if p.uncut == 0 {
 		p.slab, p.uncut = new(slab), len(slab{})
-		p.slabsMade++
 	}
 	r := &p.slab[len(slab{})-p.uncut]
 	p.uncut--
@@ -85,9 +82,9 @@ func (r *Request) isHeldBack() bool {
 		return false
 	}
 	r.claim.Release()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.pushBacklog()
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	w.driver.PushBacklog()
 	return true
 }
 
@@ -111,30 +108,30 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 		if r.isHeldBack() {
 			return Status{}, nil
 		}
-		if err := r.await(ctx); err != nil {
+		if err := r.waitSlow(ctx); err != nil {
 			return Status{}, err
 		}
 	}
 	return r.result()
 }
 
-func (r *Request) await(ctx context.Context) error {
+func (r *Request) waitSlow(ctx context.Context) error {
 	w := r.op.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
 	switch {
 	case r.finished():
 		return nil
 	case r.op.direction == external:
 		// Its own goroutine drives the worker, and a second spinner would only be in the way.
-		for s := (subject{op: r.op, since: time.Since(epoch)}); !r.finished(); {
-			if err := w.parkFor(ctx, &r.op.waiters, false, s); err != nil && !r.finished() {
+		for wait := (progress.Wait{Subject: r.op, Since: progress.Now()}); !r.finished(); {
+			if err := w.driver.ParkUnlocking(ctx, &r.op.waiters, wait); err != nil && !r.finished() {
 				return err
 			}
 		}
 		return nil
 	default:
-		return w.wait(ctx, &r.op.waiters, r.finished, r.op)
+		return w.driver.WaitUnlocking(ctx, &r.op.waiters, r.finished, r.op)
 	}
 }
 
@@ -144,12 +141,24 @@ func (r *Request) Test() (status Status, done bool, err error) {
 		if r.isHeldBack() {
 			return Status{}, true, nil
 		}
-		if !r.op.worker.pollFor(r) {
+		if !r.poll() {
 			return Status{}, false, nil
 		}
 	}
 	status, err = r.result()
 	return status, true, err
+}
+
+// poll polls once for a pending request, and reports whether it is done.
+func (r *Request) poll() bool {
+	w := r.op.worker
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	if w.driver.PollUnlocking(); r.finished() {
+		return true
+	}
+	w.inspector.notePoll(r.op)
+	return false
 }
 
 var alreadyDone = func() chan struct{} {
@@ -164,20 +173,17 @@ func (r *Request) Done() <-chan struct{} {
 		return alreadyDone
 	}
 	w := r.op.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
 	if r.finished() && r.released() {
 		return alreadyDone
 	}
 	if r.op.done == nil {
 		r.op.done = make(chan struct{})
 	}
-	if _, selected := w.driver.selected[r.op]; !selected {
-		if w.driver.selected == nil {
-			w.driver.selected = map[*operation]subject{}
-		}
-		w.driver.selected[r.op] = subject{r.op, time.Since(epoch), callers()}
-		w.summonBackground()
+	if w.inspector.selected[r.op] == nil {
+		w.inspector.noteSelected(r.op)
+		w.driver.HandOver()
 	}
 	return r.op.done
 }
@@ -188,12 +194,12 @@ func (r *Request) Cancel() bool {
 	if r.finished() || r.isHeldBack() {
 		return false
 	}
-	r.op.worker.mu.Lock()
-	defer r.op.worker.mu.Unlock()
+	r.op.worker.driver.Lock()
+	defer r.op.worker.driver.Unlock()
 	if r.finished() {
 		return false
 	}
-	r.op.worker.driver.tries.notePoll(r.op)
+	r.op.worker.inspector.notePoll(r.op)
 	return r.op.unpost(context.Canceled)
 }
 
@@ -220,12 +226,12 @@ func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
 		return found, nil
 	}
 	w := pending.op.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
 	if scan() {
 		return found, nil
 	}
-	err := w.wait(ctx, &w.driver.events, scan, pending.op)
+	err := w.driver.WaitUnlocking(ctx, &w.driver.Events, scan, pending.op)
 	return found, err
 }
 
@@ -236,17 +242,59 @@ const external = Receiving + 1
 func (ch *Channel) NewRequest(claim race.Claim) *Request {
 	w := ch.worker
 	claim.Begin(&w.pools.claims)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.driver.woke = true // the goroutine that will do the work
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	w.driver.NoteWoken() // the goroutine that will do the work
 	return w.newRequest(ch.newOperation(external, nil, Envelope{}, nil), claim)
 }
 
 // Complete gives a request from [Channel.NewRequest] its result. It is called once.
 func (r *Request) Complete(status Status, err error) {
 	op := r.op
-	op.worker.mu.Lock()
-	defer op.worker.mu.Unlock()
+	op.worker.driver.Lock()
+	defer op.worker.driver.Unlock()
 	op.status, op.err = status, err
 	op.finish()
+}
+
+// Peek is Test for an onlooker: it makes no progress, and does not count as the program's having seen the result.
+func (r *Request) Peek() (status Status, done bool, err error) {
+	switch outcome := r.outcome.Load(); {
+	case outcome == failed:
+		return r.op.status, true, r.op.err
+	case outcome > 0:
+		return Status{Source: r.source, Tag: r.tag, Count: int(outcome - 1)}, true, nil
+	default:
+		return Status{}, r.op == nil || r.op == r.op.worker.pools.heldBack.op, nil
+	}
+}
+
+// OnDone has f called once the request is done, perhaps at once. It must not call the worker.
+func (r *Request) OnDone(f func(Status, error)) {
+	if _, done, _ := r.Peek(); !done {
+		r.op.worker.driver.Lock()
+		defer r.op.worker.driver.Unlock()
+	}
+	if status, done, err := r.Peek(); done {
+		f(status, err)
+		return
+	}
+	// The channel makes finish call signalDone, so requests that nobody watches pay for no further test.
+	if r.op.watcher = f; r.op.done == nil {
+		r.op.done = make(chan struct{})
+	}
+}
+
+// signalDone tells those who asked to hear of the end of op's request.
+func (op *operation) signalDone(r *Request) {
+	if watcher := op.watcher; watcher != nil {
+		status, _, err := r.Peek()
+		watcher(status, err)
+	}
+	close(op.done)
+	op.done, op.watcher = nil, nil
+	if w := op.worker; w.inspector.selected[op] != nil {
+		delete(w.inspector.selected, op)
+		w.driver.NoteWoken()
+	}
 }

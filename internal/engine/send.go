@@ -3,28 +3,28 @@ package engine
 import (
 	"context"
 
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// Send sends a message and returns once the payload may be reused. A short one
-// needs no receive while the peer has room for it.
-//
-// If ctx ends first, the message arrives whole and in order, or never.
+// Send sends a tagged message, and returns once the payload may be reused.
 func (ch *Channel) Send(ctx context.Context, to *Endpoint, envelope Envelope, payload []byte) error {
 	if err := ctx.Err(); err != nil {
 		return neverSent(to, envelope, payload, err)
 	}
 	w := ch.worker
-	w.mu.Lock()
-	if l := ch.sendAtOnce(to, msgTagged, envelope, payload); l != nil {
-		l.flushBatch()
-		w.mu.Unlock()
+	w.driver.Lock()
+	if l := ch.sendAtOnce(to, wire.TaggedID, envelope, payload); l != nil {
+		l.FlushBatch()
+		w.driver.Unlock()
 		return nil
 	}
 	op := ch.newOperation(Sending, to, envelope, payload)
-	err := op.awaitSend(ctx, op.startBlockingSend(ctx, msgTagged, false))
-	w.mu.Unlock()
+	err := op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, wire.TaggedID, false))
+	w.driver.Unlock()
 	return err
 }
 
@@ -33,20 +33,20 @@ func (ch *Channel) Ssend(ctx context.Context, to *Endpoint, envelope Envelope, p
 	if err := ctx.Err(); err != nil {
 		return neverSent(to, envelope, payload, err)
 	}
-	ch.worker.mu.Lock()
-	defer ch.worker.mu.Unlock()
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
 	op := ch.newOperation(Sending, to, envelope, payload)
-	return op.awaitSend(ctx, op.startBlockingSend(ctx, msgTagged, true))
+	return op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, wire.TaggedID, true))
 }
 
 func neverSent(to *Endpoint, envelope Envelope, payload []byte, cause error) error {
 	return &OpError{Direction: Sending, Endpoint: to, Asked: envelope, Capacity: len(payload), Err: cause}
 }
 
-func (op *operation) awaitSend(ctx context.Context, out *outbound) error {
-	if !op.finished {
-		if err := op.wait(ctx); err != nil {
-			out.cancel(err)
+func (op *operation) awaitSendUnlocking(ctx context.Context, out *outbound) error {
+	if op.state != done {
+		if err := op.waitUnlocking(ctx); err != nil {
+			out.cancelUnlocking(err)
 		}
 	}
 	_, err := op.result()
@@ -61,31 +61,30 @@ func (ch *Channel) Sendrecv(ctx context.Context, to *Endpoint, envelope Envelope
 		return Status{}, neverSent(to, envelope, payload, err), nil
 	}
 	w := ch.worker
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
 	var send *operation
 	var out *outbound
-	if l := ch.sendAtOnce(to, msgTagged, envelope, payload); l != nil {
-		l.flushBatch()
+	if l := ch.sendAtOnce(to, wire.TaggedID, envelope, payload); l != nil {
+		l.FlushBatch()
 	} else {
 		send = ch.newOperation(Sending, to, envelope, payload)
-		if out = send.startBlockingSend(ctx, msgTagged, false); out == nil {
-			return Status{}, send.awaitSend(ctx, nil), nil
+		if out = send.startBlockingSendUnlocking(ctx, wire.TaggedID, false); out == nil {
+			return Status{}, send.awaitSendUnlocking(ctx, nil), nil
 		}
 	}
 	receive := ch.newOperation(Receiving, from, want, buffer)
-	receive.run(ctx)
+	receive.runUnlocking(ctx)
 	status, recvErr = receive.result()
 	if send != nil {
-		sendErr = send.awaitSend(ctx, out)
+		sendErr = send.awaitSendUnlocking(ctx, out)
 	}
 	return status, sendErr, recvErr
 }
 
-// Isend is Send that does not block. On a transport that batches, the second and
-// later of a burst leave together, at the next wait or test or within a millisecond or two.
+// Isend is Send that does not block.
 func (ch *Channel) Isend(to *Endpoint, envelope Envelope, payload []byte) *Request {
-	return ch.isend(to, msgTagged, envelope, payload)
+	return ch.isend(to, wire.TaggedID, envelope, payload)
 }
 
 func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payload []byte) *Request {
@@ -95,65 +94,41 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 		claim.Read(payload)
 		claim.Begin(&w.pools.claims)
 	}
-	w.mu.Lock()
-	if id == msgActive {
+	w.driver.Lock()
+	if id == wire.ActiveID {
 		ch.noteActiveSend(to)
 	}
 	r := sentAtOnce
 	if l := ch.sendAtOnce(to, id, envelope, payload); l == nil {
 		op := ch.newOperation(Sending, to, envelope, payload)
 		r = w.newRequest(op, claim)
-		if op.startSend(id, false); !r.finished() || len(w.backlog) > 0 {
-			w.hurryBackground()
+		if op.startSend(id, false); !r.finished() || w.driver.HasBacklog() {
+			w.driver.ExpectWork()
 		}
 	} else {
-		if l.batches && l.holdBack() {
+		if l.HoldBack() {
 			r = &w.pools.heldBack
 		}
 		if race.Enabled {
 			r = r.withClaim(claim)
 		}
 	}
-	w.mu.Unlock()
+	w.driver.Unlock()
 	return r
 }
 
-// sendAtOnce is the whole life of a short message that has nothing ahead of it.
-// It returns the lane that took the message, or nil.
-func (ch *Channel) sendAtOnce(to *Endpoint, id uct.MessageID, envelope Envelope, payload []byte) *lane {
-	l := to.routes[matchedRole].lane
-	if l == nil || !l.clear || len(payload) > l.maxCopy || ch.err != nil || to.err != nil {
-		return nil
-	}
-	id, charge := ch.meter(id, len(payload))
-	if charge > to.credit && !to.drawHandlerCredit(id, charge) || l.link.Send(id, envelope.header(ch.context), payload) != nil {
-		return nil
-	}
-	to.credit -= charge
-	to.unflushed = true
-	return l
-}
-
-// meter marks the id of an unmetered message, or returns the credit that a metered one takes.
-func (ch *Channel) meter(id uct.MessageID, size int) (uct.MessageID, int) {
-	if ch.config.Class != Metered {
-		return id | unmetered, 0
-	}
-	return id, cost(size)
-}
-
-// startBlockingSend is startSend for one that ctx may cancel. It may let go of the lock.
-func (op *operation) startBlockingSend(ctx context.Context, id uct.MessageID, synchronous bool) *outbound {
-	reserved, err := op.reserveCopy(ctx, synchronous)
+// startBlockingSendUnlocking is startSend for one that ctx may cancel.
+func (op *operation) startBlockingSendUnlocking(ctx context.Context, id uct.MessageID, synchronous bool) *outbound {
+	reserved, err := op.reserveCopyUnlocking(ctx, synchronous)
 	if err != nil {
 		op.fail(err)
 		return nil
 	}
-	if id == msgActive {
+	if id == wire.ActiveID {
 		op.channel.noteActiveSend(op.endpoint)
 	}
 	out := op.startSend(id, synchronous)
-	if !op.finished {
+	if op.state != done {
 		out.reserve(reserved)
 	}
 	return out
@@ -169,22 +144,24 @@ func (op *operation) startSend(id uct.MessageID, synchronous bool) *outbound {
 	case ep.err != nil:
 		op.fail(ep.err)
 		return nil
-	case id == msgActive && len(op.buffer) > MaxActive:
+	case id == wire.ActiveID && len(op.buffer) > wire.MaxActive:
 		op.fail(errActiveTooLong)
 		return nil
 	}
-	op.isActive = id == msgActive
-	out := ep.newOutbound(id, op.asked.header(ch.context), op.buffer)
-	out.id, out.charge = ch.meter(id, len(op.buffer))
-	out.send, out.channel, out.synchronous = op, ch, synchronous
-	mayNeedRoom := out.charge > min(ep.credit, minEager) || !ep.sends.empty()
-	if ch.worker.handlers.running > 0 && mayNeedRoom {
-		out.fromHandler = calledFromHandler()
+	op.state, op.isActive = moving, id == wire.ActiveID
+	out := ch.worker.pools.outbounds.Get()
+	if out == nil {
+		out = &outbound{}
 	}
+	out.queued.Init(out)
 	ep.lastSerial++
-	out.serial = ep.lastSerial
-	ep.sends.push(&out.inOrder)
+	out.inOrder.Owner, out.endpoint, out.channel, out.send, out.serial = out, ep, ch, op, ep.lastSerial
+	out.message, out.payload, out.synchronous = op.asked.On(ch.context), op.buffer, synchronous
+	out.id, out.cost = ch.meter(id, len(op.buffer))
+	mayLackCredit := out.cost > min(ep.credit.Available(), lane.MinEager) || !ep.sends.Empty()
+	out.fromHandler = ch.worker.handlers.running > 0 && mayLackCredit && calledFromHandler()
+	ep.sends.Push(&out.inOrder)
 	ep.unflushed = true
-	ep.enqueue(out)
+	ep.lanes.Enqueue(wireup.Messages, &out.queued)
 	return out
 }

@@ -10,10 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/race"
 )
-
-var edgeSizes = []int{0, 1, 2 << 10, 2<<10 + 1, 8 << 10, 8<<10 + 1, minEager, minEager + 1, maxEager, long}
 
 func TestEverySizeArrivesWhetherExpectedOrNot(t *testing.T) {
 	onEverySetup(t, func(t *testing.T, a, b *side) {
@@ -34,12 +33,12 @@ func TestEverySizeArrivesWhetherExpectedOrNot(t *testing.T) {
 
 func TestShortSendNeedsNoReceiveAndLongSendDoes(t *testing.T) {
 	onEverySetup(t, func(t *testing.T, a, b *side) {
-		a.send(1, content(1, minEager))
+		a.send(1, content(1, lane.MinEager))
 		sent := a.isend(1, content(2, long))
 		catchUp(a, b)
 		require.True(t, isPending(sent))
 		require.Less(t, b.held(), long)
-		b.expect(1, content(1, minEager))
+		b.expect(1, content(1, lane.MinEager))
 		b.expect(1, content(2, long))
 		a.finish(sent)
 	})
@@ -139,7 +138,7 @@ func TestCancelledSendArrivesOnlyIfAProbePromisedIt(t *testing.T) {
 			ctx, cancel := context.WithCancel(a.ctx)
 			payload := slices.Clone(content(1, long))
 			done := start(func() error { return a.ch.Send(ctx, a.peer, tag(1), payload) })
-			b.until("the offer has come", func() bool { return len(b.peer.offersIn) == 1 })
+			b.until("the ready-to-send has come", func() bool { return len(b.peer.rendezvousIn) == 1 })
 			if probed {
 				_, err := b.ch.Probe(b.ctx, b.peer, tag(1))
 				require.NoError(t, err)
@@ -166,7 +165,7 @@ func TestCancelledReceiveConsumesNothing(t *testing.T) {
 			_, err := b.ch.Recv(ctx, b.peer, tag(1), make([]byte, 8))
 			return err
 		})
-		b.until("the receive is parked", func() bool { return b.driver.parked == 1 })
+		b.until("the receive is parked", func() bool { return b.driver.Parked() == 1 })
 		cancel()
 		require.ErrorIs(t, await(b, blocked), context.Canceled)
 		_, err := posted.Wait(ctx)
@@ -202,7 +201,7 @@ func TestFlushWaitsUntilAllHasReachedThePeer(t *testing.T) {
 			a.isend(1, content(0, 1000))
 		}
 		require.NoError(t, a.peer.Flush(a.ctx))
-		require.Len(t, locked(b, func() []*inbound { return b.ch.unexpected.inOrder.snapshot(nil) }), 100)
+		require.Len(t, locked(b, func() []*inbound { return slices.Collect(b.ch.unexpected.All) }), 100)
 
 		a.isend(2, content(0, segmentSize))
 		flushed := start(func() error { return a.Flush(a.ctx) })

@@ -1,203 +1,120 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
-	"net"
-	"net/netip"
-	"sync"
-	"time"
+	"slices"
 
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/match"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// A session is a connection made through a listener, from its request to its end.
-// It carries out its handshake's actions. The worker's lock guards it.
+// This file is what package ucp builds its listeners and streams on.
+
+// An Extension is what a layer above keeps for one endpoint. It is called with the lock held.
+type Extension interface {
+	// OnHello hears that the peer has sent its address on this lane.
+	OnHello(*lane.Lane)
+	// OnStream takes the packets of the byte stream. An error ends the endpoint.
+	OnStream(wire.Packet) error
+	// Explain may add to the cause for which the endpoint is about to end.
+	Explain(cause error) error
+	OnEnd()
+}
+
+// Extension returns what [Config.Extend] made.
+func (ep *Endpoint) Extension() Extension { return ep.extension }
+
+// A session marks an endpoint that came from a dial or a listener.
 type session struct {
-	handshake
-	worker *Worker
-	// endpoint is nil at a server until its user accepts.
-	endpoint *Endpoint
-	manager  uct.Manager
-	// connection stays open while the endpoint does: its end is news of a peer whose lanes would not tell.
-	connection    uct.Connection
-	local, remote netip.AddrPort
-	timer         lockedTimer
 	// source is what the peer's messages carry here.
 	source int32
 	// released says that the user has closed the endpoint, and will receive no more from it.
 	released bool
-
-	dial    *dial        // at a client
-	request *ConnRequest // at a server
 }
 
-// sessionSet is a worker's part in connections through listeners.
-type sessionSet struct {
-	all        map[*session]struct{}
-	bySource   map[int32]*Endpoint
-	lastSource int32
-	listeners  map[*Listener]struct{}
-	// running counts the managers' connections that have not ended, and name lookups.
-	running sync.WaitGroup
+// Peers that connect by address agree on their sources. Clients of a listener cannot,
+// and must not pass for each other, so the receiver gives each a source of its own.
+type sourceSet struct {
+	endpoints map[int32]*Endpoint
+	last      int32
 }
 
-// lingerAfterLoss is how long lanes may take to bring a peer's last words, or its end, after the manager has.
-const lingerAfterLoss = time.Second
+// firstAssignedSource leaves the lower half of the sources for senders to choose from.
+const firstAssignedSource = 1 << 30
 
-func (w *Worker) newSession() *session {
-	if w.sessions.all == nil {
-		w.sessions.all, w.sessions.bySource = map[*session]struct{}{}, map[int32]*Endpoint{}
+func (s *sourceSet) assign(ep *Endpoint) int32 {
+	if s.endpoints == nil {
+		s.endpoints = map[int32]*Endpoint{}
 	}
-	s := &session{worker: w}
-	w.sessions.all[s] = struct{}{}
-	return s
-}
-
-// attach gives the session its endpoint, whose messages wait on a stub lane.
-func (s *session) attach(ep *Endpoint) {
-	s.endpoint, ep.session = ep, s
-	s.source = s.worker.sessions.assignSource(ep)
-	ep.routes[matchedRole].lane = &lane{endpoint: ep}
-}
-
-// observer returns what takes the events of the connection that *mine will name.
-func (s *session) observer(mine *uct.Connection) uct.Observer {
-	w := s.worker
-	w.sessions.running.Add(1)
-	return func(e uct.Event) {
-		if e.Kind == uct.Ended {
-			defer w.sessions.running.Done()
-		}
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if s.connection == *mine && s.phase != finished {
-			s.onEvent(e)
-			w.rouse()
+	for {
+		s.last = (s.last+1)&(firstAssignedSource-1) | firstAssignedSource
+		if s.endpoints[s.last] == nil {
+			s.endpoints[s.last] = ep
+			return s.last
 		}
 	}
 }
 
-func (s *session) onEvent(e uct.Event) {
-	switch {
-	case e.Kind == uct.Resolved:
-		s.local = s.connection.LocalAddr()
-		s.step(routeFound, nil)
-	case e.Kind == uct.Accepted:
-		s.onAccepted(e.Data)
-	case e.Kind == uct.Established: // the hello says more
-	case errors.Is(e.Err, ErrRejected):
-		s.onRejected(e.Data)
-	default:
-		s.step(managerFailed, e.Err)
+// NewSessionLocked returns an endpoint whose messages are held until its lanes release them.
+// A dial passes no peer, and calls [Endpoint.BindLocked] later. For a peer that has an endpoint already it returns nil.
+func (w *Worker) NewSessionLocked(peer uct.Peer) *Endpoint {
+	if w.endpoints[peer] != nil {
+		return nil
 	}
+	ep := newEndpoint(w, peer)
+	if peer.Worker != 0 {
+		w.endpoints[peer] = ep
+	}
+	ep.session = &session{source: w.sources.assign(ep)}
+	ep.lanes.HoldMessages()
+	return ep
 }
 
-func (s *session) startTimer(awaited string) {
-	limit := s.worker.config.ConnectTimeout
-	s.timer.stop()
-	s.timer.start(s.worker, limit, func() { s.step(timeRanOut, fmt.Errorf("%w: no %s in %v", ErrTimedOut, awaited, limit)) })
+// BindLocked gives a dial its peer, and as much of that peer's address as the connection manager could carry.
+func (ep *Endpoint) BindLocked(link uint64, remote wire.Address) {
+	ep.lanes.Peer, ep.lanes.Remote = uct.Peer{Worker: remote.Worker, Link: link}, remote
+	ep.worker.endpoints[ep.lanes.Peer] = ep
 }
 
-// step gives the handshake an event, and carries out its actions. A manager's step
-// fails only on a connection that has ended, which an event will report.
-func (s *session) step(event handshakeEvent, cause error) {
-	actions := s.advance(event)
-	if actions.request {
-		s.startTimer("answer from the server")
-		_ = s.dial.connection.Request(s.petition())
+// Source is what every message from a session's endpoint carries. For any other it is [AnySource].
+func (ep *Endpoint) Source() int32 {
+	if ep.session == nil {
+		return AnySource
 	}
-	if actions.accept {
-		s.startTimer("hello from the client")
-		_ = s.request.connection.Accept(s.request.answer.encode())
-	}
-	if actions.reject {
-		s.request.sendRefusal(event)
-	}
-	if actions.notify {
-		s.startTimer("hello from the server")
-		_ = s.dial.connection.Notify()
-	}
-	if actions.greet {
-		s.greet()
-	}
-	if actions.release {
-		s.timer.stop()
-		s.endpoint.leaveStub()
-	}
-	if actions.linger {
-		s.linger(cause)
-	}
-	if actions.disconnect && s.connection != nil {
-		s.connection.Disconnect()
-	}
-	switch {
-	case actions.retry:
-		s.tryNext(cause)
-	case actions.fail:
-		s.fail(cause)
-	}
+	return ep.session.source
 }
 
-// greet says hello. A client's lane does so as it opens. A server answers on that
-// lane, and so needs no way of its own to reach the client.
-func (s *session) greet() {
-	ep := s.endpoint
-	if l := ep.laneFor(auxiliaryRole); s.serves {
-		l.enqueue(ep.newOutbound(msgHello, uct.Header{}, s.worker.address))
-	}
+// Sender returns the endpoint that has this [Endpoint.Source], or nil if it has ended.
+func (w *Worker) Sender(source int32) *Endpoint {
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	return w.sources.endpoints[source]
 }
 
-func (s *session) onHello(l *lane) {
-	if route := &s.endpoint.routes[auxiliaryRole]; route.lane == nil {
-		route.lane, route.listed = l, true
-	}
-	s.step(peerGreeted, nil)
+// PostStreamLocked sends a packet of the byte stream, whose payload stays the caller's.
+func (ep *Endpoint) PostStreamLocked(p wire.Packet) {
+	ep.unflushed = ep.unflushed || len(p.Payload) > 0
+	ep.lanes.PostCopy(p)
 }
 
-// leaveStub replays, in order, what waited for the peer's address.
-func (ep *Endpoint) leaveStub() {
-	stub := ep.routes[matchedRole].lane
-	ep.routes[matchedRole].lane = nil
-	ep.laneFor(matchedRole)
-	ep.replay(stub)
-	ep.alert()
+// A stampingReceiver puts its endpoint's source on what arrives. Other receivers pay nothing for that.
+type stampingReceiver struct{ *receiver }
+
+func (r stampingReceiver) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
+	r.receiver.Deliver(id, r.stamp(id, h), payload)
 }
 
-func (s *session) linger(cause error) {
-	patience := lingerAfterLoss
-	if s.endpoint.saidGoodbye { // then the peer may have closed gracefully, with much still on its way
-		patience = s.worker.config.ConnectTimeout
-	}
-	s.timer.start(s.worker, patience, func() { s.step(timeRanOut, cause) })
+func (r stampingReceiver) Announce(id uct.MessageID, h uct.Header, size int) {
+	r.receiver.Announce(id, r.stamp(id, h), size)
 }
 
-func (s *session) fail(cause error) {
-	if s.endpoint != nil {
-		s.endpoint.end(cause)
-		return
+func (r stampingReceiver) stamp(id uct.MessageID, h uct.Header) uct.Header {
+	m := wire.DecodeMessage(h)
+	if wire.Kind(id) <= wire.ReadyToSendID && m.Context != MemoryContext {
+		m.Key = match.KeyOf(r.endpoint.session.source, m.Key.Tag())
 	}
-	s.request.drop(cause)
-	s.forget()
-}
-
-func (s *session) forget() {
-	s.timer.stop()
-	delete(s.worker.sessions.all, s)
-}
-
-// onEnd leaves nothing of the endpoint in the worker, but for what its user may still ask for.
-func (s *session) onEnd() {
-	w, ep := s.worker, s.endpoint
-	s.step(endpointEnded, nil)
-	s.forget()
-	if s.dial != nil {
-		s.dial.stopLookup()
-	}
-	delete(w.sessions.bySource, s.source)
-	if s.released {
-		ep.dropRemains()
-	}
+	return m.Encode()
 }
 
 // release follows the user's Close or Abort.
@@ -213,10 +130,10 @@ func (ep *Endpoint) release() {
 func (ep *Endpoint) dropRemains() {
 	for _, ch := range ep.worker.channels.list() {
 		delete(ch.active.unhandled, ep) // until now it made FlushActive fail
-		waiting := ch.unexpected.inOrder.snapshot(nil)
+		waiting := slices.Collect(ch.unexpected.All)
 		for _, q := range ch.active.queues {
 			if q.handler == nil {
-				waiting = q.waiting.snapshot(waiting)
+				waiting = q.waiting.AppendTo(waiting)
 			}
 		}
 		for _, m := range waiting {
@@ -226,26 +143,3 @@ func (ep *Endpoint) dropRemains() {
 		}
 	}
 }
-
-// LocalAddr returns this side's address in a connection made through a listener, once there is one.
-func (ep *Endpoint) LocalAddr() netip.AddrPort {
-	local, _ := ep.addresses()
-	return local
-}
-
-// RemoteAddr returns the peer's address in a connection made through a listener, once there is one.
-func (ep *Endpoint) RemoteAddr() netip.AddrPort {
-	_, remote := ep.addresses()
-	return remote
-}
-
-func (ep *Endpoint) addresses() (local, remote netip.AddrPort) {
-	ep.worker.mu.Lock()
-	defer ep.worker.mu.Unlock()
-	if s := ep.session; s != nil {
-		return s.local, s.remote
-	}
-	return local, remote
-}
-
-func netAddr(a netip.AddrPort) net.Addr { return net.TCPAddrFromAddrPort(a) }

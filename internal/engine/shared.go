@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -32,28 +33,26 @@ func (w *Worker) AttachSegment(ctx context.Context, key []byte) (uct.Segment, er
 }
 
 func (w *Worker) sharer() (uct.Sharer, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, c := range w.carriers {
-		if sharer, ok := c.Interface.(uct.Sharer); ok && c.abilities&carriesData != 0 {
-			return sharer, nil
-		}
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	if sharer := w.interfaces.Sharer(); sharer != nil {
+		return sharer, nil
 	}
 	return nil, fmt.Errorf("ucp: %w", errNoSharing)
 }
 
 // Await drives the worker until ready holds. It fails like a receive from that
 // endpoint, which may be nil. Once the channel's OnSlow has been called the waiter
-// may be asleep, and whoever makes ready true must nudge it.
+// may be asleep, and whoever makes ready true must call [Endpoint.WakeUp].
 // The function ready must not call the worker. Unseen is how many waits the caller
 // has ended by itself since its last call, which count as turns.
 func (ch *Channel) Await(ctx context.Context, from *Endpoint, unseen uint64, ready func() bool) error {
 	w := ch.worker
 	var failure error
-	w.mu.Lock()
-	w.driver.turns += unseen
+	w.driver.Lock()
+	w.driver.AddTurns(unseen)
 	op := w.pools.operation().set(ch, external, from, Envelope{}, nil)
-	err := w.wait(ctx, &w.driver.events, func() bool {
+	err := w.driver.WaitUnlocking(ctx, &w.driver.Events, func() bool {
 		if failure = ch.err; failure == nil && from != nil {
 			failure = from.silence[ch.config.Class]
 		}
@@ -64,16 +63,16 @@ func (ch *Channel) Await(ctx context.Context, from *Endpoint, unseen uint64, rea
 		return failure != nil
 	}, op)
 	w.recycle(op)
-	w.mu.Unlock()
+	w.driver.Unlock()
 	if err != nil {
 		return err
 	}
 	return failure
 }
 
-// WakeUp has all who are in await on the peer's worker look again.
+// WakeUp has all who are in Await on the peer's worker look again.
 func (ep *Endpoint) WakeUp() {
-	ep.worker.mu.Lock()
-	defer ep.worker.mu.Unlock()
-	ep.post(msgNudge, uct.Header{}, nil)
+	ep.worker.driver.Lock()
+	defer ep.worker.driver.Unlock()
+	ep.post(wire.Packet{ID: wire.WakeUpID})
 }

@@ -11,96 +11,26 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/uctmock"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
 	"github.com/gorun-mpi/gorun/transport/uct/tcp"
 )
 
-// A wiringSide is a state machine, what it has done, and the steps on their way to it.
-type wiringSide struct {
-	wireUp
-	began, gaveUp, opened, paired bool
-	inbox                         string
-}
-
-func TestWireUpEndsAlikeOnBothSidesInEveryInterleaving(t *testing.T) {
-	type world [2]wiringSide
-	seen := map[world]bool{}
-	var explore func(world)
-	apply := func(w world, i int, event wireUpStep) {
-		s := &w[i]
-		actions := s.advance(event)
-		require.False(t, actions.open && s.opened, "opened twice: %+v", w)
-		s.opened = s.opened || actions.open
-		require.False(t, actions.pair && (s.paired || !s.opened || !w[1-i].opened), "paired out of turn: %+v", w)
-		s.paired = s.paired || actions.pair
-		require.True(t, s.state != wired || s.paired && w[1-i].paired, "wired before both had paired: %+v", w)
-		require.Equal(t, event == decline && !s.gaveUp, actions.fail, "%+v", w)
-		if actions.send != noStep {
-			w[1-i].inbox += string(rune(actions.send))
-		}
-		explore(w)
-	}
-	explore = func(w world) {
-		if seen[w] {
-			return
-		}
-		seen[w] = true
-		for i, s := range w {
-			if next := w; !s.began {
-				next[i].began = true
-				apply(next, i, begin)
-			}
-			if next := w; s.state != abandoned && s.state != unwired {
-				next[i].gaveUp = true
-				apply(next, i, giveUp)
-			}
-			if next := w; s.inbox != "" {
-				next[i].inbox = s.inbox[1:]
-				apply(next, i, wireUpStep(s.inbox[0]))
-			}
-		}
-		if w[0].inbox == "" && w[1].inbox == "" && (w[0].began || w[1].began) {
-			want := wired
-			if w[0].gaveUp || w[1].gaveUp {
-				want = abandoned
-			}
-			require.Equal(t, [2]wireUpState{want, want}, [2]wireUpState{w[0].state, w[1].state}, "%+v", w)
-		}
-	}
-	explore(world{{wireUp: wireUp{leads: true}}, {}})
-	assert.Greater(t, len(seen), 50)
-}
-
 func TestEverySetupTakesItsTransport(t *testing.T) {
-	for _, s := range setups() {
-		a, b := s.join(t)
+	for _, s := range enginetest.Setups() {
+		a, b := join(t, s)
 		catchUp(a, b)
-		assert.Equal(t, s.carrier, a.peer.Transport())
-		assert.Equal(t, s.carrier, b.peer.Transport())
-	}
-}
-
-func only(transports ...uct.Transport) Config { return Config{Transports: transports} }
-
-// sendMixture posts messages of every protocol, and returns a check that they arrive in order.
-func sendMixture(from *side) (expectAt func(*side)) {
-	var sent []*Request
-	for i, size := range edgeSizes {
-		sent = append(sent, from.isend(1, content(i, size)))
-	}
-	return func(to *side) {
-		for i, size := range edgeSizes {
-			to.expect(1, content(i, size))
-		}
-		from.finish(sent...)
+		assert.Equal(t, s.Expected, a.peer.Transport())
+		assert.Equal(t, s.Expected, b.peer.Transport())
 	}
 }
 
 func TestStubLaneReplaysInOrder(t *testing.T) {
 	var paused atomic.Bool
-	auxiliary := disguised{name: "auxiliary", paused: &paused}
+	auxiliary := enginetest.Named("auxiliary").PausedBy(&paused)
 	for _, config := range []Config{
 		only(auxiliary),
 		{Transports: []uct.Transport{auxiliary, uctmock.PairsOnly{Transport: tcp.Transport{}}}, Allowed: []string{"tcp"}},
@@ -119,10 +49,10 @@ func TestStubLaneReplaysInOrder(t *testing.T) {
 }
 
 func TestSimultaneousConnectsShareOneLane(t *testing.T) {
-	for _, s := range setups()[1:] {
-		t.Run(s.name, func(t *testing.T) {
+	for _, s := range enginetest.Setups()[1:] {
+		t.Run(s.Name, func(t *testing.T) {
 			for range 10 {
-				a, b := newSide(t, s.config), newSide(t, s.config)
+				a, b := newSide(t, configOf(s)), newSide(t, configOf(s))
 				other := start(func() (err error) {
 					b.peer, err = b.Connect(a.Address())
 					return err
@@ -140,16 +70,15 @@ func TestSimultaneousConnectsShareOneLane(t *testing.T) {
 }
 
 func TestLaneThatCannotConnectFallsToTheNext(t *testing.T) {
-	pairs := quick
-	pairs.pairsOnly = true
+	pairs := quick.PairsOnly()
 	for name, c := range map[string]struct {
 		config Config
 		want   string
 	}{
-		"messages":  {only(quick.breaks(), wide), "wide"},
-		"bulk":      {only(quick, wide.breaks()), "quick"},
-		"paired":    {only(pairs.breaks(), wide), "wide"},
-		"auxiliary": {only(disguised{name: "first", broken: true}, pairs, wide), "quick"},
+		"messages":  {only(quick.Broken(), wide), "wide"},
+		"bulk":      {only(quick, wide.Broken()), "quick"},
+		"paired":    {only(pairs.Broken(), wide), "wide"},
+		"auxiliary": {only(enginetest.Named("first").Broken(), pairs, wide), "quick"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a, b := connect(newSide(t, c.config), newSide(t, c.config))
@@ -164,7 +93,7 @@ func TestLaneThatCannotConnectFallsToTheNext(t *testing.T) {
 
 func TestEachRoleTakesTheLaneThatScoresBest(t *testing.T) {
 	var log bytes.Buffer
-	config := split.config
+	config := configOf(enginetest.Split)
 	b := newSide(t, config)
 	config.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	a, _ := connect(newSide(t, config), b)
@@ -173,7 +102,7 @@ func TestEachRoleTakesTheLaneThatScoresBest(t *testing.T) {
 	assert.Contains(t, locked(a, log.String), "role=bulk transport=wide")
 
 	a, _ = connect(newSide(t, Config{}), newSide(t, Config{}))
-	assert.Equal(t, nearest().carrier, a.peer.Transport())
+	assert.Equal(t, enginetest.Nearest().Expected, a.peer.Transport())
 }
 
 type absent struct{ self.Transport }
@@ -206,13 +135,13 @@ func TestPeerThatNoLaneConnectsToFailsAllWithTheReasons(t *testing.T) {
 		reasons []string
 	}{
 		"silent fallback": {
-			Config{Transports: []uct.Transport{quick.breaks(), wide.pausedBy(&never)}, ConnectTimeout: 10 * time.Millisecond},
+			Config{Transports: []uct.Transport{quick.Broken(), wide.PausedBy(&never)}, ConnectTimeout: 10 * time.Millisecond},
 			[]string{"different key", "wide: no answer in 10ms"},
 		},
-		"wrong key":    {only(quick.breaks(), wide.breaks()), []string{"quick: ", "wide: ", "different key"}},
+		"wrong key":    {only(quick.Broken(), wide.Broken()), []string{"quick: ", "wide: ", "different key"}},
 		"no auxiliary": {only(uctmock.PairsOnly{Transport: tcp.Transport{}}), []string{"no transport can carry its wire-up"}},
 		"auxiliary fails": {
-			Config{Transports: []uct.Transport{wide.breaks(), uctmock.PairsOnly{Transport: tcp.Transport{}}}, Allowed: []string{"tcp"}},
+			Config{Transports: []uct.Transport{wide.Broken(), uctmock.PairsOnly{Transport: tcp.Transport{}}}, Allowed: []string{"tcp"}},
 			[]string{"no transport can carry its wire-up", "different key"},
 		},
 	} {
@@ -227,5 +156,37 @@ func TestPeerThatNoLaneConnectsToFailsAllWithTheReasons(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestStoppedPeerIsNeverGivenUp(t *testing.T) {
+	for _, s := range []enginetest.Setup{enginetest.OverTCP, enginetest.OverUD} {
+		for _, connected := range []bool{false, true} {
+			t.Run(s.Name, func(t *testing.T) {
+				if t.Parallel(); s.Name == "ud" && enginetest.Nearest().Name == "tcp" {
+					t.Skip("ud needs Linux")
+				}
+				config := configOf(s)
+				config.PeerTimeout = 50 * time.Millisecond
+				a, b := newSide(t, config), newSide(t, config)
+				if connected {
+					catchUp(connect(a, b))
+				}
+				b.driver.Lock()
+				a.connectTo(b)
+				var sends []*Request
+				for i := range 64 { // more than the kernel holds for a receiver that does not read
+					sends = append(sends, a.isend(1, content(i, lane.MinEager)))
+				}
+				time.Sleep(800 * time.Millisecond)
+				b.driver.Unlock()
+				b.connectTo(a)
+				for i := range sends {
+					b.expect(1, content(i, lane.MinEager))
+				}
+				a.finish(sends...)
+				require.NoError(t, a.peer.Close(a.ctx))
+			})
+		}
 	}
 }

@@ -8,164 +8,228 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 
-	"github.com/gorun-mpi/gorun/internal/spin"
+	"github.com/gorun-mpi/gorun/internal/engine/flow"
+	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// A Worker owns one interface of each transport, and all that is sent and
-// received through them. It is safe for concurrent use.
+// A Worker owns one interface of each transport, and all that is sent and received through them.
 type Worker struct {
-	// mu guards the rest of the worker, and all its endpoints, channels and operations.
-	mu spin.Mutex
+	// driver is the lock that guards the rest, and all endpoints, channels and operations.
+	driver   progress.Driver
+	channels channelSet
+	pools    pools
+	budget   budget
+	handlers handlerState
 
-	config    Config
-	id        uct.WorkerID
-	address   []byte
-	bell      *uct.Bell
-	carriers  []*carrier
-	unopened  []exclusion
-	endpoints map[uct.Peer]*Endpoint
-	banished  map[uct.Peer]bool
-	channels  channelSet
-	sessions  sessionSet
-	closed    bool
+	config     Config
+	bell       *uct.Bell
+	interfaces lane.Interfaces
+	endpoints  map[uct.Peer]*Endpoint
+	fencedOff  map[uct.Peer]bool
+	sources    sourceSet
 	// published says that the address has been given out, so that peers may come unasked.
 	published atomic.Bool
 
-	// backlog holds the lanes that have something left to push.
-	backlog []*lane
-	// chores are steps that may end an endpoint. They wait for the top of a poll, where no lane or message is half changed.
-	chores []func()
-
-	driver   driverState
-	room     room
-	pools    pools
-	handlers handlerState
-	drain    drainState
-	notices  noticeQueue
-	ticker   lockedTimer // looks at the lanes
 	// cancelledCopies is the memory that cancelled sends hold, or have reserved.
 	cancelledCopies int
-	// memoryService starts the service on first use. A peer can have a key only after that.
-	memoryService func() (*memoryService, error)
+	drain           drainState
+	inspector       inspector
+	notifier        progress.Notifier
 }
 
-// NewWorker opens the transports. The worker makes progress by itself until it is closed.
+// NewWorker opens the transports, and starts to make progress.
 func NewWorker(config Config) (*Worker, error) {
 	bell, err := uct.NewBell()
 	if err != nil {
 		return nil, fmt.Errorf("ucp: %w", err)
 	}
 	config.setDefaults()
-	w := &Worker{config: config, id: uct.WorkerID(randomID()), bell: bell, endpoints: map[uct.Peer]*Endpoint{}, banished: map[uct.Peer]bool{}}
-	w.room.init(config.Peers)
+	w := &Worker{config: config, bell: bell, endpoints: map[uct.Peer]*Endpoint{}, fencedOff: map[uct.Peer]bool{}}
+	w.budget.worker, w.budget.Budget = w, flow.NewBudget(config.Peers)
 	w.pools.worker, w.pools.heldBack.op = w, &operation{worker: w}
-	w.memoryService = sync.OnceValues(w.startMemoryService)
-	if err := w.openTransports(); err != nil {
-		return nil, errors.Join(fmt.Errorf("ucp: %w", err), w.closeTransports())
+	err = w.interfaces.Open(lane.Config{
+		Config: uct.Config{
+			Worker: uct.WorkerID(RandomID()), Key: config.Key, Devices: config.Devices, Ports: config.Ports, Encrypt: config.Encrypt,
+			LoopbackOnly: config.LoopbackOnly, Patient: config.Patient, PeerTimeout: config.PeerTimeout, Bell: bell,
+		},
+		Transports: config.Transports, Allowed: config.Allowed, Window: w.budget.FirstWindow(),
+		ConnectTimeout: config.ConnectTimeout, Supervised: config.supervisor != nil, Logger: config.Logger, SetFor: w.lanesFor,
+	}, &w.driver)
+	if err != nil {
+		defer bell.Close()
+		return nil, errors.Join(fmt.Errorf("ucp: %w", err), w.interfaces.Close())
 	}
-	w.address = w.describe().pack()
-	w.startBackground()
+	w.driver.Start(w.interfaces.All(), bell, config.Waiting, progress.Hooks{
+		OnVainWait: w.inspector.noteWait,
+		BeforeSleep: func() {
+			w.interfaces.BeforeSleep()
+			w.pools.trim(w.budget.Held())
+		},
+	})
 	return w, nil
 }
 
-// randomID returns a number that cannot be guessed, and is not 0.
-func randomID() uint64 {
+// RandomID returns a number that cannot be guessed, and is not 0.
+func RandomID() uint64 {
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // it never fails
 	return binary.LittleEndian.Uint64(random[:]) | 1
 }
 
-// Address returns what a peer passes to [Worker.Connect]. From the first call on,
-// any worker that has the key may connect, whatever a [Listener] would decide.
+// ID returns what names the worker to its peers.
+func (w *Worker) ID() uct.WorkerID { return w.interfaces.Address.Worker }
+
+// Config returns the settings, with their defaults.
+func (w *Worker) Config() *Config { return &w.config }
+
+// Driver returns the lock, for a layer that keeps state of its own under it.
+func (w *Worker) Driver() *progress.Driver { return &w.driver }
+
+// InterfacesLocked returns the open transports.
+func (w *Worker) InterfacesLocked() *lane.Interfaces { return &w.interfaces }
+
+// Address returns what a peer passes to [Worker.Connect], and lets peers do so.
 func (w *Worker) Address() []byte {
 	w.published.Store(true)
-	return slices.Clone(w.address)
+	return slices.Clone(w.interfaces.Packed)
+}
+
+// WorkerOf returns the id of the worker that has this address.
+func WorkerOf(packed []byte) (uct.WorkerID, error) {
+	a, err := wire.DecodeAddress(packed)
+	if err != nil {
+		return 0, fmt.Errorf("ucp: %w", err)
+	}
+	return a.Worker, nil
+}
+
+// Connect returns the endpoint for the worker that has this address, and does not block.
+func (w *Worker) Connect(packed []byte) (*Endpoint, error) {
+	remote, err := wire.DecodeAddress(packed)
+	if err != nil {
+		return nil, fmt.Errorf("ucp: connect: %w", err)
+	}
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	peer := uct.Peer{Worker: remote.Worker}
+	if w.driver.Closed() {
+		return nil, fmt.Errorf("ucp: connect: the worker is %w", ErrClosed)
+	}
+	if w.fencedOff[peer] {
+		return nil, fmt.Errorf("ucp: connect: %w: it was fenced off", ErrUnreachable)
+	}
+	if fit, excluded := w.interfaces.Select(remote, wireup.Messages); len(fit) == 0 {
+		return nil, fmt.Errorf("ucp: connect: %w", excluded.Unreachable())
+	}
+	ep := w.endpointFor(peer)
+	ep.learn(remote)
+	// Connecting now lets a receive that names this endpoint hear of the peer's end.
+	ep.lanes.For(wireup.Messages)
+	w.driver.WakeBackground()
+	return ep, nil
+}
+
+// Absent returns an endpoint for a peer that never gave an address. Every operation on it fails with cause.
+func (w *Worker) Absent(cause error) *Endpoint {
+	w.driver.Lock()
+	ep := w.endpointFor(uct.Peer{Worker: uct.WorkerID(RandomID())})
+	w.driver.Unlock()
+	ep.Abort(cause)
+	return ep
+}
+
+// lanesFor takes a connection that a peer made, if this worker expects it or has given out its address.
+func (w *Worker) lanesFor(peer uct.Peer) *lane.Set {
+	invited := w.endpoints[peer] != nil || peer.Link == 0 && w.published.Load()
+	if w.driver.Closed() || w.fencedOff[peer] || !invited {
+		return nil
+	}
+	return &w.endpointFor(peer).lanes
+}
+
+func (w *Worker) endpointFor(peer uct.Peer) *Endpoint {
+	if w.endpoints[peer] == nil {
+		w.endpoints[peer] = newEndpoint(w, peer)
+	}
+	return w.endpoints[peer]
+}
+
+func (w *Worker) endpointList() []*Endpoint {
+	all := slices.Collect(maps.Values(w.endpoints))
+	for _, ep := range w.sources.endpoints {
+		if ep.lanes.Peer.Worker == 0 { // a dial that has no answer yet
+			all = append(all, ep)
+		}
+	}
+	return all
+}
+
+// Progress polls the transports once, and reports whether it found anything to do.
+func (w *Worker) Progress() bool {
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	return w.driver.PollUnlocking()
+}
+
+// PollOnce is Progress that takes no turn, and never yields.
+func (w *Worker) PollOnce() {
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	if !w.driver.Closed() {
+		w.driver.WakeBackground()
+		w.driver.Progress()
+	}
 }
 
 // Flush is [Endpoint.Flush] on every endpoint, but for those that fail meanwhile.
 func (w *Worker) Flush(ctx context.Context) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_, err := w.flush(ctx, w.endpointList())
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	_, err := flushUnlocking(ctx, &w.driver, w.endpointList())
 	return err
 }
 
-// Shutdown closes the listeners, then every endpoint gracefully, as far as ctx lets it, and then the worker.
-func (w *Worker) Shutdown(ctx context.Context) error {
-	listenErr := w.closeListeners()
-	w.mu.Lock()
+// Shutdown closes every endpoint gracefully, as far as ctx lets it, and then the worker.
+func (w *Worker) Shutdown(ctx context.Context) (err error) {
+	w.driver.Lock()
 	endpoints := w.endpointList()
 	for _, ep := range endpoints {
 		ep.beginClose(ErrClosed)
 	}
-	var err error
 	for _, ep := range endpoints {
-		if err = ep.awaitEnd(ctx); err != nil {
+		if err = ep.awaitEndUnlocking(ctx); err != nil {
 			break
 		}
 	}
-	w.mu.Unlock()
-	return errors.Join(listenErr, err, w.Close())
+	w.driver.Unlock()
+	return errors.Join(err, w.Close())
 }
 
-// Close ends the worker by force: pending operations fail with [ErrClosed], and peers see a reset.
-// Handlers that are running may outlast it.
+// Close ends the worker by force.
 func (w *Worker) Close() error {
-	w.mu.Lock()
-	if w.closed {
-		w.mu.Unlock()
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	if w.driver.Closed() {
 		return nil
 	}
-	w.closed = true
+	w.driver.Close()
 	// Endpoints go first, or peers would hear that their messages were handled, or refused.
 	for _, ep := range w.endpointList() {
-		ep.end(ErrClosed)
+		ep.EndLocked(ErrClosed)
 	}
 	for _, ch := range w.channels.list() {
 		ch.fail(ErrClosed)
 	}
-	for s := range w.sessions.all { // the requests that were never answered
-		s.step(managerFailed, ErrClosed)
-	}
-	w.stopTimers()
-	w.summonBackground()
-	w.mu.Unlock()
-
-	err := w.closeListeners()
-	w.sessions.running.Wait()
-	<-w.driver.backgroundDone
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return errors.Join(err, w.closeTransports())
-}
-
-func (w *Worker) closeListeners() error {
-	w.mu.Lock()
-	listeners := slices.Collect(maps.Keys(w.sessions.listeners))
-	w.mu.Unlock()
-	var errs []error
-	for _, l := range listeners {
-		errs = append(errs, l.Close())
-	}
-	return errors.Join(errs...)
-}
-
-func (w *Worker) stopTimers() {
-	w.room.stallTimer.stop()
-	w.drain.timer.stop()
-	w.ticker.stop()
-}
-
-func (w *Worker) endpointList() []*Endpoint {
-	list := slices.Collect(maps.Values(w.endpoints))
-	for _, ep := range w.sessions.bySource {
-		if ep.peer.Worker == 0 { // a dial that has no answer yet
-			list = append(list, ep)
-		}
-	}
-	return list
+	w.budget.stallTimer.Stop()
+	w.drain.timer.Stop()
+	w.driver.JoinUnlocking()
+	w.pools.release()
+	defer w.bell.Close()
+	return w.interfaces.Close()
 }

@@ -1,0 +1,131 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// A ReadyToSend stands in for a payload that stays with its sender until the receiver asks for it.
+// The rest of the rendezvous names the message by Serial.
+type ReadyToSend struct {
+	Message
+	Serial uint64
+	Size   int
+	ID     uct.MessageID // tagged or active, perhaps unmetered
+	Awaits Condition
+}
+
+// A Condition says when a receiver answers a [ReadyToSend].
+type Condition uint8
+
+const (
+	// Match is for a tagged message that is long or synchronous. It waits for its receive.
+	Match Condition = iota
+	// Budget is for a message without credit, or a long active one. The receiver fetches it once it can hold it.
+	Budget
+	// BudgetForHandler is the same from a handler, whose own queue stands still meanwhile.
+	BudgetForHandler
+	// Conditions is their number.
+	Conditions
+)
+
+// A Scratch holds the payload of a [ReadyToSend] while it is sent.
+type Scratch [18]byte
+
+// Encode returns the packet.
+func (m ReadyToSend) Encode(to *Scratch) Packet {
+	binary.LittleEndian.PutUint64(to[0:], m.Serial)
+	binary.LittleEndian.PutUint64(to[8:], uint64(m.Size))
+	to[16], to[17] = byte(m.ID), byte(m.Awaits)
+	return Packet{ReadyToSendID, m.Message.Encode(), to[:]}
+}
+
+// DecodeReadyToSend undoes [ReadyToSend.Encode].
+func DecodeReadyToSend(p Packet) (ReadyToSend, error) {
+	b := p.Payload
+	if len(b) != len(Scratch{}) {
+		return ReadyToSend{}, Violation("a ready-to-send of %d bytes", len(b))
+	}
+	bytes, most := binary.LittleEndian.Uint64(b[8:]), uint64(MaxMessage)
+	m := ReadyToSend{DecodeMessage(p.Header), binary.LittleEndian.Uint64(b), int(bytes), uct.MessageID(b[16]), Condition(b[17])}
+	if Kind(m.ID) == ActiveID {
+		most = MaxActive
+	} else if m.Awaits != Match {
+		most = MaxEager
+	}
+	if bytes > most || m.Serial == 0 || !m.Key.Valid() || Kind(m.ID) > ActiveID || m.Awaits >= Conditions {
+		return ReadyToSend{}, Violation("the ready-to-send %+v", m)
+	}
+	return m, nil
+}
+
+// A ClearToSend asks for the first Bytes of a payload.
+type ClearToSend struct {
+	Serial uint64
+	Bytes  int
+}
+
+// Encode returns the packet.
+func (m ClearToSend) Encode() Packet {
+	return Packet{ID: ClearToSendID, Header: uct.Header{A: m.Serial, B: uint64(m.Bytes)}}
+}
+
+// DecodeClearToSend undoes [ClearToSend.Encode].
+func DecodeClearToSend(h uct.Header) ClearToSend { return ClearToSend{h.A, size(h.B)} }
+
+// A Segment is the header of a part of a payload.
+type Segment struct {
+	Serial uint64
+	Offset int
+}
+
+// Encode returns the packet.
+func (m Segment) Encode(part []byte) Packet {
+	return Packet{SegmentID, uct.Header{A: m.Serial, B: uint64(m.Offset)}, part}
+}
+
+// DecodeSegment undoes [Segment.Encode].
+func DecodeSegment(h uct.Header) Segment { return Segment{h.A, size(h.B)} }
+
+// A Cancel ends a rendezvous early: as a Refuse from the receiver, or as a Withdraw from the sender.
+type Cancel struct {
+	Serial uint64
+	// Revoked says that the channel is revoked, so that no payload is owed.
+	Revoked bool
+}
+
+// Encode takes RefuseID or WithdrawID.
+func (m Cancel) Encode(id uct.MessageID) Packet {
+	return Packet{ID: id, Header: uct.Header{A: m.Serial, B: flag(m.Revoked)}}
+}
+
+// DecodeCancel undoes [Cancel.Encode].
+func DecodeCancel(h uct.Header) Cancel { return Cancel{h.A, h.B != 0} }
+
+// A ReadKey lets the receiver's device read a payload.
+type ReadKey struct {
+	Serial uint64
+	Key    []byte
+}
+
+// Encode returns the packet.
+func (m ReadKey) Encode() Packet { return Packet{ReadKeyID, uct.Header{A: m.Serial}, m.Key} }
+
+// DecodeReadKey undoes [ReadKey.Encode].
+func DecodeReadKey(p Packet) ReadKey { return ReadKey{p.Header.A, p.Payload} }
+
+// A ReadDone answers a [ReadKey].
+type ReadDone struct {
+	Serial uint64
+	// Finished says that the receiver wants no more. Otherwise the payload must come in segments.
+	Finished bool
+}
+
+// Encode returns the packet.
+func (m ReadDone) Encode() Packet {
+	return Packet{ID: ReadDoneID, Header: uct.Header{A: m.Serial, B: flag(m.Finished)}}
+}
+
+// DecodeReadDone undoes [ReadDone.Encode].
+func DecodeReadDone(h uct.Header) ReadDone { return ReadDone{h.A, h.B != 0} }

@@ -1,0 +1,127 @@
+package rma
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/internal/reclaim"
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// A Memory is some of this worker's memory, which peers that have its key may read and write.
+type Memory struct {
+	service *Service
+	key     memoryKey
+	// region is nil after Close, so that a Memory that is kept holds nothing.
+	region atomic.Pointer[region]
+	buffer []byte           // the caller's, if it was registered
+	device uct.Registration // if a device reaches it
+}
+
+// Register exposes a buffer of the caller's. For atomics it must be aligned to 8 bytes.
+func (s *Service) Register(buffer []byte) (*Memory, error) {
+	return s.expose(privateRegion(buffer), buffer)
+}
+
+// Allocate exposes size zeroed bytes. Peers on this host can map them, which
+// makes their accesses far faster than to registered memory.
+func (s *Service) Allocate(size int) (*Memory, error) {
+	if size < 0 || size > wire.MaxMessage {
+		return nil, fmt.Errorf("ucp: cannot allocate %d bytes", size)
+	}
+	// Too much would end the process: on Go's heap at once, and in shared memory as it fills. So the kernel is asked first.
+	const surelyFits = 64 << 20
+	if size > surelyFits {
+		trial, err := reclaim.Mmap(-1, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+		if err != nil {
+			return nil, fmt.Errorf("ucp: allocating %d bytes: %w", size, err)
+		}
+		_ = unix.Munmap(trial)
+	}
+	if segment, err := s.worker.AllocateSegment(sharedRegionSize(size)); err == nil {
+		region := sharedRegion(segment, size)
+		region.live.Store(1)
+		return s.expose(region, nil)
+	}
+	return s.expose(privateRegion(elem.Bytes(make([]uint64, (size+7)/8))[:size]), nil)
+}
+
+func (s *Service) expose(region *region, buffer []byte) (*Memory, error) {
+	m := &Memory{buffer: buffer}
+	m.region.Store(region)
+	m.key = memoryKey{worker: s.worker.ID(), id: engine.RandomID(), size: len(region.bytes)}
+	if region.segment != nil {
+		m.key.segment = region.segment.Key()
+	}
+	if err := s.start(); err != nil {
+		_ = m.Close()
+		return nil, err
+	}
+	m.service = s
+	m.register(s.worker, region)
+	m.service.regions.Store(m.key.id, region)
+	return m, nil
+}
+
+// register opens the memory to the worker's device, if it can, and chooses who does its atomics.
+func (m *Memory) register(w *engine.Worker, region *region) {
+	w.Driver().Lock()
+	registrar := w.InterfacesLocked().Registrar()
+	w.Driver().Unlock()
+	if registrar == nil || m.key.size == 0 {
+		return
+	}
+	var err error
+	if m.device, err = registrar.Register(region.bytes, uct.Exposed); err != nil {
+		w.Config().Logger.Warn("memory is reached by messages, not by the device", "reason", err)
+		return
+	}
+	m.key.device = m.device.Key()
+	// Most devices' atomics exclude only their own. Then the owner must use the device too, which
+	// peers that map the memory cannot, so for such memory the processors do them all.
+	switch atomicity := registrar.Atomicity(); {
+	case !region.aligned():
+	case atomicity == uct.AtomicOnHost:
+		m.key.deviceAtomics = true
+	case atomicity == uct.AtomicOnDevice && region.segment == nil:
+		m.key.deviceAtomics, region.device = true, m.device
+	}
+}
+
+// Bytes returns the memory itself. Of allocated memory it returns nil after Close.
+func (m *Memory) Bytes() []byte {
+	if region := m.region.Load(); region != nil {
+		return region.bytes
+	}
+	return m.buffer
+}
+
+// Key returns what a peer passes to [Service.Unpack].
+func (m *Memory) Key() []byte { return m.key.pack() }
+
+// Close makes the key stale. A registered buffer is the caller's alone again. Allocated
+// memory loses its contents, and a slice from [Memory.Bytes] must not be used again. An access
+// through a [RemoteMemory] may come late, and does no harm.
+func (m *Memory) Close() (err error) {
+	region := m.region.Swap(nil)
+	if region == nil {
+		return nil
+	}
+	region.live.Store(0)
+	if m.service != nil {
+		m.service.withdraw(m.key.id, region.bytes)
+	}
+	if m.device != nil {
+		m.device.Close()
+	}
+	if region.segment != nil {
+		err = region.segment.Retire()
+	}
+	reclaim.CollectIfDue()
+	return err
+}

@@ -1,0 +1,118 @@
+package rma
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+)
+
+// A Service carries out peers' accesses to this worker's memory, where no
+// hardware does, and has the channel on which this worker's own are answered.
+type Service struct {
+	worker  *engine.Worker
+	start   func() error
+	channel *engine.Channel
+	regions sync.Map // id to *region
+	lastTag atomic.Int32
+
+	// serving is held during an access, so that none begins or goes on after a withdrawal.
+	serving sync.Mutex
+	// faults holds the failures that have yet to be told. serving guards it.
+	faults map[accessor]accessOutcome
+}
+
+type accessor struct {
+	endpoint *engine.Endpoint
+	memory   uint64
+}
+
+// NewService opens nothing before the first use. A peer can have a key only after that.
+func NewService(worker *engine.Worker) *Service {
+	s := &Service{worker: worker, faults: map[accessor]accessOutcome{}}
+	s.start = sync.OnceValue(func() (err error) {
+		if s.channel, err = worker.OpenChannel(engine.MemoryContext, engine.ChannelConfig{Class: engine.Control}); err == nil {
+			s.channel.Handle(0, s.serve)
+		}
+		return err
+	})
+	return s
+}
+
+func (s *Service) find(id uint64) *region {
+	found, _ := s.regions.Load(id)
+	r, _ := found.(*region)
+	return r
+}
+
+func (s *Service) withdraw(id uint64, memory []byte) {
+	s.serving.Lock()
+	defer s.serving.Unlock()
+	s.regions.Delete(id)
+	s.channel.CopySendsFrom(memory) // the gets that are still being answered
+	for a := range s.faults {
+		if a.memory == id {
+			delete(s.faults, a)
+		}
+	}
+}
+
+func (s *Service) serve(m engine.ActiveMessage) {
+	request, ok := decodeAccessRequest(m.Payload)
+	if !ok {
+		m.From.Abort(wire.Violation("an access request of %d bytes", len(m.Payload)))
+		return
+	}
+	s.serving.Lock()
+	answer, outcome := s.perform(request)
+	switch who := (accessor{m.From, request.memory}); {
+	case request.verb < get && outcome == accessOutOfBounds:
+		s.faults[who] = outcome // a stale key needs no memory: it stays stale
+	case request.verb == confirm && s.faults[who] != 0:
+		outcome = s.faults[who]
+		delete(s.faults, who)
+	}
+	var reply *engine.Request
+	if request.verb >= get {
+		reply = s.channel.Isend(m.From, engine.Envelope{Tag: request.tag, Type: uint64(outcome), Count: len(answer)}, answer)
+	}
+	s.serving.Unlock()
+	// Test pushes out a send that the transport holds back.
+	_, _, _ = reply.Test()
+}
+
+func (s *Service) perform(a accessRequest) (answer []byte, outcome accessOutcome) {
+	r := s.find(a.memory)
+	switch {
+	case r == nil:
+		return nil, accessStale
+	case uint(a.offset) > uint(len(r.bytes)) || a.size() > uint64(len(r.bytes)-a.offset) || !a.word.aligns(len(a.data)):
+		return nil, accessOutOfBounds
+	}
+	var err error
+	switch ctx := context.Background(); a.verb {
+	case put:
+		err = r.put(ctx, a.data, a.offset)
+	case addAll:
+		err = r.add(ctx, a.word, a.data, a.offset)
+	case get:
+		answer = r.bytes[a.offset:][:a.operand]
+	case confirm:
+	default:
+		var old uint64
+		old, err = r.fetch(ctx, a.atomicOp, a.offset)
+		answer = binary.LittleEndian.AppendUint64(nil, old)
+	}
+	switch {
+	case err == nil:
+		return answer, accessDone
+	case errors.Is(err, ErrStaleKey):
+		return nil, accessStale
+	default:
+		return nil, accessOutOfBounds
+	}
+}
