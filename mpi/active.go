@@ -2,11 +2,7 @@ package mpi
 
 import (
 	"context"
-	"errors"
 	"fmt"
-
-	"github.com/gorun-mpi/gorun/internal/engine"
-	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 // Handle sets the handler for the active messages with this id on c. A second call
@@ -16,12 +12,8 @@ import (
 // one at a time for each id, in each sender's order. They may send, even with a blocking [Send].
 // The payload is valid until the handler returns.
 func (c *Comm) Handle(id int, h func(source int, payload []byte)) {
-	switch {
-	case c.Size() == 0:
-	case h == nil:
-		c.channel.Handle(int64(id), nil)
-	default:
-		c.channel.Handle(int64(id), func(m engine.ActiveMessage) { h(int(m.Source), m.Payload) })
+	if c.Size() > 0 {
+		c.core().Handle(id, h)
 	}
 }
 
@@ -29,22 +21,14 @@ func (c *Comm) Handle(id int, h func(source int, payload []byte)) {
 // returns once payload may be reused, and waits only if dest has no room.
 func (c *Comm) SendActive(ctx context.Context, payload []byte, dest, id int) error {
 	call := func() string { return fmt.Sprintf("SendActive to %d, id %d", dest, id) }
-	switch ep := c.route(ctx, dest, 0); {
-	case ep != nil:
-		if t := c.tape(); t != nil {
-			defer t.sending(c, dest, report.NoTag, len(payload)).End()
-		}
-		if err := c.channel.SendActive(ctx, ep, int32(c.rank), int64(id), payload); err != nil {
-			return c.explain(call(), dest, err)
-		}
-		return nil
+	switch {
 	case !c.usable(ctx):
 		return c.check(ctx, call())
-	case !c.has(dest) && dest != ProcNull:
-		return c.noSuchRank(call(), dest)
+	case !c.core().Has(dest) && dest != ProcNull:
+		return c.core().NoSuchRank(call(), dest)
 	}
-	if err := c.obstacle(dest); err != nil {
-		return c.explain(call(), dest, err)
+	if err := c.core().SendActive(ctx, payload, dest, id); err != nil {
+		return c.core().Explain(call(), dest, err)
 	}
 	return nil
 }
@@ -54,12 +38,5 @@ func (c *Comm) FlushActive(ctx context.Context) error {
 	if err := c.check(ctx, "FlushActive"); err != nil {
 		return err
 	}
-	if t := c.tape(); t != nil {
-		defer t.Begin().End()
-	}
-	err := c.channel.FlushActive(ctx)
-	if failure, ok := errors.AsType[*engine.OpError](err); ok {
-		return c.explain("FlushActive", c.rankOf(failure.Endpoint), err)
-	}
-	return err
+	return c.core().FlushActive(ctx)
 }

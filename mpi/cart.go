@@ -33,7 +33,7 @@ func (c *Comm) Cart(ctx context.Context, dims []int, periodic []bool) (*Cart, er
 	if err != nil {
 		return nil, c.misuse("Cart", "%v", err)
 	}
-	comm, err := c.dup(ctx, coll.Signature{Kind: coll.Cart, Extra: hashGrid(dims, periodic)})
+	comm, err := asComm(c.core().Dup(ctx, coll.Signature{Kind: coll.Cart, Extra: hashGrid(dims, periodic)}))
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (g *Cart) Sub(ctx context.Context, keep []bool) (*Cart, error) {
 	}
 
 	// The members start from this rank, and spread along each kept dimension in turn.
-	sub, ranks, here := new(Cart), []int{g.rank}, g.Coords(g.rank)
+	sub, ranks, here := new(Cart), []int{g.Rank()}, g.Coords(g.Rank())
 	for dim, size := range g.dims {
 		if !keep[dim] {
 			continue
@@ -70,9 +70,9 @@ func (g *Cart) Sub(ctx context.Context, keep []bool) (*Cart, error) {
 	}
 
 	// The inverted hash tells a Sub from a Cart with like arguments.
-	call := &coll.Call{Signature: coll.Signature{Kind: coll.Cart, Root: coll.None, Extra: ^hashGrid(g.dims, keep)}}
+	call := coll.Signature{Kind: coll.Cart, Extra: ^hashGrid(g.dims, keep)}
 	var err error
-	if sub.Comm, err = g.derive(ctx, call, func() group { return g.subgroup(ranks) }); err != nil {
+	if sub.Comm, err = asComm(g.core().Partition(ctx, call, ranks)); err != nil {
 		return nil, err
 	}
 	return sub, nil
@@ -110,7 +110,7 @@ func (g *Cart) Dims() []int {
 
 // Coords returns where a rank lies.
 func (g *Cart) Coords(rank int) []int {
-	if !g.valid() || !g.has(rank) {
+	if !g.valid() || !g.core().Has(rank) {
 		return nil
 	}
 	coords := make([]int, len(g.dims))
@@ -146,10 +146,10 @@ func (g *Cart) Shift(dim, steps int) (source, dest int) {
 	if g.periodic[dim] {
 		steps %= size // or the sums below could overflow, and wrap to the wrong rank
 	}
-	here := g.rank / stride % size
+	here := g.Rank() / stride % size
 	at := func(coord int) int {
 		if coord, inside := g.wrap(dim, coord); inside {
-			return g.rank + (coord-here)*stride
+			return g.Rank() + (coord-here)*stride
 		}
 		return ProcNull
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/core"
 	"github.com/gorun-mpi/gorun/internal/elem"
 )
 
@@ -20,10 +21,10 @@ type collective struct {
 func begin[T any](call *collective, c *Comm, kind coll.Kind, root, count int) bool {
 	call.comm, call.Kind, call.Root, call.Count = c, kind, root, count
 	call.Type, call.Unit = elem.Recent[T](), max(1, elem.Size[T]())
-	return c.Size() > 0 && call.Type.Valid() || beginWithCare[T](call)
+	return c.Size() > 0 && call.Type.Valid() || beginSlow[T](call)
 }
 
-func beginWithCare[T any](call *collective) bool {
+func beginSlow[T any](call *collective) bool {
 	c := call.comm
 	switch call.Type = elem.Of[T](); {
 	case c.Size() == 0:
@@ -36,13 +37,13 @@ func beginWithCare[T any](call *collective) bool {
 
 // beginRooted is begin for a kind that has a root.
 func beginRooted[T any](call *collective, c *Comm, kind coll.Kind, root, count int) bool {
-	if begin[T](call, c, kind, root, count) && !c.has(root) {
-		call.err = c.noSuchRank(fmt.Sprintf("%v with root %d", kind, root), root)
+	if begin[T](call, c, kind, root, count) && !c.core().Has(root) {
+		call.err = c.core().NoSuchRank(fmt.Sprintf("%v with root %d", kind, root), root)
 	}
 	return call.err == nil
 }
 
-func (call *collective) atRoot() bool { return call.comm.rank == call.Root }
+func (call *collective) atRoot() bool { return call.comm.core().Rank() == call.Root }
 
 func (call *collective) misuse(format string, values ...any) {
 	if call.err == nil {
@@ -69,34 +70,27 @@ func (call *collective) needApart(whole, part []byte, inPlace int) {
 }
 
 func (call *collective) run(ctx context.Context) error {
-	if call.err != nil || ctx == nil || rolling.Load() != nil {
-		return call.runWithCare(ctx)
+	if call.err != nil || ctx == nil || core.ActiveTracer() != nil {
+		return call.runSlow(ctx)
 	}
-	return call.comm.team.Run(ctx, &call.Call)
+	return call.comm.core().Team().Run(ctx, &call.Call)
 }
 
-func (call *collective) runWithCare(ctx context.Context) error {
+func (call *collective) runSlow(ctx context.Context) error {
 	switch {
 	case call.err != nil:
 		return call.err
 	case ctx == nil:
 		return call.comm.check(ctx, call.Kind.String())
 	}
-	if t := call.comm.tape(); t != nil {
-		defer t.collective(ctx, call.Bytes()).End()
-	}
-	return call.comm.team.Run(ctx, &call.Call)
+	return call.comm.core().Run(ctx, &call.Call)
 }
 
 func (call *collective) start() *Request {
 	if call.err != nil {
-		return finished(Status{}, call.comm.noteFailure(call.err))
+		return call.comm.failedRequest(call.err)
 	}
-	if t := call.comm.tape(); t != nil {
-		span := t.collective(context.Background(), call.Bytes())
-		return t.started(span, call.comm.team.Start(&call.Call))
-	}
-	return (*Request)(call.comm.team.Start(&call.Call))
+	return (*Request)(call.comm.core().Start(&call.Call))
 }
 
 // Barrier returns once every rank of c has called it.

@@ -53,7 +53,7 @@ func Ialltoall[T any](c *Comm, send, recv []T) *Request {
 // allBlocks checks the buffer that has a block for each rank, of which own may be one, and returns its bytes.
 func allBlocks[T any](call *collective, name string, all []T, own []byte) []byte {
 	call.needLength(name, len(all), call.Count, call.comm.Size())
-	call.needApart(elem.Bytes(all), own, call.comm.rank*len(own))
+	call.needApart(elem.Bytes(all), own, call.comm.core().Rank()*len(own))
 	return elem.Bytes(all)
 }
 

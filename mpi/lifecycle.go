@@ -2,11 +2,9 @@ package mpi
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 
-	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/core"
 )
 
 // Main is a whole program's main: [Init], run, and [Comm.Finalize]. An error from any
@@ -14,21 +12,12 @@ import (
 // cancel the context, so a program that catches SIGTERM can still save a checkpoint.
 func Main(run func(ctx context.Context, world *Comm) error) {
 	ctx := context.Background()
-	job, err := bootstrap.Find(ctx)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "mpi: Init:", err)
-		os.Exit(1)
-	}
-	world, err := join(ctx, job, nil)
-	if err == nil {
-		err = run(ctx, world)
-	}
-	if err == nil && !world.process.finalizing.Load() {
-		err = world.Finalize(ctx)
-	}
-	if err != nil {
-		job.Abort(1, err.Error())
-	}
+	core.Main(ctx, wording{}, func(world *core.Comm) error {
+		if err := run(ctx, (*Comm)(world)); err != nil || world.Finalizing() {
+			return err
+		}
+		return (*Comm)(world).Finalize(ctx)
+	})
 }
 
 // Init joins the job that started this process, and returns the communicator of all
@@ -38,25 +27,28 @@ func Init(ctx context.Context, opts ...Option) (*Comm, error) {
 	if ctx == nil {
 		return nil, noComm.check(ctx, "Init")
 	}
-	job, err := bootstrap.Find(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("mpi: Init: %w", err)
+	options := make([]core.Option, len(opts))
+	for i, opt := range opts {
+		options[i] = core.Option(opt)
 	}
-	world, err := join(ctx, job, opts)
-	if err != nil {
-		job.Close()
-	}
-	return world, err
+	return asComm(core.Init(ctx, wording{}, options))
+}
+
+// An Option changes how [Init] sets a rank up. All ranks should pass the same ones.
+type Option core.Option
+
+// WithTransports allows only these transports, such as "shm" or "tcp", for messages
+// to other ranks. It overrides gorun's -transports and GORUN_TRANSPORTS.
+func WithTransports(names ...string) Option {
+	return Option(core.NewOption(func(c *core.Config) { c.Allowed = names }))
 }
 
 // Abort ends the whole job with this exit status. It does not return.
 func (c *Comm) Abort(code int) {
-	if !c.usable(context.Background()) {
+	if c.Size() == 0 {
 		os.Exit(code)
 	}
-	// Only a rank that is a goroutine gets to run this.
-	defer c.process.close()
-	c.process.job.Abort(code, "")
+	c.core().Abort(code)
 }
 
 // Finalize ends this rank's part in the job. It is collective over the living ranks
@@ -70,21 +62,5 @@ func (c *Comm) Finalize(ctx context.Context) error {
 	if err := c.check(ctx, "Finalize"); err != nil {
 		return err
 	}
-	p := c.process
-	if c != p.world {
-		return c.misuse("Finalize", "this is not the world; use Free on other communicators")
-	}
-	if p.finalizing.Swap(true) {
-		return c.fail("Finalize", "it was called before", ErrFinalized)
-	}
-	mismatch, err := p.leave(ctx)
-	p.close()
-	if err != nil {
-		p.job.Close()
-		return c.explain("Finalize", Undefined, err)
-	}
-	if mismatch != "" {
-		err = c.fail("Finalize", "ranks disagreed: "+mismatch, ErrMismatch)
-	}
-	return errors.Join(err, p.job.Finalize())
+	return c.core().Finalize(ctx)
 }

@@ -3,12 +3,13 @@ package mpi
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 
+	"github.com/gorun-mpi/gorun/internal/core"
 	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // Pack copies a block of array to the start of buf, in row-major order, and returns that part of buf.
@@ -71,7 +72,7 @@ func SendrecvBlock[T any](ctx context.Context, c *Comm, array []T, send Block, d
 	}
 	if status.Count != recv.count {
 		what := fmt.Sprintf("got %d elements, but a block of shape %v has %d", status.Count, recv.shape(), recv.count)
-		return status, c.fail(target{call, engine.Receiving, status.Source, status.Tag}.String(), what, ErrType)
+		return status, c.fail(core.From(call, status.Source, status.Tag).String(), what, ErrType)
 	}
 	transfer(datatype.Unpacking, in, array, &recv)
 	return status, nil
@@ -90,4 +91,14 @@ func carve[T any](words *[]uint64, n int) []T {
 		*words = make([]uint64, need)
 	}
 	return elem.Slice[T](elem.Bytes(*words))[:n]
+}
+
+// Bytes returns the memory of s, not a copy: write it to a file to save s, or read into it to restore s.
+// The layout is this machine's, with any padding. A T that holds pointers gives [ErrType].
+func Bytes[T any](s []T) ([]byte, error) {
+	if !elem.Of[T]().Valid() {
+		what := fmt.Sprintf("%v holds pointers, so its memory means nothing to another process; use encoding/gob", reflect.TypeFor[T]())
+		return nil, noComm.fail("Bytes", what, ErrType)
+	}
+	return elem.Bytes(s), nil
 }

@@ -67,7 +67,7 @@ func IreduceScatter[T any](c *Comm, send, recv []T, counts []int, op Op[T]) *Req
 func reduceAll[T any](call *collective, c *Comm, kind coll.Kind, send, recv []T, op Op[T]) *collective {
 	if begin[T](call, c, kind, coll.None, len(send)) {
 		call.setOperands(elem.Bytes(send), elem.OpOf(op))
-		if kind != coll.Exscan || c.rank > 0 {
+		if kind != coll.Exscan || c.core().Rank() > 0 {
 			call.setResult(elem.Bytes(recv), len(recv))
 		}
 	}
@@ -112,7 +112,7 @@ func reduceScatter[T any](call *collective, c *Comm, send, recv []T, counts []in
 		if count < 0 || count > len(send) {
 			call.misuse("counts[%d] is %d, and send has %d elements", rank, count, len(send))
 		}
-		if rank == c.rank {
+		if rank == c.core().Rank() {
 			before = total
 		}
 		total += count
@@ -121,7 +121,7 @@ func reduceScatter[T any](call *collective, c *Comm, send, recv []T, counts []in
 	call.setOperands(elem.Bytes(send), elem.OpOf(op))
 	call.Recv, call.Uneven = elem.Bytes(recv), &coll.Uneven{Counts: counts}
 	call.needLength("send", len(send), total, 1)
-	call.needLength("recv", len(recv), counts[c.rank], 1)
+	call.needLength("recv", len(recv), counts[c.core().Rank()], 1)
 	call.needApart(call.Send, call.Recv, before*call.Unit)
 	return call
 }

@@ -2,8 +2,12 @@ package mpi
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
+	"github.com/gorun-mpi/gorun/internal/core"
 	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/record"
 )
 
 // A Request is an operation that was started without blocking. It owns the operation's
@@ -14,34 +18,35 @@ type Request engine.Request
 
 func (r *Request) inner() *engine.Request { return (*engine.Request)(r) }
 
-func finished(s Status, err error) *Request {
-	return (*Request)(engine.Finished(engine.Status{Source: int32(s.Source), Tag: int32(s.Tag), Count: s.Count}, err))
+// failedRequest returns a request that is done, with an error. c may be nil.
+func (c *Comm) failedRequest(err error) *Request {
+	return (*Request)(c.core().Finished(engine.Status{}, err))
 }
 
 // Wait returns the operation's result, and may be repeated. A send's [Status] is zero.
 // If ctx ends first, the request stays pending.
 func (r *Request) Wait(ctx context.Context) (Status, error) {
 	if ctx == nil {
-		return Status{}, (*Comm)(nil).check(ctx, "Wait")
+		return Status{}, noComm.check(ctx, "Wait")
 	}
-	if t := rolling.Load(); t != nil {
-		defer t.endWait(t.Begin(), r)
+	if t := core.ActiveTracer(); t != nil {
+		defer endWait(t, t.Begin(), r)
 	}
 	status, err := r.inner().Wait(ctx)
 	if err != nil {
-		err = returned(err)
+		core.MarkReturned(err)
 	}
 	return statusOf(status), err
 }
 
 // Test is [Request.Wait] that does not block. It reports whether the request is done.
 func (r *Request) Test() (Status, bool, error) {
-	if t := rolling.Load(); t != nil {
-		defer t.endWait(t.Begin(), r)
+	if t := core.ActiveTracer(); t != nil {
+		defer endWait(t, t.Begin(), r)
 	}
 	status, done, err := r.inner().Test()
 	if err != nil {
-		err = returned(err)
+		core.MarkReturned(err)
 	}
 	return statusOf(status), done, err
 }
@@ -57,10 +62,10 @@ func (r *Request) Cancel() bool { return r.inner().Cancel() }
 // A death or a revocation is said once, however many requests it failed.
 func WaitAll(ctx context.Context, reqs ...*Request) error {
 	if ctx == nil {
-		return (*Comm)(nil).check(ctx, "WaitAll")
+		return noComm.check(ctx, "WaitAll")
 	}
-	if t := rolling.Load(); t != nil {
-		defer t.endWait(t.Begin(), reqs...)
+	if t := core.ActiveTracer(); t != nil {
+		defer endWait(t, t.Begin(), reqs...)
 	}
 	var errs []error
 	for i, r := range reqs {
@@ -91,16 +96,43 @@ func appendFailures(errs []error, reqs []*Request) []error {
 	return errs
 }
 
+// joinReturned joins the errors of several requests. It says once what failed many of them.
+func joinReturned(errs []error) error {
+	var joined []error
+	type repeat struct {
+		first     error
+		at, count int
+	}
+	repeats := map[string]*repeat{}
+	for _, err := range errs {
+		core.MarkReturned(err)
+		if e, ok := errors.AsType[*core.Error](err); ok && e.Shared() {
+			if r := repeats[e.Cause]; r != nil {
+				r.count++
+				continue
+			}
+			repeats[e.Cause] = &repeat{first: err, at: len(joined), count: 1}
+		}
+		joined = append(joined, err)
+	}
+	for _, r := range repeats {
+		if r.count > 1 {
+			joined[r.at] = fmt.Errorf("%w (which failed %d requests)", r.first, r.count)
+		}
+	}
+	return errors.Join(joined...)
+}
+
 // WaitAny waits for one of the requests, which must all be this rank's. It sets that
 // entry to nil, and returns its index and result. If all are nil it returns [Undefined].
 func WaitAny(ctx context.Context, reqs []*Request) (int, Status, error) {
 	if ctx == nil {
-		return Undefined, Status{}, (*Comm)(nil).check(ctx, "WaitAny")
+		return Undefined, Status{}, noComm.check(ctx, "WaitAny")
 	}
 	var first *Request
-	if t := rolling.Load(); t != nil {
+	if t := core.ActiveTracer(); t != nil {
 		span := t.Begin()
-		defer func() { t.endWait(span, first) }()
+		defer func() { endWait(t, span, first) }()
 	}
 	index, err := engine.WaitAny(ctx, len(reqs), func(i int) *engine.Request { return reqs[i].inner() })
 	if index < 0 {
@@ -108,5 +140,16 @@ func WaitAny(ctx context.Context, reqs []*Request) (int, Status, error) {
 	}
 	first, reqs[index] = reqs[index], nil
 	status, err := first.inner().Wait(ctx)
-	return index, statusOf(status), returned(err)
+	if err != nil {
+		core.MarkReturned(err)
+	}
+	return index, statusOf(status), err
+}
+
+// endWait ends a traced call that may have seen some of these requests finish.
+func endWait(t *core.Tracer, span *record.Span, reqs ...*Request) {
+	for _, r := range reqs {
+		t.WaitedFor(span, r.inner())
+	}
+	span.End()
 }

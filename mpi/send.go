@@ -4,125 +4,86 @@ import (
 	"context"
 	"math"
 
+	"github.com/gorun-mpi/gorun/internal/core"
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
 // Send sends buf to rank dest, and returns once buf may be reused. Up to 16 KiB it
 // needs no receive, while dest has less than about 64 MiB unmatched. A longer one may wait for its receive.
 func Send[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
-	ep, kind := c.connected(dest, tag), elem.Recent[T]()
-	if ep == nil || !kind.Valid() || ctx == nil {
-		return sendWithCare(ctx, c, buf, target{"Send", engine.Sending, dest, tag}, (*engine.Channel).Send)
+	ep, kind := c.core().Connected(dest), elem.Recent[T]()
+	if ep == nil || !isTag(tag) || !kind.Valid() || core.ActiveTracer() != nil || ctx == nil {
+		return sendSlow(ctx, c, buf, dest, tag)
 	}
-	if err := c.channel.Send(ctx, ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)); err != nil {
-		return c.explainAt(target{"Send", engine.Sending, dest, tag}, err)
+	if err := c.core().Channel().Send(ctx, ep, c.core().Envelope(tag, kind, len(buf)), elem.Bytes(buf)); err != nil {
+		return c.core().ExplainAt(core.To("Send", dest, tag), err)
 	}
 	return nil
 }
 
-// Ssend is [Send] that returns only once a receive has matched the message.
-func Ssend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
-	return sendWithCare(ctx, c, buf, target{"Ssend", engine.Sending, dest, tag}, (*engine.Channel).Ssend)
-}
-
-// sendWithCare is a send that may be the first of its kind, misused or recorded.
-func sendWithCare[T any](ctx context.Context, c *Comm, buf []T, to target,
-	send func(*engine.Channel, context.Context, *engine.Endpoint, engine.Envelope, []byte) error,
-) error {
-	ep, kind := c.route(ctx, to.rank, to.tag), elem.Of[T]()
-	if ep == nil || !kind.Valid() {
+// sendSlow is a send that may be the first of its kind, misused or traced.
+func sendSlow[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
+	to, b := core.To("Send", dest, tag), bufferOf(buf, elem.Of[T]())
+	if !c.accepts(ctx, to, b.Type) {
 		return refuse[T](ctx, c, to)
 	}
-	if t := c.tape(); t != nil {
-		defer t.sending(c, to.rank, to.tag, len(elem.Bytes(buf))).End()
+	return c.core().Send(ctx, to, b)
+}
+
+// Ssend is [Send] that returns only once a receive has matched the message.
+func Ssend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
+	to, b := core.To("Ssend", dest, tag), bufferOf(buf, elem.Of[T]())
+	if !c.accepts(ctx, to, b.Type) {
+		return refuse[T](ctx, c, to)
 	}
-	return c.explainAt(to, send(c.channel, ctx, ep, c.envelope(to.tag, kind, len(buf)), elem.Bytes(buf)))
+	return c.core().Ssend(ctx, to, b)
 }
 
 // Isend starts a [Send]. The request owns buf until it is done, and carries any error.
 func Isend[T any](c *Comm, buf []T, dest, tag int) *Request {
-	ep, kind := c.connected(dest, tag), elem.Recent[T]()
-	if ep == nil || !kind.Valid() {
-		return isendWithCare(c, buf, dest, tag)
+	ep, kind := c.core().Connected(dest), elem.Recent[T]()
+	if ep == nil || !isTag(tag) || !kind.Valid() || core.ActiveTracer() != nil {
+		return isendSlow(c, buf, dest, tag)
 	}
-	return (*Request)(c.channel.Isend(ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
+	return (*Request)(c.core().Channel().Isend(ep, c.core().Envelope(tag, kind, len(buf)), elem.Bytes(buf)))
 }
 
-func isendWithCare[T any](c *Comm, buf []T, dest, tag int) *Request {
-	ep, kind := c.route(context.Background(), dest, tag), elem.Of[T]()
-	if ep == nil || !kind.Valid() {
-		return finished(Status{}, c.noteFailure(refuse[T](context.Background(), c, target{"Isend", engine.Sending, dest, tag})))
+func isendSlow[T any](c *Comm, buf []T, dest, tag int) *Request {
+	to, b := core.To("Isend", dest, tag), bufferOf(buf, elem.Of[T]())
+	if !c.accepts(context.Background(), to, b.Type) {
+		return c.failedRequest(refuse[T](context.Background(), c, to))
 	}
-	if t := c.tape(); t != nil {
-		span := t.sending(c, dest, tag, len(elem.Bytes(buf)))
-		return t.started(span, c.channel.Isend(ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
-	}
-	return (*Request)(c.channel.Isend(ep, c.envelope(tag, kind, len(buf)), elem.Bytes(buf)))
+	return (*Request)(c.core().Isend(to, b))
 }
 
-func (c *Comm) envelope(tag int, kind elem.Type, count int) engine.Envelope {
-	return engine.Envelope{Source: int32(c.rank), Tag: int32(tag), Type: uint64(kind), Count: count}
+func bufferOf[T any](buf []T, kind elem.Type) core.Buffer {
+	return core.Buffer{Bytes: elem.Bytes(buf), Type: kind, Count: len(buf), Unit: elem.Size[T]()}
 }
 
-// connected is route and origin for a rank that has been used before, while no tape rolls. It is inlined.
-func (c *Comm) connected(rank, tag int) *engine.Endpoint {
-	if c == nil || uint(rank) >= uint(len(c.worldRanks)) || uint(tag) > math.MaxInt32 || rolling.Load() != nil {
-		return nil
-	}
-	return c.process.endpoints[c.worldRanks[rank]].Load()
+// accepts reports that the arguments of a point-to-point call are sound. If they are not, refuse says why.
+func (c *Comm) accepts(ctx context.Context, t *core.Target, kind elem.Type) bool {
+	return c.usable(ctx) && c.hasPeer(t) && hasTag(t) && kind.Valid()
 }
 
-// route returns the endpoint for a send, or nil if there is none or an argument is bad.
-func (c *Comm) route(ctx context.Context, dest, tag int) *engine.Endpoint {
-	if !c.has(dest) || uint(tag) > math.MaxInt32 || ctx == nil {
-		return nil
-	}
-	ep, _ := c.process.endpoint(c.worldRanks[dest])
-	return ep
+func (c *Comm) hasPeer(t *core.Target) bool {
+	return c.core().Has(t.Rank) || t.Rank == ProcNull || t.Receiving && t.Rank == AnySource
 }
 
-// refuse says why a call has no route or no type. It returns nil for ProcNull.
-func refuse[T any](ctx context.Context, c *Comm, to target) error {
-	if err := c.checkTarget(ctx, to); err != nil {
-		return err
-	}
-	if !elem.Of[T]().Valid() {
-		return pointerTypeError[T](c, to.String())
-	}
-	return c.explainAt(to, c.obstacle(to.rank))
+func isTag(tag int) bool { return uint(tag) <= math.MaxInt32 }
+
+func hasTag(t *core.Target) bool {
+	return isTag(t.Tag) || t.Receiving && t.Tag == AnyTag
 }
 
-func (c *Comm) checkTarget(ctx context.Context, t target) error {
-	receiving := t.direction == engine.Receiving
+func refuse[T any](ctx context.Context, c *Comm, t *core.Target) error {
 	switch {
 	case !c.usable(ctx):
 		return c.check(ctx, t.String())
-	case !c.has(t.rank) && t.rank != ProcNull && (!receiving || t.rank != AnySource):
-		return c.noSuchRank(t.String(), t.rank)
-	case uint(t.tag) > math.MaxInt32 && (!receiving || t.tag != AnyTag):
+	case !c.hasPeer(t):
+		return c.core().NoSuchRank(t.String(), t.Rank)
+	case !hasTag(t):
 		return c.misuse(t.String(), "tags are 0 to %d", math.MaxInt32)
 	default:
-		return nil
+		return pointerTypeError[T](c, t.String())
 	}
-}
-
-// obstacle says, as the channel would, why a call that never gets that far cannot deal with a rank or ProcNull.
-func (c *Comm) obstacle(rank int) (err error) {
-	switch {
-	case c.freed.Load() || c.process.closed.Load():
-		err = engine.ErrClosed
-	case c.revoked.Load():
-		err = engine.ErrRevoked
-	case c.has(rank):
-		_, err = c.process.endpoint(c.worldRanks[rank])
-	}
-	return err
-}
-
-func (c *Comm) explainAt(t target, err error) error {
-	if err == nil {
-		return nil
-	}
-	return c.explain(t.String(), t.rank, err)
 }

@@ -17,12 +17,12 @@ type State uint8
 const (
 	Open State = iota
 	Decided
-	// Deserted means that a living rank will never vote.
-	Deserted
+	// Abandoned means that a living rank will never vote.
+	Abandoned
 )
 
-// A Letter is a message that the machine's user must send.
-type Letter struct {
+// A Send is a message that the machine's user must send.
+type Send struct {
 	To int
 	Message
 }
@@ -43,18 +43,18 @@ type Machine struct {
 	awaited  []int // the children that have yet to send it
 	subtree  bool  // the AND so far
 
-	outbox []Letter
+	outbox []Send
 }
 
 // fanOut trades the depth of the tree against the connections of each rank.
 const fanOut = 4
 
 // Start casts a rank's vote, given the ranks that it knows to be dead.
-func Start(rank, size int, ok bool, dead []int) (*Machine, []Letter) {
+func Start(rank, size int, ok bool, dead []int) (*Machine, []Send) {
 	return start(rank, tree{size: size, fanOut: fanOut}, ok, dead)
 }
 
-func start(rank int, t tree, ok bool, dead []int) (*Machine, []Letter) {
+func start(rank int, t tree, ok bool, dead []int) (*Machine, []Send) {
 	m := &Machine{rank: rank, ok: ok, tree: t}
 	m.tree.exclude(dead)
 	m.enterView()
@@ -73,7 +73,7 @@ func (m *Machine) Outcome() (Decision, State) {
 func (m *Machine) Dead() []int { return m.tree.dead }
 
 // Died tells the machine of another rank's death.
-func (m *Machine) Died(rank int) []Letter {
+func (m *Machine) Died(rank int) []Send {
 	if m.state == Open && rank != m.rank && m.tree.exclude([]int{rank}) {
 		m.enterView()
 	}
@@ -81,12 +81,12 @@ func (m *Machine) Died(rank int) []Letter {
 }
 
 // Receive gives the machine a message. Messages may come in any order.
-func (m *Machine) Receive(from int, message Message) []Letter {
+func (m *Machine) Receive(from int, message Message) []Send {
 	switch {
 	case !m.trusts(from, message):
 	case m.state != Open:
 		if answer, due := AnswerFromOutside(message); due {
-			m.outbox = append(m.outbox, Letter{from, answer})
+			m.outbox = append(m.outbox, Send{from, answer})
 		}
 	case message.Kind == Done:
 		m.finish(from)
@@ -165,7 +165,7 @@ func (m *Machine) hold(proposal Decision) {
 
 // finish tells every neighbour but the rank that told this one.
 func (m *Machine) finish(teller int) {
-	if m.state = Deserted; m.held != nil {
+	if m.state = Abandoned; m.held != nil {
 		m.state = Decided
 	}
 	for _, rank := range append(m.children, m.parent) {
@@ -178,12 +178,12 @@ func (m *Machine) finish(teller int) {
 func (m *Machine) send(message Message, to ...int) {
 	message.View = m.tree.dead
 	for _, rank := range to {
-		m.outbox = append(m.outbox, Letter{rank, message})
+		m.outbox = append(m.outbox, Send{rank, message})
 	}
 }
 
-func (m *Machine) takeOutbox() []Letter {
-	letters := m.outbox
+func (m *Machine) takeOutbox() []Send {
+	sends := m.outbox
 	m.outbox = nil
-	return letters
+	return sends
 }

@@ -16,7 +16,7 @@ type job struct {
 	shape  tree
 	ranks  []member
 	events []event
-	// A rank that dies may lose any of its letters, as if halfway through sending them.
+	// A rank that dies may lose any of its sends, as if halfway through sending them.
 	sent  int
 	steps int
 }
@@ -53,8 +53,8 @@ func newJob(size int, seed uint64) *job {
 	return j
 }
 
-func (j *job) post(from int, letters []Letter) {
-	for _, l := range letters {
+func (j *job) post(from int, sends []Send) {
+	for _, l := range sends {
 		j.sent++
 		j.events = append(j.events, event{receives, l.To, from, Packet{Message: l.Message}.Encode()})
 	}
@@ -73,10 +73,10 @@ func (j *job) step() {
 			j.post(e.to, r.machine.Died(e.from))
 		}
 	case e.kind == votes && !r.absent:
-		var letters []Letter
+		var sends []Send
 		r.knownAtVote = slices.Clone(r.known)
-		r.machine, letters = start(e.to, j.shape, r.ok, r.known)
-		j.post(e.to, letters)
+		r.machine, sends = start(e.to, j.shape, r.ok, r.known)
+		j.post(e.to, sends)
 		j.events = append(j.events, r.early...)
 	case e.kind == receives:
 		j.deliver(e)
@@ -89,7 +89,7 @@ func (j *job) deliver(e event) {
 	switch {
 	case r.absent || r.machine != nil && r.machine.state != Open: // it has forgotten all
 		if answer, due := AnswerFromOutside(p.Message); due {
-			j.post(e.to, []Letter{{e.from, answer}})
+			j.post(e.to, []Send{{e.from, answer}})
 		}
 	case r.machine == nil:
 		r.early = append(r.early, e)
@@ -256,7 +256,7 @@ func FuzzMachineTakesAnyPacket(f *testing.F) {
 		require.Equal(t, b, p.Encode())
 		m, _ := Start(2, 12, true, nil)
 		for _, l := range m.Receive(p.From, p.Message) {
-			require.True(t, l.To >= 0 && l.To < 12 && l.To != 2, "a letter to rank %d", l.To)
+			require.True(t, l.To >= 0 && l.To < 12 && l.To != 2, "a send to rank %d", l.To)
 		}
 	})
 }

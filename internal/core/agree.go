@@ -1,0 +1,91 @@
+package core
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gorun-mpi/gorun/internal/agree"
+	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/engine"
+)
+
+// Agree returns the AND of ok over the ranks that survive.
+func (c *Comm) Agree(ctx context.Context, ok bool) (bool, error) {
+	in, err := c.vote(coll.Agree, ok, nil)
+	if err != nil {
+		return false, err
+	}
+	decision, err := c.decide(ctx, coll.Agree, in)
+	return decision.OK, err
+}
+
+// Shrink returns a communicator of the ranks that survive.
+func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
+	var child *Comm
+	var openErr error
+	in, err := c.vote(coll.Shrink, true, func(number uint64) {
+		child, openErr = c.rt.openComm(c.context.shrunk(number))
+	})
+	if err != nil {
+		return nil, err
+	}
+	if openErr != nil {
+		return nil, c.Explain("Shrink", Undefined, openErr)
+	}
+	decision, err := c.decide(ctx, coll.Shrink, in)
+	if err != nil {
+		// The vote stands, so the others may yet get the communicator.
+		in.afterEnd(func() {
+			if decision, state, _ := in.await(context.Background()); state == agree.Decided {
+				child.join(c.survivors(decision))
+				child.team.Revoke("a rank cancelled the Shrink that made it")
+			}
+			child.Free()
+		})
+		return nil, err
+	}
+	child.join(c.survivors(decision))
+	return child, nil
+}
+
+// afterEnd runs f on a goroutine of its own once the instance has ended. Until then it takes none.
+func (in *instance) afterEnd(f func()) {
+	in.request.OnDone(func(engine.Status, error) { go f() })
+}
+
+func (c *Comm) survivors(d agree.Decision) group {
+	return c.subgroup(c.ranksWhere(func(rank int) bool {
+		_, died := slices.BinarySearch(d.Dead, rank)
+		return !died
+	}))
+}
+
+func (c *Comm) vote(kind coll.Kind, ok bool, prepare func(number uint64)) (*instance, error) {
+	c.order.Lock()
+	defer c.order.Unlock()
+	if c.team.Pass(kind); kind == coll.Shrink {
+		c.recovering.Store(true)
+	}
+	if in := c.agreements.vote(ok, prepare); in != nil {
+		return in, nil
+	}
+	return nil, c.Fail(Finalized, kind.String(), closedText)
+}
+
+func (c *Comm) decide(ctx context.Context, kind coll.Kind, in *instance) (agree.Decision, error) {
+	if t := c.Tracer(); t != nil {
+		defer t.Begin().End()
+	}
+	decision, state, err := in.await(ctx)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		err = c.explainCollective(coll.Signature{Kind: kind}, c.team.Cancel(ctx.Err()))
+	case err != nil:
+		err = c.Explain(kind.String(), Undefined, err)
+	case state == agree.Abandoned:
+		detail := "a rank has entered Finalize, or freed the communicator, without calling " + kind.String()
+		c.team.Forsake(detail)
+		err = c.Fail(Finalized, kind.String(), detail)
+	}
+	return decision, err
+}

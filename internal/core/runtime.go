@@ -1,0 +1,227 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/core/polling"
+	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/rankmap"
+	"github.com/gorun-mpi/gorun/internal/rma"
+	"github.com/gorun-mpi/gorun/internal/spin"
+	"github.com/gorun-mpi/gorun/transport/uct"
+)
+
+// A Runtime is one rank's state, which its communicators share.
+type Runtime struct {
+	config     Config
+	job        bootstrap.Job
+	log        *slog.Logger
+	worker     *engine.Worker
+	memory     *rma.Service
+	hub        *coll.Hub
+	agreements *agreementService
+	world      *Comm
+	// closing carries the votes of Finalize.
+	closing *series
+
+	// joined is closed once self is set and the table is filled, or they never will be.
+	joined    chan struct{}
+	self      *process
+	processes processTable
+
+	// departed says that this rank has passed the last vote of Finalize, and so needs no link any more. closed is set under the lock.
+	finalizing, departed, closed atomic.Bool
+	failed                       failedRequests
+	dependents                   dependents
+	polling                      polling.Waits
+
+	mu      sync.Mutex // guards what follows, and each Comm's wildcards
+	comms   map[*Comm]struct{}
+	handled []*process // the first of the deaths
+}
+
+// Config is what a binding may choose about a rank.
+type Config struct {
+	Wording Wording
+	// Allowed names the transports that may be used.
+	Allowed []string
+
+	// These are for tests. They stand in for the build's transports, each world rank's host, and standard error.
+	Transports []uct.Transport
+	HostOf     func(rank int) int
+	Warnings   io.Writer
+}
+
+// An Option changes the Config that the job has given.
+type Option struct{ apply func(*Config) }
+
+// NewOption returns the Option that calls apply.
+func NewOption(apply func(*Config)) Option { return Option{apply} }
+
+var waitPolicies = map[bootstrap.Cores]engine.WaitPolicy{
+	bootstrap.Dedicated:  engine.Spin,
+	bootstrap.Crowded:    engine.YieldCore,
+	bootstrap.Throttled:  engine.SleepEarly,
+	bootstrap.OneProcess: engine.YieldGoroutine,
+}
+
+// Init joins the job that started this process, and returns its world.
+func Init(ctx context.Context, wording Wording, opts []Option) (*Comm, error) {
+	job, err := bootstrap.Find(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("mpi: Init: %w", err)
+	}
+	world, err := join(ctx, job, wording, opts)
+	if err != nil {
+		job.Close()
+	}
+	return world, err
+}
+
+// Main is Init and then run. An error from either ends the job with status 1.
+func Main(ctx context.Context, wording Wording, run func(world *Comm) error) {
+	job, err := bootstrap.Find(ctx)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "mpi: Init:", err)
+		os.Exit(1)
+	}
+	world, err := join(ctx, job, wording, nil)
+	if err == nil {
+		err = run(world)
+	}
+	if err != nil {
+		job.Abort(1, err.Error())
+	}
+}
+
+func join(ctx context.Context, job bootstrap.Job, wording Wording, opts []Option) (*Comm, error) {
+	self := job.Self()
+	config := Config{Wording: wording, Allowed: self.Transports, Warnings: cmp.Or[io.Writer](self.Warnings, os.Stderr)}
+	for _, opt := range opts {
+		if opt.apply != nil {
+			opt.apply(&config)
+		}
+	}
+	rt := &Runtime{config: config, job: job, joined: make(chan struct{}), comms: map[*Comm]struct{}{}}
+	rt.processes.latest = make(map[int]*process, self.Size)
+	err := rt.open(self)
+	if err == nil {
+		err = rt.exchangeAddresses(ctx, self)
+	}
+	if err != nil {
+		rt.close()
+	}
+	close(rt.joined)
+	if err != nil {
+		return nil, fmt.Errorf("mpi: rank %d: Init: %w", self.Rank, err)
+	}
+	if self.Profile || self.Trace {
+		rt.startTracing(self.Trace)
+	}
+	job.Watch(rt.onDeath)
+	job.Listen(rt.onNote)
+	job.Observe(observer{rt})
+	return rt.world, nil
+}
+
+// open makes all that must be ready before another rank learns this one's address.
+func (rt *Runtime) open(self bootstrap.Self) (err error) {
+	config := engine.Config{
+		Key: self.Key, Transports: rt.config.Transports, Allowed: rt.config.Allowed, Devices: self.Devices, LoopbackOnly: self.OneHost,
+		Ports: self.Ports, Encrypt: self.Encrypt,
+		Peers: self.Size, Waiting: waitPolicies[self.Cores], OnPeerEnd: rt.onPeerEnd,
+	}
+	config.Supervise(self.Timeout, rt.onOutage)
+	if rt.log, err = newLogger(self.Rank, &rt.processes); err != nil {
+		return err
+	}
+	config.Logger = rt.log
+	if rt.worker, err = engine.NewWorker(config); err != nil {
+		return err
+	}
+	rt.memory = rma.NewService(rt.worker)
+	rt.hub, err = coll.NewHub(rt.worker, uint64(controlContext), coll.HubConfig{Crowded: self.Cores != bootstrap.Dedicated, Processes: self.Cores == bootstrap.Crowded})
+	if err != nil {
+		return err
+	}
+	if rt.agreements, err = newAgreementService(rt); err != nil {
+		return err
+	}
+	if rt.world, err = rt.openComm(worldContext); err != nil {
+		return err
+	}
+	rt.closing = rt.agreements.openSeries(finalizeContext, rt.world)
+	return nil
+}
+
+// exchangeAddresses fills the table of processes, and gives the world its group.
+func (rt *Runtime) exchangeAddresses(ctx context.Context, self bootstrap.Self) error {
+	members, err := rt.job.Exchange(ctx, rt.worker.Address())
+	if err != nil {
+		return err
+	}
+	for rank, m := range members {
+		if rt.config.HostOf != nil {
+			m.Host = rt.config.HostOf(rank)
+		}
+		if p := rt.processes.add(rank, m); len(m.Address) == 0 { // Watch will tell of it too, but perhaps after the first call
+			p.endpoint.Store(rt.worker.Absent(p.died()))
+			rt.processes.record(p, dead)
+		}
+	}
+	rt.self = rt.processes.ofWorldRank(self.Rank)
+	world := rt.newGroup(rankmap.Range(len(members)))
+	if self.Cores == bootstrap.Crowded {
+		spin.TakeSeat(slices.Index(world.ranksOnHost(rt.self.Host), world.rank))
+	}
+	rt.world.join(world)
+	return nil
+}
+
+// connect returns the endpoint for a process, which it makes on first use.
+func (rt *Runtime) connect(p *process) (*engine.Endpoint, error) {
+	if ep := p.endpoint.Load(); ep != nil {
+		return ep, nil
+	}
+	ep, err := rt.worker.Connect(p.Address)
+	if err != nil {
+		return nil, fmt.Errorf("%w to world rank %d: %w", coll.ErrNoRoute, p.worldRank, err)
+	}
+	p.endpoint.CompareAndSwap(nil, ep)
+	return p.endpoint.Load(), nil
+}
+
+// peerOf returns the process that has a worker. That is nil if none does, or if this rank has closed.
+func (rt *Runtime) peerOf(worker uint64) *process {
+	if rt.closed.Load() {
+		return nil
+	}
+	return rt.processes.ofWorker(uct.WorkerID(worker))
+}
+
+// close frees all that the rank has, but for its job.
+func (rt *Runtime) close() {
+	rt.mu.Lock()
+	rt.closed.Store(true)
+	for c := range rt.comms {
+		c.wildcards.stop()
+	}
+	rt.mu.Unlock()
+	if rt.worker != nil {
+		_ = rt.worker.Close()
+	}
+	rt.dependents.each(Dependent.Close)
+	if rt.hub != nil {
+		rt.hub.Close()
+	}
+}
