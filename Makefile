@@ -29,7 +29,8 @@ test-cluster: ## real ssh hosts and Slurm, in namespaces; needs root on Debian
 test-rdma: ## the tag rdma, on Soft-RoCE in an emulated machine; needs root on Debian
 	testbeds/with-rdma true
 	go build -tags rdma -o bin/rdma/ ./cmd/gorun ./examples/hello ./examples/ucthello ./examples/clientserver
-	go test -tags rdma -c -o bin/rdma/ ./transport/uct/rdma ./transport/uct/rdmacm ./internal/engine ./internal/rma ./transport/ucp ./mpi
+	go test -tags rdma -c -o bin/rdma/ ./transport/uct/rdma ./transport/uct/rdmacm ./internal/engine ./internal/rma ./transport/ucp \
+		./mpi ./internal/core ./internal/core/window ./internal/coll/integration
 	testbeds/with-rdma testbeds/rdma-checks bin/rdma
 
 lint: ## needs libibverbs-dev and librdmacm-dev

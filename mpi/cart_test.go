@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
@@ -139,7 +140,7 @@ func TestRanksThatDisagreeOnAGridGetErrMismatch(t *testing.T) {
 }
 
 func TestNilPeriodicWrapsNoDimension(t *testing.T) {
-	run(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+	harness.Run(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		grid, err := world.Cart(ctx, []int{2, 2}, [][]bool{nil, {false, false}}[world.Rank()%2])
 		require.NoError(t, err)
 		assert.Equal(t, []int{mpi.ProcNull, mpi.ProcNull, 3}, []int{grid.RankAt(2, 0), grid.RankAt(0, -1), grid.RankAt(1, 1)})

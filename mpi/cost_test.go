@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -30,8 +31,8 @@ func memoryStats() (stats runtime.MemStats) {
 func TestHotCallsAllocateNothing(t *testing.T) {
 	const calls, tries = 20, 50
 	type particle struct{ X, Y float64 }
-	runEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		if !warmUp(ctx, t, c) && racing() {
+	harness.RunEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		if !harness.WarmUp(ctx, t, c) && racing() {
 			return // the detector's pointer checks move the arguments of system calls to the heap
 		}
 		x, p, peer := make([]float64, 4), make([]particle, 2), 1-c.Rank()
@@ -39,12 +40,12 @@ func TestHotCallsAllocateNothing(t *testing.T) {
 			name string
 			call func() error
 		}{
-			{"Send and Recv", func() error { _ = mpi.Send(ctx, c, x, peer, 0); return errorOf(mpi.Recv(ctx, c, x, peer, 0)) }},
+			{"Send and Recv", func() error { _ = mpi.Send(ctx, c, x, peer, 0); return harness.ErrorOf(mpi.Recv(ctx, c, x, peer, 0)) }},
 			{"wildcards", func() error {
 				_ = mpi.Send(ctx, c, p, peer, 0)
-				return errorOf(mpi.Recv(ctx, c, p, mpi.AnySource, mpi.AnyTag))
+				return harness.ErrorOf(mpi.Recv(ctx, c, p, mpi.AnySource, mpi.AnyTag))
 			}},
-			{"ProcNull", func() error { return errorOf(mpi.Sendrecv(ctx, c, x, mpi.ProcNull, 0, x, mpi.ProcNull, 0)) }},
+			{"ProcNull", func() error { return harness.ErrorOf(mpi.Sendrecv(ctx, c, x, mpi.ProcNull, 0, x, mpi.ProcNull, 0)) }},
 			{"Barrier", func() error { return c.Barrier(ctx) }},
 			{"Allreduce", func() error { return mpi.Allreduce(ctx, c, x, x, mpi.Sum) }},
 		} {
@@ -72,9 +73,9 @@ func processorTime(t *testing.T) time.Duration {
 
 func TestWaitingRankSleeps(t *testing.T) {
 	const window, tries = 100 * time.Millisecond, 20
-	runEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		other := dup(ctx, t, c)
-		warmUp(ctx, t, c)
+	harness.RunEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		other := harness.Dup(ctx, t, c)
+		harness.WarmUp(ctx, t, c)
 		if c.Rank() == 0 {
 			used := window
 			for try := 0; try < tries && used >= window/50; try++ {
@@ -83,13 +84,13 @@ func TestWaitingRankSleeps(t *testing.T) {
 				used = processorTime(t) - before
 			}
 			assert.Less(t, used, window/50, "under 2% of a core")
-			signal(ctx, t, c, 1)
+			harness.Signal(ctx, t, c, 1)
 		}
 		var waiting sync.WaitGroup
 		waiting.Go(func() { assert.NoError(t, c.Barrier(ctx)) })
-		waiting.Go(func() { assert.NoError(t, errorOf(other.Agree(ctx, true))) })
+		waiting.Go(func() { assert.NoError(t, harness.ErrorOf(other.Agree(ctx, true))) })
 		if c.Rank() == 1 {
-			awaitSignal(ctx, t, c, 0)
+			harness.AwaitSignal(ctx, t, c, 0)
 		}
 		waiting.Wait()
 	})
@@ -97,19 +98,19 @@ func TestWaitingRankSleeps(t *testing.T) {
 
 func TestTenThousandCommunicatorsWorkAndLeaveNothingBehind(t *testing.T) {
 	const count = 10_000
-	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		// liveAfter returns the size of the heap once some communicators have come and gone.
 		liveAfter := func(count, perBatch int) int64 {
 			for range count / perBatch {
 				comms := make([]*mpi.Comm, perBatch)
 				for i := range comms {
-					comms[i] = dup(ctx, t, world)
-					send(ctx, t, comms[i], 1-world.Rank(), 0, i)
+					comms[i] = harness.Dup(ctx, t, world)
+					harness.Send(ctx, t, comms[i], 1-world.Rank(), 0, i)
 				}
 				for i, c := range comms {
 					if i%10 == 0 || perBatch < count && i%2 == 0 { // the other messages are dropped
-						require.Equal(t, []int{i}, receive[int](ctx, t, c, mpi.AnySource, 0))
-						require.NoError(t, errorOf(c.Agree(ctx, true)))
+						require.Equal(t, []int{i}, harness.Receive[int](ctx, t, c, mpi.AnySource, 0))
+						require.NoError(t, harness.ErrorOf(c.Agree(ctx, true)))
 					}
 					c.Free()
 				}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
@@ -249,7 +250,7 @@ func TestCheckpointOfAGridRestoresOnOtherRanksOnlyAsSlabs(t *testing.T) {
 
 func TestCheckpointOfAnotherLengthIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state")
-	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		require.NoError(t, saveCheckpoint(ctx, world, path, make([]float64, 3)))
 		shorter, longer := loadCheckpoint(ctx, world, path, make([]float64, 2)), loadCheckpoint(ctx, world, path, make([]float64, 4))
 		if world.Rank() == 1 {

@@ -19,11 +19,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
 func init() {
-	deathSeeds = 200
 	programs["flood"], programs["huge"], programs["allreduce"] = program(flood), program(sendHuge), program(allreduceHuge)
 }
 
@@ -32,11 +32,11 @@ func launch(t *testing.T, name string, ranks int) {
 	gorun := filepath.Join(t.TempDir(), "gorun")
 	said, err := exec.Command("go", "build", "-buildvcs=false", "-o", gorun, "../cmd/gorun").CombinedOutput()
 	require.NoError(t, err, "%s", said)
-	eachSetup(t, func(t *testing.T, s setup) {
-		if s.name != s.transport {
+	harness.EachSetup(t, func(t *testing.T, s harness.Setup) {
+		if s.Name != s.Transport {
 			t.Skip("gorun has no flag for this")
 		}
-		output, status := runProgram(t, name, gorun, "-np", fmt.Sprint(ranks), "-transports", s.transport, "-timeout", "5m")
+		output, status := runProgram(t, name, gorun, "-np", fmt.Sprint(ranks), "-transports", s.Transport, "-timeout", "5m")
 		require.Zero(t, status, output)
 		require.Contains(t, output, "ok")
 		t.Log(output)

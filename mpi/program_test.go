@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/leak"
 	"github.com/gorun-mpi/gorun/internal/testbed"
 	"github.com/gorun-mpi/gorun/mpi"
 )
@@ -71,4 +72,12 @@ func TestMainEndsAsItsProgramDoes(t *testing.T) {
 		assert.Equal(t, want.output, output, name)
 		assert.Equal(t, want.status, status, name)
 	}
+}
+
+func TestMain(m *testing.M) {
+	if name := os.Getenv(programVariable); name != "" {
+		programs[name]()
+		return
+	}
+	leak.Main(m)
 }

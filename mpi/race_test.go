@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/mpi"
 )
@@ -85,10 +86,12 @@ func TestRaceDetectorSeesThatAPendingRequestOwnsItsBuffers(t *testing.T) {
 // The detector fails this test if it raises a false alarm.
 func TestEveryWayToSeeARequestDoneGivesItsBuffersBack(t *testing.T) {
 	ways := map[string]func(ctx context.Context, r *mpi.Request) error{
-		"Wait":    func(ctx context.Context, r *mpi.Request) error { return errorOf(r.Wait(ctx)) },
+		"Wait":    func(ctx context.Context, r *mpi.Request) error { return harness.ErrorOf(r.Wait(ctx)) },
 		"WaitAll": func(ctx context.Context, r *mpi.Request) error { return mpi.WaitAll(ctx, r) },
-		"WaitAny": func(ctx context.Context, r *mpi.Request) error { return lastError(mpi.WaitAny(ctx, []*mpi.Request{r})) },
-		"Done":    func(_ context.Context, r *mpi.Request) error { <-r.Done(); return nil },
+		"WaitAny": func(ctx context.Context, r *mpi.Request) error {
+			return harness.LastError(mpi.WaitAny(ctx, []*mpi.Request{r}))
+		},
+		"Done": func(_ context.Context, r *mpi.Request) error { <-r.Done(); return nil },
 		"Test": func(_ context.Context, r *mpi.Request) error {
 			for {
 				if _, done, err := r.Test(); done {
@@ -103,18 +106,18 @@ func TestEveryWayToSeeARequestDoneGivesItsBuffersBack(t *testing.T) {
 			return err
 		},
 	}
-	runEverywhere(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.RunEverywhere(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		for name, await := range ways {
-			for _, size := range []int{1, long} {
-				out, in, sum := noise(1, size), make([]byte, size), noise(2, size)
+			for _, size := range []int{1, harness.Long} {
+				out, in, sum := harness.RandomBytes(1, size), make([]byte, size), harness.RandomBytes(2, size)
 				for _, r := range []*mpi.Request{
 					mpi.Irecv(c, in, 0, 0), mpi.Isend(c, out, 0, 0), mpi.Ibcast(c, out, 0), mpi.Iallreduce(c, sum, sum, mpi.Sum),
 				} {
-					assert.Equal(t, noise(1, 1), out[:1], "what is only sent may be read")
+					assert.Equal(t, harness.RandomBytes(1, 1), out[:1], "what is only sent may be read")
 					require.NoError(t, await(ctx, r), name)
 				}
 				require.Equal(t, out, in, name)
-				require.Equal(t, noise(2, size), sum, name)
+				require.Equal(t, harness.RandomBytes(2, size), sum, name)
 				out[0], in[0], sum[0] = 0, 0, 0
 			}
 		}
@@ -122,10 +125,10 @@ func TestEveryWayToSeeARequestDoneGivesItsBuffersBack(t *testing.T) {
 }
 
 func TestReceivesPostedIntoOneBufferKeepWhatMatched(t *testing.T) {
-	run(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		buf := []int{0, 0}
 		unmatched, matched := mpi.Irecv(c, buf, 0, 0), mpi.Irecv(c, buf, 0, 1)
-		send(ctx, t, c, 0, 1, 7)
+		harness.Send(ctx, t, c, 0, 1, 7)
 		require.NoError(t, mpi.WaitAll(ctx, matched))
 		require.True(t, unmatched.Cancel())
 		assert.Equal(t, []int{7, 0}, buf)
@@ -134,11 +137,11 @@ func TestReceivesPostedIntoOneBufferKeepWhatMatched(t *testing.T) {
 
 func TestCancelRevokeAndFinalizeGiveBuffersBack(t *testing.T) {
 	buffers := make([][1]int, 5)
-	run(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		require.True(t, mpi.Irecv(c, buffers[0][:], 0, 0).Cancel())
 		buffers[0][0] = 1
 
-		twin := dup(ctx, t, c)
+		twin := harness.Dup(ctx, t, c)
 		mpi.Irecv(twin, buffers[1][:], 0, 0)
 		mpi.Isend(twin, buffers[2][:], 0, 1)
 		twin.Revoke()
@@ -148,7 +151,7 @@ func TestCancelRevokeAndFinalizeGiveBuffersBack(t *testing.T) {
 		buffers[3][0] = 1
 
 		mpi.Irecv(c, buffers[4][:], 0, 0)
-		send(ctx, t, c, 0, 0, 1)
+		harness.Send(ctx, t, c, 0, 0, 1)
 	})
 	assert.Equal(t, [][1]int{{1}, {1}, {1}, {1}, {1}}, buffers)
 }

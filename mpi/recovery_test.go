@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
@@ -38,14 +39,14 @@ func TestRecoveryLoopEndsOnEveryRankWithAnOrdinaryError(t *testing.T) {
 		"a rank dies too":   {true, 0, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+			harness.Run(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 				tries := 0
 				_, err := untilDone(ctx, world, func(comm *mpi.Comm) error {
 					switch tries++; {
 					case world.Rank() == c.victim:
 						mpitest.Kill(world)
 					case world.Rank() == 2:
-						return errorOf(os.ReadFile(path))
+						return harness.ErrorOf(os.ReadFile(path))
 					case c.othersWait:
 						return comm.Barrier(ctx)
 					}
@@ -62,14 +63,14 @@ func TestRecoveryLoopEndsOnEveryRankWithAnOrdinaryError(t *testing.T) {
 }
 
 func TestRecoveryLoopEndsWhenAStepOnlyRevokes(t *testing.T) {
-	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		_, err := untilDone(ctx, world, func(*mpi.Comm) error { return []error{nil, mpi.ErrRevoked}[world.Rank()] })
 		require.ErrorIs(t, err, mpi.ErrRevoked)
 	})
 }
 
 func TestRecoveryLoopOutlivesADeathInEachTry(t *testing.T) {
-	run(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+	harness.Run(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		living, err := untilDone(ctx, world, func(comm *mpi.Comm) error {
 			if comm.Size() > 2 && comm.Rank() == 0 {
 				mpitest.Kill(world)
@@ -77,6 +78,6 @@ func TestRecoveryLoopOutlivesADeathInEachTry(t *testing.T) {
 			return comm.Barrier(ctx)
 		})
 		require.NoError(t, err)
-		checkMembers(ctx, t, world, living, 2, 3)
+		harness.CheckMembers(ctx, t, world, living, 2, 3)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -18,17 +19,17 @@ type recipe struct {
 }
 
 func recipeOf(rank int) recipe {
-	return recipe{strings.Repeat("x", rank*long/2), map[string]float64{"salt": float64(rank)}, &recipe{Name: "stock"}}
+	return recipe{strings.Repeat("x", rank*harness.Long/2), map[string]float64{"salt": float64(rank)}, &recipe{Name: "stock"}}
 }
 
 func TestValuesTravelAndKeepTheirType(t *testing.T) {
-	runEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.RunEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		if c.Rank() == 0 {
 			require.ErrorIs(t, mpi.SendValue(ctx, c, struct{ Shown, hidden int }{}, 1, 0), mpi.ErrType)
 			for range 4 {
 				require.NoError(t, mpi.SendValue(ctx, c, recipeOf(2), 1, 3))
 			}
-			send[byte](ctx, t, c, 1, 3, 1)
+			harness.Send[byte](ctx, t, c, 1, 3, 1)
 			return
 		}
 		got, status, err := mpi.RecvValue[recipe](ctx, c, mpi.AnySource, mpi.AnyTag)
@@ -39,10 +40,10 @@ func TestValuesTravelAndKeepTheirType(t *testing.T) {
 			text string
 			err  error
 		}{
-			{"has a field Amounts", lastError(mpi.RecvValue[struct{ Name string }](ctx, c, 0, 3))},
-			{"which a string lacks", lastError(mpi.RecvValue[string](ctx, c, 0, 3))},
-			{"use RecvValue", errorOf(mpi.Recv(ctx, c, []int{0}, 0, 3))},
-			{"not a value; use Recv", lastError(mpi.RecvValue[byte](ctx, c, 0, 3))},
+			{"has a field Amounts", harness.LastError(mpi.RecvValue[struct{ Name string }](ctx, c, 0, 3))},
+			{"which a string lacks", harness.LastError(mpi.RecvValue[string](ctx, c, 0, 3))},
+			{"use RecvValue", harness.ErrorOf(mpi.Recv(ctx, c, []int{0}, 0, 3))},
+			{"not a value; use Recv", harness.LastError(mpi.RecvValue[byte](ctx, c, 0, 3))},
 		} {
 			require.ErrorIs(t, wrong.err, mpi.ErrType)
 			require.ErrorContains(t, wrong.err, wrong.text)
@@ -51,8 +52,8 @@ func TestValuesTravelAndKeepTheirType(t *testing.T) {
 }
 
 func TestCollectivesOfValuesReachTheRightRanks(t *testing.T) {
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
-		run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+		harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			prepare(ctx, t, c)
 			mine, all := recipeOf(c.Rank()), []recipe{recipeOf(0), recipeOf(1), recipeOf(2)}
 			atRoot := map[bool][]recipe{true: all}[c.Rank() == 1]
@@ -73,12 +74,12 @@ func TestCollectivesOfValuesReachTheRightRanks(t *testing.T) {
 }
 
 func TestValueThatCannotBeEncodedLeavesNoRankWaiting(t *testing.T) {
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		values := []any{0, func() {}, 2}
 		mine := values[c.Rank()]
-		require.ErrorIs(t, errorOf(mpi.BcastValue(ctx, c, mine, 1)), mpi.ErrType)
-		require.ErrorIs(t, errorOf(mpi.AllgatherValue(ctx, c, mine)), mpi.ErrType)
-		for _, err := range []error{errorOf(mpi.GatherValue(ctx, c, mine, 0)), errorOf(mpi.ScatterValue(ctx, c, values, 0))} {
+		require.ErrorIs(t, harness.ErrorOf(mpi.BcastValue(ctx, c, mine, 1)), mpi.ErrType)
+		require.ErrorIs(t, harness.ErrorOf(mpi.AllgatherValue(ctx, c, mine)), mpi.ErrType)
+		for _, err := range []error{harness.ErrorOf(mpi.GatherValue(ctx, c, mine, 0)), harness.ErrorOf(mpi.ScatterValue(ctx, c, values, 0))} {
 			if c.Rank() == 2 {
 				require.NoError(t, err)
 			} else {
@@ -92,19 +93,19 @@ func TestValueThatCannotBeEncodedLeavesNoRankWaiting(t *testing.T) {
 func TestEveryRankThatMissesAValueSaysWhyItCouldNotBeEncoded(t *testing.T) {
 	type secretive struct{ Shown, hidden int } //nolint:unused // it is there to be refused
 	const cause = "hidden"
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		require.ErrorContains(t, errorOf(mpi.BcastValue(ctx, c, secretive{}, 1)), cause)
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		require.ErrorContains(t, harness.ErrorOf(mpi.BcastValue(ctx, c, secretive{}, 1)), cause)
 
 		// Here the type alone tells the other ranks nothing.
 		values := []any{0, secretive{}, 2}
 		mine := values[c.Rank()]
-		err := errorOf(mpi.BcastValue(ctx, c, mine, 1))
+		err := harness.ErrorOf(mpi.BcastValue(ctx, c, mine, 1))
 		require.ErrorContains(t, err, cause)
 		if c.Rank() != 1 {
 			require.ErrorContains(t, err, "the value from rank 1")
 		}
-		require.ErrorContains(t, errorOf(mpi.AllgatherValue(ctx, c, mine)), cause)
-		for _, err := range []error{errorOf(mpi.GatherValue(ctx, c, mine, 0)), errorOf(mpi.ScatterValue(ctx, c, values, 0))} {
+		require.ErrorContains(t, harness.ErrorOf(mpi.AllgatherValue(ctx, c, mine)), cause)
+		for _, err := range []error{harness.ErrorOf(mpi.GatherValue(ctx, c, mine, 0)), harness.ErrorOf(mpi.ScatterValue(ctx, c, values, 0))} {
 			if c.Rank() != 2 {
 				require.ErrorContains(t, err, cause)
 			}

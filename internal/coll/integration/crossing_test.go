@@ -1,4 +1,4 @@
-package mpi_test
+package integration
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/tcp"
@@ -70,19 +71,19 @@ type traffic struct{ messages, bytes int }
 
 // crossings returns what goes between hosts in each of some calls.
 func crossings(t *testing.T, ranks int, placement string, calls ...collectiveCall) []traffic {
-	tap, hostOf := &wiretap{}, placements[placement]
+	tap, hostOf := &wiretap{}, harness.Placements[placement]
 	workers, contexts := make([]uct.WorkerID, ranks), make([]uint64, len(calls))
-	run(t, ranks, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-		workers[world.Rank()] = world.WorkerID()
+	harness.Run(t, ranks, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		workers[world.Rank()] = harness.Core(world).WorkerID()
 		for i, call := range calls {
-			c := dup(ctx, t, world)
+			c := harness.Dup(ctx, t, world)
 			if require.NoError(t, call(ctx, c)); c.Rank() == 0 {
-				contexts[i] = c.CollectiveContext()
+				contexts[i] = harness.Core(c).TeamContext()
 			}
 			require.NoError(t, world.Barrier(ctx))
 			c.Free()
 		}
-	}, mpi.WithCandidates(tap), mpi.WithTransports("tcp"), mpi.WithHosts(hostOf))
+	}, harness.WithCandidates(tap), mpi.WithTransports("tcp"), harness.WithHosts(hostOf))
 
 	host := map[uct.WorkerID]int{}
 	for rank, worker := range workers {

@@ -1,4 +1,4 @@
-package mpi_test
+package window_test
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
 )
@@ -30,13 +31,13 @@ func timeOutRepeatedly(ctx context.Context, t *testing.T, times int, call func(c
 func TestLocksThatTimeOutOnAStoppedRankLeaveNoGoroutinesAndAFreeLock(t *testing.T) {
 	var stopped atomic.Uint64
 	hasStopped, mayResume := make(chan struct{}), make(chan struct{})
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		w, err := mpi.NewWindow[int64](ctx, c, 1)
 		require.NoError(t, err)
 		require.NoError(t, w.Get(ctx, []int64{0}, 1, 0))
 		require.NoError(t, c.Barrier(ctx))
 		if c.Rank() == 1 {
-			stopped.Store(uint64(c.WorkerID()))
+			stopped.Store(uint64(harness.Core(c).WorkerID()))
 			close(hasStopped)
 			<-mayResume
 			stopped.Store(0)
@@ -50,18 +51,18 @@ func TestLocksThatTimeOutOnAStoppedRankLeaveNoGoroutinesAndAFreeLock(t *testing.
 		require.NoError(t, w.Lock(ctx, 1))
 		require.NoError(t, w.Unlock(ctx, 1))
 		require.NoError(t, w.Free(ctx))
-	}, mpi.WithCandidates(self.Transport{}, stoppable{stopped: &stopped}), mpi.WithTransports("tcp"))
+	}, harness.WithCandidates(self.Transport{}, stoppable{stopped: &stopped}), mpi.WithTransports("tcp"))
 }
 
 func TestShrinksThatTimeOutLeaveNoGoroutines(t *testing.T) {
 	const times = 60
-	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-		c := dup(ctx, t, world)
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		c := harness.Dup(ctx, t, world)
 		if c.Rank() == 0 {
-			timeOutRepeatedly(ctx, t, times, func(ctx context.Context) error { return errorOf(c.Shrink(ctx)) })
-			signal(ctx, t, world, 1)
+			timeOutRepeatedly(ctx, t, times, func(ctx context.Context) error { return harness.ErrorOf(c.Shrink(ctx)) })
+			harness.Signal(ctx, t, world, 1)
 		} else {
-			awaitSignal(ctx, t, world, 0)
+			harness.AwaitSignal(ctx, t, world, 0)
 			for range times { // each vote stands
 				smaller, err := c.Shrink(ctx)
 				require.NoError(t, err)

@@ -1,4 +1,4 @@
-package mpi_test
+package integration
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -26,7 +27,7 @@ type trial[T any] struct {
 	inPlace, blocking bool
 }
 
-var trialNoise = sync.OnceValue(func() []byte { return noise(0, 24<<20) })
+var trialNoise = sync.OnceValue(func() []byte { return harness.RandomBytes(0, 24<<20) })
 
 // input returns a rank's data, which must not be written to.
 func (tr trial[T]) input(rank, length int) []T {
@@ -52,7 +53,7 @@ func (tr trial[T]) check(want, got []T) {
 // do makes the call in one of its two forms.
 func (tr trial[T]) do(block func() error, start func() *mpi.Request) {
 	if !tr.blocking {
-		block = func() error { return errorOf(start().Wait(tr.ctx)) }
+		block = func() error { return harness.ErrorOf(start().Wait(tr.ctx)) }
 	}
 	if err := block(); err != nil {
 		tr.t.Fatalf("%s: %v", tr.what, err)
@@ -250,7 +251,7 @@ func (tr trial[T]) run(kind coll.Kind) {
 
 // tryEveryAlgorithm forces each at each length, and returns those that it could not. Roots and forms take turns.
 func tryEveryAlgorithm[T any](ctx context.Context, t *testing.T, c *mpi.Comm, lengths ...int) (unable []string) {
-	defer c.Force(nil)
+	defer harness.Force(c, nil)
 	turn := c.Size()
 	for kind := coll.Barrier; kind <= coll.Alltoallv; kind++ {
 		forced := kind
@@ -259,7 +260,7 @@ func tryEveryAlgorithm[T any](ctx context.Context, t *testing.T, c *mpi.Comm, le
 		}
 		for _, name := range coll.Algorithms(forced) {
 			forcing := &coll.Forcing{Kind: forced, Algorithm: name}
-			c.Force(forcing)
+			harness.Force(c, forcing)
 			for _, length := range lengths {
 				// One rank may work in place, or block, while another does not.
 				turn++
@@ -280,9 +281,9 @@ var needBoard = []string{"board", "sliced", "pair", "log"}
 func TestEveryAlgorithmIsRightAtOneToSeventeenRanks(t *testing.T) {
 	for ranks := 1; ranks <= 17; ranks++ {
 		t.Run(fmt.Sprint(ranks), func(t *testing.T) {
-			run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 				unable := needBoard
-				if hasBoard := warmUp(ctx, t, c); hasBoard && ranks == 2 {
+				if hasBoard := harness.WarmUp(ctx, t, c); hasBoard && ranks == 2 {
 					unable = nil
 				} else if hasBoard {
 					unable = []string{"pair"}
@@ -295,60 +296,53 @@ func TestEveryAlgorithmIsRightAtOneToSeventeenRanks(t *testing.T) {
 
 func TestEveryAlgorithmTakesElementsOfAnySize(t *testing.T) {
 	for _, ranks := range []int{2, 3, 6} {
-		run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-			warmUp(ctx, t, c)
+		harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			harness.WarmUp(ctx, t, c)
 			tryEveryAlgorithm[struct{}](ctx, t, c, 5)
 			tryEveryAlgorithm[[3]uint64](ctx, t, c, 2, 701)
 		})
 	}
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		warmUp(ctx, t, c)
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.WarmUp(ctx, t, c)
 		tryEveryAlgorithm[[33_000]uint64](ctx, t, c, 1) // longer than a slot on the board, and than a piece of a pipeline
 	})
 }
 
 func TestEveryAlgorithmWorksInSeveralPieces(t *testing.T) {
-	run(t, 5, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		warmUp(ctx, t, c)
+	harness.Run(t, 5, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.WarmUp(ctx, t, c)
 		tryEveryAlgorithm[[3]uint64](ctx, t, c, 11_003)
 	})
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		warmUp(ctx, t, c)
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.WarmUp(ctx, t, c)
 		for i, length := range []int{1, 11_003, 2, 44_001, 44_001, 10_922} {
-			c.Force(&coll.Forcing{Kind: coll.Allreduce, Algorithm: "pair"})
+			harness.Force(c, &coll.Forcing{Kind: coll.Allreduce, Algorithm: "pair"})
 			trial[[3]uint64]{ctx, t, c, "pair", length, 0, (i+c.Rank())%2 == 0, true}.run(coll.Allreduce)
 		}
 	})
 	// These have pieces of 4 MiB.
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		for _, f := range []coll.Forcing{
 			{Kind: coll.Allreduce, Algorithm: "halving"}, {Kind: coll.Allreduce, Algorithm: "doubling"}, {Kind: coll.Reduce, Algorithm: "halving"},
 			{Kind: coll.ReduceScatter, Algorithm: "allreduce"}, {Kind: coll.ReduceScatter, Algorithm: "pairwise"}, {Kind: coll.Alltoall, Algorithm: "pairwise"},
 		} {
-			c.Force(&f)
+			harness.Force(c, &f)
 			trial[[3]uint64]{ctx, t, c, f.Algorithm, 175_001, 1, c.Rank() != 2, true}.run(f.Kind)
 			require.Positive(t, f.Taken)
 		}
 	})
 }
 
-// placements put ranks on hosts.
-var placements = map[string]func(rank int) int{
-	"block":       func(rank int) int { return rank / 4 },
-	"uneven":      func(rank int) int { return bits.Len(uint(rank + 1)) },
-	"round-robin": func(rank int) int { return rank % 3 },
-}
-
 func TestEveryAlgorithmIsRightHoweverRanksArePlaced(t *testing.T) {
-	for name, hostOf := range placements {
+	for name, hostOf := range harness.Placements {
 		for _, ranks := range []int{6, 8, 11} {
 			t.Run(fmt.Sprint(name, ranks), func(t *testing.T) {
-				run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+				harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 					unable := tryEveryAlgorithm[uint64](ctx, t, c, 19)
 					require.Subset(t, unable, needBoard)
 					// Only there does each host hold one whole subtree.
 					require.Equal(t, name == "block" && ranks != 11, !slices.Contains(unable, "leaders"))
-				}, mpi.WithHosts(hostOf))
+				}, harness.WithHosts(hostOf))
 			})
 		}
 	}
@@ -358,19 +352,19 @@ func TestFloatSumHasTheSameBitsOnEveryTransportAndAtEveryLength(t *testing.T) {
 	const ranks, longest = 7, 9000
 	operands := make([][]float64, ranks)
 	for rank := range operands {
-		for _, n := range elem.Slice[int32](noise(rank, 4*longest)) {
+		for _, n := range elem.Slice[int32](harness.RandomBytes(rank, 4*longest)) {
 			operands[rank] = append(operands[rank], 1/float64(n|1))
 		}
 	}
 	want := serialTree(operands, mpi.Sum)
-	runEverywhere(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.RunEverywhere(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		for range 2 { // before there is a board, and after
 			for _, length := range []int{20, 600, longest} {
 				got := make([]float64, length)
 				require.NoError(t, mpi.Allreduce(ctx, c, operands[c.Rank()][:length], got, mpi.Sum))
 				require.True(t, bytes.Equal(elem.Bytes(want[:length]), elem.Bytes(got)), "%d elements", length)
 			}
-			warmUp(ctx, t, c)
+			harness.WarmUp(ctx, t, c)
 		}
 	})
 }

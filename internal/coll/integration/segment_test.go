@@ -1,4 +1,4 @@
-package mpi_test
+package integration
 
 import (
 	"bytes"
@@ -11,7 +11,9 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
+	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
 
 // bcastNoise broadcasts bytes that depend on the turn, and checks them.
@@ -35,13 +37,13 @@ func TestBroadcastsThatOverflowALogReachASlowReaderWhole(t *testing.T) {
 	} {
 		for _, ranks := range []int{2, 4} {
 			t.Run(fmt.Sprint(name, ranks), func(t *testing.T) {
-				run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-					warmUp(ctx, t, c)
+				harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+					harness.WarmUp(ctx, t, c)
 					for turn := range 150 {
 						// First a reader falls behind. Then the root does, so that the readers fall asleep.
 						root := rootOf(turn) % ranks
 						if turn == 20 && c.Rank() == (root+1)%ranks || turn == 108 && c.Rank() == root {
-							<-shortly(ctx, t).Done()
+							<-harness.Shortly(ctx, t).Done()
 						}
 						bcastNoise(ctx, t, c, turn, sizes[turn%len(sizes)], root)
 					}
@@ -52,8 +54,8 @@ func TestBroadcastsThatOverflowALogReachASlowReaderWhole(t *testing.T) {
 }
 
 func TestBroadcastsThatFillALogToItsLastLineArriveWhole(t *testing.T) {
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		warmUp(ctx, t, c)
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.WarmUp(ctx, t, c)
 		for turn := range 30 {
 			bcastNoise(ctx, t, c, turn, 32<<10, 2)
 		}
@@ -61,9 +63,9 @@ func TestBroadcastsThatFillALogToItsLastLineArriveWhole(t *testing.T) {
 }
 
 func TestBroadcastsThatUseUpALogsEntriesArriveWhole(t *testing.T) {
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		warmUp(ctx, t, c)
-		c.Force(&coll.Forcing{Kind: coll.Barrier, Algorithm: "dissemination"}) // which empties no log
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.WarmUp(ctx, t, c)
+		harness.Force(c, &coll.Forcing{Kind: coll.Barrier, Algorithm: "dissemination"}) // which empties no log
 		for turn := range 600 {
 			bcastNoise(ctx, t, c, turn, 1+turn%100, 1)
 		}
@@ -83,7 +85,7 @@ func TestOldBroadcastDataIsNeverTakenForALaterBroadcast(t *testing.T) {
 	// Wherever the flag of the last broadcast may lie, one of these puts its value there.
 	const lastNumber = 3
 	for _, words := range [][]uint64{{lastHash}, {lastNumber, lastHash}, {lastHash, lastNumber}} {
-		run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			for range barriers {
 				require.NoError(t, c.Barrier(ctx))
 			}
@@ -96,7 +98,7 @@ func TestOldBroadcastDataIsNeverTakenForALaterBroadcast(t *testing.T) {
 			}
 			bcastWord(100)
 			if c.Rank() == 0 {
-				<-shortly(ctx, t).Done()
+				<-harness.Shortly(ctx, t).Done()
 			}
 			bcastWord(200)
 		})
@@ -105,42 +107,42 @@ func TestOldBroadcastDataIsNeverTakenForALaterBroadcast(t *testing.T) {
 
 func TestBroadcastsOfARootThatDiesArriveAndTheNextOneFails(t *testing.T) {
 	const sent = 10
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
-		run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+		harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			prepare(ctx, t, c)
 			if c.Rank() == 2 { // it begins only after the root is dead, and rank 1 has failed
-				receive[int](ctx, t, c, 0, 0)
-				awaitSignal(ctx, t, c, 1)
+				harness.Receive[int](ctx, t, c, 0, 0)
+				harness.AwaitSignal(ctx, t, c, 1)
 			}
 			for turn := range sent {
 				bcastNoise(ctx, t, c, turn, 100, 0)
 			}
 			if c.Rank() == 0 {
 				require.NoError(t, mpi.Ssend[int](ctx, c, nil, 2, 0)) // so that no message is still on its way
-				awaitSignal(ctx, t, c, 1)
-				<-shortly(ctx, t).Done() // for rank 1 to fall asleep
-				kill(c)
+				harness.AwaitSignal(ctx, t, c, 1)
+				<-harness.Shortly(ctx, t).Done() // for rank 1 to fall asleep
+				mpitest.Kill(c)
 			}
 			if c.Rank() == 1 {
-				signal(ctx, t, c, 0)
+				harness.Signal(ctx, t, c, 0)
 			}
 			require.ErrorIs(t, mpi.Bcast(ctx, c, make([]byte, 100), 0), mpi.ErrRankFailed)
 			if c.Rank() == 1 {
-				signal(ctx, t, c, 2)
+				harness.Signal(ctx, t, c, 2)
 			}
 		})
 	})
 }
 
 func TestARootThatRunsAheadLearnsOfADeadReader(t *testing.T) {
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
-		run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+		harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			prepare(ctx, t, c)
 			if c.Rank() == 1 {
-				awaitSignal(ctx, t, c, 0)
-				kill(c)
+				harness.AwaitSignal(ctx, t, c, 0)
+				mpitest.Kill(c)
 			}
-			signal(ctx, t, c, 1)
+			harness.Signal(ctx, t, c, 1)
 			var err error
 			for err == nil {
 				err = mpi.Bcast(ctx, c, []int{1}, 0)
@@ -151,19 +153,19 @@ func TestARootThatRunsAheadLearnsOfADeadReader(t *testing.T) {
 }
 
 func TestAReaderThatWaitsForItsRootCanBeCancelledOrRevoked(t *testing.T) {
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
-		run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-			c := dup(ctx, t, world)
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+		harness.Run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+			c := harness.Dup(ctx, t, world)
 			prepare(ctx, t, c)
 			switch c.Rank() {
 			case 0:
-				awaitSignal(ctx, t, world, 2)
+				harness.AwaitSignal(ctx, t, world, 2)
 				require.ErrorIs(t, c.Barrier(ctx), mpi.ErrRevoked)
 			case 1:
-				require.ErrorIs(t, mpi.Bcast(shortly(ctx, t), c, []int{0}, 0), context.DeadlineExceeded)
+				require.ErrorIs(t, mpi.Bcast(harness.Shortly(ctx, t), c, []int{0}, 0), context.DeadlineExceeded)
 			default:
 				require.ErrorIs(t, mpi.Bcast(ctx, c, []int{0}, 0), mpi.ErrRevoked)
-				signal(ctx, t, world, 0)
+				harness.Signal(ctx, t, world, 0)
 			}
 		})
 	})
@@ -173,7 +175,7 @@ func TestAReaderThatWaitsForItsRootCanBeCancelledOrRevoked(t *testing.T) {
 func TestCallsOfOneKindMayChangeLengthAndType(t *testing.T) {
 	type huge = [18_000]uint64 // longer than a slot on the board
 	for _, ranks := range []int{2, 3} {
-		run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			for _, kind := range []coll.Kind{coll.Allreduce, coll.Bcast, coll.Reduce, coll.ReduceScatter} {
 				for turn, length := range []int{1, 1, 6, 5000, 0, 3, 18_000} {
 					what, root, inPlace := fmt.Sprintf("%v, turn %d", kind, turn), turn%ranks, turn%2 == 0

@@ -1,4 +1,4 @@
-package mpi_test
+package integration
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -63,20 +64,20 @@ var disagreements = map[string]struct {
 }{
 	"call":         {barrier, allreduceOf[int](1), [2]string{"called Barrier", "called Allreduce of 1 int"}},
 	"call waiting": {bcastOf[int](1, 2), barrier, [2]string{"Bcast of 1 int with root 2", "called Barrier"}},
-	"Dup":          {barrier, func(ctx context.Context, c *mpi.Comm) error { return errorOf(c.Dup(ctx)) }, [2]string{"called Barrier", "called Dup"}},
+	"Dup":          {barrier, func(ctx context.Context, c *mpi.Comm) error { return harness.ErrorOf(c.Dup(ctx)) }, [2]string{"called Barrier", "called Dup"}},
 	"value": {
-		bcastOf[int](1, 0), func(ctx context.Context, c *mpi.Comm) error { return errorOf(mpi.BcastValue(ctx, c, 1, 0)) },
+		bcastOf[int](1, 0), func(ctx context.Context, c *mpi.Comm) error { return harness.ErrorOf(mpi.BcastValue(ctx, c, 1, 0)) },
 		[2]string{"called Bcast of", "called BcastValue"},
 	},
 	"root sending":    {bcastOf[int](1, 0), bcastOf[int](1, 2), [2]string{"with root 0", "with root 2"}},
 	"root waiting":    {bcastOf[int](1, 2), bcastOf[int](1, 0), [2]string{"with root 0", "with root 2"}},
-	"root of long":    {bcastOf[int](long/8, 0), bcastOf[int](long/8, 2), [2]string{"with root 0", "with root 2"}},
+	"root of long":    {bcastOf[int](harness.Long/8, 0), bcastOf[int](harness.Long/8, 2), [2]string{"with root 0", "with root 2"}},
 	"type":            {allreduceOf[int](2), allreduceOf[float64](2), [2]string{"of 2 int", "of 2 float64"}},
 	"type alike":      {bcastOf[int](2, 0), bcastOf[int64](2, 0), [2]string{"2 int with", "2 int64 with"}},
 	"length":          {allreduceOf[int](2), allreduceOf[int](3), [2]string{"of 2 int", "of 3 int"}},
 	"length sent":     {bcastOf[int](2, 0), bcastOf[int](1, 0), [2]string{"of 2 int", "of 1 int"}},
 	"length of root":  {bcastOf[int](1, 2), bcastOf[int](20, 2), [2]string{"of 1 int", "of 20 int"}},
-	"length, logged":  {bcastOf[int](1, 0), bcastOf[int](long/8, 0), [2]string{"of 1 int", "of 37500 int"}},
+	"length, logged":  {bcastOf[int](1, 0), bcastOf[int](harness.Long/8, 0), [2]string{"of 1 int", "of 37500 int"}},
 	"length, empty":   {allreduceOf[int](1), allreduceOf[int](0), [2]string{"of 1 int", "of 0 int"}},
 	"length, long":    {allreduceOf[int](1), allreduceOf[int](50_000), [2]string{"of 1 int", "of 50000 int"}},
 	"counts":          {reduceScatterOf(1, 1, 1), reduceScatterOf(2, 0, 1), [2]string{"ReduceScatter of 3 int", "other counts"}},
@@ -86,14 +87,14 @@ var disagreements = map[string]struct {
 
 func TestMismatchNamesBothCallsAndRevokesTheComm(t *testing.T) {
 	t.Parallel()
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
 		var running sync.WaitGroup // they mostly wait
 		defer running.Wait()
 		for name, d := range disagreements {
 			running.Go(func() {
 				t.Run(name, func(t *testing.T) {
 					errs := make([]error, 3)
-					run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+					harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 						prepare(ctx, t, c)
 						err := []collectiveCall{d.usual, d.usual, d.odd}[c.Rank()](ctx, c)
 						if err == nil {
@@ -116,25 +117,25 @@ func TestMismatchNamesBothCallsAndRevokesTheComm(t *testing.T) {
 
 func TestMismatchWithAgreeIsFound(t *testing.T) {
 	t.Parallel()
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		if c.Rank() == 0 {
 			err := c.Barrier(ctx)
 			require.ErrorIs(t, err, mpi.ErrMismatch)
 			require.ErrorContains(t, err, "rank 0 called Barrier, but rank 1 called Agree")
 		}
-		require.NoError(t, errorOf(c.Agree(ctx, true)))
+		require.NoError(t, harness.ErrorOf(c.Agree(ctx, true)))
 	})
 }
 
 func TestFinalizeReportsAMismatchThatNoCallCould(t *testing.T) {
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
 		for text, second := range map[string]collectiveCall{
 			"with root 1":     bcastOf[int](1, 1),
 			"called Finalize": func(context.Context, *mpi.Comm) error { return nil },
 		} {
 			errs := make([]error, 2)
-			run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-				c := dup(ctx, t, world)
+			harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+				c := harness.Dup(ctx, t, world)
 				prepare(ctx, t, c)
 				require.NoError(t, []collectiveCall{bcastOf[int](1, 0), second}[c.Rank()](ctx, c))
 				errs[c.Rank()] = world.Finalize(ctx)
@@ -149,8 +150,8 @@ func TestFinalizeReportsAMismatchThatNoCallCould(t *testing.T) {
 
 func TestFinalizeReportsAMismatchOnAFreedComm(t *testing.T) {
 	errs := make([]error, 2)
-	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-		c := dup(ctx, t, world)
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		c := harness.Dup(ctx, t, world)
 		require.NoError(t, bcastOf[int](1, c.Rank())(ctx, c))
 		require.NoError(t, world.Barrier(ctx))
 		c.Free()
@@ -161,9 +162,9 @@ func TestFinalizeReportsAMismatchOnAFreedComm(t *testing.T) {
 
 func TestNobodyWaitsForARankThatHasFreedTheComm(t *testing.T) {
 	t.Parallel()
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
-		run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-			skipped, mistaken := dup(ctx, t, world), dup(ctx, t, world)
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+		harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+			skipped, mistaken := harness.Dup(ctx, t, world), harness.Dup(ctx, t, world)
 			prepare(ctx, t, skipped)
 			prepare(ctx, t, mistaken)
 			if world.Rank() == 0 {
@@ -174,8 +175,8 @@ func TestNobodyWaitsForARankThatHasFreedTheComm(t *testing.T) {
 			require.NoError(t, world.Barrier(ctx))
 			if world.Rank() == 1 {
 				first, second := skipped.Ibarrier(), mistaken.Ibarrier()
-				require.ErrorIs(t, errorOf(first.Wait(ctx)), mpi.ErrFinalized)
-				require.ErrorIs(t, errorOf(second.Wait(ctx)), mpi.ErrMismatch)
+				require.ErrorIs(t, harness.ErrorOf(first.Wait(ctx)), mpi.ErrFinalized)
+				require.ErrorIs(t, harness.ErrorOf(second.Wait(ctx)), mpi.ErrMismatch)
 			}
 			require.NoError(t, world.Barrier(ctx))
 		})
@@ -184,19 +185,19 @@ func TestNobodyWaitsForARankThatHasFreedTheComm(t *testing.T) {
 
 func TestFinalizeEndsCollectivesThatWaitForEachOther(t *testing.T) {
 	t.Parallel()
-	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-		comms := []*mpi.Comm{dup(ctx, t, world), dup(ctx, t, world)}
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		comms := []*mpi.Comm{harness.Dup(ctx, t, world), harness.Dup(ctx, t, world)}
 		request := comms[world.Rank()].Ibarrier()
 		require.NoError(t, world.Finalize(ctx))
-		require.ErrorIs(t, errorOf(request.Wait(ctx)), mpi.ErrFinalized)
+		require.ErrorIs(t, harness.ErrorOf(request.Wait(ctx)), mpi.ErrFinalized)
 	})
 }
 
 func TestLateRanksAndDifferentOpsAreNoMismatch(t *testing.T) {
 	t.Parallel()
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		for range 40 * (c.Rank() / 2) { // past the time when the others ask what it has called
-			<-shortly(ctx, t).Done()
+			<-harness.Shortly(ctx, t).Done()
 		}
 		x := []int{5}
 		require.NoError(t, mpi.Allreduce(ctx, c, x, x, []mpi.Op[int]{mpi.Min[int], mpi.Max[int], mpi.Or[int]}[c.Rank()]))
@@ -215,7 +216,7 @@ func TestReusingRecvForOtherLengthsAdvisesNilEntries(t *testing.T) {
 			return mpi.Alltoallv(ctx, c, [][]int{block, block}, recv)
 		},
 	} {
-		run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			recv := make([][]int, 2)
 			for length := range 3 {
 				clear(recv)
@@ -224,7 +225,7 @@ func TestReusingRecvForOtherLengthsAdvisesNilEntries(t *testing.T) {
 			require.ErrorContains(t, call(ctx, c, make([]int, 3), recv), "make the entries of recv nil", name)
 		})
 	}
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		err := scattervOf(1)(ctx, c)
 		require.Error(t, err)
 		require.NotContains(t, err.Error(), "nil", "Scatterv allocates nothing")

@@ -1,4 +1,4 @@
-package mpi_test
+package core_test
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -67,12 +68,12 @@ func TestGoroutinesThatMakeCommunicatorsAtOnceGetMatchingOnes(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+			harness.Run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 				grid, err := world.Cart(ctx, []int{0}, nil)
 				require.NoError(t, err)
 				atOnce(t, func(int) error {
 					// Goroutines pile up between taking a context and taking a turn, and leave in any order.
-					grid.HoldUpOpening(runtime.Gosched)
+					harness.Core(grid.Comm).HoldUpOpening(runtime.Gosched)
 					return makeAndUse(ctx, grid)
 				})
 			})
@@ -81,8 +82,8 @@ func TestGoroutinesThatMakeCommunicatorsAtOnceGetMatchingOnes(t *testing.T) {
 }
 
 func TestGoroutinesThatBroadcastValuesAtOnceGetWholeOnes(t *testing.T) {
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
-		run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+		harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			prepare(ctx, t, c)
 			letters := []string{"a", strings.Repeat("b", 100), strings.Repeat("c", 20_000), strings.Repeat("d", 40_000)}
 			var mu sync.Mutex
@@ -102,13 +103,13 @@ func TestGoroutinesThatBroadcastValuesAtOnceGetWholeOnes(t *testing.T) {
 }
 
 func TestGoroutinesThatGatherUnevenBlocksAtOnceGetWholeOnes(t *testing.T) {
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		atOnce(t, func(goroutine int) error {
 			all := make([][]byte, c.Size())
-			err := mpi.Allgatherv(ctx, c, noise(goroutine, 100*goroutine), all)
+			err := mpi.Allgatherv(ctx, c, harness.RandomBytes(goroutine, 100*goroutine), all)
 			for _, block := range all {
-				if string(block) != string(noise(len(block)/100, len(block))) {
-					return errors.Join(err, errWrongData)
+				if string(block) != string(harness.RandomBytes(len(block)/100, len(block))) {
+					return errors.Join(err, errors.New("the call succeeded with wrong data"))
 				}
 			}
 			return err

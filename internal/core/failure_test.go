@@ -1,4 +1,4 @@
-package mpi_test
+package core_test
 
 import (
 	"bytes"
@@ -16,58 +16,51 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
 
-var kill = mpitest.Kill
-
-func awaitDeaths(ctx context.Context, t *testing.T, c *mpi.Comm, ranks ...int) {
-	t.Helper()
-	until(ctx, t, func() bool { return len(c.Failed()) >= len(ranks) })
-	require.Equal(t, ranks, c.Failed())
-}
-
 func TestOnlyCallsThatNeedADeadRankFail(t *testing.T) {
-	runEverywhere(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.RunEverywhere(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		if c.Rank() == 0 {
-			send(ctx, t, c, 1, 1, "last words"[0])
-			send(ctx, t, c, 2, 1, "last words"[0])
-			awaitSignal(ctx, t, c, 1)
-			awaitSignal(ctx, t, c, 2)
-			kill(c)
+			harness.Send(ctx, t, c, 1, 1, "last words"[0])
+			harness.Send(ctx, t, c, 2, 1, "last words"[0])
+			harness.AwaitSignal(ctx, t, c, 1)
+			harness.AwaitSignal(ctx, t, c, 2)
+			mpitest.Kill(c)
 		}
 		assert.Empty(t, c.Failed())
-		require.NoError(t, errorOf(c.Probe(ctx, 0, 1)))
+		require.NoError(t, harness.ErrorOf(c.Probe(ctx, 0, 1)))
 		require.NoError(t, c.SendActive(ctx, nil, 0, 0))
-		pending := []*mpi.Request{mpi.Irecv[byte](c, nil, 0, 0), mpi.Isend(c, make([]byte, long), 0, 0)}
-		signal(ctx, t, c, 0)
+		pending := []*mpi.Request{mpi.Irecv[byte](c, nil, 0, 0), mpi.Isend(c, make([]byte, harness.Long), 0, 0)}
+		harness.Signal(ctx, t, c, 0)
 		for _, r := range pending {
-			require.ErrorIs(t, errorOf(r.Wait(ctx)), mpi.ErrRankFailed)
+			require.ErrorIs(t, harness.ErrorOf(r.Wait(ctx)), mpi.ErrRankFailed)
 			require.Equal(t, []int{0}, c.Failed())
 		}
-		allAre(t, map[string]error{
-			"Send": mpi.Send(ctx, c, []int{1}, 0, 0), "Recv": errorOf(mpi.Recv[int](ctx, c, nil, 0, 0)), "Iprobe": lastError(c.Iprobe(0, 0)),
-			"FlushActive": c.FlushActive(ctx), "SendActive": c.SendActive(ctx, nil, 0, 0), "Barrier": c.Barrier(ctx), "Dup": errorOf(c.Dup(ctx)),
+		harness.AllAre(t, map[string]error{
+			"Send": mpi.Send(ctx, c, []int{1}, 0, 0), "Recv": harness.ErrorOf(mpi.Recv[int](ctx, c, nil, 0, 0)), "Iprobe": harness.LastError(c.Iprobe(0, 0)),
+			"FlushActive": c.FlushActive(ctx), "SendActive": c.SendActive(ctx, nil, 0, 0), "Barrier": c.Barrier(ctx), "Dup": harness.ErrorOf(c.Dup(ctx)),
 		}, mpi.ErrRankFailed)
-		assert.Equal(t, []byte("l"), receive[byte](ctx, t, c, 0, 1))
-		require.NoError(t, errorOf(mpi.Sendrecv(ctx, c, []int{1}, 3-c.Rank(), 0, []int{0}, 3-c.Rank(), 0)))
+		assert.Equal(t, []byte("l"), harness.Receive[byte](ctx, t, c, 0, 1))
+		require.NoError(t, harness.ErrorOf(mpi.Sendrecv(ctx, c, []int{1}, 3-c.Rank(), 0, []int{0}, 3-c.Rank(), 0)))
 	})
 }
 
 func TestEachDeathFailsOneWildcardOnEachComm(t *testing.T) {
-	runEverywhere(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+	harness.RunEverywhere(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		other, err := world.Split(ctx, 0, -world.Rank())
 		require.NoError(t, err)
-		require.NoError(t, errorOf(world.Agree(ctx, true)))
+		require.NoError(t, harness.ErrorOf(world.Agree(ctx, true)))
 		if world.Rank() > 0 {
-			awaitSignal(ctx, t, world, 0)
+			harness.AwaitSignal(ctx, t, world, 0)
 			if world.Rank() == 3 {
-				send(ctx, t, world, 0, 0, 30)
-				send(ctx, t, world, 0, 1, 31)
-				awaitSignal(ctx, t, world, 0)
+				harness.Send(ctx, t, world, 0, 0, 30)
+				harness.Send(ctx, t, world, 0, 1, 31)
+				harness.AwaitSignal(ctx, t, world, 0)
 			}
-			kill(world)
+			mpitest.Kill(world)
 		}
 		failsFor := func(rank int) func(mpi.Status, error) {
 			return func(status mpi.Status, err error) {
@@ -78,73 +71,73 @@ func TestEachDeathFailsOneWildcardOnEachComm(t *testing.T) {
 		}
 		buf := []int{0}
 		older, younger := mpi.Irecv[int](world, nil, mpi.AnySource, 0), mpi.Irecv(world, buf, mpi.AnySource, 0)
-		signal(ctx, t, world, 1)
+		harness.Signal(ctx, t, world, 1)
 		failsFor(1)(older.Wait(ctx))
-		signal(ctx, t, world, 3)
-		require.NoError(t, errorOf(younger.Wait(ctx)))
-		require.NoError(t, errorOf(world.Probe(ctx, 3, 1)))
+		harness.Signal(ctx, t, world, 3)
+		require.NoError(t, harness.ErrorOf(younger.Wait(ctx)))
+		require.NoError(t, harness.ErrorOf(world.Probe(ctx, 3, 1)))
 
 		// The next one fails even though a message is there, which it leaves.
-		signal(ctx, t, world, 2)
-		awaitDeaths(ctx, t, world, 1, 2)
+		harness.Signal(ctx, t, world, 2)
+		harness.AwaitDeaths(ctx, t, world, 1, 2)
 		failsFor(2)(mpi.Recv(ctx, world, buf, mpi.AnySource, 1))
-		assert.Equal(t, []int{31}, receive[int](ctx, t, world, mpi.AnySource, 1))
-		require.ErrorIs(t, errorOf(world.Probe(shortly(ctx, t), mpi.AnySource, 0)), context.DeadlineExceeded)
+		assert.Equal(t, []int{31}, harness.Receive[int](ctx, t, world, mpi.AnySource, 1))
+		require.ErrorIs(t, harness.ErrorOf(world.Probe(harness.Shortly(ctx, t), mpi.AnySource, 0)), context.DeadlineExceeded)
 
 		failsFor(2)(other.Probe(ctx, mpi.AnySource, mpi.AnyTag))
 		status, _, err := other.Iprobe(mpi.AnySource, 0)
 		failsFor(1)(status, err)
-		require.NoError(t, lastError(other.Iprobe(mpi.AnySource, 0)))
+		require.NoError(t, harness.LastError(other.Iprobe(mpi.AnySource, 0)))
 
 		first, second := mpi.Irecv(world, buf, mpi.AnySource, 0), mpi.Irecv(world, buf, mpi.AnySource, 0)
-		signal(ctx, t, world, 3)
+		harness.Signal(ctx, t, world, 3)
 		failsFor(3)(first.Wait(ctx))
-		require.ErrorIs(t, errorOf(second.Wait(ctx)), mpi.ErrRankFailed)
+		require.ErrorIs(t, harness.ErrorOf(second.Wait(ctx)), mpi.ErrRankFailed)
 		for range 3 {
-			require.ErrorIs(t, errorOf(mpi.Recv(ctx, other, buf, mpi.AnySource, 0)), mpi.ErrRankFailed)
+			require.ErrorIs(t, harness.ErrorOf(mpi.Recv(ctx, other, buf, mpi.AnySource, 0)), mpi.ErrRankFailed)
 		}
 	})
 }
 
 func TestRankDeclaredDeadStaysOut(t *testing.T) {
-	eachSetup(t, func(t *testing.T, s setup) {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+	harness.EachSetup(t, func(t *testing.T, s harness.Setup) {
+		ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 		defer cancel()
 		jobs, worlds := bootstrap.InProcess(3, nil), make([]*mpi.Comm, 3)
 		var ranks errgroup.Group
 		for rank, job := range jobs {
 			ranks.Go(func() (err error) {
-				worlds[rank], err = mpi.Init(bootstrap.WithJob(ctx, job), s.options...)
+				worlds[rank], err = mpi.Init(bootstrap.WithJob(ctx, job), s.Options...)
 				return err
 			})
 		}
 		require.NoError(t, ranks.Wait())
 		witness, ghost := worlds[0], worlds[2]
 		jobs[2].Close() // the job gives it up, but it runs on
-		awaitDeaths(ctx, t, witness, 2)
+		harness.AwaitDeaths(ctx, t, witness, 2)
 
 		mpi.Isend(ghost, []int{1}, 0, 0)
-		require.ErrorIs(t, errorOf(witness.Probe(ctx, mpi.AnySource, 0)), mpi.ErrRankFailed)
+		require.ErrorIs(t, harness.ErrorOf(witness.Probe(ctx, mpi.AnySource, 0)), mpi.ErrRankFailed)
 		for range 5 {
-			require.ErrorIs(t, errorOf(witness.Probe(shortly(ctx, t), mpi.AnySource, 0)), context.DeadlineExceeded)
+			require.ErrorIs(t, harness.ErrorOf(witness.Probe(harness.Shortly(ctx, t), mpi.AnySource, 0)), context.DeadlineExceeded)
 		}
 		for _, world := range worlds[:2] {
 			ranks.Go(func() error { return world.Finalize(ctx) })
 		}
 		require.NoError(t, ranks.Wait())
-		_ = ghost.Finalize(cancelled(ctx))
+		_ = ghost.Finalize(harness.Cancelled(ctx))
 	})
 }
 
 func TestMessageOfADyingRankArrivesWholeOrNotAtAll(t *testing.T) {
-	eachSetup(t, func(t *testing.T, s setup) {
+	harness.EachSetup(t, func(t *testing.T, s harness.Setup) {
 		for _, size := range []int{40_000, 3 << 20} {
-			messages := [][]byte{noise(0, size), noise(1, size)}
-			run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			messages := [][]byte{harness.RandomBytes(0, size), harness.RandomBytes(1, size)}
+			harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 				if c.Rank() == 0 {
 					for i := 0; mpi.Send(ctx, c, messages[i%2], 1, 0) == nil; i++ {
 						if i == 1 {
-							time.AfterFunc(time.Millisecond, func() { kill(c) })
+							time.AfterFunc(time.Millisecond, func() { mpitest.Kill(c) })
 						}
 					}
 					return
@@ -156,28 +149,28 @@ func TestMessageOfADyingRankArrivesWholeOrNotAtAll(t *testing.T) {
 					}
 					require.True(t, bytes.Equal(messages[i%2], buf))
 				}
-			}, s.options...)
+			}, s.Options...)
 		}
 	})
 }
 
 func TestCollectiveThatARankFinishedBeforeItDiedWorksForTheSlower(t *testing.T) {
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
-		run(t, 4, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+		harness.Run(t, 4, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			prepare(ctx, t, c)
-			require.NoError(t, errorOf(c.Agree(ctx, true)))
+			require.NoError(t, harness.ErrorOf(c.Agree(ctx, true)))
 			if c.Rank() == 0 { // it begins only after rank 3 is dead, and the others have failed in the next call
-				awaitDeaths(ctx, t, c, 3)
-				awaitSignal(ctx, t, c, 1)
+				harness.AwaitDeaths(ctx, t, c, 3)
+				harness.AwaitSignal(ctx, t, c, 1)
 			}
 			all := make([]int, 4)
 			require.NoError(t, mpi.Gather(ctx, c, []int{c.Rank()}, all, 0))
 			if c.Rank() == 3 {
 				require.NoError(t, mpi.Ssend[int](ctx, c, nil, 1, 0))
-				kill(c)
+				mpitest.Kill(c)
 			}
 			if c.Rank() == 1 {
-				receive[int](ctx, t, c, 3, 0)
+				harness.Receive[int](ctx, t, c, 3, 0)
 			}
 			require.ErrorIs(t, mpi.Bcast(ctx, c, []int{0}, 3), mpi.ErrRankFailed)
 			assert.Equal(t, []int{3}, c.Failed())
@@ -185,7 +178,7 @@ func TestCollectiveThatARankFinishedBeforeItDiedWorksForTheSlower(t *testing.T) 
 			case 0:
 				assert.Equal(t, []int{0, 1, 2, 3}, all)
 			case 1:
-				signal(ctx, t, c, 0)
+				harness.Signal(ctx, t, c, 0)
 			}
 		})
 	})
@@ -193,17 +186,17 @@ func TestCollectiveThatARankFinishedBeforeItDiedWorksForTheSlower(t *testing.T) 
 
 func TestCollectiveFailsEvenIfALivingRankStaysAwayAfterADeath(t *testing.T) {
 	t.Parallel()
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
-		run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+		harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			prepare(ctx, t, c)
 			switch c.Rank() {
 			case 0:
-				awaitSignal(ctx, t, c, 1)
+				harness.AwaitSignal(ctx, t, c, 1)
 			case 1: // it waits for rank 0 first
 				require.ErrorIs(t, c.Barrier(ctx), mpi.ErrRankFailed)
-				signal(ctx, t, c, 0)
+				harness.Signal(ctx, t, c, 0)
 			default:
-				kill(c)
+				mpitest.Kill(c)
 			}
 		})
 	})
@@ -211,7 +204,7 @@ func TestCollectiveFailsEvenIfALivingRankStaysAwayAfterADeath(t *testing.T) {
 
 func TestAgreeIsTheAndOverTheSurvivors(t *testing.T) {
 	for _, ranks := range []int{1, 2, 7} {
-		run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			for dissenter := range ranks + 1 {
 				all, err := c.Agree(ctx, c.Rank() != dissenter)
 				require.NoError(t, err)
@@ -219,9 +212,9 @@ func TestAgreeIsTheAndOverTheSurvivors(t *testing.T) {
 			}
 		})
 	}
-	runEverywhere(t, 4, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.RunEverywhere(t, 4, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		if c.Rank() == 0 {
-			kill(c)
+			mpitest.Kill(c)
 		}
 		c.Revoke()
 		all, err := c.Agree(ctx, true)
@@ -232,13 +225,13 @@ func TestAgreeIsTheAndOverTheSurvivors(t *testing.T) {
 }
 
 func TestShrinkKeepsTheSurvivorsInOrder(t *testing.T) {
-	runEverywhere(t, 6, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+	harness.RunEverywhere(t, 6, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		c, err := world.Split(ctx, 0, -world.Rank())
 		require.NoError(t, err)
 		members := []int{5, 4, 3, 2, 1, 0}
 		for _, victim := range []int{mpi.Undefined, 5, 0, 2} {
 			if world.Rank() == victim {
-				kill(world)
+				mpitest.Kill(world)
 			}
 			if c.Revoke(); c.Rank() == 1 {
 				_, _ = c.Dup(ctx) // ranks may have got to different points
@@ -252,7 +245,7 @@ func TestShrinkKeepsTheSurvivorsInOrder(t *testing.T) {
 			require.NoError(t, mpi.Allgather(ctx, c, []int{world.Rank()}, got))
 			require.Equal(t, members, got)
 			require.Equal(t, world.Rank(), c.WorldRank(c.Rank()))
-			require.NoError(t, errorOf(c.Agree(ctx, true)))
+			require.NoError(t, harness.ErrorOf(c.Agree(ctx, true)))
 		}
 		assert.Empty(t, c.Failed())
 	})
@@ -260,28 +253,28 @@ func TestShrinkKeepsTheSurvivorsInOrder(t *testing.T) {
 
 func TestAgreeDoesNotWaitForARankThatHasLeft(t *testing.T) {
 	for leaver := range 6 {
-		run(t, 6, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-			c := dup(ctx, t, world)
+		harness.Run(t, 6, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+			c := harness.Dup(ctx, t, world)
 			if c.Rank() == leaver {
-				<-shortly(ctx, t).Done()
+				<-harness.Shortly(ctx, t).Done()
 				c.Free()
 				require.NoError(t, world.Barrier(ctx))
 				return
 			}
-			require.ErrorIs(t, errorOf(c.Agree(ctx, true)), mpi.ErrFinalized)
+			require.ErrorIs(t, harness.ErrorOf(c.Agree(ctx, true)), mpi.ErrFinalized)
 			require.NoError(t, world.Barrier(ctx))
-			require.ErrorIs(t, errorOf(world.Shrink(ctx)), mpi.ErrFinalized)
+			require.ErrorIs(t, harness.ErrorOf(world.Shrink(ctx)), mpi.ErrFinalized)
 		})
 	}
 }
 
 func TestCancelledShrinkLeavesNobodyWaiting(t *testing.T) {
-	run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-		c := dup(ctx, t, world)
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		c := harness.Dup(ctx, t, world)
 		if c.Rank() == 0 {
-			require.ErrorIs(t, errorOf(c.Shrink(shortly(ctx, t))), context.DeadlineExceeded)
+			require.ErrorIs(t, harness.ErrorOf(c.Shrink(harness.Shortly(ctx, t))), context.DeadlineExceeded)
 		} else {
-			require.ErrorIs(t, errorOf(c.Probe(ctx, 0, 0)), mpi.ErrRevoked)
+			require.ErrorIs(t, harness.ErrorOf(c.Probe(ctx, 0, 0)), mpi.ErrRevoked)
 			smaller, err := c.Shrink(ctx)
 			require.NoError(t, err)
 			require.ErrorIs(t, smaller.Barrier(ctx), mpi.ErrRevoked)
@@ -337,14 +330,14 @@ func surviveRandomDeaths(t *testing.T, seed uint64, options []mpi.Option) {
 	var killers sync.WaitGroup
 	defer killers.Wait()
 	mpitest.Run(t, ranks, func(rankCtx context.Context, world *mpi.Comm) error {
-		ctx, cancel := context.WithTimeout(rankCtx, patience)
+		ctx, cancel := context.WithTimeout(rankCtx, harness.Timeout)
 		defer cancel()
 		calls := 0
 		beginCall := func() {
 			if d, doomed := dooms[world.Rank()]; doomed && d.call == calls {
 				killers.Go(func() {
 					time.Sleep(d.delay)
-					kill(world)
+					mpitest.Kill(world)
 				})
 			}
 			calls++
@@ -393,10 +386,10 @@ func surviveRandomDeaths(t *testing.T, seed uint64, options []mpi.Option) {
 
 func TestSurvivorsAgreeWhoeverDiesWhenever(t *testing.T) {
 	t.Parallel()
-	eachSetup(t, func(t *testing.T, s setup) {
+	harness.EachSetup(t, func(t *testing.T, s harness.Setup) {
 		t.Parallel()
 		for seed := range deathSeeds {
-			t.Run(fmt.Sprint(seed), func(t *testing.T) { surviveRandomDeaths(t, seed, s.options) })
+			t.Run(fmt.Sprint(seed), func(t *testing.T) { surviveRandomDeaths(t, seed, s.Options) })
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package mpi_test
+package window_test
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -16,10 +17,10 @@ import (
 // onMappedWindow gives two ranks a window of zeros.
 func onMappedWindow(t *testing.T, length int, f func(ctx context.Context, t *testing.T, c *mpi.Comm, w *mpi.Window[int64])) {
 	t.Helper()
-	if !available("shm") {
+	if !harness.Available("shm") {
 		t.Skip("no window is mapped without shared memory")
 	}
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		w, err := mpi.NewWindow[int64](ctx, c, length)
 		require.NoError(t, err)
 		f(ctx, t, c, w)

@@ -1,4 +1,4 @@
-package mpi_test
+package core_test
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
 )
@@ -46,13 +47,13 @@ func (j timedJob) Self() bootstrap.Self {
 
 // run makes so many Alltoalls in the recovery loop. Each rank calls before ahead of each, and of Finalize.
 func (j *faultyJob) run(t *testing.T, steps int, before func(rank, step int)) {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
 	var ranks sync.WaitGroup
 	for rank, job := range bootstrap.InProcess(j.size, j.onRuling) {
 		ranks.Go(func() {
 			world, err := mpi.Init(bootstrap.WithJob(ctx, timedJob{job, j.timeout}),
-				mpi.WithCandidates(self.Transport{}, j.transport(rank)), mpi.WithTransports(), mpi.WithWarnings(io.Discard))
+				harness.WithCandidates(self.Transport{}, j.transport(rank)), mpi.WithTransports(), harness.WithWarnings(io.Discard))
 			if err != nil {
 				t.Error(err)
 				return
@@ -187,10 +188,10 @@ func TestRankThatNobodyReachesIsTheOneThatEnds(t *testing.T) {
 }
 
 func TestRanksThatNoTransportJoinsStillAgree(t *testing.T) {
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		agreed, err := c.Agree(ctx, c.Rank() != 2)
 		require.NoError(t, err)
 		require.False(t, agreed)
 		require.Empty(t, c.Failed())
-	}, mpi.WithCandidates(self.Transport{}), mpi.WithTransports())
+	}, harness.WithCandidates(self.Transport{}), mpi.WithTransports())
 }

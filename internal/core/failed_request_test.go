@@ -1,4 +1,4 @@
-package mpi_test
+package core_test
 
 import (
 	"context"
@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
+	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
 
 func TestFinalizeWarnsOfErrorsThatNoCallHasReturned(t *testing.T) {
@@ -47,17 +49,19 @@ func TestFinalizeWarnsOfErrorsThatNoCallHasReturned(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for _, collect := range []func(context.Context, *mpi.Request) error{
 				nil,
-				func(ctx context.Context, r *mpi.Request) error { return errorOf(r.Wait(ctx)) },
-				func(_ context.Context, r *mpi.Request) error { <-r.Done(); return lastError(r.Test()) },
+				func(ctx context.Context, r *mpi.Request) error { return harness.ErrorOf(r.Wait(ctx)) },
+				func(_ context.Context, r *mpi.Request) error { <-r.Done(); return harness.LastError(r.Test()) },
 				func(ctx context.Context, r *mpi.Request) error { return mpi.WaitAll(ctx, r, r) },
-				func(ctx context.Context, r *mpi.Request) error { return lastError(mpi.WaitAny(ctx, []*mpi.Request{r})) },
+				func(ctx context.Context, r *mpi.Request) error {
+					return harness.LastError(mpi.WaitAny(ctx, []*mpi.Request{r}))
+				},
 			} {
 				var warnings lines
-				run(t, 1, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+				harness.Run(t, 1, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 					if r := c.start(ctx, world); collect != nil {
 						require.ErrorContains(t, collect(ctx, r), c.want)
 					}
-				}, mpi.WithWarnings(&warnings))
+				}, harness.WithWarnings(&warnings))
 				if collect == nil {
 					assert.Equal(t, []string{one + c.want}, warnings.list)
 				} else {
@@ -70,28 +74,28 @@ func TestFinalizeWarnsOfErrorsThatNoCallHasReturned(t *testing.T) {
 
 func TestFinalizeCountsMoreFailedRequestsThanItLists(t *testing.T) {
 	var warnings lines
-	run(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		for i := range 1000 {
 			if r := mpi.Isend[int](c, nil, 1+i, 0); i%2 == 1 {
 				require.Error(t, mpi.WaitAll(ctx, r, r))
 			}
 		}
-	}, mpi.WithWarnings(&warnings))
+	}, harness.WithWarnings(&warnings))
 	require.Len(t, warnings.list, 1)
 	assert.Contains(t, warnings.list[0], "500 requests failed, and no call returned their errors, such as Isend to 1, tag 0")
 }
 
 func TestFinalizeWarnsOfAMismatchThatOnlyARequestHeard(t *testing.T) {
 	var warnings lines
-	run(t, 2, func(_ context.Context, _ *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(_ context.Context, _ *testing.T, c *mpi.Comm) {
 		<-mpi.Iallreduce(c, make([]int, 1+c.Rank()), make([]int, 1+c.Rank()), mpi.Sum).Done()
-	}, mpi.WithWarnings(&warnings))
+	}, harness.WithWarnings(&warnings))
 	assert.Contains(t, strings.Join(warnings.list, "\n"), "no call returned its error: Allreduce: ranks disagree")
 }
 
 func TestWaitAllThatItsContextEndsReturnsTheErrorsThatItHas(t *testing.T) {
-	run(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		err := mpi.WaitAll(shortly(ctx, t), mpi.Irecv[int](c, nil, 0, -1), mpi.Isend[int](c, nil, 0, -1))
+	harness.Run(t, 1, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		err := mpi.WaitAll(harness.Shortly(ctx, t), mpi.Irecv[int](c, nil, 0, -1), mpi.Isend[int](c, nil, 0, -1))
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		require.ErrorIs(t, err, mpi.ErrArgument)
 	})
@@ -99,21 +103,21 @@ func TestWaitAllThatItsContextEndsReturnsTheErrorsThatItHas(t *testing.T) {
 
 func TestOneDeathIsSaidOnceAndIsNoFaultOfTheProgram(t *testing.T) {
 	var warnings lines
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		if c.Rank() == 1 {
-			awaitSignal(ctx, t, c, 0)
-			kill(c)
+			harness.AwaitSignal(ctx, t, c, 0)
+			mpitest.Kill(c)
 		}
 		requests := make([]*mpi.Request, 100)
 		for tag := range requests {
 			requests[tag] = mpi.Irecv[int](c, nil, 1, tag)
 		}
-		signal(ctx, t, c, 1)
+		harness.Signal(ctx, t, c, 1)
 		err := mpi.WaitAll(ctx, requests...)
 		require.ErrorIs(t, err, mpi.ErrRankFailed)
 		assert.Equal(t, "mpi: rank 0: Irecv from 1, tag 0: world rank 1 has died (which failed 100 requests)", err.Error())
-		require.ErrorContains(t, errorOf(requests[99].Wait(ctx)), "tag 99")
+		require.ErrorContains(t, harness.ErrorOf(requests[99].Wait(ctx)), "tag 99")
 		mpi.Isend[int](c, nil, 1, 0)
-	}, mpi.WithWarnings(&warnings))
+	}, harness.WithWarnings(&warnings))
 	assert.Empty(t, warnings.list)
 }

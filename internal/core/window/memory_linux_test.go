@@ -1,6 +1,6 @@
 //go:build !portable
 
-package mpi_test
+package window_test
 
 import (
 	"context"
@@ -17,11 +17,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
 func TestFreedWindowThatIsKeptHoldsNoAddresses(t *testing.T) {
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		w, err := mpi.NewWindow[byte](ctx, c, 8<<20+c.Rank()) // too long for later mappings to fill
 		require.NoError(t, err)
 		require.NoError(t, w.Put(ctx, []byte{1}, c.Rank(), 0))
@@ -30,7 +31,7 @@ func TestFreedWindowThatIsKeptHoldsNoAddresses(t *testing.T) {
 		assert.Eventually(t, func() bool {
 			runtime.GC()
 			return errors.Is(unix.Msync(pages, unix.MS_ASYNC), unix.ENOMEM)
-		}, patience, time.Millisecond)
+		}, harness.Timeout, time.Millisecond)
 		assert.Nil(t, w.Local())
 	}, mpi.WithTransports("shm"))
 }
@@ -53,7 +54,7 @@ func TestFreeGivesAddressesBackAtOnceUnderALimit(t *testing.T) {
 	// Each of the two ranks maps both parts. The rest is for new threads.
 	require.NoError(t, unix.Setrlimit(unix.RLIMIT_AS, &unix.Rlimit{Cur: min(limit.Cur, addressSpace(t)+12*size), Max: limit.Max}))
 
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		var kept []*mpi.Window[byte]
 		for range 14 {
 			w, err := mpi.NewWindow[byte](ctx, c, size)
@@ -79,7 +80,7 @@ func wholePages(b []byte) []byte {
 
 func TestWindowAccessThatRacesWithFreeAndACollectionDoesNotCrash(t *testing.T) {
 	const length = 1 << 18
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		accesses := []func(*mpi.Window[int64], context.Context, []int64, int, int) error{
 			(*mpi.Window[int64]).Put, (*mpi.Window[int64]).Get, (*mpi.Window[int64]).Accumulate,
 		}

@@ -1,4 +1,4 @@
-package mpi_test
+package window_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package mpi_test
+package core_test
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -60,14 +61,14 @@ func (model *matchModel) post(r *modelReceive) {
 }
 
 func randomSize(random *rand.Rand) int {
-	return random.IntN([]int{1, 50, 50, 50, 2000, 2000, 20_000, long}[random.IntN(8)])
+	return random.IntN([]int{1, 50, 50, 50, 2000, 2000, 20_000, harness.Long}[random.IntN(8)])
 }
 
 // All ranks draw the same script. A marker after each message fixes the order in which rank 0 sees them.
 func TestMatchingFollowsTheModel(t *testing.T) {
 	const ranks, tags, steps = 3, 3, 300
-	runEverywhere(t, ranks, func(ctx context.Context, t *testing.T, markers *mpi.Comm) {
-		c, random := dup(ctx, t, markers), rand.New(rand.NewPCG(1, 2))
+	harness.RunEverywhere(t, ranks, func(ctx context.Context, t *testing.T, markers *mpi.Comm) {
+		c, random := harness.Dup(ctx, t, markers), rand.New(rand.NewPCG(1, 2))
 		var model matchModel
 		var receives []*modelReceive
 		var sends []*mpi.Request
@@ -88,18 +89,18 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 			case action < 4:
 				m := modelMessage{random.IntN(ranks), random.IntN(tags), step, randomSize(random)}
 				if model.arrive(m); c.Rank() == 0 {
-					signal(ctx, t, markers, m.source)
+					harness.Signal(ctx, t, markers, m.source)
 				}
 				if c.Rank() == m.source {
-					awaitSignal(ctx, t, markers, 0)
-					sends = append(sends, mpi.Isend(c, noise(m.seed, m.size), 0, m.tag))
-					signal(ctx, t, markers, 0)
+					harness.AwaitSignal(ctx, t, markers, 0)
+					sends = append(sends, mpi.Isend(c, harness.RandomBytes(m.seed, m.size), 0, m.tag))
+					harness.Signal(ctx, t, markers, 0)
 				}
 				if c.Rank() == 0 {
-					awaitSignal(ctx, t, markers, m.source)
+					harness.AwaitSignal(ctx, t, markers, m.source)
 				}
 			case action < 8:
-				post(pattern, long)
+				post(pattern, harness.Long)
 			case action == 8 && len(model.posted) > 0:
 				cancel(random.IntN(len(model.posted)))
 			case c.Rank() == 0:
@@ -125,7 +126,7 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 			}
 			require.NoError(t, err)
 			require.Equal(t, r.want.status(), status)
-			require.True(t, bytes.Equal(noise(r.want.seed, r.want.size), r.buf[:status.Count]))
+			require.True(t, bytes.Equal(harness.RandomBytes(r.want.seed, r.want.size), r.buf[:status.Count]))
 		}
 		require.NoError(t, mpi.WaitAll(ctx, sends...))
 		require.NoError(t, markers.Barrier(ctx))
@@ -134,7 +135,7 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 
 func TestConcurrentReceiversGetEachMessageOnceAndInOrder(t *testing.T) {
 	const ranks, goroutines, each = 3, 3, 40
-	runEverywhere(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.RunEverywhere(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		var running sync.WaitGroup
 		var seen [ranks][goroutines][each]atomic.Int32
 		for g := range goroutines {

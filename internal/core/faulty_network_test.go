@@ -1,4 +1,4 @@
-package mpi_test
+package core_test
 
 import (
 	"errors"

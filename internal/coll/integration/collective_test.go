@@ -1,4 +1,4 @@
-package mpi_test
+package integration
 
 import (
 	"context"
@@ -10,21 +10,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/coll"
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
 func TestNoRankLeavesABarrierBeforeAllHaveEntered(t *testing.T) {
 	const ranks = 6
-	for name, options := range map[string][]mpi.Option{"board": nil, "dissemination": nil, "leaders": {mpi.WithHosts(placements["round-robin"])}} {
+	for name, options := range map[string][]mpi.Option{"board": nil, "dissemination": nil, "leaders": {harness.WithHosts(harness.Placements["round-robin"])}} {
 		var entered [ranks]atomic.Int32
-		run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			if name == "board" {
-				warmUp(ctx, t, c)
+				harness.WarmUp(ctx, t, c)
 			}
-			c.Force(&coll.Forcing{Kind: coll.Barrier, Algorithm: name})
+			harness.Force(c, &coll.Forcing{Kind: coll.Barrier, Algorithm: name})
 			for late := range ranks {
 				if c.Rank() == late {
-					<-shortly(ctx, t).Done() // long enough for the others to fall asleep
+					<-harness.Shortly(ctx, t).Done() // long enough for the others to fall asleep
 				}
 				entered[late].Add(1)
 				require.NoError(t, c.Barrier(ctx))
@@ -36,7 +37,7 @@ func TestNoRankLeavesABarrierBeforeAllHaveEntered(t *testing.T) {
 
 func TestManyCollectivesInFlightMatchInTheOrderThatTheyStart(t *testing.T) {
 	const ranks, calls = 3, 200 // enough to make a board on the way, and for a root to be held back
-	runEverywhere(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.RunEverywhere(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		results, requests := make([][]int, calls), make([]*mpi.Request, calls)
 		stray := mpi.Irecv[byte](c, nil, mpi.AnySource, mpi.AnyTag)
 		for i := range results {
@@ -47,7 +48,7 @@ func TestManyCollectivesInFlightMatchInTheOrderThatTheyStart(t *testing.T) {
 			}
 		}
 		for i := calls - 1; i >= 0; i-- {
-			require.NoError(t, errorOf(requests[i].Wait(ctx)))
+			require.NoError(t, harness.ErrorOf(requests[i].Wait(ctx)))
 			require.Equal(t, []int{i + ranks - 1}, results[i])
 		}
 		assert.True(t, stray.Cancel(), "a collective's messages match no receive")
@@ -56,10 +57,10 @@ func TestManyCollectivesInFlightMatchInTheOrderThatTheyStart(t *testing.T) {
 }
 
 func TestGoroutinesWithTheirOwnDupsMakeCollectivesAtOnce(t *testing.T) {
-	run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		var running sync.WaitGroup
 		for g := range 10 { // more than there are boards
-			c := dup(ctx, t, world)
+			c := harness.Dup(ctx, t, world)
 			running.Go(func() {
 				defer c.Free()
 				for i := range 25 {
@@ -75,7 +76,7 @@ func TestGoroutinesWithTheirOwnDupsMakeCollectivesAtOnce(t *testing.T) {
 }
 
 func TestBuffersThatMatterOnlyAtTheRootAreNotWrittenElsewhere(t *testing.T) {
-	run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		one, all, blocks := []int{-1}, []int{-1, -1, -1}, make([][]int, 3)
 		require.NoError(t, mpi.Reduce(ctx, c, []int{1}, one, mpi.Sum, 1))
 		require.NoError(t, mpi.Gather(ctx, c, []int{1}, all, 1))
@@ -87,10 +88,10 @@ func TestBuffersThatMatterOnlyAtTheRootAreNotWrittenElsewhere(t *testing.T) {
 }
 
 func TestCancelledCollectiveRevokesItsCommAndNoOther(t *testing.T) {
-	onAndOffTheBoard(t, func(t *testing.T, prepare rankTest) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
 		for _, queued := range []bool{false, true} {
-			run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
-				c, x := dup(ctx, t, world), make([]byte, long)
+			harness.Run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+				c, x := harness.Dup(ctx, t, world), make([]byte, harness.Long)
 				prepare(ctx, t, c)
 				var earlier *mpi.Request
 				if queued && c.Rank() != 2 {
@@ -98,17 +99,17 @@ func TestCancelledCollectiveRevokesItsCommAndNoOther(t *testing.T) {
 				}
 				switch c.Rank() {
 				case 0:
-					require.ErrorIs(t, mpi.Allreduce(shortly(ctx, t), c, x, x, mpi.Or), context.DeadlineExceeded)
+					require.ErrorIs(t, mpi.Allreduce(harness.Shortly(ctx, t), c, x, x, mpi.Or), context.DeadlineExceeded)
 				case 1:
 					err := mpi.Allreduce(ctx, c, x, x, mpi.Or)
 					require.ErrorIs(t, err, mpi.ErrRevoked)
 					require.ErrorContains(t, err, "rank 0 cancelled a collective")
 				default:
-					require.ErrorIs(t, errorOf(c.Probe(ctx, 1, 0)), mpi.ErrRevoked)
+					require.ErrorIs(t, harness.ErrorOf(c.Probe(ctx, 1, 0)), mpi.ErrRevoked)
 				}
 				clear(x) // the race detector checks that it is ours again
 				if earlier != nil {
-					require.ErrorIs(t, errorOf(earlier.Wait(ctx)), mpi.ErrRevoked)
+					require.ErrorIs(t, harness.ErrorOf(earlier.Wait(ctx)), mpi.ErrRevoked)
 				}
 				require.ErrorIs(t, mpi.Send(ctx, c, x, 0, 0), mpi.ErrRevoked)
 				require.NoError(t, world.Barrier(ctx))
@@ -118,15 +119,15 @@ func TestCancelledCollectiveRevokesItsCommAndNoOther(t *testing.T) {
 }
 
 func TestCancelledWaitLeavesACollectiveGoing(t *testing.T) {
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		if c.Rank() == 1 {
-			awaitSignal(ctx, t, c, 0)
+			harness.AwaitSignal(ctx, t, c, 0)
 		}
 		r := c.Ibarrier()
 		if c.Rank() == 0 {
-			require.ErrorIs(t, errorOf(r.Wait(shortly(ctx, t))), context.DeadlineExceeded)
-			signal(ctx, t, c, 1)
+			require.ErrorIs(t, harness.ErrorOf(r.Wait(harness.Shortly(ctx, t))), context.DeadlineExceeded)
+			harness.Signal(ctx, t, c, 1)
 		}
-		require.NoError(t, errorOf(r.Wait(ctx)))
+		require.NoError(t, harness.ErrorOf(r.Wait(ctx)))
 	})
 }

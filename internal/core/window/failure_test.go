@@ -1,4 +1,4 @@
-package mpi_test
+package window_test
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -93,9 +94,9 @@ func TestWindowTooLargeForItsHostIsAnError(t *testing.T) {
 }
 
 func TestWindowMadeDuringARevocationIsRevoked(t *testing.T) {
-	run(t, 1, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+	harness.Run(t, 1, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		for i := range 300 {
-			c, revoked := dup(ctx, t, world), make(chan struct{})
+			c, revoked := harness.Dup(ctx, t, world), make(chan struct{})
 			begin := time.Now().Add(100 * time.Microsecond)
 			go func() {
 				for time.Since(begin) < time.Duration(i)*time.Microsecond/4 {
@@ -145,13 +146,13 @@ func TestRevokeEndsWindowAccessesThatWaitOnAStoppedOwner(t *testing.T) {
 	const length = 1 << 20 // more than a put may leave unconfirmed
 	var stopped atomic.Uint64
 	hasStopped, mayResume := make(chan struct{}), make(chan struct{})
-	run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		w, err := mpi.NewWindow[int64](ctx, c, length)
 		require.NoError(t, err)
 		require.NoError(t, w.Get(ctx, []int64{0}, 1, 0))
 		require.NoError(t, c.Barrier(ctx))
 		if c.Rank() == 1 {
-			stopped.Store(uint64(c.WorkerID()))
+			stopped.Store(uint64(harness.Core(c).WorkerID()))
 			close(hasStopped)
 			<-mayResume
 			stopped.Store(0)
@@ -176,5 +177,5 @@ func TestRevokeEndsWindowAccessesThatWaitOnAStoppedOwner(t *testing.T) {
 		for range calls {
 			require.ErrorIs(t, <-results, mpi.ErrRevoked)
 		}
-	}, mpi.WithCandidates(self.Transport{}, stoppable{stopped: &stopped}), mpi.WithTransports("tcp"))
+	}, harness.WithCandidates(self.Transport{}, stoppable{stopped: &stopped}), mpi.WithTransports("tcp"))
 }

@@ -1,0 +1,5 @@
+//go:build heavy
+
+package core_test
+
+func init() { deathSeeds = 200 }
