@@ -4,17 +4,17 @@ package coll
 func allgatherLeaders(t *Team, c *Call) {
 	packed := t.scratch(c.gatheredSize())
 	if t.local.me != 0 {
-		t.send(t.local.ranks[0], c.Send)
+		t.send(t.local.At(0), c.Send)
 	} else {
 		rest := packed[copy(packed, c.Send):]
-		for _, rank := range t.local.ranks[1:] {
+		for rank := range t.local.From(1) {
 			size := len(c.gathered(rank))
 			t.irecv(rank, rest[:size])
 			rest = rest[size:]
 		}
 		t.waitAll()
 		t.bruck(t.leaders, packed, func(leader int) (size int) {
-			for _, rank := range t.hosts[t.host[leader]] {
+			for rank := range t.hosts[t.hostOf(leader)].From(0) {
 				size += len(c.gathered(rank))
 			}
 			return size
@@ -22,7 +22,7 @@ func allgatherLeaders(t *Team, c *Call) {
 	}
 	t.bcastWithin(t.local, packed)
 	for steps := 0; steps < len(t.hosts) && t.err == nil; steps++ {
-		for _, rank := range t.hosts[wrap(t.host[t.rank]+steps, len(t.hosts))] {
+		for rank := range t.hosts[wrap(t.hostOf(t.rank)+steps, len(t.hosts))].From(0) {
 			packed = packed[copy(c.gathered(rank), packed):]
 		}
 	}

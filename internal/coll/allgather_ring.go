@@ -1,14 +1,21 @@
 package coll
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gorun-mpi/gorun/internal/rankmap"
+)
 
 // allgatherRing: p-1 rounds of one block. The ring goes host by host, so each block enters each host once at most.
 func allgatherRing(t *Team, c *Call) {
 	move(c.gathered(t.rank), c.Send)
 	ring := t.all
 	if t.clustered() {
-		ring.ranks = slices.Concat(t.hosts...)
-		ring.me = slices.Index(ring.ranks, t.rank)
+		ranks := make([]int, 0, t.size)
+		for host := range t.hosts {
+			ranks = slices.AppendSeq(ranks, t.hosts[host].From(0))
+		}
+		ring = t.newGroup(rankmap.Of(ranks))
 	}
 	next, previous := ring.ahead(1), ring.ahead(-1)
 	for round := range t.size - 1 {

@@ -3,9 +3,9 @@ package coll
 // barrierLeaders: log h rounds across the network, for h hosts, with one message for each host.
 func barrierLeaders(t *Team, _ *Call) {
 	if t.local.me != 0 {
-		t.send(t.local.ranks[0], nil)
+		t.send(t.local.At(0), nil)
 	} else {
-		for _, rank := range t.local.ranks[1:] {
+		for rank := range t.local.From(1) {
 			t.recv(rank, nil)
 		}
 		t.disseminate(t.leaders)

@@ -1,7 +1,5 @@
 package coll
 
-import "slices"
-
 // bcastBinomial: log p rounds of n bytes. The vector enters each host once.
 func bcastBinomial(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, binomialTree, max(1, len(c.Recv))) }
 
@@ -43,18 +41,18 @@ func narrowTree(i, n int, children []int) (int, []int) {
 // bcastTree sends down a tree of the hosts, and on down a tree within each.
 func (t *Team) bcastTree(buffer []byte, root int, shape treeShape, piece int) {
 	gateway := func(host int) int {
-		if host == t.host[root] {
+		if host == t.hostOf(root) {
 			return root
 		}
-		return t.hosts[host][0]
+		return t.hosts[host].At(0)
 	}
-	host, parent := t.host[t.rank], None
+	host, parent := t.hostOf(t.rank), None
 	t.children = t.children[:0]
 	if gateway(host) == t.rank {
-		parent = t.branch(shape, host, t.host[root], len(t.hosts), gateway)
+		parent = t.branch(shape, host, t.hostOf(root), len(t.hosts), gateway)
 	}
-	local := t.local.ranks
-	if p := t.branch(shape, t.local.me, slices.Index(local, gateway(host)), len(local), func(i int) int { return local[i] }); p != None {
+	top, _ := t.local.Rank(gateway(host))
+	if p := t.branch(shape, t.local.me, top, t.local.size(), t.local.At); p != None {
 		parent = p
 	}
 	t.relay(buffer, parent, piece)
@@ -63,7 +61,7 @@ func (t *Team) bcastTree(buffer []byte, root int, shape treeShape, piece int) {
 // bcastWithin sends from the first rank of a group to the rest.
 func (t *Team) bcastWithin(g group, buffer []byte) {
 	t.children = t.children[:0]
-	parent := t.branch(binomialTree, g.me, 0, g.size(), func(i int) int { return g.ranks[i] })
+	parent := t.branch(binomialTree, g.me, 0, g.size(), g.At)
 	t.relay(buffer, parent, max(1, len(buffer)))
 }
 

@@ -1,9 +1,8 @@
 package coll
 
 import (
-	"slices"
-
 	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/rankmap"
 )
 
 // Members says who is in a team, and where. It never changes, so teams may share one.
@@ -12,9 +11,10 @@ type Members struct {
 	endpoint   func(rank int) (*engine.Endpoint, error)
 	tree       tree
 
-	// hosts lists each host's ranks, in the order of their lowest. host indexes it by rank.
-	hosts [][]int
-	host  []int
+	// hosts lists each host's ranks, in the order of their lowest. hostIndex indexes it by a rank's label.
+	hosts     []rankmap.Map
+	hostIndex map[int]int
+	labelOf   func(rank int) int
 	// local is this host's ranks, and leaders the lowest rank of each host.
 	all, local, leaders group
 	// subtreePerHost is how many leaves each host has, if each has one whole subtree of that size, or else 0.
@@ -23,14 +23,14 @@ type Members struct {
 
 // A group is some ranks of a team, numbered from 0.
 type group struct {
-	ranks []int
-	me    int // -1 if this rank is not among them
+	*rankmap.Map
+	me int // -1 if this rank is not among them
 }
 
-func (g group) size() int { return len(g.ranks) }
+func (g group) size() int { return g.Len() }
 
 // ahead returns the rank that is some steps round the ring from this one.
-func (g group) ahead(steps int) int { return g.ranks[wrap(g.me+steps, len(g.ranks))] }
+func (g group) ahead(steps int) int { return g.At(wrap(g.me+steps, g.Len())) }
 
 // wrap is i modulo n, for -n <= i < 2n, without a division.
 func wrap(i, n int) int {
@@ -44,28 +44,41 @@ func wrap(i, n int) int {
 	}
 }
 
-// NewMembers describes a team in which rank r is on the host labelled hostOf[r].
-func NewMembers(rank int, hostOf []int, endpoint func(rank int) (*engine.Endpoint, error)) *Members {
-	m := &Members{rank: rank, size: len(hostOf), endpoint: endpoint, tree: newTree(len(hostOf))}
-	index := map[int]int{}
-	for r, label := range hostOf {
-		h, seen := index[label]
+// NewMembers describes a team of size ranks, in which rank r is on the host labelled labelOf(r).
+func NewMembers(rank, size int, labelOf func(rank int) int, endpoint func(rank int) (*engine.Endpoint, error)) *Members {
+	m := &Members{rank: rank, size: size, endpoint: endpoint, tree: newTree(size), hostIndex: map[int]int{}, labelOf: labelOf}
+	var hosts [][]int
+	var leaders []int
+	for r := range size {
+		h, seen := m.hostIndex[labelOf(r)]
 		if !seen {
-			h = len(m.hosts)
-			index[label] = h
-			m.hosts = append(m.hosts, nil)
-			m.leaders.ranks = append(m.leaders.ranks, r)
+			h = len(hosts)
+			m.hostIndex[labelOf(r)] = h
+			hosts, leaders = append(hosts, nil), append(leaders, r)
 		}
-		m.hosts[h] = append(m.hosts[h], r)
-		m.host = append(m.host, h)
-		m.all.ranks = append(m.all.ranks, r)
+		hosts[h] = append(hosts[h], r)
 	}
-	m.local.ranks = m.hosts[m.host[rank]]
-	for _, g := range []*group{&m.all, &m.local, &m.leaders} {
-		g.me = slices.Index(g.ranks, rank)
+	for _, ranks := range hosts {
+		m.hosts = append(m.hosts, rankmap.Of(ranks))
 	}
+	m.all, m.local, m.leaders = m.newGroup(rankmap.Range(size)), m.newGroup(m.hosts[m.hostOf(rank)]), m.newGroup(rankmap.Of(leaders))
 	m.subtreePerHost = m.findSubtreePerHost()
 	return m
+}
+
+func (m *Members) newGroup(ranks rankmap.Map) group {
+	if me, found := ranks.Rank(m.rank); found {
+		return group{&ranks, me}
+	}
+	return group{&ranks, -1}
+}
+
+// hostOf returns a rank's index in hosts.
+func (m *Members) hostOf(rank int) int {
+	if len(m.hosts) == 1 {
+		return 0
+	}
+	return m.hostIndex[m.labelOf(rank)]
 }
 
 // clustered reports that the team spans hosts, and some host has several of its ranks.
@@ -76,8 +89,8 @@ func (m *Members) findSubtreePerHost() int {
 		return 0
 	}
 	each := m.tree.leaves / len(m.hosts)
-	for r, h := range m.host {
-		if m.tree.leafOf(r)/each != h {
+	for r := range m.size {
+		if m.tree.leafOf(r)/each != m.hostOf(r) {
 			return 0
 		}
 	}

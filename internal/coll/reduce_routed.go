@@ -79,7 +79,7 @@ func (m *Members) subtreeOver(first, leaves int) *node {
 	if leaves > 1 {
 		return join(m.subtreeOver(first, leaves/2), m.subtreeOver(first+leaves/2, leaves/2))
 	}
-	single := func(rank int) *node { return &node{first: rank, hosts: []int{m.host[rank]}} }
+	single := func(rank int) *node { return &node{first: rank, hosts: []int{m.hostOf(rank)}} }
 	rank := m.tree.firstRank(first)
 	if first < m.tree.pairs {
 		return join(single(rank), single(rank+1))
@@ -101,13 +101,13 @@ func (m *Members) assign(n *node, consumer int, r *route) int {
 		return n.first
 	}
 	host := n.hosts[0]
-	if consumer != None && slices.Contains(n.hosts, m.host[consumer]) {
-		host = m.host[consumer]
+	if consumer != None && slices.Contains(n.hosts, m.hostOf(consumer)) {
+		host = m.hostOf(consumer)
 	} else {
-		consumer = m.hosts[host][0]
+		consumer = m.hosts[host].At(0)
 	}
 	receiver, sender := m.assign(n.low, consumer, r), m.assign(n.high, consumer, r)
-	if m.host[receiver] != host || sender == consumer {
+	if m.hostOf(receiver) != host || sender == consumer {
 		receiver, sender = sender, receiver
 	}
 	switch m.rank {

@@ -13,7 +13,7 @@ import (
 func leastCrossings(m *Members, n *node) []int {
 	costs := make([]int, len(m.hosts))
 	for host := range costs {
-		if costs[host] = math.MaxInt32; n.low == nil && host == m.host[n.first] {
+		if costs[host] = math.MaxInt32; n.low == nil && host == m.hostOf(n.first) {
 			costs[host] = 0
 		}
 	}
@@ -43,7 +43,7 @@ func TestRoutesCrossTheNetworkAsFewTimesAsTheTreeAllows(t *testing.T) {
 		root, crossings, unreceived := random.IntN(len(hostOf)+1)-1, 0, 0
 		var m *Members
 		for rank := range hostOf {
-			m = NewMembers(rank, hostOf, nil)
+			m = NewMembers(rank, len(hostOf), func(r int) int { return hostOf[r] }, nil)
 			r := m.planRoute(root)
 			if unreceived -= len(r.sources); r.target != None && rank != r.top {
 				unreceived++
@@ -55,7 +55,7 @@ func TestRoutesCrossTheNetworkAsFewTimesAsTheTreeAllows(t *testing.T) {
 		costs := leastCrossings(m, m.subtreeOver(0, m.tree.leaves))
 		least := slices.Min(costs)
 		if root != None {
-			least = costs[m.host[root]]
+			least = costs[m.hostOf(root)]
 		}
 		require.Equal(t, least, crossings, "hosts %v, root %d", hostOf, root)
 		require.Zero(t, unreceived)

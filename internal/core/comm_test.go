@@ -119,3 +119,22 @@ func TestRevokeSparesACallThatTheRevokerHasFinishedAndOutrunsItsFinalize(t *test
 		}
 	})
 }
+
+func TestEachPartOfASplitHasAContextOfItsOwn(t *testing.T) {
+	harness.Run(t, 4, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+		half, err := world.Split(ctx, world.Rank()%2, 0)
+		require.NoError(t, err)
+		host, err := world.SplitHost(ctx)
+		require.NoError(t, err)
+		grid, err := world.Cart(ctx, []int{2, 2}, nil)
+		require.NoError(t, err)
+		column, err := grid.Sub(ctx, []bool{true, false})
+		require.NoError(t, err)
+		for _, c := range []*mpi.Comm{half, host, column.Comm} {
+			all := make([]uint64, 4)
+			require.NoError(t, mpi.Allgather(ctx, world, []uint64{harness.Core(c).TeamContext()}, all))
+			require.Equal(t, all[:2], all[2:])
+			require.NotEqual(t, all[0], all[1])
+		}
+	}, harness.WithHosts(func(rank int) int { return rank % 2 }))
+}

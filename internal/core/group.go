@@ -27,11 +27,8 @@ type group struct {
 func (rt *Runtime) newGroup(ids rankmap.Map) group {
 	g := group{ids: ids, table: rt.processes.all()}
 	g.rank = g.rankOf(rt.self)
-	hosts := make([]int, ids.Len())
-	for rank := range hosts {
-		hosts[rank] = g.process(rank).Host
-	}
-	g.members = coll.NewMembers(g.rank, hosts, func(rank int) (*engine.Endpoint, error) { return rt.connect(g.process(rank)) })
+	hostOf := func(rank int) int { return g.process(rank).Host }
+	g.members = coll.NewMembers(g.rank, ids.Len(), hostOf, func(rank int) (*engine.Endpoint, error) { return rt.connect(g.process(rank)) })
 	return g
 }
 

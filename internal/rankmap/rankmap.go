@@ -3,6 +3,7 @@ package rankmap
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -46,6 +47,14 @@ func (m *Map) At(rank int) int {
 		return m.list[rank]
 	}
 	return m.first + rank*m.stride
+}
+
+// From yields the numbers of the ranks from this one on.
+func (m *Map) From(rank int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for r := rank; r < m.size && yield(m.At(r)); r++ {
+		}
+	}
 }
 
 // Rank returns the rank that has this number, if one does.

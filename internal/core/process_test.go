@@ -1,0 +1,28 @@
+package core
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/rankmap"
+)
+
+func TestLaterIncarnationOfAWorldRankIsAnotherProcess(t *testing.T) {
+	rt := &Runtime{processes: processTable{latest: map[int]*process{}}}
+	rt.self = rt.processes.add(0, bootstrap.Member{})
+	first := rt.processes.add(1, bootstrap.Member{})
+	older := rt.newGroup(rankmap.Range(2))
+	rt.processes.record(first, dead)
+
+	second := rt.processes.add(1, bootstrap.Member{})
+	newer := rt.newGroup(rankmap.Of([]int{rt.self.id, second.id}))
+
+	assert.Equal(t, []int{0, 1}, []int{first.incarnation, second.incarnation})
+	assert.Same(t, second, rt.processes.ofWorldRank(1))
+	assert.Equal(t, dead, rt.processes.stateOf(older.process(1)))
+	assert.Equal(t, alive, rt.processes.stateOf(newer.process(1)))
+	assert.Equal(t, Undefined, older.rankOf(second))
+	assert.Equal(t, Undefined, newer.rankOf(first))
+}
