@@ -198,7 +198,9 @@ func (ep *Endpoint) EndLocked(cause error) {
 	ep.state, ep.err = ended, cause
 	ep.over.Store(true)
 	ep.closing.grace.Stop()
-	delete(w.endpoints, ep.lanes.Peer)
+	if w.endpoints[ep.lanes.Peer] == ep { // a dial is not there until it is answered
+		delete(w.endpoints, ep.lanes.Peer)
+	}
 	ep.closeWindow()
 
 	inbounds := ep.inbounds()

@@ -59,11 +59,12 @@ func (s *sourceSet) assign(ep *Endpoint) int32 {
 // NewSessionLocked returns an endpoint whose messages are held until its lanes release them.
 // A dial passes no peer, and calls [Endpoint.BindLocked] later. For a peer that has an endpoint already it returns nil.
 func (w *Worker) NewSessionLocked(peer uct.Peer) *Endpoint {
-	if w.endpoints[peer] != nil {
+	dials := peer.Worker == 0
+	if !dials && w.endpoints[peer] != nil {
 		return nil
 	}
 	ep := newEndpoint(w, peer)
-	if peer.Worker != 0 {
+	if !dials {
 		w.endpoints[peer] = ep
 	}
 	ep.session = &session{source: w.sources.assign(ep)}

@@ -35,14 +35,14 @@ func (ch *Channel) Handle(id int64, h Handler) {
 }
 
 // SendActive sends a payload to the peer's handler for id. It blocks like [Channel.Send],
-// but waits only for room, never for the handler. The source must not be negative.
+// but waits only for the peer's budget, never for the handler. The source must not be negative.
 func (ch *Channel) SendActive(ctx context.Context, to *Endpoint, source int32, id int64, payload []byte) error {
-	return public(ch.inner().SendActive(ctx, to.inner, source, id, payload))
+	return public(ch.inner().SendActive(ctx, to.unwrap(), source, id, payload))
 }
 
 // IsendActive is SendActive that does not block.
 func (ch *Channel) IsendActive(to *Endpoint, source int32, id int64, payload []byte) *Request {
-	return (*Request)(ch.inner().IsendActive(to.inner, source, id, payload))
+	return (*Request)(ch.inner().IsendActive(to.unwrap(), source, id, payload))
 }
 
 // FlushActive returns once the peers have handled all that was sent on the channel

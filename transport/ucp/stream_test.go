@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
 )
 
 func TestStreamIsANetConn(t *testing.T) {
@@ -132,4 +133,42 @@ func TestHTTPRunsOverStreams(t *testing.T) {
 	require.ErrorIs(t, await(s.side, served), http.ErrServerClosed)
 	c.requireBare()
 	s.requireBare()
+}
+
+// FuzzStream plays a peer that says anything about the stream, while the user reads. A step is | id | size in 4 KiB |.
+func FuzzStream(f *testing.F) {
+	const data, read, end, userReads = 0, 1, 2, 3
+	f.Add([]byte{data, 9, end, 0, read, 1})
+	f.Add([]byte{data, 200, userReads, 100, data, 100, data, 100})
+	f.Add([]byte{end, 0, data, 1})
+	f.Fuzz(func(t *testing.T, steps []byte) {
+		a, _ := join(t, enginetest.ToItself)
+		stream := a.peer.Stream()
+		a.driver.Lock()
+		defer a.driver.Unlock()
+		defer a.peer.inner.EndLocked(ErrClosed)
+		var unread []byte
+		for ; len(steps) >= 2; steps = steps[2:] {
+			kind, size := steps[0]%4, int(steps[1])<<12
+			if kind == userReads {
+				got := make([]byte, size)
+				n := stream.take(got)
+				require.True(t, n == min(size, len(unread)) && bytes.Equal(unread[:n], got[:n]))
+				unread = unread[n:]
+				continue
+			}
+			p := []wire.Packet{
+				data: {ID: wire.StreamDataID, Payload: content(len(steps), size)},
+				read: wire.Credit{Bytes: size}.Encode(wire.StreamReadID),
+				end:  {ID: wire.StreamEndID},
+			}[kind]
+			if err := stream.onPacket(p); err != nil {
+				require.ErrorIs(t, err, ErrReset)
+				return
+			}
+			unread = append(unread, p.Payload...)
+			require.LessOrEqual(t, len(unread), streamWindow)
+			require.Zero(t, stream.unacknowledged)
+		}
+	})
 }

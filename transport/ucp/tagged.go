@@ -37,22 +37,22 @@ type Status struct {
 func result(s engine.Status, err error) (Status, error) { return Status(s), public(err) }
 
 // Send sends a message and returns once the payload may be reused. A short one
-// needs no receive while the peer has room for it.
+// needs no receive while the peer's budget allows.
 //
 // If ctx ends first, the message arrives whole and in order, or never.
 func (ch *Channel) Send(ctx context.Context, to *Endpoint, envelope Envelope, payload []byte) error {
-	return public(ch.inner().Send(ctx, to.inner, engine.Envelope(envelope), payload))
+	return public(ch.inner().Send(ctx, to.unwrap(), engine.Envelope(envelope), payload))
 }
 
 // Ssend is Send that returns only once a receive has matched the message.
 func (ch *Channel) Ssend(ctx context.Context, to *Endpoint, envelope Envelope, payload []byte) error {
-	return public(ch.inner().Ssend(ctx, to.inner, engine.Envelope(envelope), payload))
+	return public(ch.inner().Ssend(ctx, to.unwrap(), engine.Envelope(envelope), payload))
 }
 
 // Isend is Send that does not block. On a transport that batches, the second and
 // later of a burst leave together, at the next wait or test or within a millisecond or two.
 func (ch *Channel) Isend(to *Endpoint, envelope Envelope, payload []byte) *Request {
-	return (*Request)(ch.inner().Isend(to.inner, engine.Envelope(envelope), payload))
+	return (*Request)(ch.inner().Isend(to.unwrap(), engine.Envelope(envelope), payload))
 }
 
 // Recv receives into buffer the oldest message that matches want. If from is not
@@ -81,7 +81,7 @@ func (ch *Channel) RecvAlloc(ctx context.Context, from *Endpoint, want Envelope,
 func (ch *Channel) Sendrecv(ctx context.Context, to *Endpoint, envelope Envelope, payload []byte,
 	from *Endpoint, want Envelope, buffer []byte,
 ) (status Status, sendErr, recvErr error) {
-	got, sendErr, recvErr := ch.inner().Sendrecv(ctx, to.inner, engine.Envelope(envelope), payload, from.unwrap(), engine.Envelope(want), buffer)
+	got, sendErr, recvErr := ch.inner().Sendrecv(ctx, to.unwrap(), engine.Envelope(envelope), payload, from.unwrap(), engine.Envelope(want), buffer)
 	return Status(got), public(sendErr), public(recvErr)
 }
 
