@@ -56,3 +56,35 @@ func FuzzPrivateData(f *testing.F) {
 		}
 	})
 }
+
+func FuzzAddress(f *testing.F) {
+	f.Add(address.Encode(), 60)
+	f.Add(address.Encode()[:addressHeaderSize+3], 0)
+	f.Fuzz(func(t *testing.T, packed []byte, limit int) {
+		if a, err := DecodeAddress(packed); err == nil {
+			assert.Equal(t, packed, a.Encode())
+			assert.LessOrEqual(t, len(a.EncodeWithin(limit)), max(0, limit))
+		}
+	})
+}
+
+// FuzzHeader covers the decoders that cannot fail. Whatever they return can be sent on, and no size is negative.
+func FuzzHeader(f *testing.F) {
+	f.Add(uint64(1), uint64(2), uint64(3), uint64(4), []byte("key"))
+	f.Add(uint64(1<<63), uint64(1<<64-1), uint64(0), uint64(1<<63), []byte{})
+	f.Fuzz(func(t *testing.T, a, b, c, d uint64, payload []byte) {
+		h := uct.Header{A: a, B: b, C: c, D: d}
+		for _, size := range []int{DecodeClearToSend(h).Bytes, DecodeSegment(h).Offset, DecodeCredit(h).Bytes} {
+			assert.True(t, size >= 0 && size <= MaxMessage, size)
+		}
+		assert.Equal(t, h, DecodeMessage(h).Envelope().On(a).Encode())
+		assert.Equal(t, DecodeClearToSend(h), DecodeClearToSend(DecodeClearToSend(h).Encode().Header))
+		assert.Equal(t, DecodeSegment(h), DecodeSegment(DecodeSegment(h).Encode(payload).Header))
+		assert.Equal(t, DecodeCancel(h), DecodeCancel(DecodeCancel(h).Encode(WithdrawID).Header))
+		assert.Equal(t, DecodeCredit(h), DecodeCredit(DecodeCredit(h).Encode(CreditID).Header))
+		assert.Equal(t, DecodeFlush(h), DecodeFlush(DecodeFlush(h).Encode(FlushID).Header))
+		assert.Equal(t, DecodeDraining(h), DecodeDraining(DecodeDraining(h).Encode().Header))
+		assert.Equal(t, DecodeReadDone(h), DecodeReadDone(DecodeReadDone(h).Encode().Header))
+		assert.Equal(t, Packet{ReadKeyID, uct.Header{A: a}, payload}, DecodeReadKey(Packet{ReadKeyID, h, payload}).Encode())
+	})
+}
