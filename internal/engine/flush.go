@@ -77,7 +77,8 @@ func (ep *Endpoint) requestFlush(round *flushRound, on wireup.Role, m wire.Flush
 	ep.lanes.Post(on, m.Encode(wire.FlushID))
 }
 
-// retractFlushes forgets the requests of a round that nobody waits for any more, or a stopped peer would let them pile up.
+// retractFlushes forgets the requests of a round that nobody waits for any more,
+// or a stopped peer would let them pile up.
 func (ep *Endpoint) retractFlushes(round *flushRound) {
 	if round.unanswered == 0 {
 		return

@@ -20,7 +20,7 @@ import (
 // dawdle passes a time near one at which a waiter changes its ways: package progress's
 // shortSpinTime, lingerTime, spinTime and lookInterval.
 func dawdle(random *rand.Rand) {
-	around := []time.Duration{0, 10, 50, 200, 200, 1000}[random.IntN(6)] * time.Microsecond
+	around := time.Duration([]int{0, 10, 50, 200, 200, 1000}[random.IntN(6)]) * time.Microsecond
 	for end := time.Now().Add(time.Duration(float64(around) * (0.5 + random.Float64()))); time.Now().Before(end); {
 		runtime.Gosched()
 	}

@@ -21,7 +21,8 @@ type emulation struct {
 	endpoint *engine.Endpoint
 	id       uint64
 	open     context.Context // ends when the RemoteMemory is closed
-	// posted counts the bytes, with bookkeeping, of requests that have no answer. The owner is known to be past confirmed of them.
+	// posted counts the bytes, with bookkeeping, of requests that have no answer.
+	// The owner is known to be past confirmed of them.
 	posted, confirmed atomic.Int64
 	abandoned         abandonedAnswers
 }

@@ -21,8 +21,8 @@
 // # Protocols
 //
 // A short message is eager: it leaves at once, against the receiver's credit. A long
-// or synchronous one, or one without credit, is only offered, and moves when the
-// receiver accepts it. So a worker holds about 64 MiB of unmatched messages at most.
+// or synchronous one, or one without credit, goes by rendezvous: it stays with its sender
+// until the receiver asks for it. So a worker holds about 64 MiB of unmatched messages at most.
 //
 // # Progress
 //

@@ -423,7 +423,7 @@ func TestEitherSideOrBothMayLeaveAtAnyStep(t *testing.T) {
 	}
 	die, stay := func(s *side) { assert.NoError(t, s.Close()) }, func(*side) {}
 	for step := range steps {
-		for i, fates := range [][2]func(*side){{abort, stay}, {die, stay}, {stay, abort}, {stay, die}, {abort, abort}, {die, die}} {
+		for i, ways := range [][2]func(*side){{abort, stay}, {die, stay}, {stay, abort}, {stay, die}, {abort, abort}, {die, die}} {
 			c, s := newSide(t, configOf(enginetest.Nearest())), newServer(t, configOf(enginetest.Nearest()))
 			c.dial(s)
 			pending := map[*side][]*Request{c: {c.isend(1, content(0, long)), c.irecv(2, 0)}}
@@ -440,14 +440,14 @@ func TestEitherSideOrBothMayLeaveAtAnyStep(t *testing.T) {
 			if step >= up {
 				require.NoError(t, errors.Join(c.peer.Ready(c.ctx), s.peer.Ready(s.ctx)))
 			}
-			left := start(func() error { fates[0](c); return nil })
-			fates[1](s.side)
+			left := start(func() error { ways[0](c); return nil })
+			ways[1](s.side)
 			require.NoError(t, await(c, left))
 			for side, requests := range pending {
 				for _, r := range requests {
 					err := side.result(r)
 					require.Error(t, err)
-					require.NotErrorIs(t, err, context.DeadlineExceeded, "step %d, fates %d", step, i)
+					require.NotErrorIs(t, err, context.DeadlineExceeded, "step %d, ways %d", step, i)
 					if stays := (side == c) == (i >= 2) && i < 4; stays && (step == up || step == requested) {
 						requireCause(t, err, ErrReset)
 					}
@@ -545,7 +545,7 @@ func TestManyConnectionsInARowLeaveNothingBehind(t *testing.T) {
 func TestManyConnectionsAtOnceLeaveNothingBehind(t *testing.T) {
 	const clients = 500
 	c, s := newSide(t, Config{Waiting: YieldGoroutine}), echo(t)
-	crowd := func() {
+	visitAll := func() {
 		var all errgroup.Group
 		var endpoints [clients]*Endpoint
 		for i := range clients {
@@ -562,7 +562,7 @@ func TestManyConnectionsAtOnceLeaveNothingBehind(t *testing.T) {
 		require.NoError(t, all.Wait())
 	}
 	// The runtime keeps a record of each goroutine at the peak, which depends on timing.
-	staysLevel(t, c, s, 1<<20, crowd, crowd)
+	staysLevel(t, c, s, 1<<20, visitAll, visitAll)
 }
 
 func TestFlushActiveReportsAServerThatWentBeforeHandling(t *testing.T) {

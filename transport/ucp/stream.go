@@ -23,7 +23,8 @@ type Stream struct {
 
 	// The worker's lock guards the rest.
 
-	// unread is what has arrived, from offset on. Of the window, the peer has spent received, and consumed of that has been read.
+	// unread is what has arrived, from offset on.
+	// Of the window, the peer has spent received, and consumed of that has been read.
 	unread                     [][]byte
 	offset, received, consumed int
 	// unacknowledged is what this side has spent of the peer's window.

@@ -152,7 +152,8 @@ func (f *Interfaces) Outages() (found []Outage) {
 	return found
 }
 
-// Vouch says that the peer has polled its transports since it was asked. Trouble, unless nil, keeps it from taking connections.
+// Vouch says that the peer has polled its transports since it was asked.
+// Trouble, unless nil, keeps it from taking connections.
 func (s *Set) Vouch(trouble error) {
 	o := &s.outage
 	if o.vouched = true; s.isConnecting() {

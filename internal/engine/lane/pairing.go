@@ -28,7 +28,7 @@ func (s *Set) OnWireUp(p wire.Packet) error {
 		return e.Transport == m.Transport && e.Abilities&wire.PairsEndpoints != 0
 	})
 	if index < 0 {
-		return wire.Violation("wire-up of %q, which this worker does not offer", m.Transport)
+		return wire.Violation("wire-up of %q, which this worker cannot pair", m.Transport)
 	}
 	l := s.lanes[index]
 	if l == nil {

@@ -136,7 +136,8 @@ func (l *Lane) FlushBatch() {
 	}
 }
 
-// HoldBack follows one that may wait for others. The first after each poll leaves at once, and for a later one it reports true.
+// HoldBack follows one that may wait for others.
+// The first after each poll leaves at once, and for a later one it reports true.
 func (l *Lane) HoldBack() bool { return l.batches && l.holdBackSlow() }
 
 func (l *Lane) holdBackSlow() bool {

@@ -80,7 +80,7 @@ func (t *table[T]) countOut() {
 	}
 }
 
-// rebuild keeps the keys that are in use, and makes room for as many again.
+// rebuild keeps the keys that are in use, and leaves slots for as many again.
 func (t *table[T]) rebuild() {
 	old := slices.DeleteFunc(t.slots, func(s slot[T]) bool { return s.list.Empty() })
 	order := bits.Len(uint(max(minSlots, 4*len(old)) - 1))

@@ -41,7 +41,7 @@ func (d *Driver) standAsideUnlocking(timer *time.Timer) {
 		d.seen = d.turns
 		longest := longestLookInterval
 		if d.Handlers > 0 {
-			// A handler's reply is often awaited on a Go channel, where no call would hurry the background.
+			// A handler's reply is often awaited on a Go channel, where no call would wake the background.
 			longest = lookInterval
 		}
 		d.Unlock()
@@ -116,7 +116,7 @@ func (d *Driver) giveWayUnlocking(busy bool) {
 
 // sleepUnlocking waits for the bell, unless a transport has something to do.
 func (d *Driver) sleepUnlocking() bool {
-	// A poll that found nothing to do may yet have noticed room.
+	// A poll that found nothing to do may yet have noticed that a transport takes more.
 	if d.PushBacklog() > 0 || len(d.deferred) > 0 {
 		return false
 	}

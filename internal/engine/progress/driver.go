@@ -37,9 +37,10 @@ type Driver struct {
 	backlog   []Backlogged
 	deferred  []func()
 
-	// spinning says that a caller polls now, and turns counts callers' turns at that, which tells the background to keep out.
+	// spinning says that a caller polls now.
 	spinning bool
-	turns    uint64
+	// turns counts callers' turns at that, which tells the background to keep out.
+	turns uint64
 	// woke says that a goroutine was made ready, which a spinner would starve.
 	woke bool
 	// These belong to the spinner.

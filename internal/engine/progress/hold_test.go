@@ -7,7 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// held returns the share of the time for which a P is held, if each of many waits takes so long and quick ones lie between.
+// held returns the share of the time for which a P is held, if
+// each of many waits takes so long and quick ones lie between.
 func held(wait time.Duration, quickWaits uint64) float64 {
 	var b holdBudget
 	var now, total time.Duration

@@ -41,7 +41,7 @@ func (idle *idleness) lasted() time.Duration {
 	return now - idle.since
 }
 
-// keepsCore reports whether a spinner polls without yielding. One of a crowd does too, while the rest sleep.
+// keepsCore reports whether a spinner polls without yielding. An oversubscribed one does too, while the rest sleep.
 func (d *Driver) keepsCore() bool {
 	return d.policy == Spin || d.policy == YieldCore && d.yielder.Alone()
 }
