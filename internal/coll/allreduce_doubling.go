@@ -10,7 +10,7 @@ func allreduceLeaders(t *Team, c *Call) { t.doubling(c, t.subtreePerHost) }
 func (t *Team) doubling(c *Call, width int) {
 	piece := min(len(c.Send), wholeUnits(chunkSize, c.Unit))
 	buffer := t.scratch(piece)
-	leaf := t.tree.leafOf(t.rank)
+	leaf := t.tree.LeafOf(t.rank)
 	for s := range spans(len(c.Send), piece) {
 		result, spare := s.of(c.Recv), buffer[:s.size()]
 		operand, represents := t.foldPair(s.of(c.Send), result, spare, 0)
@@ -19,8 +19,8 @@ func (t *Team) doubling(c *Call, width int) {
 			operand, active = t.reduceSubtrees(operand, result, spare, 0, width)
 		}
 		if active {
-			for bit := width; bit < t.tree.leaves; bit *= 2 {
-				peer := t.tree.firstRank(leaf ^ bit)
+			for bit := width; bit < t.tree.Leaves; bit *= 2 {
+				peer := t.tree.FirstRank(leaf ^ bit)
 				t.exchange(peer, operand, peer, spare)
 				t.applyInOrder(result, operand, peer, spare)
 				operand = result

@@ -1,45 +1,15 @@
 package coll
 
+import "github.com/gorun-mpi/gorun/internal/coll/tree"
+
 // bcastBinomial: log p rounds of n bytes. The vector enters each host once.
-func bcastBinomial(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, binomialTree, max(1, len(c.Recv))) }
+func bcastBinomial(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, tree.Binomial, max(1, len(c.Recv))) }
 
 // bcastPipelined: about n bytes through each rank, or 2n with many, in pieces that follow each other down the tree.
-func bcastPipelined(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, narrowTree, pipelineSize) }
-
-// A treeShape returns the parent of node i of n, or None for node 0, and appends its children.
-type treeShape func(i, n int, children []int) (int, []int)
-
-func binomialTree(i, n int, children []int) (int, []int) {
-	parent, below := i&(i-1), i&-i
-	if i == 0 {
-		parent, below = None, 2*newTree(n).leaves
-	}
-	for step := below / 2; step > 0; step /= 2 {
-		if i+step < n {
-			children = append(children, i+step)
-		}
-	}
-	return parent, children
-}
-
-// narrowTree is a chain, or a binary tree where a chain would take too long to fill.
-func narrowTree(i, n int, children []int) (int, []int) {
-	const longestChain = 8
-	fanOut := 1
-	if n > longestChain {
-		fanOut = 2
-	}
-	for child := fanOut*i + 1; child <= fanOut*i+fanOut && child < n; child++ {
-		children = append(children, child)
-	}
-	if i == 0 {
-		return None, children
-	}
-	return (i - 1) / fanOut, children
-}
+func bcastPipelined(t *Team, c *Call) { t.bcastTree(c.Recv, c.Root, tree.Narrow, pipelineSize) }
 
 // bcastTree sends down a tree of the hosts, and on down a tree within each.
-func (t *Team) bcastTree(buffer []byte, root int, shape treeShape, piece int) {
+func (t *Team) bcastTree(buffer []byte, root int, shape tree.Shape, piece int) {
 	gateway := func(host int) int {
 		if host == t.hostOf(root) {
 			return root
@@ -61,12 +31,12 @@ func (t *Team) bcastTree(buffer []byte, root int, shape treeShape, piece int) {
 // bcastWithin sends from the first rank of a group to the rest.
 func (t *Team) bcastWithin(g group, buffer []byte) {
 	t.children = t.children[:0]
-	parent := t.branch(binomialTree, g.me, 0, g.size(), g.At)
+	parent := t.branch(tree.Binomial, g.me, 0, g.size(), g.At)
 	t.relay(buffer, parent, max(1, len(buffer)))
 }
 
 // branch adds to t.children the ranks below node me, in a tree of n nodes with top as its root. It returns the rank above.
-func (t *Team) branch(shape treeShape, me, top, n int, rankOf func(int) int) int {
+func (t *Team) branch(shape tree.Shape, me, top, n int, rankOf func(int) int) int {
 	before := len(t.children)
 	var parent int
 	parent, t.children = shape(wrap(me-top, n), n, t.children)

@@ -8,6 +8,7 @@
 // error and then do nothing, which keeps error handling out of the algorithms.
 //
 // Each algorithm has a file, with its cost on top, and selection.go says which runs when.
+// Every reduction combines its operands in the order of [tree.Reduction].
 //
 // Each message, step and buffered broadcast carries a hash of all the team's calls so far.
 // That one comparison finds ranks that disagree. diagnose.go then finds out how, and fault.go tells the others.

@@ -1,6 +1,7 @@
 package coll
 
 import (
+	"github.com/gorun-mpi/gorun/internal/coll/tree"
 	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/rankmap"
 )
@@ -9,7 +10,7 @@ import (
 type Members struct {
 	rank, size int
 	endpoint   func(rank int) (*engine.Endpoint, error)
-	tree       tree
+	tree       tree.Reduction
 
 	// hosts lists each host's ranks, in the order of their lowest. hostIndex indexes it by a rank's label.
 	hosts     []rankmap.Map
@@ -46,7 +47,7 @@ func wrap(i, n int) int {
 
 // NewMembers describes a team of size ranks, in which rank r is on the host labelled labelOf(r).
 func NewMembers(rank, size int, labelOf func(rank int) int, endpoint func(rank int) (*engine.Endpoint, error)) *Members {
-	m := &Members{rank: rank, size: size, endpoint: endpoint, tree: newTree(size), hostIndex: map[int]int{}, labelOf: labelOf}
+	m := &Members{rank: rank, size: size, endpoint: endpoint, tree: tree.Over(size), hostIndex: map[int]int{}, labelOf: labelOf}
 	var hosts [][]int
 	var leaders []int
 	for r := range size {
@@ -85,12 +86,12 @@ func (m *Members) hostOf(rank int) int {
 func (m *Members) clustered() bool { return len(m.hosts) > 1 && len(m.hosts) < m.size }
 
 func (m *Members) findSubtreePerHost() int {
-	if m.tree.leaves%len(m.hosts) != 0 {
+	if m.tree.Leaves%len(m.hosts) != 0 {
 		return 0
 	}
-	each := m.tree.leaves / len(m.hosts)
+	each := m.tree.Leaves / len(m.hosts)
 	for r := range m.size {
-		if m.tree.leafOf(r)/each != m.hostOf(r) {
+		if m.tree.LeafOf(r)/each != m.hostOf(r) {
 			return 0
 		}
 	}

@@ -10,7 +10,7 @@ func reduceBinomial(t *Team, c *Call) {
 			into = s.of(c.Recv)
 		}
 		if operand, active := t.foldPair(s.of(c.Send), into, spare[:s.size()], c.Root); active {
-			if operand, active = t.reduceSubtrees(operand, into, spare[:s.size()], c.Root, t.tree.leaves); active {
+			if operand, active = t.reduceSubtrees(operand, into, spare[:s.size()], c.Root, t.tree.Leaves); active {
 				move(into, operand)
 			}
 		}
@@ -19,9 +19,9 @@ func reduceBinomial(t *Team, c *Call) {
 
 // reduceSubtrees combines subtrees of width leaves. It returns the value on the one rank of each that is still active.
 func (t *Team) reduceSubtrees(operand, acc, spare []byte, root, width int) (value []byte, active bool) {
-	leaf, rootLeaf := t.tree.leafOf(t.rank), t.tree.leafOf(root)
+	leaf, rootLeaf := t.tree.LeafOf(t.rank), t.tree.LeafOf(root)
 	for bit := 1; bit < width; bit *= 2 {
-		peer := t.tree.representative(leaf^bit, root)
+		peer := t.tree.Representative(leaf^bit, root)
 		if (leaf^rootLeaf)&bit != 0 {
 			t.send(peer, operand)
 			return nil, false

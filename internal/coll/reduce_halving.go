@@ -37,12 +37,12 @@ func (t *Team) halving(send, work []byte, root int) {
 
 // halve gives half of its part to a peer, reduces the other half by recursion, and puts the halves together again.
 func (t *Team) halve(operand, work, spare []byte, root, bit int) {
-	if bit == t.tree.leaves {
+	if bit == t.tree.Leaves {
 		move(work, operand)
 		return
 	}
-	leaf, unit := t.tree.leafOf(t.rank), t.call.Unit
-	peer := t.tree.representative(leaf^bit, max(root, 0))
+	leaf, unit := t.tree.LeafOf(t.rank), t.call.Unit
+	peer := t.tree.Representative(leaf^bit, max(root, 0))
 	middle := len(work) / unit / 2 * unit
 	kept, given := span{0, middle}, span{middle, len(work)}
 	if leaf&bit != 0 {
@@ -57,7 +57,7 @@ func (t *Team) halve(operand, work, spare []byte, root, bit int) {
 		t.exchange(peer, kept.of(work), peer, given.of(work))
 		return
 	}
-	switch (leaf ^ t.tree.leafOf(root)) / bit {
+	switch (leaf ^ t.tree.LeafOf(root)) / bit {
 	case 0:
 		t.recv(peer, given.of(work))
 	case 1:

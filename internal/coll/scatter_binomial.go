@@ -1,5 +1,7 @@
 package coll
 
+import "github.com/gorun-mpi/gorun/internal/coll/tree"
+
 // scatterBinomial: log p rounds. It is gatherBinomial backwards.
 func scatterBinomial(t *Team, c *Call) {
 	size := len(c.Recv)
@@ -10,7 +12,7 @@ func scatterBinomial(t *Team, c *Call) {
 	} else {
 		copy(blocks[copy(blocks, c.Send[c.Root*size:]):], c.Send)
 	}
-	for step := newTree(below).leaves; step > 0; step /= 2 {
+	for step := tree.Over(below).Leaves; step > 0; step /= 2 {
 		if step < below {
 			t.isend(t.all.ahead(step), blocks[step*size:min(2*step, below)*size])
 		}

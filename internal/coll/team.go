@@ -7,6 +7,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/coll/history"
 	"github.com/gorun-mpi/gorun/internal/coll/shared"
+	"github.com/gorun-mpi/gorun/internal/coll/tree"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/race"
@@ -71,8 +72,8 @@ type callState struct {
 	segment  *shared.Segment // nil unless the ranks share memory
 	mapping  uct.Segment     // its memory
 	forced   *Forcing
-	choices  [4]choice // the latest, by kind
-	route    route     // of the last reduction across hosts
+	choices  [4]choice   // the latest, by kind
+	route    *tree.Route // of the last reduction across hosts
 	// calls counts those that have run, and unsynchronized the latest of them that did not synchronize.
 	calls, unsynchronized int
 }

@@ -1,4 +1,4 @@
-package coll
+package tree
 
 import (
 	"math"
@@ -10,15 +10,15 @@ import (
 )
 
 // leastCrossings tries every host for every node. It returns, by host, the cost of having n's value there.
-func leastCrossings(m *Members, n *node) []int {
-	costs := make([]int, len(m.hosts))
+func leastCrossings(m *planner, hosts int, n *node) []int {
+	costs := make([]int, hosts)
 	for host := range costs {
 		if costs[host] = math.MaxInt32; n.low == nil && host == m.hostOf(n.first) {
 			costs[host] = 0
 		}
 	}
 	if n.low != nil {
-		low, high := leastCrossings(m, n.low), leastCrossings(m, n.high)
+		low, high := leastCrossings(m, hosts, n.low), leastCrossings(m, hosts, n.high)
 		for host := range costs {
 			costs[host] = low[host] + high[host]
 		}
@@ -41,18 +41,17 @@ func TestRoutesCrossTheNetworkAsFewTimesAsTheTreeAllows(t *testing.T) {
 			slices.Sort(hostOf)
 		}
 		root, crossings, unreceived := random.IntN(len(hostOf)+1)-1, 0, 0
-		var m *Members
+		m := &planner{Reduction: Over(len(hostOf)), hostOf: func(rank int) int { return hostOf[rank] }}
 		for rank := range hostOf {
-			m = NewMembers(rank, len(hostOf), func(r int) int { return hostOf[r] }, nil)
-			r := m.planRoute(root)
-			if unreceived -= len(r.sources); r.target != None && rank != r.top {
+			r := m.Route(rank, root, m.hostOf, func(host int) int { return slices.Index(hostOf, host) })
+			if unreceived -= len(r.Sources); r.Target != None && rank != r.Top {
 				unreceived++
 			}
-			if r.target != None && hostOf[r.target] != hostOf[rank] {
+			if r.Target != None && hostOf[r.Target] != hostOf[rank] {
 				crossings++
 			}
 		}
-		costs := leastCrossings(m, m.subtreeOver(0, m.tree.leaves))
+		costs := leastCrossings(m, hosts, m.subtreeOver(0, m.Leaves))
 		least := slices.Min(costs)
 		if root != None {
 			least = costs[m.hostOf(root)]
