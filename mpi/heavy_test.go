@@ -120,7 +120,7 @@ func allreduceHuge(ctx context.Context, world *mpi.Comm) error {
 		x[i] = int64(i)
 	}
 	before := peakMiB()
-	for range 2 { // before there is a board, and after
+	for range 2 { // before there is a shared segment, and after
 		if err := mpi.Allreduce(ctx, world, x, x, mpi.Sum); err != nil {
 			return err
 		}

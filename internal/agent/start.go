@@ -23,7 +23,7 @@ func (a *agent) divideCores(budget cores.Budget) {
 	case budget.Throttles(n):
 		a.cores = bootstrap.Throttled
 	case n > len(budget.CPUs):
-		a.cores = bootstrap.Crowded
+		a.cores = bootstrap.Oversubscribed
 	}
 	if a.plan.Bind {
 		a.bindings = budget.Bindings(n)

@@ -101,7 +101,7 @@ func underAgent(t *testing.T, news ...control.Message) Job {
 	go func() {
 		assert.NoError(t, listener.Serve(func(_ int, conn *control.Conn) {
 			defer conn.Close()
-			conn.Send(Welcome{LocalRanks: 2, Cores: Crowded}.Message())
+			conn.Send(Welcome{LocalRanks: 2, Cores: Oversubscribed}.Message())
 			for _, m := range news {
 				conn.Send(m)
 			}

@@ -97,7 +97,7 @@ func TestRanksAreOversubscribedOnlyIfTheyOutnumberAllTheirCores(t *testing.T) {
 	welcome := func(rank, ranks uint32, cores Cores) Welcome {
 		return Welcome{LocalRank: rank, LocalRanks: ranks, Cores: cores, Timeout: defaultTimeout}
 	}
-	assert.Equal(t, []Welcome{welcome(0, 2, Dedicated), welcome(0, 1, Crowded), welcome(1, 2, Dedicated), welcome(0, 1, Crowded)}, welcomes)
+	assert.Equal(t, []Welcome{welcome(0, 2, Dedicated), welcome(0, 1, Oversubscribed), welcome(1, 2, Dedicated), welcome(0, 1, Oversubscribed)}, welcomes)
 }
 
 func TestLauncherThatCannotBeJoinedIsAnErrorUnlessItHasOneRank(t *testing.T) {
@@ -131,7 +131,7 @@ func TestLauncherThatCannotBeJoinedIsAnErrorUnlessItHasOneRank(t *testing.T) {
 }
 
 func FuzzWelcomesAndSettings(f *testing.F) {
-	f.Add(Welcome{LocalRank: 1, LocalRanks: 2, Cores: Crowded, Mode: Mode{Trace: true}}.Message().Data)
+	f.Add(Welcome{LocalRank: 1, LocalRanks: 2, Cores: Oversubscribed, Mode: Mode{Trace: true}}.Message().Data)
 	f.Add(locality{cpus: big.NewInt(5)}.encode())
 	f.Add([]byte("10-20"))
 	f.Fuzz(func(t *testing.T, b []byte) {

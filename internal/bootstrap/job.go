@@ -73,8 +73,8 @@ type Cores uint8
 const (
 	// Dedicated means that there is a core for every rank.
 	Dedicated Cores = iota
-	// Crowded means that there are more ranks than cores.
-	Crowded
+	// Oversubscribed means that there are more ranks than cores.
+	Oversubscribed
 	// Throttled means that a CPU quota does not pay for a core for every rank.
 	Throttled
 	// OneProcess means that the ranks are goroutines of one process.

@@ -82,7 +82,7 @@ func mapRanks(ranks []locality) (hostOf []int, welcomes []Welcome) {
 		}
 		welcomes[rank].LocalRanks, welcomes[rank].Timeout = localRanks[hostOf[rank]], defaultTimeout
 		if m.ranks > cpus {
-			welcomes[rank].Cores = Crowded
+			welcomes[rank].Cores = Oversubscribed
 		}
 	}
 	return hostOf, welcomes

@@ -50,8 +50,8 @@ func (f *Fault) Revokes() bool { return f.Cause <= Mismatch }
 // Revoke fails every call of the team, pending and later, on every rank.
 func (t *Team) Revoke(detail string) { t.raise(&Fault{Cause: Revoked, Detail: detail}, true) }
 
-// Forsake fails the calls from the latest on, because some rank has left without making it.
-func (t *Team) Forsake(detail string) {
+// FailFinalized fails the calls from the latest on, because some rank has left without making it.
+func (t *Team) FailFinalized(detail string) {
 	t.mu.Lock()
 	from := t.history[len(t.history)-1].Number
 	t.mu.Unlock()

@@ -33,8 +33,8 @@ type Hub struct {
 
 // HubConfig tunes the choice of algorithms.
 type HubConfig struct {
-	// Crowded says that ranks take turns on the cores, so that every round of an algorithm is costly.
-	Crowded bool
+	// Oversubscribed says that ranks take turns on the cores, so that every round of an algorithm is costly.
+	Oversubscribed bool
 	// Processes says that each rank is a process, so that yielding the core lets another run.
 	Processes bool
 }

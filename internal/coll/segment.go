@@ -25,7 +25,7 @@ func (t *Team) openSegment() {
 	// Whether ranks are oversubscribed bears on the choice of algorithms, so rank 0 says it for all.
 	setup := t.scratch(2 + maxKey) // | oversubscribed 1 | length of the key 1 | key |
 	key := setup[1:]
-	setup[0] = byteOf(t.hub.config.Crowded)
+	setup[0] = byteOf(t.hub.config.Oversubscribed)
 	if key[0] = 0; t.rank == 0 && allowed {
 		if memory, _ = t.hub.worker.AllocateSegment(size); memory != nil && len(memory.Key()) <= maxKey {
 			key[0] = byte(copy(key[1:], memory.Key()))

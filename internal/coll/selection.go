@@ -23,13 +23,13 @@ var algorithms [kinds][]algorithm
 func init() {
 	algorithms = [kinds][]algorithm{
 		Barrier: {
-			{"board", barrierShared, hasSegment, fewOrOversubscribed},
+			{"shared", barrierShared, hasSegment, fewOrOversubscribed},
 			{"leaders", barrierLeaders, nil, clustered},
 			{"dissemination", barrierDissemination, nil, nil},
 		},
 		Bcast: {
-			{"log", bcastBuffered, func(t *Team, c *Call) bool { return t.segment != nil && len(c.Recv) <= shared.MaxBuffered }, nil},
-			{"board", bcastShared, hasSegment, func(t *Team, _ *Call) bool { return t.size > 2 }},
+			{"buffered", bcastBuffered, func(t *Team, c *Call) bool { return t.segment != nil && len(c.Recv) <= shared.MaxBuffered }, nil},
+			{"shared", bcastShared, hasSegment, func(t *Team, _ *Call) bool { return t.size > 2 }},
 			{"pipelined", bcastPipelined, nil, func(t *Team, c *Call) bool { return t.size > 2 && len(c.Recv) > 2*pipelineSize }},
 			{"binomial", bcastBinomial, nil, nil},
 		},
@@ -40,7 +40,7 @@ func init() {
 			{"binomial", reduceBinomial, nil, nil},
 		},
 		Allreduce: {
-			{"board", allreduceShared, fitsSlot, func(t *Team, c *Call) bool { return fewOrOversubscribed(t, c) && (t.size-1)*len(c.Send) <= 16*kib }},
+			{"shared", allreduceShared, fitsSlot, func(t *Team, c *Call) bool { return fewOrOversubscribed(t, c) && (t.size-1)*len(c.Send) <= 16*kib }},
 			{"pair", allreducePair, func(t *Team, c *Call) bool { return t.size == 2 && fitsCells(t, c) }, nil},
 			{"sliced", reduceSliced, fitsCells, longerThan(256)},
 			{"halving", allreduceHalving, nil, func(t *Team, c *Call) bool { return halves(t, c) && len(c.Send) > 32*kib }},
@@ -63,13 +63,13 @@ func init() {
 			{"linear", scatterLinear, nil, nil},
 		},
 		Allgather: {
-			{"board", allgatherShared, hasSegment, nil},
+			{"shared", allgatherShared, hasSegment, nil},
 			{"leaders", allgatherLeaders, nil, func(t *Team, c *Call) bool { return t.clustered() && c.gatheredSize() <= chunkSize }},
 			{"bruck", allgatherBruck, nil, func(t *Team, c *Call) bool { return t.size > 2 && c.gatheredSize() <= 64*kib }},
 			{"ring", allgatherRing, nil, nil},
 		},
 		Alltoall: {
-			{"board", alltoallShared, hasSegment, nil},
+			{"shared", alltoallShared, hasSegment, nil},
 			{"bruck", alltoallBruck, nil, func(t *Team, c *Call) bool { return many(t) && len(c.Send) <= 256*t.size }},
 			// One rank may work in place while another does not, so only the length decides.
 			{"pairwise", alltoallPairwise, nil, longerThan(chunkSize)},

@@ -84,7 +84,7 @@ func (c *Comm) decide(ctx context.Context, kind coll.Kind, in *instance) (agree.
 		err = c.Explain(kind.String(), Undefined, err)
 	case state == agree.Abandoned:
 		detail := "a rank has entered Finalize, or freed the communicator, without calling " + kind.String()
-		c.team.Forsake(detail)
+		c.team.FailFinalized(detail)
 		err = c.Fail(Finalized, kind.String(), detail)
 	}
 	return decision, err

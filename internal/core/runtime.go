@@ -69,10 +69,10 @@ type Option struct{ apply func(*Config) }
 func NewOption(apply func(*Config)) Option { return Option{apply} }
 
 var waitPolicies = map[bootstrap.Cores]engine.WaitPolicy{
-	bootstrap.Dedicated:  engine.Spin,
-	bootstrap.Crowded:    engine.YieldCore,
-	bootstrap.Throttled:  engine.SleepEarly,
-	bootstrap.OneProcess: engine.YieldGoroutine,
+	bootstrap.Dedicated:      engine.Spin,
+	bootstrap.Oversubscribed: engine.YieldCore,
+	bootstrap.Throttled:      engine.SleepEarly,
+	bootstrap.OneProcess:     engine.YieldGoroutine,
 }
 
 // Init joins the job that started this process, and returns its world.
@@ -150,7 +150,7 @@ func (rt *Runtime) open(self bootstrap.Self) (err error) {
 		return err
 	}
 	rt.memory = rma.NewService(rt.worker)
-	rt.hub, err = coll.NewHub(rt.worker, uint64(controlContext), coll.HubConfig{Crowded: self.Cores != bootstrap.Dedicated, Processes: self.Cores == bootstrap.Crowded})
+	rt.hub, err = coll.NewHub(rt.worker, uint64(controlContext), coll.HubConfig{Oversubscribed: self.Cores != bootstrap.Dedicated, Processes: self.Cores == bootstrap.Oversubscribed})
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (rt *Runtime) exchangeAddresses(ctx context.Context, self bootstrap.Self) e
 	}
 	rt.self = rt.processes.ofWorldRank(self.Rank)
 	world := rt.newGroup(rankmap.Range(len(members)))
-	if self.Cores == bootstrap.Crowded {
+	if self.Cores == bootstrap.Oversubscribed {
 		spin.TakeSeat(slices.Index(world.ranksOnHost(rt.self.Host), world.rank))
 	}
 	rt.world.join(world)

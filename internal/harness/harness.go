@@ -172,7 +172,7 @@ func Until(ctx context.Context, t *testing.T, done func() bool) {
 // WarmUp makes calls enough for c to have a shared segment, and checks that it has one wherever shared memory is allowed.
 func WarmUp(ctx context.Context, t *testing.T, c *mpi.Comm) (hasSegment bool) {
 	t.Helper()
-	forcing := &coll.Forcing{Kind: coll.Barrier, Algorithm: "board"}
+	forcing := &coll.Forcing{Kind: coll.Barrier, Algorithm: "shared"}
 	Force(c, forcing)
 	defer Force(c, nil)
 	for range 17 {

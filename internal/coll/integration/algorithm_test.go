@@ -276,16 +276,16 @@ func tryEveryAlgorithm[T any](ctx context.Context, t *testing.T, c *mpi.Comm, le
 	return unable
 }
 
-var needBoard = []string{"board", "sliced", "pair", "log"}
+var needSegment = []string{"shared", "sliced", "pair", "buffered"}
 
 func TestEveryAlgorithmIsRightAtOneToSeventeenRanks(t *testing.T) {
 	for ranks := 1; ranks <= 17; ranks++ {
 		t.Run(fmt.Sprint(ranks), func(t *testing.T) {
 			harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-				unable := needBoard
-				if hasBoard := harness.WarmUp(ctx, t, c); hasBoard && ranks == 2 {
+				unable := needSegment
+				if hasSegment := harness.WarmUp(ctx, t, c); hasSegment && ranks == 2 {
 					unable = nil
-				} else if hasBoard {
+				} else if hasSegment {
 					unable = []string{"pair"}
 				}
 				require.ElementsMatch(t, unable, tryEveryAlgorithm[uint64](ctx, t, c, 0, 1, 37))
@@ -304,7 +304,7 @@ func TestEveryAlgorithmTakesElementsOfAnySize(t *testing.T) {
 	}
 	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		harness.WarmUp(ctx, t, c)
-		tryEveryAlgorithm[[33_000]uint64](ctx, t, c, 1) // longer than a slot on the board, and than a piece of a pipeline
+		tryEveryAlgorithm[[33_000]uint64](ctx, t, c, 1) // longer than a slot of the shared segment, and than a piece of a pipeline
 	})
 }
 
@@ -339,7 +339,7 @@ func TestEveryAlgorithmIsRightHoweverRanksArePlaced(t *testing.T) {
 			t.Run(fmt.Sprint(name, ranks), func(t *testing.T) {
 				harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 					unable := tryEveryAlgorithm[uint64](ctx, t, c, 19)
-					require.Subset(t, unable, needBoard)
+					require.Subset(t, unable, needSegment)
 					// Only there does each host hold one whole subtree.
 					require.Equal(t, name == "block" && ranks != 11, !slices.Contains(unable, "leaders"))
 				}, harness.WithHosts(hostOf))
@@ -358,7 +358,7 @@ func TestFloatSumHasTheSameBitsOnEveryTransportAndAtEveryLength(t *testing.T) {
 	}
 	want := serialTree(operands, mpi.Sum)
 	harness.RunEverywhere(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-		for range 2 { // before there is a board, and after
+		for range 2 { // before there is a shared segment, and after
 			for _, length := range []int{20, 600, longest} {
 				got := make([]float64, length)
 				require.NoError(t, mpi.Allreduce(ctx, c, operands[c.Rank()][:length], got, mpi.Sum))

@@ -16,10 +16,10 @@ import (
 
 func TestNoRankLeavesABarrierBeforeAllHaveEntered(t *testing.T) {
 	const ranks = 6
-	for name, options := range map[string][]mpi.Option{"board": nil, "dissemination": nil, "leaders": {harness.WithHosts(harness.Placements["round-robin"])}} {
+	for name, options := range map[string][]mpi.Option{"shared": nil, "dissemination": nil, "leaders": {harness.WithHosts(harness.Placements["round-robin"])}} {
 		var entered [ranks]atomic.Int32
 		harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
-			if name == "board" {
+			if name == "shared" {
 				harness.WarmUp(ctx, t, c)
 			}
 			harness.Force(c, &coll.Forcing{Kind: coll.Barrier, Algorithm: name})
@@ -36,7 +36,7 @@ func TestNoRankLeavesABarrierBeforeAllHaveEntered(t *testing.T) {
 }
 
 func TestManyCollectivesInFlightMatchInTheOrderThatTheyStart(t *testing.T) {
-	const ranks, calls = 3, 200 // enough to make a board on the way, and for a root to be held back
+	const ranks, calls = 3, 200 // enough to make a shared segment on the way, and for a root to be held back
 	harness.RunEverywhere(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		results, requests := make([][]int, calls), make([]*mpi.Request, calls)
 		stray := mpi.Irecv[byte](c, nil, mpi.AnySource, mpi.AnyTag)
@@ -59,7 +59,7 @@ func TestManyCollectivesInFlightMatchInTheOrderThatTheyStart(t *testing.T) {
 func TestGoroutinesWithTheirOwnDupsMakeCollectivesAtOnce(t *testing.T) {
 	harness.Run(t, 3, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		var running sync.WaitGroup
-		for g := range 10 { // more than there are boards
+		for g := range 10 { // more than there are shared segments
 			c := harness.Dup(ctx, t, world)
 			running.Go(func() {
 				defer c.Free()

@@ -27,8 +27,8 @@ func bcastNoise(ctx context.Context, t *testing.T, c *mpi.Comm, turn, size, root
 	require.True(t, bytes.Equal(want, buf), "broadcast %d, of %d bytes from rank %d", turn, size, root)
 }
 
-func TestBroadcastsThatOverflowALogReachASlowReaderWhole(t *testing.T) {
-	// Some end on a line, and some just after. The longest that is logged fills a log in four calls.
+func TestBroadcastsThatOverflowTheirBufferReachASlowReaderWhole(t *testing.T) {
+	// Some end on a line, and some just after. The longest that is buffered fills a buffer in four calls.
 	sizes := []int{0, 1, 48, 49, 128, 129, 3000, 32 << 10, 8, 32<<10 - 8, 20_000, 32<<10 + 1, 32 << 10}
 	for name, rootOf := range map[string]func(turn int) int{
 		"fixed":    func(int) int { return 0 },
@@ -53,7 +53,7 @@ func TestBroadcastsThatOverflowALogReachASlowReaderWhole(t *testing.T) {
 	}
 }
 
-func TestBroadcastsThatFillALogToItsLastLineArriveWhole(t *testing.T) {
+func TestBroadcastsThatFillTheirBufferToItsLastLineArriveWhole(t *testing.T) {
 	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		harness.WarmUp(ctx, t, c)
 		for turn := range 30 {
@@ -62,10 +62,10 @@ func TestBroadcastsThatFillALogToItsLastLineArriveWhole(t *testing.T) {
 	})
 }
 
-func TestBroadcastsThatUseUpALogsEntriesArriveWhole(t *testing.T) {
+func TestBroadcastsThatUseUpTheirBuffersEntriesArriveWhole(t *testing.T) {
 	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		harness.WarmUp(ctx, t, c)
-		harness.Force(c, &coll.Forcing{Kind: coll.Barrier, Algorithm: "dissemination"}) // which empties no log
+		harness.Force(c, &coll.Forcing{Kind: coll.Barrier, Algorithm: "dissemination"}) // which empties no buffer
 		for turn := range 600 {
 			bcastNoise(ctx, t, c, turn, 1+turn%100, 1)
 		}
@@ -171,9 +171,9 @@ func TestAReaderThatWaitsForItsRootCanBeCancelledOrRevoked(t *testing.T) {
 	})
 }
 
-// A team keeps its last choice of algorithm, which must not outlive the call's length, its type, or the lack of a board.
+// A team keeps its last choice of algorithm, which must not outlive the call's length, its type, or the lack of a shared segment.
 func TestCallsOfOneKindMayChangeLengthAndType(t *testing.T) {
-	type huge = [18_000]uint64 // longer than a slot on the board
+	type huge = [18_000]uint64 // longer than a slot of the shared segment
 	for _, ranks := range []int{2, 3} {
 		harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			for _, kind := range []coll.Kind{coll.Allreduce, coll.Bcast, coll.Reduce, coll.ReduceScatter} {
