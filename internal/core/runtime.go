@@ -182,7 +182,7 @@ func (rt *Runtime) exchangeAddresses(ctx context.Context, self bootstrap.Self) e
 	rt.self = rt.processes.ofWorldRank(self.Rank)
 	world := rt.newGroup(rankmap.Range(len(members)))
 	if self.Cores == bootstrap.Oversubscribed {
-		spin.TakeSeat(slices.Index(world.ranksOnHost(rt.self.Host), world.rank))
+		spin.SetHomeCPU(slices.Index(world.ranksOnHost(rt.self.Host), world.rank))
 	}
 	rt.world.join(world)
 	return nil

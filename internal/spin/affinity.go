@@ -7,14 +7,14 @@ import (
 	"github.com/gorun-mpi/gorun/internal/cpu"
 )
 
-// homeCPU is 1 + the index that TakeSeat was given, or 0.
+// homeCPU is 1 + the index that SetHomeCPU was given, or 0.
 var homeCPU atomic.Int64
 
-// TakeSeat is for a host with more processes than cores. It gives this process a home CPU:
+// SetHomeCPU is for a host with more processes than cores. It gives this process a home CPU:
 // the one with this index among those allowed, modulo their number. A poller that finds its
 // core shared moves to its home CPU, but is not bound there. The kernel is slow to even
 // out threads that only yield, and the fullest core sets the pace.
-func TakeSeat(index int) { homeCPU.Store(1 + int64(index)) }
+func SetHomeCPU(index int) { homeCPU.Store(1 + int64(index)) }
 
 // An affinity says when a poller next checks that it is on its home CPU.
 type affinity struct{ next, interval time.Duration }

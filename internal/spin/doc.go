@@ -2,7 +2,7 @@
 // two schedulers that it goes round: Go's and the kernel's.
 //
 // A [Yielder] deals with the kernel: it offers the core to other threads, and learns who
-// shares it. A [Slice] deals with Go: it says when to call [Renew], so that the poller is
+// shares it. A [TimeSlice] deals with Go: it says when to call [Renew], so that the poller is
 // not preempted. A [Mutex] lets a poller keep its lock until somebody wants it.
 //
 // Renew reaches into the runtime by go:linkname. Should a toolchain refuse that, the build

@@ -56,8 +56,8 @@ func (l *Mutex) lockSlow() {
 // Wanted reports whether another goroutine is in Lock.
 func (l *Mutex) Wanted() bool { return l.contenders.Load() > 0 }
 
-// Share lets a contender go first.
-func (l *Mutex) Share() {
+// ShareUnlocking lets a contender have the lock, and then takes it again.
+func (l *Mutex) ShareUnlocking() {
 	l.Unlock()
 	for tries := 0; l.Wanted() && l.held.Load() == 0; tries++ {
 		if tries == spinLimit {

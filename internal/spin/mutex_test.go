@@ -38,7 +38,7 @@ func TestAHolderThatSharesStarvesNobody(t *testing.T) {
 	})
 	for !served.Load() {
 		if m.Wanted() {
-			m.Share()
+			m.ShareUnlocking()
 		}
 	}
 	m.Unlock()

@@ -87,9 +87,9 @@ func (y *Yielder) Alone() bool { return y.empty >= streak }
 // Shared reports that the last yield ran another poller.
 func (y *Yielder) Shared() bool { return y.shared > 0 }
 
-// Dodge is Yield for a poller that should have a core to itself, or whose process computes.
+// YieldOrMove is Yield for a poller that should have a core to itself, or whose process computes.
 // The kernel can leave two on one core for tens of milliseconds with another idle, so one of them moves.
-func (y *Yielder) Dodge() bool {
+func (y *Yielder) YieldOrMove() bool {
 	if !y.timedYield() {
 		y.shared = 0
 		return false

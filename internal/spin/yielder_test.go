@@ -28,7 +28,7 @@ func TestOnlyARunOfEmptyYieldsShowsThatTheCoreIsFree(t *testing.T) {
 }
 
 func TestAThreadThatComputesEndsTheYieldingAndAHiccupDoesNot(t *testing.T) {
-	assert.False(t, after(hogged, shared, hogged, hogged).Dodge())
+	assert.False(t, after(hogged, shared, hogged, hogged).YieldOrMove())
 	assert.False(t, after(hogged, hogged, hogged).Yield())
 	assert.True(t, after(shared, hogged, shared, hogged, shared).Yield())
 }

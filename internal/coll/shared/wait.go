@@ -38,7 +38,7 @@ type waitState struct {
 
 	unseen  uint64 // waits since the last that needed the worker
 	yielder spin.Yielder
-	slice   spin.Slice
+	slice   spin.TimeSlice
 	// These method values are made once, so that a wait allocates nothing.
 	readyFunc, raisedFunc func() bool
 }

@@ -106,7 +106,7 @@ func (d *Driver) giveWayUnlocking(busy bool) {
 	case woke || d.policy == YieldGoroutine:
 		d.letWokenRunUnlocking()
 	case d.Wanted():
-		d.Share()
+		d.ShareUnlocking()
 	case !busy:
 		d.Unlock()
 		cpu.Yield()

@@ -45,7 +45,7 @@ type Driver struct {
 	woke bool
 	// These belong to the spinner.
 	yielder spin.Yielder
-	slice   spin.Slice
+	slice   spin.TimeSlice
 	holding holdBudget
 
 	// sleepers holds the parked callers, and standby those of them that have not had a turn yet.

@@ -69,7 +69,7 @@ func (d *Driver) holdUnlocking(ctx context.Context) bool {
 	if d.slice.IsOld() {
 		spin.Renew()
 	}
-	if !d.yielder.Dodge() {
+	if !d.yielder.YieldOrMove() {
 		cpu.Nap(napTime)
 	}
 	return true

@@ -82,7 +82,7 @@ func (d *Driver) pause(ctx context.Context, idle *idleness) bool {
 	}
 	// The peer may be waiting for this very core.
 	waited, y := idle.lasted(), &d.yielder
-	if (waited > shortSpinTime || y.Shared() || d.policy == YieldCore) && !y.Dodge() && waited > hoggedSpinTime {
+	if (waited > shortSpinTime || y.Shared() || d.policy == YieldCore) && !y.YieldOrMove() && waited > hoggedSpinTime {
 		return false
 	}
 	return waited < d.patience(idle.since) && ctx.Err() == nil

@@ -132,7 +132,7 @@ func (d *Driver) spinUnlocking(ctx context.Context, ready func() bool) (result s
 			result = exhausted
 		}
 		if result == undecided && d.Wanted() {
-			d.Share()
+			d.ShareUnlocking()
 		}
 	}
 	d.spinning = false
