@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine/flow"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
@@ -26,13 +28,14 @@ const (
 // reserveCopyUnlocking returns what it has reserved for a blocking send.
 func (op *operation) reserveCopyUnlocking(ctx context.Context, synchronous bool) (reserved int, err error) {
 	w, ch, ep := op.worker, op.channel, op.endpoint
-	size := flow.Cost(len(op.buffer))
+	length := len(op.buffer) + op.unpacked.Len()
+	size := flow.Cost(length)
 	switch {
 	case ctx.Done() == nil || ch.err != nil || ep.err != nil:
 		return 0, nil
 	case w.cancelledCopies+size <= maxCancelledCopies:
 		return size, nil
-	case !synchronous && len(op.buffer) <= lane.MinEager && (size <= ep.credit.Available() || ch.config.Class != Metered):
+	case !synchronous && length <= lane.MinEager && (size <= ep.credit.Available() || ch.config.Class != Metered):
 		return 0, nil // it will be eager
 	}
 	round := &flushRound{}
@@ -75,13 +78,34 @@ func (out *outbound) detach(cause error) {
 		return
 	}
 	out.copyPayload()
-	out.reserve(flow.Cost(len(out.payload)))
+	out.reserve(flow.Cost(out.size()))
 	out.release(cause)
 }
 
+// copyPayload makes the message independent of the user's memory. Sends of the same bytes share one copy.
 func (out *outbound) copyPayload() {
 	deregister(&out.registration)
-	out.payload = slices.Clone(out.payload)
+	if out.packed != nil || out.unpacked.Len() > 0 {
+		rest := make([]byte, out.unpacked.Len())
+		out.unpacked.Pack(rest)
+		out.unpacked = datatype.Contiguous(rest)
+	} else if len(out.payload) > 0 {
+		p, source := &out.endpoint.worker.pools, &out.payload[0]
+		if other := p.copies[source]; other != nil && bytes.Equal(other.payload, out.payload) {
+			out.payload = other.payload
+			return
+		}
+		if out.forgetCopy(); p.copies == nil {
+			p.copies = map[*byte]*outbound{}
+		}
+		out.payload, out.copiedFrom, p.copies[source] = slices.Clone(out.payload), source, out
+	}
+}
+
+func (out *outbound) forgetCopy() {
+	if copies := out.endpoint.worker.pools.copies; out.copiedFrom != nil && copies[out.copiedFrom] == out {
+		delete(copies, out.copiedFrom)
+	}
 }
 
 // abandon ends a send on a revoked channel, where the peer is owed no payload.
@@ -93,7 +117,7 @@ func (out *outbound) abandon(cause error) {
 	}
 	if out.queued.Begun() {
 		// The transport's framing needs the rest of this segment.
-		out.payload = out.segment()
+		out.limit(len(out.segment()))
 		out.detach(cause)
 	} else {
 		out.end(cause)

@@ -138,3 +138,28 @@ func TestCancelledFlushesToAStoppedPeerLeaveNothingBehind(t *testing.T) {
 	require.NoError(t, a.ch.FlushActive(a.ctx))
 	assert.EqualValues(t, 1, locked(b, func() uint64 { return b.handlers.handled }))
 }
+
+func TestSendsOfOneBufferThatAreCancelledTogetherShareACopy(t *testing.T) {
+	const size, sends = 8 << 20, 20
+	a, b := join(t, enginetest.Nearest())
+	ctx, cancel := context.WithCancel(a.ctx)
+	var together sync.WaitGroup
+	for range sends {
+		together.Go(func() { assert.ErrorIs(t, a.ch.Send(ctx, a.peer, tag(1), content(1, size)), context.Canceled) })
+	}
+	b.until("all are under way", func() bool { return len(b.peer.rendezvousIn) == sends })
+	b.stopped(func() {
+		cancel()
+		together.Wait()
+		copies := map[*byte]bool{}
+		a.stopped(func() {
+			for out := range a.peer.sends.All {
+				copies[&out.payload[0]] = true
+			}
+		})
+		assert.Len(t, copies, 1)
+		assert.False(t, copies[&content(1, size)[0]])
+	})
+	require.NoError(t, a.peer.Flush(a.ctx))
+	assert.Empty(t, locked(a, func() map[*byte]*outbound { return a.pools.copies }))
+}

@@ -27,7 +27,7 @@ func (ch *Channel) sendAtOnce(to *Endpoint, id uct.MessageID, envelope Envelope,
 
 func (out *outbound) transmitEager(l *lane.Lane) error {
 	begun := out.queued.Begun()
-	err := l.Write(&out.queued, wire.Packet{ID: out.id, Header: out.message.Encode(), Payload: out.payload})
+	err := l.Write(&out.queued, wire.Packet{ID: out.id, Header: out.message.Encode(), Payload: out.pack()})
 	if !begun && (err == nil || out.queued.Begun()) {
 		out.endpoint.credit.Spend(out.cost)
 	}

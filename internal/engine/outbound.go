@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/list"
@@ -18,17 +19,21 @@ type outbound struct {
 	id       uct.MessageID
 	message  wire.Message
 	serial   uint64
-	// payload is what has yet to leave, and offset where that begins in the message.
-	payload []byte
-	offset  int
+	// What has yet to leave is payload, which begins at offset in the message, and then unpacked.
+	// A contiguous buffer is all payload. Any other goes through packed, a piece at a time.
+	payload  []byte
+	offset   int
+	unpacked datatype.Cursor
+	packed   []byte
 
 	stage       outboundStage
 	protocol    protocol
 	awaits      wire.Condition
 	synchronous bool
 	fromHandler bool
-	cost        int // in credit
-	reserved    int // of the worker's cancelledCopies
+	cost        int   // in credit
+	reserved    int   // of the worker's cancelledCopies
+	copiedFrom  *byte // where payload was, before it was copied
 
 	registration uct.Registration // while the peer may read payload
 	scratch      wire.Scratch
@@ -43,6 +48,25 @@ const (
 	transferring
 )
 
+func (out *outbound) size() int { return len(out.payload) + out.unpacked.Len() }
+
+// pack returns the payload, which it first refills if it is empty. An eager message fits in one piece.
+func (out *outbound) pack() []byte {
+	if len(out.payload) == 0 && out.unpacked.Len() > 0 {
+		if out.packed == nil {
+			out.packed = out.endpoint.worker.BufferLocked(min(out.unpacked.Len(), wire.MaxEager))
+		}
+		out.payload = out.packed[:out.unpacked.Pack(out.packed)]
+	}
+	return out.payload
+}
+
+// limit keeps only the next bytes.
+func (out *outbound) limit(bytes int) {
+	out.payload = out.payload[:min(bytes, len(out.payload))]
+	out.unpacked.Limit(bytes - len(out.payload))
+}
+
 // end is the last of an outbound. A nil cause is success.
 func (out *outbound) end(cause error) {
 	ep := out.endpoint
@@ -50,7 +74,11 @@ func (out *outbound) end(cause error) {
 	out.release(cause)
 	out.enter(unsent)
 	out.reserve(0)
+	out.forgetCopy()
 	ep.sends.Remove(&out.inOrder)
+	if out.packed != nil {
+		ep.worker.RecycleLocked(out.packed)
+	}
 	*out = outbound{}
 	ep.worker.pools.outbounds.Put(out)
 	ep.worker.driver.Broadcast()

@@ -20,6 +20,8 @@ type pools struct {
 	spare int
 	slab  *slab
 	uncut int // handles left in it
+	// copies holds the sends that go on from a copy, by where their payloads were.
+	copies map[*byte]*outbound
 	// heldBack is the request of every send that a transport holds back for a batch.
 	heldBack Request
 	// claims holds those of all requests.

@@ -22,7 +22,7 @@ const (
 // It runs when the message is first in its lane, so that it can use the credit that came while it was queued.
 // [Channel.sendAtOnce] is only a short cut, for messages that this would send eagerly.
 func (out *outbound) chooseProtocol(l *lane.Lane) (protocol, wire.Condition) {
-	ep, size := out.endpoint, len(out.payload)
+	ep, size := out.endpoint, out.size()
 	long, awaits := size > l.MaxEager, wire.Budget
 	switch {
 	case out.synchronous || long && wire.Kind(out.id) == wire.TaggedID:
@@ -32,7 +32,7 @@ func (out *outbound) chooseProtocol(l *lane.Lane) (protocol, wire.Condition) {
 	case out.fromHandler:
 		awaits = wire.BudgetForHandler
 	}
-	if long {
+	if long && out.unpacked.Len() == 0 {
 		bulk := ep.lanes.For(wireup.Bulk)
 		if device, _ := bulk.Device(); device != nil && size > bulk.MaxEager {
 			return rendezvousRead, awaits

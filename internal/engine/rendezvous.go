@@ -21,7 +21,7 @@ const segmentSize = 4 << 20
 // The sender's side.
 
 func (out *outbound) transmitReadyToSend(l *lane.Lane) error {
-	m := wire.ReadyToSend{Message: out.message, Serial: out.serial, Size: len(out.payload), ID: out.id, Awaits: out.awaits}
+	m := wire.ReadyToSend{Message: out.message, Serial: out.serial, Size: out.size(), ID: out.id, Awaits: out.awaits}
 	err := l.Write(&out.queued, m.Encode(&out.scratch))
 	if err == nil {
 		out.queued.Dequeue()
@@ -56,12 +56,12 @@ func (ep *Endpoint) outboundIn(stage outboundStage, serial uint64) *outbound {
 func (ep *Endpoint) onClearToSend(m wire.ClearToSend) error {
 	switch out := ep.outboundIn(awaitingClearToSend, m.Serial); {
 	case out == nil:
-	case m.Bytes > len(out.payload):
-		return wire.Violation("it asked for %d bytes of %d", m.Bytes, len(out.payload))
+	case m.Bytes > out.size():
+		return wire.Violation("it asked for %d bytes of %d", m.Bytes, out.size())
 	case m.Bytes == 0:
 		out.end(nil)
 	default:
-		out.payload = out.payload[:m.Bytes]
+		out.limit(m.Bytes)
 		if out.protocol != rendezvousRead || !out.offerToRead() {
 			out.beginSegments()
 		}
@@ -84,7 +84,10 @@ func (out *outbound) beginSegments() {
 	out.endpoint.lanes.Enqueue(wireup.Bulk, &out.queued)
 }
 
-func (out *outbound) segment() []byte { return out.payload[:min(len(out.payload), segmentSize)] }
+func (out *outbound) segment() []byte {
+	payload := out.pack()
+	return payload[:min(len(payload), segmentSize)]
+}
 
 func (out *outbound) transmitSegment(l *lane.Lane) error {
 	segment := out.segment()
@@ -92,7 +95,7 @@ func (out *outbound) transmitSegment(l *lane.Lane) error {
 		return err
 	}
 	out.payload, out.offset = out.payload[len(segment):], out.offset+len(segment)
-	if out.endpoint.worker.inspector.segments++; len(out.payload) == 0 {
+	if out.endpoint.worker.inspector.segments++; out.size() == 0 {
 		out.end(nil)
 	}
 	return nil

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/engine/wireup"
@@ -37,6 +38,26 @@ func (ch *Channel) Ssend(ctx context.Context, to *Endpoint, envelope Envelope, p
 	defer ch.worker.driver.Unlock()
 	op := ch.newOperation(Sending, to, envelope, payload)
 	return op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, wire.TaggedID, true))
+}
+
+// SendFrom is Send of a payload that need not be contiguous, and is packed as it leaves. Unless it is nil,
+// meanwhile is called without the lock once the send has started, as for the receive of an exchange.
+func (ch *Channel) SendFrom(ctx context.Context, to *Endpoint, envelope Envelope, payload datatype.Cursor, meanwhile func()) error {
+	if err := ctx.Err(); err != nil {
+		return neverSent(to, envelope, nil, err)
+	}
+	d := &ch.worker.driver
+	d.Lock()
+	defer d.Unlock()
+	op := ch.newOperation(Sending, to, envelope, nil)
+	op.unpacked = payload
+	out := op.startBlockingSendUnlocking(ctx, wire.TaggedID, false)
+	if op.unpacked = (datatype.Cursor{}); out != nil && meanwhile != nil {
+		d.Unlock()
+		meanwhile()
+		d.Lock()
+	}
+	return op.awaitSendUnlocking(ctx, out)
 }
 
 func neverSent(to *Endpoint, envelope Envelope, payload []byte, cause error) error {
@@ -156,8 +177,8 @@ func (op *operation) startSend(id uct.MessageID, synchronous bool) *outbound {
 	out.queued.Init(out)
 	ep.lastSerial++
 	out.inOrder.Owner, out.endpoint, out.channel, out.send, out.serial = out, ep, ch, op, ep.lastSerial
-	out.message, out.payload, out.synchronous = op.asked.On(ch.context), op.buffer, synchronous
-	out.id, out.cost = ch.meter(id, len(op.buffer))
+	out.message, out.payload, out.unpacked, out.synchronous = op.asked.On(ch.context), op.buffer, op.unpacked, synchronous
+	out.id, out.cost = ch.meter(id, out.size())
 	mayLackCredit := out.cost > min(ep.credit.Available(), lane.MinEager) || !ep.sends.Empty()
 	out.fromHandler = ch.worker.handlers.running > 0 && mayLackCredit && calledFromHandler()
 	ep.sends.Push(&out.inOrder)
