@@ -6,8 +6,10 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -20,37 +22,19 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// envFarWorker names a transport, and makes the test the worker on host2.
+// envFarWorker lists transports, and makes the test the worker on host2.
 const envFarWorker = "TEST_FAR_WORKER"
 
 func TestClusterEndpointTellsAVanishedHostFromAStoppedPeer(t *testing.T) {
-	if transport := os.Getenv(envFarWorker); transport != "" {
-		w, err := NewWorker(Config{Allowed: []string{transport}})
-		require.NoError(t, err)
-		_, err = w.OpenChannel(1, ChannelConfig{})
-		require.NoError(t, err)
-		fmt.Println(os.Getpid(), hex.EncodeToString(w.Address()))
-		time.Sleep(time.Hour)
-	}
-	if !testbed.Hosts(2).Enter(t) {
+	if !enterAsNearWorker(t) {
 		return
-	}
-	onHost2 := func(script string) {
-		said, err := exec.CommandContext(t.Context(), "ip", "netns", "exec", "host2", "sh", "-ec", script).CombinedOutput()
-		require.NoError(t, err, "%s", said)
 	}
 	for _, transport := range []string{"tcp", "ud"} {
 		for _, stops := range []bool{false, true} {
 			pid, address := startFarWorker(t, transport)
-			w, err := NewWorker(Config{Allowed: []string{transport}, PeerTimeout: time.Second})
-			require.NoError(t, err)
-			ctx, cancel := context.WithTimeout(t.Context(), enginetest.Patience)
-			s := &side{Worker: w, t: t, ctx: ctx}
-			s.ch = s.channel(1, Metered)
-			s.peer, err = w.Connect(address)
-			require.NoError(t, err)
+			s := connectTo(t, address, Config{Allowed: []string{transport}, PeerTimeout: time.Second})
 			s.send(1, nil)
-			require.NoError(t, s.peer.Flush(ctx))
+			require.NoError(t, s.peer.Flush(s.ctx))
 
 			answer := s.irecv(1, 0)
 			if stops {
@@ -61,19 +45,92 @@ func TestClusterEndpointTellsAVanishedHostFromAStoppedPeer(t *testing.T) {
 				time.Sleep(2500 * time.Millisecond)
 				require.True(t, isPending(answer), transport)
 			}
-			onHost2(`nft 'table inet fault { chain in { type filter hook input priority 0; iif eth0 drop; }; }'`)
+			firewall(t, "drop")
 			if transport == "ud" { // or else the peer would give up first, and say so
-				onHost2(`nft 'table inet fault { chain out { type filter hook output priority 0; oif eth0 drop; }; }'`)
+				onHost2(t, `nft 'table inet fault { chain out { type filter hook output priority 0; oif eth0 drop; }; }'`)
 			}
 			s.isend(1, nil)
-			err = s.result(answer)
+			err := s.result(answer)
 			require.ErrorIs(t, err, uct.ErrTimedOut, transport)
 			t.Log(err)
-			onHost2("nft delete table inet fault")
-			cancel()
-			require.NoError(t, w.Close())
+			onHost2(t, "nft delete table inet fault")
+			require.NoError(t, s.Close())
 		}
 	}
+}
+
+func TestClusterEitherProtocolSpeaksForAStoppedPeerOnUD(t *testing.T) {
+	if !enterAsNearWorker(t) {
+		return
+	}
+	for _, dropped := range []string{"tcp", "udp"} {
+		pid, address := startFarWorker(t, "ud")
+		require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+		firewall(t, "meta l4proto "+dropped+" drop")
+		warnings := make(logLines, 8)
+		s := connectTo(t, address, Config{Allowed: []string{"ud"}, PeerTimeout: 2 * time.Second, Logger: slog.New(slog.NewTextHandler(warnings, nil))})
+		sent := s.isend(1, nil)
+		time.Sleep(4 * time.Second)
+		require.Regexp(t, "still waiting .* a firewall may be dropping UDP", warnings.next(s))
+		require.Empty(t, warnings)
+		onHost2(t, "nft delete table inet fault")
+		require.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
+		s.finish(sent)
+	}
+}
+
+type logLines chan string
+
+func (l logLines) Write(line []byte) (int, error) {
+	l <- string(line)
+	return len(line), nil
+}
+
+func (l logLines) next(s *side) string {
+	select {
+	case line := <-l:
+		return line
+	case <-s.ctx.Done():
+		return ""
+	}
+}
+
+// enterAsNearWorker reports whether the test is on host1 of its bed. On host2 it never returns.
+func enterAsNearWorker(t *testing.T) bool {
+	if transports := os.Getenv(envFarWorker); transports != "" {
+		w, err := NewWorker(Config{Allowed: strings.Split(transports, ",")})
+		require.NoError(t, err)
+		_, err = w.OpenChannel(1, ChannelConfig{})
+		require.NoError(t, err)
+		fmt.Println(os.Getpid(), hex.EncodeToString(w.Address()))
+		time.Sleep(time.Hour)
+	}
+	return testbed.Hosts(2).Enter(t)
+}
+
+func onHost2(t *testing.T, script string) {
+	said, err := exec.CommandContext(t.Context(), "ip", "netns", "exec", "host2", "sh", "-ec", script).CombinedOutput()
+	require.NoError(t, err, "%s", said)
+}
+
+// firewall adds a rule of nftables for what comes to host2.
+func firewall(t *testing.T, rule string) {
+	onHost2(t, "nft 'table inet fault { chain in { type filter hook input priority 0; iif eth0 "+rule+"; }; }'")
+}
+
+func connectTo(t *testing.T, address []byte, config Config) *side {
+	w, err := NewWorker(config)
+	require.NoError(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), enginetest.Patience)
+	t.Cleanup(func() {
+		cancel()
+		_ = w.Close()
+	})
+	s := &side{Worker: w, t: t, ctx: ctx}
+	s.ch = s.channel(1, Metered)
+	s.peer, err = w.Connect(address)
+	require.NoError(t, err)
+	return s
 }
 
 func startFarWorker(t *testing.T, transport string) (pid int, address []byte) {

@@ -27,6 +27,7 @@ type Config struct {
 	Extend func(*Endpoint) Extension
 
 	supervisor func(*Endpoint, Outage)
+	hangLogger *slog.Logger // never silent by default
 }
 
 // A WaitPolicy says what a blocked goroutine does between polls, before it sleeps.
@@ -55,8 +56,8 @@ func (c *Config) setDefaults() {
 	if c.Transports == nil {
 		c.Transports = all.Transports()
 	}
-	if c.Logger == nil {
-		c.Logger = slog.New(slog.DiscardHandler)
+	if c.hangLogger = c.Logger; c.Logger == nil {
+		c.Logger, c.hangLogger = slog.New(slog.DiscardHandler), slog.Default()
 	}
 	if c.ConnectTimeout <= 0 {
 		c.ConnectTimeout = 30 * time.Second

@@ -59,7 +59,8 @@ func NewWorker(config Config) (*Worker, error) {
 			LoopbackOnly: config.LoopbackOnly, Patient: config.Patient, PeerTimeout: config.PeerTimeout, Bell: bell,
 		},
 		Transports: config.Transports, Allowed: config.Allowed, Window: w.budget.FirstWindow(),
-		ConnectTimeout: config.ConnectTimeout, Supervised: config.supervisor != nil, Logger: config.Logger, SetFor: w.lanesFor,
+		ConnectTimeout: config.ConnectTimeout, Supervised: config.supervisor != nil, SetFor: w.lanesFor,
+		Logger: config.Logger, HangLogger: config.hangLogger,
 	}, &w.driver)
 	if err != nil {
 		defer bell.Close()

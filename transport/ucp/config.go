@@ -46,7 +46,8 @@ type Config struct {
 	// OnPeerEnd hears that nothing more will come from a peer, and why. Calls come one
 	// at a time, on a goroutine of the worker's.
 	OnPeerEnd func(endpoint *Endpoint, cause error)
-	// Logger gets, at debug level, which lane each endpoint took and why.
+	// Logger gets, at debug level, which lane each endpoint took and why. It also gets a warning of a
+	// peer that is silent while its host answers. If Logger is nil, that warning goes to [slog.Default].
 	Logger *slog.Logger
 }
 

@@ -17,4 +17,7 @@ type Silence struct {
 	Heard uint64
 	// Tries changes whenever this side asks again, which it may do more and more rarely.
 	Tries uint64
+	// HostAnswers counts the signs of life from the peer's host, by the transport's own protocol, and
+	// OtherAnswers those by another. While they rise, the peer is stopped or a firewall is in the way.
+	HostAnswers, OtherAnswers uint64
 }

@@ -31,7 +31,8 @@ type Config struct {
 	ConnectTimeout time.Duration
 	// Supervised leaves the judgement of an outage to the sets' owners. See outage.go.
 	Supervised bool
-	Logger     *slog.Logger
+	// HangLogger gets the warning of a wait that may never end, and Logger all else.
+	Logger, HangLogger *slog.Logger
 	// SetFor returns the set for a connection that a peer has made, or nil to refuse it.
 	SetFor func(uct.Peer) *Set
 }

@@ -25,7 +25,8 @@ type Lane struct {
 	set      *Set
 	pairing  *wireup.Pairing // if it connects endpoint to endpoint
 	deadline progress.Timer
-	watch    silenceWatch
+	// watch follows the peer's answers, and hostWatch its host's too.
+	watch, hostWatch silenceWatch
 
 	connected, ready bool
 	// clear says that the lane is ready and has nothing queued.

@@ -38,13 +38,25 @@ func (f *Interfaces) onTick() {
 
 func (s *Set) giveUpSilentLanes() {
 	for _, l := range s.lanes {
-		if l.monitor() == nil {
-			continue
+		if l.monitor() != nil {
+			l.giveUpIfSilent()
 		}
-		if l.observe(true); l.watch.expired {
-			l.abort(fmt.Errorf("%w: for %v, %w", uct.ErrTimedOut, s.local.config.PeerTimeout, l.watch.last.Cause))
-			s.local.driver.WakeBackground()
-		}
+	}
+}
+
+// giveUpIfSilent keeps a peer whose host answers, since it may be stopped. A firewall can look the same, so it warns.
+func (l *Lane) giveUpIfSilent() {
+	local, warned := l.set.local, l.watch.expired
+	l.observe(true)
+	now := l.watch.last
+	now.Heard += now.HostAnswers + now.OtherAnswers
+	switch l.hostWatch.tick(now, true, local.config.ticksPerTimeout()); {
+	case l.hostWatch.expired:
+		l.abort(fmt.Errorf("%w: for %v, %w", uct.ErrTimedOut, local.config.PeerTimeout, now.Cause))
+		local.driver.WakeBackground()
+	case l.watch.expired && !warned:
+		local.config.HangLogger.Warn("still waiting for a peer whose host answers: it is stopped, or a firewall is in the way",
+			"worker", uint64(l.set.Peer.Worker), "after", local.config.PeerTimeout, "reason", l.named(now.Cause))
 	}
 }
 
