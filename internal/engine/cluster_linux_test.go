@@ -79,6 +79,27 @@ func TestClusterEitherProtocolSpeaksForAStoppedPeerOnUD(t *testing.T) {
 	}
 }
 
+func TestClusterFallbackWaitsForAStoppedPeerButNotForAFirewall(t *testing.T) {
+	if !enterAsNearWorker(t) {
+		return
+	}
+	config := Config{Allowed: []string{"tcp", "ud"}, PeerTimeout: 2 * time.Second, ConnectTimeout: time.Second}
+	pid, address := startFarWorker(t, "tcp,ud")
+	firewall(t, "meta l4proto tcp reject with tcp reset")
+	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	s := connectTo(t, address, config)
+	sent := s.isend(1, nil)
+	time.Sleep(4 * time.Second)
+	require.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
+	s.finish(sent)
+
+	firewall(t, "meta l4proto udp drop")
+	s = connectTo(t, address, config)
+	err := s.result(s.isend(1, nil))
+	require.ErrorIs(t, err, uct.ErrUnreachable)
+	require.ErrorContains(t, err, "a firewall may be dropping UDP")
+}
+
 type logLines chan string
 
 func (l logLines) Write(line []byte) (int, error) {

@@ -135,7 +135,7 @@ func TestPeerThatNoLaneConnectsToFailsAllWithTheReasons(t *testing.T) {
 		reasons []string
 	}{
 		"silent fallback": {
-			Config{Transports: []uct.Transport{quick.Broken(), wide.PausedBy(&never)}, ConnectTimeout: 10 * time.Millisecond},
+			Config{Transports: []uct.Transport{quick.Broken(), wide.Unmonitored().PausedBy(&never)}, ConnectTimeout: 10 * time.Millisecond},
 			[]string{"different key", "wide: no answer in 10ms"},
 		},
 		"wrong key":    {only(quick.Broken(), wide.Broken()), []string{"quick: ", "wide: ", "different key"}},

@@ -13,12 +13,13 @@ import (
 // A Disguised transport is TCP with another name, other costs, or a fault.
 type Disguised struct {
 	tcp.Transport
-	pairsOnly bool
-	name      string
-	latency   time.Duration
-	bandwidth float64
-	broken    bool
-	paused    *atomic.Bool
+	pairsOnly   bool
+	name        string
+	latency     time.Duration
+	bandwidth   float64
+	broken      bool
+	paused      *atomic.Bool
+	unmonitored bool
 }
 
 // Messages prefer Quick, and bulk prefers Wide.
@@ -54,6 +55,12 @@ func (d Disguised) PausedBy(flag *atomic.Bool) Disguised {
 	return d
 }
 
+// Unmonitored returns one whose dialed endpoints are no [uct.Monitor].
+func (d Disguised) Unmonitored() Disguised {
+	d.unmonitored = true
+	return d
+}
+
 // Open implements [uct.Transport].
 func (d Disguised) Open(config uct.Config) (uct.Interface, error) {
 	if d.broken {
@@ -82,6 +89,14 @@ func (f disguisedInterface) Attributes() uct.Attributes {
 		a.Latency, a.Bandwidth = f.disguise.latency, f.disguise.bandwidth
 	}
 	return a
+}
+
+func (f disguisedInterface) Connect(peer uct.Peer, address []byte, receiver uct.Receiver) (uct.Endpoint, error) {
+	e, err := f.Interface.Connect(peer, address, receiver)
+	if err == nil && f.disguise.unmonitored {
+		e = struct{ uct.Endpoint }{e}
+	}
+	return e, err
 }
 
 func (f disguisedInterface) isPaused() bool {

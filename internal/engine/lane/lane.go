@@ -29,6 +29,8 @@ type Lane struct {
 	watch, hostWatch silenceWatch
 
 	connected, ready bool
+	// isFallback says that it took the place of a lane that did not connect.
+	isFallback bool
 	// clear says that the lane is ready and has nothing queued.
 	clear   bool
 	failure error

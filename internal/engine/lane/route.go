@@ -104,9 +104,13 @@ func (l *Lane) exclusion() wireup.Exclusion {
 const fallbackTimeout = 10 * time.Second
 
 // limitWait keeps a transport that cannot tell a stopped peer from a firewall from
-// waiting for ever, once another has shown that something is wrong.
+// waiting for ever, once another has shown that something is wrong. A monitor can tell, and is watched instead.
 func (l *Lane) limitWait() {
-	if local := l.set.local; !l.isStub() && !l.connected && !local.config.Supervised {
+	local := l.set.local
+	if l.isStub() || l.connected || local.config.Supervised {
+		return
+	}
+	if l.isFallback = true; l.monitor() == nil || local.config.PeerTimeout == 0 {
 		limit := min(fallbackTimeout, local.config.ConnectTimeout)
 		l.deadline.Start(local.driver, limit, func() { l.abort(fmt.Errorf("no answer in %v", limit)) })
 	}

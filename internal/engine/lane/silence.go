@@ -49,7 +49,10 @@ func (l *Lane) giveUpIfSilent() {
 	local, warned := l.set.local, l.watch.expired
 	l.observe(true)
 	now := l.watch.last
-	now.Heard += now.HostAnswers + now.OtherAnswers
+	now.Heard += now.HostAnswers
+	if l.connected || !l.isFallback { // or else the other protocol has just failed, perhaps as the peer is dead
+		now.Heard += now.OtherAnswers
+	}
 	switch l.hostWatch.tick(now, true, local.config.ticksPerTimeout()); {
 	case l.hostWatch.expired:
 		l.abort(fmt.Errorf("%w: for %v, %w", uct.ErrTimedOut, local.config.PeerTimeout, now.Cause))
