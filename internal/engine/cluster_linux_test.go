@@ -100,6 +100,31 @@ func TestClusterFallbackWaitsForAStoppedPeerButNotForAFirewall(t *testing.T) {
 	require.ErrorContains(t, err, "a firewall may be dropping UDP")
 }
 
+func TestClusterDialWaitsForAFullBacklogButNotForAFirewall(t *testing.T) {
+	if !enterAsNearWorker(t) {
+		return
+	}
+	config := Config{Allowed: []string{"tcp"}, PeerTimeout: time.Second}
+	onHost2(t, "sysctl -qw net.core.somaxconn=1")
+	pid, address := startFarWorker(t, "tcp")
+	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	sent := map[*side]*Request{}
+	for range 5 {
+		s := connectTo(t, address, config)
+		sent[s] = s.isend(1, nil)
+		time.Sleep(50 * time.Millisecond)
+	}
+	time.Sleep(3 * time.Second)
+	require.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
+	for s, request := range sent {
+		s.finish(request)
+	}
+
+	firewall(t, "tcp dport >= 1024 drop")
+	s := connectTo(t, address, config)
+	require.ErrorIs(t, s.result(s.isend(1, nil)), uct.ErrUnreachable)
+}
+
 type logLines chan string
 
 func (l logLines) Write(line []byte) (int, error) {

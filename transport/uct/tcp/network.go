@@ -15,7 +15,7 @@ import (
 )
 
 // connectTimeout bounds only the wait for the peer's kernel, which answers even
-// for a process that is stopped. Linux has sent five SYNs or more by then.
+// for a process that is stopped, unless its backlog is full. Linux has sent five SYNs or more by then.
 const connectTimeout = 20 * time.Second
 
 // Devices lists the network interfaces that are up and have an address.

@@ -1,8 +1,10 @@
 package tcp
 
 import (
+	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"syscall"
 	"time"
 
@@ -10,18 +12,19 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/tcpwatch"
 	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/inet"
 )
 
 // Only the peer's kernel is ever expected to answer, as it does for a process that is
 // stopped. Each stage of a connection has its own way to find that it does not:
 //
-//	dialing               Silence, and connectTimeout
+//	dialing               Silence, and connectTimeout unless the host answers a probe
 //	shaking hands         keep-alive probes, and the kernel's limit on silence
 //	open, data in flight  Silence
 //	open and idle         keep-alive probes, unless the owner is patient
 
 var (
-	errNoAnswer          = errors.New("its host does not answer")
+	errNoAnswer          = errors.New("its host does not answer at that port")
 	errNoAcknowledgement = errors.New("its host does not acknowledge what was sent")
 )
 
@@ -30,7 +33,7 @@ func (e *endpoint) Silence() uct.Silence {
 	switch {
 	case e.state == connecting && e.link.Unanswered():
 		// The kernel does not say when it asks again, which is often at first.
-		return uct.Silence{Cause: errNoAnswer, Tries: uint64(time.Since(e.iface.opened))}
+		return uct.Silence{Cause: errNoAnswer, Tries: uint64(time.Since(e.iface.opened)), HostAnswers: e.link.HostAnswers()}
 	case e.state != open || !e.out.unconfirmed:
 		return uct.Silence{}
 	}
@@ -39,6 +42,12 @@ func (e *endpoint) Silence() uct.Silence {
 		return uct.Silence{}
 	}
 	return uct.Silence{Cause: errNoAcknowledgement, Heard: 1 + delivery.Answers, Tries: delivery.Tries}
+}
+
+// probe tells a full backlog, which drops a dial without a word, from a host that has gone.
+func probe(ctx context.Context, address string) bool {
+	to, err := netip.ParseAddrPort(address)
+	return err == nil && inet.Probe(ctx, "tcp", inet.Neighbour(to))
 }
 
 // handshakeLimit is how long a handshake bears a silent host, or 0 for as long as the kernel does.

@@ -56,6 +56,9 @@ func (f *iface) open() (err error) {
 		return err
 	}
 	connector := link.Config[*tlsStream]{Config: f.config, Name: "tcp", Dial: f.dial, NewEndpoint: f.accept}
+	if !f.config.Patient && f.config.PeerTimeout > 0 { // a patient owner dials again by itself
+		connector.Probe = probe
+	}
 	if f.config.Encrypt {
 		if len(f.config.Key) == 0 {
 			return fmt.Errorf("%w: encryption needs a key, or anyone could pose as the peer", uct.ErrConfig)

@@ -50,6 +50,8 @@ type Config[T any] struct {
 	Secure func(conn Conn, dialed bool, secret [keyproof.Size]byte) (T, error)
 	// Discard frees what Upgrade made, if no endpoint gets it.
 	Discard func(T)
+	// Probe says whether the host at an address lives. While it does, a dial that times out is made again.
+	Probe func(ctx context.Context, address string) bool
 	// Serve answers a peer's Call.
 	Serve func(conn Conn, argument uint64)
 }

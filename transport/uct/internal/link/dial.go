@@ -30,6 +30,8 @@ type search struct {
 	running atomic.Bool
 	// answered counts the connections that a host has taken, and that may be the peer's.
 	answered atomic.Int32
+	// hostAnswers counts the answers to Config.Probe.
+	hostAnswers atomic.Uint64
 }
 
 // dial posts a connection or a failure for l, unless ctx ends first: that is
@@ -191,12 +193,18 @@ func (c *Connector[T]) find(ctx context.Context, s *search, addresses []string, 
 	return found
 }
 
+// try dials once more if the host drops the connection before any greeting. TCP
+// does that, after a minute or so, to one that found the backlog full at its last step.
 func (c *Connector[T]) try(ctx context.Context, s *search, address string, worker uct.WorkerID) attempt {
-	dialed, err := c.config.Dial(ctx, address)
-	// A Unix socket says EAGAIN while its backlog is full.
-	for errors.Is(err, syscall.EAGAIN) && sleep(ctx, 10*time.Millisecond) {
-		dialed, err = c.config.Dial(ctx, address)
+	a := c.tryOnce(ctx, s, address, worker)
+	if c.config.Probe != nil && errors.Is(a.err, syscall.ECONNRESET) {
+		return c.tryOnce(ctx, s, address, worker)
 	}
+	return a
+}
+
+func (c *Connector[T]) tryOnce(ctx context.Context, s *search, address string, worker uct.WorkerID) attempt {
+	dialed, err := c.reach(ctx, s, address)
 	if err != nil {
 		return attempt{err: err}
 	}

@@ -58,6 +58,9 @@ func (l *Link[T]) Dial(addresses []string, token uint64) {
 // Unanswered says whether a dial is under way that no host has answered yet.
 func (l *Link[T]) Unanswered() bool { return l.search.running.Load() && l.search.answered.Load() == 0 }
 
+// HostAnswers counts the answers to [Config.Probe] for this link's dial.
+func (l *Link[T]) HostAnswers() uint64 { return l.search.hostAnswers.Load() }
+
 // Close lets the Peer have a new connection. The endpoint closes its socket itself.
 func (l *Link[T]) Close() {
 	if l.closed {

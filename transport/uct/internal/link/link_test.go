@@ -160,6 +160,23 @@ func TestRequestIsGoodOnlyOnItsOwnConnection(t *testing.T) {
 	assert.False(t, w.HasResults(), "nothing is chosen before the confirmation")
 }
 
+func TestConnectionThatIsResetBeforeAGreetingIsDialedAgain(t *testing.T) {
+	full := listenOnLoopback(t)
+	var dials atomic.Int32
+	a, b := start(t, 1, func(ctx context.Context, address string) (net.Conn, error) {
+		if dials.Add(1) == 1 {
+			defer full.Close() // which resets what it has not accepted
+			address = full.Addr().String()
+		}
+		return dialTCP(ctx, address)
+	}), start(t, 2, dialTCP)
+	a.config.PeerTimeout, a.config.Probe = time.Minute, func(context.Context, string) bool { return false }
+	e := a.connect(b.id, b.address)
+	a.until(e.resolved)
+	require.NoError(t, e.failure)
+	assert.EqualValues(t, 2, dials.Load())
+}
+
 func TestAcceptorMustProveTheKeyToo(t *testing.T) {
 	a, listener := start(t, 1, dialTCP), listenOnLoopback(t)
 	e := a.connect(2, listener.Addr().String())
