@@ -4,6 +4,8 @@
 // A [Layout] describes the bytes, and a [Cursor] is a position among them. Packed, they follow each other with no gap.
 package datatype
 
+import "slices"
+
 // MaxDims bounds the axes of a [Layout], so that it is a plain value that costs no allocation.
 const MaxDims = 16
 
@@ -27,8 +29,8 @@ type loop struct{ count, stride, size int }
 func (l *Layout) SetStrided(unit, first int, axes []Axis) {
 	size, depth, last := unit, 0, (first+1)*unit-1
 	next := unit // where the outermost loop so far would take one more step
-	for dim := len(axes) - 1; dim >= 0; dim-- {
-		count, stride := axes[dim].Count, axes[dim].Stride*unit
+	for _, axis := range slices.Backward(axes) {
+		count, stride := axis.Count, axis.Stride*unit
 		switch {
 		case count == 1:
 			continue
