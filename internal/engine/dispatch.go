@@ -126,8 +126,8 @@ func (r *receiver) onControl(p wire.Packet) error {
 	switch p.ID {
 	case wire.HelloID:
 		return r.onHello(p.Payload)
-	case wire.WireUpID:
-		return ep.lanes.OnWireUp(p)
+	case wire.PairingID:
+		return ep.lanes.OnPairing(p)
 	case wire.ReadyToSendID:
 		return ep.onReadyToSend(p)
 	case wire.ClearToSendID:

@@ -62,7 +62,7 @@ func (ep *Endpoint) onClearToSend(m wire.ClearToSend) error {
 		out.end(nil)
 	default:
 		out.limit(m.Bytes)
-		if out.protocol != rendezvousRead || !out.offerToRead() {
+		if out.protocol != rendezvousRead || !out.sendReadKey() {
 			out.beginSegments()
 		}
 	}

@@ -18,8 +18,8 @@ import (
 // Either side takes its buffer back at any time, by closing its registration. If that
 // or anything else keeps the get from succeeding, the payload goes in segments after all.
 
-// offerToRead reports whether it has sent the payload's key.
-func (out *outbound) offerToRead() bool {
+// sendReadKey registers the payload and sends its key, and reports whether it could.
+func (out *outbound) sendReadKey() bool {
 	lanes := &out.endpoint.lanes
 	device, _ := lanes.For(wireup.Bulk).Device()
 	if device == nil {

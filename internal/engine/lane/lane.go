@@ -119,7 +119,7 @@ func (l *Lane) abort(cause error) {
 		s.onBroken(reset)
 	default:
 		if l.pairing != nil {
-			l.advancePairing(wire.WireUp{Step: wireup.GiveUp})
+			l.advancePairing(wire.Pairing{Step: wireup.GiveUp})
 		}
 		s.noteDialFailure(l)
 		s.reroute(l)

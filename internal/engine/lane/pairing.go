@@ -18,9 +18,9 @@ func (s *Set) newPairedLane(index int) *Lane {
 	return l
 }
 
-// OnWireUp takes a step from the peer.
-func (s *Set) OnWireUp(p wire.Packet) error {
-	m, err := wire.DecodeWireUp(p)
+// OnPairing takes a step from the peer.
+func (s *Set) OnPairing(p wire.Packet) error {
+	m, err := wire.DecodePairing(p)
 	if err != nil {
 		return err
 	}
@@ -41,14 +41,14 @@ func (s *Set) OnWireUp(p wire.Packet) error {
 	return nil
 }
 
-func (l *Lane) advancePairing(event wire.WireUp) {
+func (l *Lane) advancePairing(event wire.Pairing) {
 	actions := l.pairing.Advance(event.Step)
 	if err := l.pair(actions, event.Body); err != nil {
 		l.abort(err)
 		return
 	}
 	if actions.Send != 0 {
-		m := wire.WireUp{Step: actions.Send, Transport: l.Transport}
+		m := wire.Pairing{Step: actions.Send, Transport: l.Transport}
 		if m.Step == wire.Decline {
 			m.Body = []byte(l.failure.Error())
 		} else if paired, ok := l.Link.(uct.PairedEndpoint); ok && m.Step != wire.Acknowledge {

@@ -81,7 +81,7 @@ func (s *Set) logChoice(r wireup.Role, c wireup.Candidate) {
 func (s *Set) openLane(c wireup.Candidate) *Lane {
 	if !c.BothCan(wire.ConnectsToInterface) {
 		l := s.newPairedLane(c.Index)
-		l.advancePairing(wire.WireUp{Step: wireup.Begin})
+		l.advancePairing(wire.Pairing{Step: wireup.Begin})
 		return l
 	}
 	l := s.newLane(c.Index)

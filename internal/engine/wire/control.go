@@ -48,36 +48,36 @@ func (m Draining) Encode() Packet {
 // DecodeDraining undoes [Draining.Encode].
 func DecodeDraining(h uct.Header) Draining { return Draining{h.A != 0} }
 
-// A WireUp is a step in connecting a transport endpoint to endpoint.
-type WireUp struct {
-	Step      WireUpStep
+// A Pairing is a step in connecting a transport endpoint to endpoint.
+type Pairing struct {
+	Step      PairingStep
 	Transport string
 	// Body is the endpoint's address, or the reason for a decline.
 	Body []byte
 }
 
-// A WireUpStep says which. Package wireup draws the exchange.
-type WireUpStep uint8
+// A PairingStep says which. Package wireup draws the exchange.
+type PairingStep uint8
 
 // The steps.
 const (
-	Request WireUpStep = iota + 1
+	Request PairingStep = iota + 1
 	Reply
 	Acknowledge
 	Decline // the sender has given this transport up
 )
 
 // Encode returns the packet.
-func (m WireUp) Encode() Packet {
-	return Packet{WireUpID, uct.Header{A: uint64(m.Step)}, slices.Concat([]byte{byte(len(m.Transport))}, []byte(m.Transport), m.Body)}
+func (m Pairing) Encode() Packet {
+	return Packet{PairingID, uct.Header{A: uint64(m.Step)}, slices.Concat([]byte{byte(len(m.Transport))}, []byte(m.Transport), m.Body)}
 }
 
-// DecodeWireUp undoes [WireUp.Encode].
-func DecodeWireUp(p Packet) (WireUp, error) {
+// DecodePairing undoes [Pairing.Encode].
+func DecodePairing(p Packet) (Pairing, error) {
 	step, b := p.Header.A, p.Payload
 	if step < uint64(Request) || step > uint64(Decline) || len(b) == 0 || len(b) <= int(b[0]) {
-		return WireUp{}, Violation("wire-up step %d with %d bytes", step, len(b))
+		return Pairing{}, Violation("wire-up step %d with %d bytes", step, len(b))
 	}
 	nameEnd := 1 + int(b[0])
-	return WireUp{WireUpStep(step), string(b[1:nameEnd]), b[nameEnd:]}, nil
+	return Pairing{PairingStep(step), string(b[1:nameEnd]), b[nameEnd:]}, nil
 }

@@ -13,7 +13,7 @@
 //	Flush        token      handled?       context
 //	Flushed      token
 //	Hello                                                    the worker's address
-//	WireUp       step                                        | name length 1 | transport | body |
+//	Pairing      step                                        | name length 1 | transport | body |
 //	Draining     handlers?
 //	Goodbye
 //	WakeUp

@@ -21,14 +21,14 @@ func FuzzReadyToSend(f *testing.F) {
 	})
 }
 
-func FuzzWireUp(f *testing.F) {
+func FuzzPairing(f *testing.F) {
 	f.Add(uint64(Request), []byte("\x03tcpaddress"))
 	f.Add(uint64(Decline+1), []byte("\x09tcp"))
 	f.Fuzz(func(t *testing.T, step uint64, payload []byte) {
-		p := Packet{WireUpID, uct.Header{A: step}, payload}
-		if m, err := DecodeWireUp(p); err == nil {
+		p := Packet{PairingID, uct.Header{A: step}, payload}
+		if m, err := DecodePairing(p); err == nil {
 			assert.Equal(t, p, m.Encode())
-			assert.Contains(t, []WireUpStep{Request, Reply, Acknowledge, Decline}, m.Step)
+			assert.Contains(t, []PairingStep{Request, Reply, Acknowledge, Decline}, m.Step)
 		}
 	})
 }

@@ -20,7 +20,7 @@ const (
 	FlushID
 	FlushedID
 	HelloID
-	WireUpID
+	PairingID
 	DrainingID
 	GoodbyeID
 	WakeUpID

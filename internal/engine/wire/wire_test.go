@@ -29,9 +29,9 @@ func TestEveryMessageHasItsLayoutAndComesBackWhole(t *testing.T) {
 	require.NoError(t, err)
 	same(ready, gotReady)
 
-	pairing := WireUp{Reply, "tcp", body}
+	pairing := Pairing{Reply, "tcp", body}
 	same(Packet{11, header(2, 0, 0, 0), []byte("\x03tcpbody")}, pairing.Encode())
-	gotPairing, err := DecodeWireUp(pairing.Encode())
+	gotPairing, err := DecodePairing(pairing.Encode())
 	require.NoError(t, err)
 	same(pairing, gotPairing)
 

@@ -34,9 +34,9 @@ const (
 
 // PairingActions are to be done in the order of the fields.
 type PairingActions struct {
-	Open bool            // make the local endpoint
-	Pair bool            // with the address in the event
-	Send wire.WireUpStep // unless it is 0
+	Open bool             // make the local endpoint
+	Pair bool             // with the address in the event
+	Send wire.PairingStep // unless it is 0
 	Fail bool
 }
 
@@ -44,7 +44,7 @@ type PairingActions struct {
 func (p *Pairing) Wired() bool { return p.state == wired }
 
 // Advance takes an event.
-func (p *Pairing) Advance(event wire.WireUpStep) PairingActions {
+func (p *Pairing) Advance(event wire.PairingStep) PairingActions {
 	switch state := p.state; {
 	case state == abandoned:
 	case event == GiveUp:

@@ -20,7 +20,7 @@ func TestWireUpEndsAlikeOnBothSidesInEveryInterleaving(t *testing.T) {
 	type world [2]wiringSide
 	seen := map[world]bool{}
 	var explore func(world)
-	apply := func(w world, i int, event wire.WireUpStep) {
+	apply := func(w world, i int, event wire.PairingStep) {
 		s := &w[i]
 		actions := s.Advance(event)
 		require.False(t, actions.Open && s.opened, "opened twice: %+v", w)
@@ -50,7 +50,7 @@ func TestWireUpEndsAlikeOnBothSidesInEveryInterleaving(t *testing.T) {
 			}
 			if next := w; s.inbox != "" {
 				next[i].inbox = s.inbox[1:]
-				apply(next, i, wire.WireUpStep(s.inbox[0]))
+				apply(next, i, wire.PairingStep(s.inbox[0]))
 			}
 		}
 		if w[0].inbox == "" && w[1].inbox == "" && (w[0].began || w[1].began) {
