@@ -102,14 +102,15 @@ func TestClusterJobsRunOnNetworksAsTheyAre(t *testing.T) {
 		}
 	})
 	t.Run("PortsSuitAFirewall", func(t *testing.T) {
-		onBoth(t, `nft 'table inet wall { chain in { type filter hook input priority 0; ct state established,related accept; tcp dport 22 accept
+		// UDP gets no state here, or two ranks that kept dialing each other by ud would open the firewall between them.
+		onBoth(t, `nft 'table inet wall { chain in { type filter hook input priority 0; meta l4proto != udp ct state established,related accept; tcp dport 22 accept
 			meta l4proto { tcp, udp } th dport != 20000-20003 reject; }; }'`)
 		defer onBoth(t, "nft delete table inet wall")
 		requireHello(t, far, "-ports 20000-20003")
 		said, err := hello(far, "-ports 20000")
 		require.Error(t, err)
 		assert.Contains(t, said, "every port of 20000-20000 is in use")
-		said, err = hello(far, "-iface eth1")
+		said, err = hello(far, "-iface eth1 -host-timeout 2s")
 		require.Error(t, err)
 		assert.Regexp(t, `10\.78\.0\.[12]:\d+: connect: connection refused`, said)
 	})
