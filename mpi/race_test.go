@@ -30,6 +30,31 @@ var misuses = map[string]func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi
 		sink = x[0]
 		return r
 	},
+	"read the first of many Irecvs'": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
+		r := mpi.Irecv(c, x, 0, 0)
+		for range 500 {
+			defer mpi.Irecv(c, make([]int, 1), 0, 1).Cancel()
+		}
+		_ = mpi.Send(ctx, c, y, 0, 0)
+		sink = x[0]
+		return r
+	},
+	"read an Irecv's before receiving from Done": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
+		r := mpi.Irecv(c, x, 0, 0)
+		r.Done()
+		_ = mpi.Ssend(ctx, c, y, 0, 0)
+		r.Done()
+		sink = x[0]
+		return r
+	},
+	"read an Irecv's after revoking another Comm": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
+		r := mpi.Irecv(c, x, 0, 0)
+		other, _ := c.Dup(ctx)
+		other.Revoke()
+		_ = mpi.Send(ctx, c, y, 0, 0)
+		sink = x[0]
+		return r
+	},
 	"write an Isend's": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
 		r := mpi.Isend(c, x, 0, 0)
 		_, _ = mpi.Recv(ctx, c, y, 0, 0)

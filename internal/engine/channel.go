@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/engine/match"
+	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 // A Channel is a space in which messages match: those sent on it are received on
@@ -23,6 +24,7 @@ type Channel struct {
 	unexpected match.Unexpected[inbound]
 	wildcards  wildcardFaults
 	active     activeState
+	claims     race.Scope // of its requests
 }
 
 // ChannelConfig sets up a channel. All workers should give one context the same class.
@@ -63,7 +65,7 @@ func (w *Worker) OpenChannel(context uint64, config ChannelConfig) (*Channel, er
 	case w.channels.find(context) != nil:
 		return nil, fmt.Errorf("ucp: open channel: context %#x is open already", context)
 	}
-	ch := &Channel{worker: w, context: context, config: config}
+	ch := &Channel{worker: w, context: context, config: config, claims: race.NewScope()}
 	w.channels.add(ch)
 	return ch, nil
 }
@@ -106,7 +108,7 @@ func (ch *Channel) fail(cause error) {
 }
 
 func (ch *Channel) failPending(cause error) {
-	ch.worker.pools.claims.Release() // a program that revokes may abandon its requests, done or not
+	ch.claims.Release() // a program that revokes may abandon its requests, done or not
 	ch.failWaiting(cause, func(*operation) bool { return true })
 	for _, ep := range ch.worker.endpointList() {
 		// Ending one send may let the next ones leave, so each is looked at afresh.

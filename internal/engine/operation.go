@@ -147,8 +147,8 @@ func (op *operation) completeClaim(claim *race.Claim) {
 	default:
 		claim.Complete(0)
 	}
-	if op.err != nil || op.done != nil {
-		claim.Release() // the user may hear of these in ways that do not pass the request
+	if op.err != nil {
+		claim.Release() // the user may hear of a failure in ways that do not pass the request
 	}
 }
 

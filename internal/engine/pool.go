@@ -5,7 +5,6 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/engine/flow"
 	"github.com/gorun-mpi/gorun/internal/list"
-	"github.com/gorun-mpi/gorun/internal/race"
 )
 
 // pools recycle all that a message needs, so that steady traffic allocates nothing.
@@ -24,8 +23,6 @@ type pools struct {
 	copies map[*byte]*outbound
 	// heldBack is the request of every send that a transport holds back for a batch.
 	heldBack Request
-	// claims holds those of all requests.
-	claims race.Scope
 }
 
 // Buffers come in four sizes to each power of two, so at most a fifth of one is waste.

@@ -26,7 +26,7 @@ func (ch *Channel) Irecv(from *Endpoint, want Envelope, buffer []byte) *Request 
 	var claim race.Claim
 	if race.Enabled && ch.config.Class == Metered {
 		buffer = claim.Write(buffer)
-		claim.Begin(&w.pools.claims)
+		claim.Begin(ch.claims, w.claims)
 	}
 	w.driver.Lock()
 	op := w.pools.operation().set(ch, Receiving, from, want, buffer)

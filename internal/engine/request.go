@@ -81,7 +81,6 @@ func (r *Request) isHeldBack() bool {
 	if r.op != w.pools.heldBack.op {
 		return false
 	}
-	r.claim.Release()
 	w.driver.Lock()
 	defer w.driver.Unlock()
 	w.driver.PushBacklog()
@@ -90,24 +89,17 @@ func (r *Request) isHeldBack() bool {
 
 // Succeeded reports whether the request is known to be done, without error. It costs one load, and makes no progress.
 func (r *Request) Succeeded() bool {
-	return r == nil || r.outcome.Load() > 0 && r.released()
-}
-
-// released gives the buffers of a request that is done back to the caller, for the race detector.
-func (r *Request) released() bool {
-	if r != nil {
+	if r != nil && r.outcome.Load() > 0 {
 		r.claim.Release()
+		return true
 	}
-	return true
+	return r == nil
 }
 
 // Wait returns the result, as often as it is asked. If ctx ends first it returns
 // the context's bare error, and the request stays pending.
 func (r *Request) Wait(ctx context.Context) (Status, error) {
-	if !r.finished() {
-		if r.isHeldBack() {
-			return Status{}, nil
-		}
+	if !r.finished() && !r.isHeldBack() {
 		if err := r.waitSlow(ctx); err != nil {
 			return Status{}, err
 		}
@@ -137,13 +129,8 @@ func (r *Request) waitSlow(ctx context.Context) error {
 
 // Test is Wait that does not block.
 func (r *Request) Test() (status Status, done bool, err error) {
-	if !r.finished() {
-		if r.isHeldBack() {
-			return Status{}, true, nil
-		}
-		if !r.poll() {
-			return Status{}, false, nil
-		}
+	if !r.finished() && !r.isHeldBack() && !r.poll() {
+		return Status{}, false, nil
 	}
 	status, err = r.result()
 	return status, true, err
@@ -167,16 +154,25 @@ var alreadyDone = func() chan struct{} {
 	return done
 }()
 
+func (r *Request) closedChannel() <-chan struct{} {
+	if !race.Enabled || r == nil {
+		return alreadyDone
+	}
+	done := make(chan struct{})
+	r.claim.ReleaseBy(done)
+	return done
+}
+
 // Done returns a channel that is closed when the request is done.
 func (r *Request) Done() <-chan struct{} {
-	if r.finished() && r.released() || r.isHeldBack() {
-		return alreadyDone
+	if r.finished() || r.isHeldBack() {
+		return r.closedChannel()
 	}
 	w := r.op.worker
 	w.driver.Lock()
 	defer w.driver.Unlock()
-	if r.finished() && r.released() {
-		return alreadyDone
+	if r.finished() {
+		return r.closedChannel()
 	}
 	if r.op.done == nil {
 		r.op.done = make(chan struct{})
@@ -241,7 +237,7 @@ const external = Receiving + 1
 // NewRequest returns a request for work that a layer above carries out, and ends by [Request.Complete].
 func (ch *Channel) NewRequest(claim race.Claim) *Request {
 	w := ch.worker
-	claim.Begin(&w.pools.claims)
+	claim.Begin(ch.claims, w.claims)
 	w.driver.Lock()
 	defer w.driver.Unlock()
 	w.driver.NoteWoken() // the goroutine that will do the work
@@ -291,7 +287,7 @@ func (op *operation) signalDone(r *Request) {
 		status, _, err := r.Peek()
 		watcher(status, err)
 	}
-	close(op.done)
+	r.claim.ReleaseBy(op.done)
 	op.done, op.watcher = nil, nil
 	if w := op.worker; w.inspector.selected[op] != nil {
 		delete(w.inspector.selected, op)

@@ -113,7 +113,7 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 	var claim race.Claim
 	if race.Enabled && ch.config.Class == Metered {
 		claim.Read(payload)
-		claim.Begin(&w.pools.claims)
+		claim.Begin(ch.claims, w.claims)
 	}
 	w.driver.Lock()
 	if id == wire.ActiveID {

@@ -15,6 +15,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/engine/wireup"
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -38,6 +39,7 @@ type Worker struct {
 
 	// cancelledCopies is the memory that cancelled sends hold, or have reserved.
 	cancelledCopies int
+	claims          race.Scope // of all requests
 	drain           drainState
 	inspector       inspector
 	notifier        progress.Notifier
@@ -50,7 +52,7 @@ func NewWorker(config Config) (*Worker, error) {
 		return nil, fmt.Errorf("ucp: %w", err)
 	}
 	config.setDefaults()
-	w := &Worker{config: config, bell: bell, endpoints: map[uct.Peer]*Endpoint{}, fencedOff: map[uct.Peer]bool{}}
+	w := &Worker{config: config, bell: bell, claims: race.NewScope(), endpoints: map[uct.Peer]*Endpoint{}, fencedOff: map[uct.Peer]bool{}}
 	w.budget.worker, w.budget.Budget = w, flow.NewBudget(config.Peers)
 	w.pools.worker, w.pools.heldBack.op = w, &operation{worker: w}
 	err = w.interfaces.Open(lane.Config{
@@ -227,6 +229,7 @@ func (w *Worker) Close() error {
 	for _, ch := range w.channels.list() {
 		ch.fail(ErrClosed)
 	}
+	w.claims.Release()
 	w.budget.stallTimer.Stop()
 	w.drain.timer.Stop()
 	w.driver.JoinUnlocking()

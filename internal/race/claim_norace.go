@@ -15,7 +15,7 @@ func (*Claim) Write(buffer []byte) []byte { return buffer }
 func (*Claim) Watch([]byte) {}
 
 // Begin follows the calls that name the buffers, and comes before the operation starts.
-func (*Claim) Begin(*Scope) {}
+func (*Claim) Begin(_, _ Scope) {}
 
 // Complete puts the results in the user's buffers, up to limit bytes in each.
 func (*Claim) Complete(int) {}
@@ -23,11 +23,17 @@ func (*Claim) Complete(int) {}
 // Release gives the buffers back to a goroutine that has seen the request done.
 func (*Claim) Release() {}
 
-// A Scope is a set of claims that can be released at once.
+// ReleaseBy closes a channel, and gives the buffers back to those who receive from it, not to the caller.
+func (*Claim) ReleaseBy(done chan struct{}) { close(done) }
+
+// A Scope is a set of claims that end at once.
 type Scope struct{}
 
-// Release gives the buffers of all claims so far back to the caller.
-func (*Scope) Release() {}
+// NewScope returns an empty one.
+func NewScope() Scope { return Scope{} }
+
+// Release gives the buffers of all its claims back to the caller.
+func (Scope) Release() {}
 
 // Store sets a slice, unseen by the detector.
 func Store[T any](to *[]T, value []T) { *to = value }

@@ -5,6 +5,8 @@ package race
 import (
 	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
@@ -20,11 +22,12 @@ type Claim struct{ state *claimState }
 type claimState struct {
 	read, written [][]byte
 	copies        [][]byte // of written
+	end           Scope
 }
 
 func (c *Claim) open() *claimState {
 	if c.state == nil {
-		c.state = &claimState{}
+		c.state = &claimState{end: NewScope()}
 	}
 	return c.state
 }
@@ -57,19 +60,34 @@ func (c *Claim) Watch(memory []byte) {
 }
 
 // Begin follows the calls that name the buffers, and comes before the operation starts.
-func (c *Claim) Begin(scope *Scope) {
-	if c.state == nil {
-		return
+// Releasing either scope releases the claim.
+func (c *Claim) Begin(inner, outer Scope) {
+	if c.state != nil {
+		touched := make(chan struct{})
+		go c.state.pendingRequest(inner, outer, touched)
+		awaitUnseen(touched)
 	}
-	touched := make(chan struct{})
-	go c.state.pendingRequest(scope, touched)
+}
+
+func awaitUnseen(c <-chan struct{}) {
 	runtime.RaceDisable()
-	<-touched
+	<-c
 	runtime.RaceEnable()
 }
 
+// The detector drops a race with a goroutine that has long ended, so up to this many stay until their release.
+const maxStaying = 4096
+
+var staying atomic.Int32
+
+func addStaying(n int32) int32 {
+	runtime.RaceDisable()
+	defer runtime.RaceEnable()
+	return staying.Add(n)
+}
+
 // pendingRequest is named for the detector's report, which also shows where the request was made.
-func (s *claimState) pendingRequest(scope *Scope, touched chan<- struct{}) {
+func (s *claimState) pendingRequest(inner, outer Scope, touched chan<- struct{}) {
 	touch(s.read, runtime.RaceReadRange)
 	// Receives may be posted into one buffer, of which only one is meant to match.
 	for _, b := range s.written {
@@ -83,9 +101,18 @@ func (s *claimState) pendingRequest(scope *Scope, touched chan<- struct{}) {
 			runtime.RaceReleaseMerge(unsafe.Pointer(&b[0]))
 		}
 	}
-	runtime.RaceReleaseMerge(unsafe.Pointer(s))
-	runtime.RaceReleaseMerge(unsafe.Pointer(scope))
+	for _, scope := range [...]Scope{s.end, inner, outer} {
+		runtime.RaceReleaseMerge(unsafe.Pointer(&scope.state.released))
+	}
 	close(touched)
+	if addStaying(1) <= maxStaying {
+		select {
+		case <-s.end.state.released:
+		case <-inner.state.released:
+		case <-outer.state.released:
+		}
+	}
+	addStaying(-1)
 }
 
 // touch is the frame that the detector leaves out of its report.
@@ -126,15 +153,35 @@ func copyUnseen(to, from []byte) {
 // Release gives the buffers back to a goroutine that has seen the request done.
 func (c *Claim) Release() {
 	if c.state != nil {
-		runtime.RaceAcquire(unsafe.Pointer(c.state))
+		c.state.end.Release()
 	}
 }
 
-// A Scope is a set of claims that can be released at once.
-type Scope struct{ _ byte }
+// ReleaseBy closes a channel, and gives the buffers back to those who receive from it, not to the caller.
+func (c *Claim) ReleaseBy(done chan struct{}) {
+	go func() {
+		c.Release()
+		close(done)
+	}()
+	awaitUnseen(done)
+}
 
-// Release gives the buffers of all claims so far back to the caller.
-func (s *Scope) Release() { runtime.RaceAcquire(unsafe.Pointer(s)) }
+// A Scope is a set of claims that end at once.
+type Scope struct{ state *scopeState }
+
+type scopeState struct {
+	once     sync.Once
+	released chan struct{}
+}
+
+// NewScope returns an empty one.
+func NewScope() Scope { return Scope{&scopeState{released: make(chan struct{})}} }
+
+// Release gives the buffers of all its claims back to the caller.
+func (s Scope) Release() {
+	runtime.RaceAcquire(unsafe.Pointer(&s.state.released))
+	s.state.once.Do(func() { close(s.state.released) })
+}
 
 // Store sets a slice, unseen by the detector.
 //
