@@ -133,7 +133,7 @@ func (ch *Channel) describe(ep *Endpoint, e Envelope) Pending {
 }
 
 func callers() []uintptr {
-	stack := make([]uintptr, 24)
+	stack := make([]uintptr, 40) // enough to reach the user from within the deepest collective
 	return stack[:runtime.Callers(2, stack)]
 }
 

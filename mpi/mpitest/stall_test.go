@@ -56,6 +56,23 @@ func TestStallNamesTheCycleAndTheNearMiss(t *testing.T) {
 	assert.Contains(t, text, "near miss: rank 1 holds 2 float64 from rank 0 with tag 8, but waits for tag 7")
 }
 
+func TestStallInTheDeepestCallsStillFindsTheSite(t *testing.T) {
+	for _, callsBefore := range []int{0, 15} { // the 16th also maps the shared segment
+		text := stallOf(t, 3, func(ctx context.Context, world *mpi.Comm) {
+			for range callsBefore {
+				require.NoError(t, world.Barrier(ctx))
+			}
+			if world.Rank() == 1 {
+				_, _ = mpi.Recv(ctx, world, []int{0}, 0, 9)
+				return
+			}
+			// This puts a frame on the stack that is not the harness's.
+			assert.NotPanics(t, func() { _, _ = mpi.NewWindow[int](ctx, world, 1) })
+		})
+		assert.Regexp(t, `0.*: NewWindow.*assertions\.go`, text)
+	}
+}
+
 // retries are ways to wait for rank 1 that give up soon, with what the report calls them.
 var retries = []struct {
 	line string
