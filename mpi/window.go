@@ -50,16 +50,21 @@ func (w *Window[T]) inner() *window.Window {
 // noWindow stands for a nil Window. It is never written.
 var noWindow window.Window
 
-// checkWindow says why a call cannot use a window, whatever its state, or returns nil.
-func checkWindow(ctx context.Context, w *window.Window, at *window.Access) error {
-	switch c := (*Comm)(w.Comm()); {
+// do is the slow path of every call.
+func (w *Window[T]) do(ctx context.Context, at *window.Access) (bits uint64, err error) {
+	switch c := (*Comm)(w.inner().Comm()); {
 	case c == nil:
-		return c.misuse(at.String(), "the window is nil")
+		return 0, c.misuse(at.String(), "the window is nil")
 	case ctx == nil:
-		return c.check(ctx, at.String())
-	default:
-		return nil
+		return 0, c.check(ctx, at.String())
 	}
+	return w.untyped.Do(ctx, at)
+}
+
+// access is do for a call that has no result. buf is nil if it moves no elements.
+func (w *Window[T]) access(ctx context.Context, op window.Op, buf []T, rank, offset int) error {
+	_, err := w.do(ctx, &window.Access{Op: op, Rank: rank, Offset: offset, Count: len(buf), Data: elem.Bytes(buf)})
+	return err
 }
 
 // Local returns this rank's own elements. They are not to be used after [Window.Free] or [Comm.Finalize], when it returns nil.
@@ -78,50 +83,30 @@ func (w *Window[T]) Local() []T {
 func (w *Window[T]) Put(ctx context.Context, src []T, rank, offset int) error {
 	remote := w.inner().Reached(rank)
 	if remote == nil || core.ActiveTracer() != nil || !w.untyped.Holds(rank, offset, len(src)) || ctx == nil || ctx.Err() != nil {
-		return w.putSlow(ctx, src, rank, offset)
+		return w.access(ctx, window.Put, src, rank, offset)
 	}
 	if err := remote.Put(ctx, elem.Bytes(src), w.untyped.Address(offset)); err != nil {
-		return w.untyped.Explain(ctx, &window.Access{Call: "Put", Rank: rank}, err)
+		return w.untyped.Explain(ctx, &window.Access{Op: window.Put, Rank: rank}, err)
 	}
 	return nil
-}
-
-func (w *Window[T]) putSlow(ctx context.Context, src []T, rank, offset int) error {
-	at := &window.Access{Call: "Put", Rank: rank, Offset: offset, Count: len(src)}
-	if err := checkWindow(ctx, w.inner(), at); err != nil {
-		return err
-	}
-	return w.untyped.Put(ctx, elem.Bytes(src), at)
 }
 
 // Get fills dst from offset on a rank, and returns with the data.
 func (w *Window[T]) Get(ctx context.Context, dst []T, rank, offset int) error {
 	remote := w.inner().Reached(rank)
 	if remote == nil || core.ActiveTracer() != nil || !w.untyped.Holds(rank, offset, len(dst)) || ctx == nil || ctx.Err() != nil {
-		return w.getSlow(ctx, dst, rank, offset)
+		return w.access(ctx, window.Get, dst, rank, offset)
 	}
 	if err := remote.Get(ctx, elem.Bytes(dst), w.untyped.Address(offset)); err != nil {
-		return w.untyped.Explain(ctx, &window.Access{Call: "Get", Rank: rank}, err)
+		return w.untyped.Explain(ctx, &window.Access{Op: window.Get, Rank: rank}, err)
 	}
 	return nil
-}
-
-func (w *Window[T]) getSlow(ctx context.Context, dst []T, rank, offset int) error {
-	at := &window.Access{Call: "Get", Rank: rank, Offset: offset, Count: len(dst)}
-	if err := checkWindow(ctx, w.inner(), at); err != nil {
-		return err
-	}
-	return w.untyped.Get(ctx, elem.Bytes(dst), at)
 }
 
 // Accumulate adds src to the numbers from offset on a rank, each atomically; of a
 // complex number, each part. It is visible when a [Window.Put] would be.
 func (w *Window[T]) Accumulate(ctx context.Context, src []T, rank, offset int) error {
-	at := &window.Access{Call: "Accumulate", Rank: rank, Offset: offset, Count: len(src)}
-	if err := checkWindow(ctx, w.inner(), at); err != nil {
-		return err
-	}
-	return w.untyped.Accumulate(ctx, elem.Bytes(src), at)
+	return w.access(ctx, window.Accumulate, src, rank, offset)
 }
 
 // FetchAdd adds delta to the integer or float at offset on a rank, atomically, and returns the old value.
@@ -133,28 +118,21 @@ func (w *Window[T]) FetchAdd(ctx context.Context, delta T, rank, offset int) (ol
 	}
 	bits, err := remote.FetchAdd(ctx, word, elem.Bits(delta), w.untyped.Address(offset))
 	if err != nil {
-		err = w.untyped.Explain(ctx, &window.Access{Call: "FetchAdd", Rank: rank}, err)
+		err = w.untyped.Explain(ctx, &window.Access{Op: window.FetchAdd, Rank: rank}, err)
 	}
 	return elem.FromBits[T](bits), err
 }
 
 func (w *Window[T]) fetchAddSlow(ctx context.Context, delta T, rank, offset int) (old T, err error) {
-	at := &window.Access{Call: "FetchAdd", Rank: rank, Offset: offset, Count: 1}
-	if err := checkWindow(ctx, w.inner(), at); err != nil {
-		return old, err
-	}
-	bits, err := w.untyped.FetchAdd(ctx, elem.Bits(delta), at)
+	bits, err := w.do(ctx, &window.Access{Op: window.FetchAdd, Rank: rank, Offset: offset, Count: 1, Operand: elem.Bits(delta)})
 	return elem.FromBits[T](bits), err
 }
 
 // CompareAndSwap replaces the element at offset on a rank if it has the bits of old,
 // atomically, and returns what was there. T must be 1, 2, 4 or 8 bytes long.
 func (w *Window[T]) CompareAndSwap(ctx context.Context, old, new T, rank, offset int) (found T, err error) { //nolint:revive // the names of sync/atomic
-	at := &window.Access{Call: "CompareAndSwap", Rank: rank, Offset: offset, Count: 1}
-	if err := checkWindow(ctx, w.inner(), at); err != nil {
-		return found, err
-	}
-	bits, err := w.untyped.CompareAndSwap(ctx, elem.Bits(old), elem.Bits(new), at)
+	at := &window.Access{Op: window.CompareAndSwap, Rank: rank, Offset: offset, Count: 1, Operand: elem.Bits(new), Expected: elem.Bits(old)}
+	bits, err := w.do(ctx, at)
 	return elem.FromBits[T](bits), err
 }
 
@@ -162,56 +140,33 @@ func (w *Window[T]) CompareAndSwap(ctx context.Context, old, new T, rank, offset
 func (w *Window[T]) Flush(ctx context.Context, rank int) error {
 	remote := w.inner().Reached(rank)
 	if remote == nil || core.ActiveTracer() != nil || ctx == nil {
-		return w.flushSlow(ctx, rank)
+		return w.access(ctx, window.Flush, nil, rank, 0)
 	}
 	if err := remote.Flush(ctx); err != nil {
-		return w.untyped.Explain(ctx, &window.Access{Call: "Flush", Rank: rank}, err)
+		return w.untyped.Explain(ctx, &window.Access{Op: window.Flush, Rank: rank}, err)
 	}
 	return nil
-}
-
-func (w *Window[T]) flushSlow(ctx context.Context, rank int) error {
-	at := &window.Access{Call: "Flush", Rank: rank}
-	if err := checkWindow(ctx, w.inner(), at); err != nil {
-		return err
-	}
-	return w.untyped.Flush(ctx, at)
 }
 
 // Lock waits until no other holds the lock of a rank's part, and takes it. It keeps out
 // other calls of Lock, not accesses. If the holder dies or finalizes, it gives that error.
 func (w *Window[T]) Lock(ctx context.Context, rank int) error {
-	at := &window.Access{Call: "Lock", Rank: rank}
-	if err := checkWindow(ctx, w.inner(), at); err != nil {
-		return err
-	}
-	return w.untyped.Lock(ctx, at)
+	return w.access(ctx, window.Lock, nil, rank, 0)
 }
 
 // Unlock flushes, and gives up the lock. With a context that has already ended, it does neither.
 func (w *Window[T]) Unlock(ctx context.Context, rank int) error {
-	at := &window.Access{Call: "Unlock", Rank: rank}
-	if err := checkWindow(ctx, w.inner(), at); err != nil {
-		return err
-	}
-	return w.untyped.Unlock(ctx, at)
+	return w.access(ctx, window.Unlock, nil, rank, 0)
 }
 
 // Fence returns once all that any rank did to the window before its own Fence is visible. It is collective.
 func (w *Window[T]) Fence(ctx context.Context) error {
-	if err := checkWindow(ctx, w.inner(), &window.Access{Call: "Fence", Whole: true}); err != nil {
-		return err
-	}
-	return w.untyped.Fence(ctx, "Fence")
+	return w.access(ctx, window.Fence, nil, 0, 0)
 }
 
 // Free is a [Window.Fence], after which the memory is gone, even if that failed.
 // A call that races with it does no harm, but a use of [Window.Local]'s slice after it may crash.
 // To tell that no such call is left, it runs the garbage collector once 64 MiB or more have been freed.
 func (w *Window[T]) Free(ctx context.Context) error {
-	if err := checkWindow(ctx, w.inner(), &window.Access{Call: "Free", Whole: true}); err != nil {
-		return err
-	}
-	defer w.untyped.Close()
-	return w.untyped.Fence(ctx, "Free")
+	return w.access(ctx, window.Free, nil, 0, 0)
 }

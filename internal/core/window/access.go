@@ -1,158 +1,121 @@
 package window
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/gorun-mpi/gorun/internal/core"
 	"github.com/gorun-mpi/gorun/internal/elem"
-	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/rma"
 )
 
-// An Access is a call on a window, for its checks and errors.
+// An Op is the name of a call on a window.
+type Op string
+
+// The calls. Fence and Free are collective.
+const (
+	Put            Op = "Put"
+	Get            Op = "Get"
+	Accumulate     Op = "Accumulate"
+	FetchAdd       Op = "FetchAdd"
+	CompareAndSwap Op = "CompareAndSwap"
+	Flush          Op = "Flush"
+	Lock           Op = "Lock"
+	Unlock         Op = "Unlock"
+	Fence          Op = "Fence"
+	Free           Op = "Free"
+)
+
+// An Access is a call on Count elements from Offset, in the part of a rank.
 type Access struct {
-	Call                string
+	Op                  Op
 	Rank, Offset, Count int
-	Whole               bool // it is on all parts
+	Data                []byte // of Put, Get and Accumulate
+	// Operand is the bits that FetchAdd adds, or that CompareAndSwap puts in place of Expected.
+	Operand, Expected uint64
 }
 
 func (at *Access) String() string {
-	if at.Whole {
-		return "Window." + at.Call
+	if at.Op == Fence || at.Op == Free {
+		return "Window." + string(at.Op)
 	}
-	return fmt.Sprintf("Window.%s at rank %d", at.Call, at.Rank)
+	return at.atRank()
 }
 
-// reach returns the memory that an access goes to. It returns nil with no error for ProcNull.
-func (w *Window) reach(ctx context.Context, at *Access) (*rma.RemoteMemory, error) {
-	if remote := w.Reached(at.Rank); remote != nil && w.Holds(at.Rank, at.Offset, at.Count) && ctx.Err() == nil {
-		return remote, nil
+func (at *Access) atRank() string { return fmt.Sprintf("Window.%s at rank %d", at.Op, at.Rank) }
+
+// Do carries out a call. For FetchAdd and CompareAndSwap it returns the bits that the element had.
+func (w *Window) Do(ctx context.Context, at *Access) (old uint64, err error) {
+	switch at.Op { //nolint:exhaustive // the rest follow
+	case Free:
+		defer w.Close()
+		fallthrough
+	case Fence:
+		return 0, w.fence(ctx, at)
 	}
-	return w.connect(ctx, at)
+	if t := w.comm.Tracer(); t != nil {
+		defer t.Accessing(w.comm, at.Rank, at.Count*w.unit, at.Op == Get).End()
+	}
+	remote, err := w.reach(ctx, at)
+	if remote == nil {
+		return 0, w.explain(ctx, at, err)
+	}
+	switch address := w.Address(at.Offset); at.Op {
+	case Put:
+		err = remote.Put(ctx, at.Data, address)
+	case Get:
+		err = remote.Get(ctx, at.Data, address)
+	case Accumulate:
+		if !w.isNumber {
+			return 0, w.wrongType(at, "is not a number")
+		}
+		err = remote.Add(ctx, w.word, at.Data, address)
+	case FetchAdd:
+		if _, isScalar := w.Scalar(); !isScalar {
+			return 0, w.wrongType(at, "is not an integer or a float")
+		}
+		old, err = remote.FetchAdd(ctx, w.word, at.Operand, address)
+	case CompareAndSwap:
+		word := integerWord(w.unit)
+		if word.Size() != w.unit {
+			return 0, w.wrongType(at, "is not 1, 2, 4 or 8 bytes long")
+		}
+		old, err = remote.CompareAndSwap(ctx, word, at.Expected, at.Operand, address)
+	case Lock:
+		err = w.lock(ctx, at)
+	case Unlock:
+		err = w.unlock(ctx, at, remote)
+	default:
+		err = remote.Flush(ctx)
+	}
+	return old, w.explain(ctx, at, err)
 }
 
-// Reached returns a rank's memory if it has been used before. It is inlined, which counts where a put takes ten nanoseconds.
-func (w *Window) Reached(rank int) *rma.RemoteMemory {
-	if uint(rank) >= uint(len(w.parts)) || w.diverted.Load() {
-		return nil
-	}
-	return w.parts[rank].remote.Load()
+// Scalar returns the word in which an element is added, and whether the element is one integer or float. It is inlined.
+func (w *Window) Scalar() (rma.Word, bool) { return w.word, w.isNumber && w.word.Size() == w.unit }
+
+func (w *Window) wrongType(at *Access, complaint string) error {
+	return w.comm.Fail(core.WrongType, at.String(), w.typeName+" "+complaint)
 }
 
-// Holds reports whether the part of a rank, which must exist, has these elements. It is inlined.
-func (w *Window) Holds(rank, offset, count int) bool {
-	length := w.parts[rank].length
-	return uint(offset) <= uint(length) && count <= length-offset
+// numberWord returns the word in which a type is added: for a complex number, that of its parts.
+func numberWord(kind elem.Type, unit int) (word rma.Word, isNumber bool) {
+	switch reflect.Kind(kind) {
+	case reflect.Float32, reflect.Complex64:
+		return rma.Float32, true
+	case reflect.Float64, reflect.Complex128:
+		return rma.Float64, true
+	default:
+		return integerWord(unit), kind >= elem.Type(reflect.Int) && kind <= elem.Type(reflect.Uintptr)
+	}
 }
 
-func (w *Window) connect(ctx context.Context, at *Access) (*rma.RemoteMemory, error) {
-	switch err := w.check(at.String()); {
-	case err != nil || at.Rank == core.ProcNull:
-		return nil, err
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case !w.comm.Has(at.Rank):
-		return nil, w.comm.NoSuchRank(at.String(), at.Rank)
-	case !w.Holds(at.Rank, at.Offset, at.Count):
-		return nil, w.comm.Fail(core.BadArgument, at.String(), fmt.Sprintf("%d elements at offset %d lie outside that rank's %d", at.Count, at.Offset, w.parts[at.Rank].length))
+// integerWord returns the smallest word that is this long, or else the longest.
+func integerWord(size int) rma.Word {
+	word := rma.Int8
+	for word < rma.Int64 && word.Size() < size {
+		word++
 	}
-	w.noteAccess(at)
-	p := &w.parts[at.Rank]
-	if remote := p.remote.Load(); remote != nil {
-		return remote, nil
-	}
-	ep, err := w.comm.Endpoint(at.Rank)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(w.usable, cancel)()
-	remote, err := w.comm.Memory().Unpack(ctx, ep, p.key)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	unusable := w.unusable.Load()
-	if err == nil && !unusable && p.remote.Load() == nil {
-		remote.Pin(w.memory) // an access's buffer may be a slice of Local
-		p.trying = make(chan struct{}, 1)
-		p.remote.Store(remote)
-	} else if err == nil {
-		_ = remote.Close()
-	}
-	switch {
-	case unusable:
-		return nil, engine.ErrClosed
-	case err != nil:
-		return nil, err
-	}
-	return p.remote.Load(), nil
-}
-
-func (w *Window) check(call string) error {
-	if !w.unusable.Load() {
-		return nil
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.freed {
-		return w.comm.Fail(core.Finalized, call, "the window was freed, or this rank has finalized")
-	}
-	return w.comm.Explain(call, core.Undefined, engine.ErrRevoked)
-}
-
-func (w *Window) explain(ctx context.Context, at *Access, err error) error {
-	if err == nil {
-		return nil
-	}
-	return w.Explain(ctx, at, err)
-}
-
-// Explain translates an error of the remote memory.
-func (w *Window) Explain(ctx context.Context, at *Access, err error) error {
-	if _, explained := errors.AsType[*core.Error](err); explained {
-		return err
-	}
-	if errors.Is(err, engine.ErrClosed) && w.unusable.Load() {
-		return w.check(at.String())
-	}
-	if errors.Is(err, rma.ErrStaleKey) {
-		return w.explainLoss(ctx, at)
-	}
-	return w.comm.Explain(at.String(), at.Rank, err)
-}
-
-// explainLoss says why a part's memory is gone. Free is collective, so it went with its rank, or with
-// a Free that failed there. A message that nothing receives tells which: only a living rank refuses it.
-func (w *Window) explainLoss(ctx context.Context, at *Access) error {
-	ep, err := w.comm.Endpoint(at.Rank)
-	if err == nil {
-		err = w.comm.Channel().Ssend(ctx, ep, w.comm.Envelope(0, elem.Of[byte](), 0), nil)
-	}
-	if !errors.Is(err, engine.ErrRefused) || w.comm.Revoked() {
-		return w.comm.Explain(at.String(), at.Rank, cmp.Or(err, rma.ErrStaleKey))
-	}
-	if failed := w.comm.Failed(); len(failed) > 0 {
-		return w.comm.Fail(core.RankFailed, at.String(), fmt.Sprintf("that rank has freed its part, and rank %d has died", failed[0]))
-	}
-	return w.comm.Fail(core.Finalized, at.String(), "that rank has freed its part, in a Free that failed")
-}
-
-// An access to mapped memory tells nobody, so a rank that works through a window would look stalled.
-// Counting every access would slow them all. Instead each pulse diverts the next to the slow path, which counts it.
-
-// Watch diverts the next access.
-func (w *Window) Watch() { w.diverted.Store(true) }
-
-// noteAccess ends a diversion, unless the window is unusable. A try at a lock is no progress, and does not count.
-func (w *Window) noteAccess(at *Access) {
-	if !w.diverted.Load() || at.Call == "Lock" {
-		return
-	}
-	w.comm.Polling().Progress.Add(1)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.diverted.Store(w.unusable.Load())
+	return word
 }

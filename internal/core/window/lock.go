@@ -25,11 +25,8 @@ func (w *Window) newClaim() uint64 { return uint64(w.claims.Add(1))<<32 | uint64
 
 func claimant(claim uint64) int { return int(uint32(claim)) - 1 }
 
-// Lock takes the lock of a part. It fails if the holder has died or finalized.
-func (w *Window) Lock(ctx context.Context, at *Access) error {
-	if t := w.comm.Tracer(); t != nil {
-		defer t.Accessing(w.comm, at.Rank, 0, false).End()
-	}
+// lock fails if the holder has died or finalized.
+func (w *Window) lock(ctx context.Context, at *Access) error {
 	var listed *polling.Wait
 	defer func() {
 		if listed != nil {
@@ -39,11 +36,11 @@ func (w *Window) Lock(ctx context.Context, at *Access) error {
 	for tries := 0; ; tries++ {
 		remote, err := w.reach(ctx, at)
 		if remote == nil {
-			return w.explain(ctx, at, err)
+			return err
 		}
 		holder, err := w.tryLock(ctx, remote, at.Rank)
 		if err != nil || holder == 0 {
-			return w.explain(ctx, at, err)
+			return err
 		}
 		if tries < lockYields {
 			cpu.Yield()
@@ -107,27 +104,19 @@ func (w *Window) checkHolder(ctx context.Context, at *Access, remote *rma.Remote
 	}
 	// It may have let go just before its end.
 	if still, err := remote.FetchAdd(ctx, rma.Int64, 0, 0); err != nil || still != word {
-		return w.explain(ctx, at, err)
+		return err
 	}
 	return w.comm.Explain(at.String()+", waiting for its holder", holder, w.comm.Ended(holder))
 }
 
-// Unlock flushes, and gives up the lock.
-func (w *Window) Unlock(ctx context.Context, at *Access) error {
-	if t := w.comm.Tracer(); t != nil {
-		defer t.Accessing(w.comm, at.Rank, 0, false).End()
-	}
-	remote, err := w.reach(ctx, at)
-	if remote == nil {
-		return w.explain(ctx, at, err)
-	}
+func (w *Window) unlock(ctx context.Context, at *Access, remote *rma.RemoteMemory) error {
 	if err := remote.Flush(ctx); err != nil {
-		return w.explain(ctx, at, err)
+		return err
 	}
 	mine := w.parts[at.Rank].claim.Load()
 	holder, err := remote.CompareAndSwap(ctx, rma.Int64, mine, 0, 0)
 	if err == nil && (holder != mine || mine == 0) {
 		return w.comm.Fail(core.BadArgument, at.String(), "this rank does not hold the lock")
 	}
-	return w.explain(ctx, at, err)
+	return err
 }

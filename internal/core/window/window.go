@@ -120,9 +120,9 @@ func (w *Window) allocate(length int) (err error) {
 	return nil
 }
 
-// Fence returns once all that any rank did before its own Fence is visible. It is collective, and its errors name call.
-func (w *Window) Fence(ctx context.Context, call string) error {
-	if err := w.check("Window." + call); err != nil {
+// fence returns once all that any rank did before its own fence is visible.
+func (w *Window) fence(ctx context.Context, at *Access) error {
+	if err := w.check(at.String()); err != nil {
 		return err
 	}
 	if t := w.comm.Tracer(); t != nil {
@@ -133,7 +133,7 @@ func (w *Window) Fence(ctx context.Context, call string) error {
 	var flushErr error
 	for rank := range w.parts {
 		if remote := w.parts[rank].remote.Load(); remote != nil && flushErr == nil {
-			flushErr = w.explain(ctx, &Access{Call: call, Rank: rank}, remote.Flush(ctx))
+			flushErr = w.explain(ctx, &Access{Op: at.Op, Rank: rank}, remote.Flush(ctx))
 		}
 	}
 	// Even after a failure the others are met, or else told.
@@ -142,7 +142,7 @@ func (w *Window) Fence(ctx context.Context, call string) error {
 	if err == nil || flushErr != nil && core.ClassOf(flushErr) != core.Finalized {
 		return flushErr
 	}
-	return fmt.Errorf("%w (in Window.%s)", err, call)
+	return fmt.Errorf("%w (in %s)", err, at.String())
 }
 
 // Revoke makes the window unusable, on every rank, and ends the accesses that wait for another rank.
