@@ -106,11 +106,11 @@ func pointerTypeError[T any](c *Comm, call string) error {
 }
 
 func describeTruncation(f *core.BadMessage) string {
-	got, room := fmt.Sprintf("%d %v", f.Got.Count, elem.Type(f.Got.Type)), f.Asked.Count
+	got, capacity := fmt.Sprintf("%d %v", f.Got.Count, elem.Type(f.Got.Type)), f.Asked.Count
 	if f.Asked.Type == engine.AnyType {
-		got, room = fmt.Sprintf("%d bytes", f.Size), f.Capacity
+		got, capacity = fmt.Sprintf("%d bytes", f.Size), f.Capacity
 	}
-	return fmt.Sprintf("got %s, but the buffer holds %d; use RecvAlloc or Probe", got, room)
+	return fmt.Sprintf("got %s, but the buffer holds %d; use RecvAlloc or Probe", got, capacity)
 }
 
 func describeWrongType(got engine.Envelope, sent string, asked elem.Type) string {

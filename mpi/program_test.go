@@ -32,8 +32,8 @@ var programs = map[string]func(){
 		world.Abort(7)
 		return nil
 	}),
-	"finalize": program(func(ctx context.Context, world *mpi.Comm) error { return world.Finalize(ctx) }),
-	"litter":   program(func(ctx context.Context, world *mpi.Comm) error { return mpi.Send(ctx, world, []int{1}, 0, 3) }),
+	"finalize":   program(func(ctx context.Context, world *mpi.Comm) error { return world.Finalize(ctx) }),
+	"unreceived": program(func(ctx context.Context, world *mpi.Comm) error { return mpi.Send(ctx, world, []int{1}, 0, 3) }),
 	"checkpoint": program(func(ctx context.Context, world *mpi.Comm) error {
 		caught := make(chan os.Signal, 1)
 		ossignal.Notify(caught, syscall.SIGTERM)
@@ -65,7 +65,7 @@ func TestMainEndsAsItsProgramDoes(t *testing.T) {
 		"fail":       {"rank 0 failed: out of cheese", 1},
 		"abort":      {"rank 0 aborted with status 7", 7},
 		"finalize":   {"", 0},
-		"litter":     {"mpi: rank 0: Finalize: warning: 1 message was never received: 1 int from 0, tag 3", 0},
+		"unreceived": {"mpi: rank 0: Finalize: warning: 1 message was never received: 1 int from 0, tag 3", 0},
 		"checkpoint": {"caught terminated", 0},
 	} {
 		output, status := runProgram(t, name)

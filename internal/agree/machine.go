@@ -113,19 +113,19 @@ func (m *Machine) trusts(from int, message Message) bool {
 		!slices.ContainsFunc(message.View, foreign) && !slices.ContainsFunc(message.Dead, foreign)
 }
 
-// enterView starts afresh. Its greetings spread the view, and draw a Done from ranks that are outside.
+// enterView starts afresh. Its updates spread the view, and draw a Done from ranks that are outside.
 func (m *Machine) enterView() {
 	m.parent, m.children = m.tree.neighbours(m.rank)
 	m.wave, m.awaited, m.subtree = Vote, slices.Clone(m.children), m.ok
-	greeted := m.children
+	told := m.children
 	switch {
 	case m.held != nil:
 		// Others may have finished and gone for good. Asking all at once finds that out in one go.
-		greeted = slices.DeleteFunc(m.tree.living(), func(rank int) bool { return rank == m.rank })
+		told = slices.DeleteFunc(m.tree.living(), func(rank int) bool { return rank == m.rank })
 	case len(m.children) > 0 && m.parent != none:
-		greeted = append(slices.Clone(greeted), m.parent)
+		told = append(slices.Clone(told), m.parent)
 	}
-	m.send(Message{Kind: Greeting}, greeted...)
+	m.send(Message{Kind: ViewUpdate}, told...)
 	m.climb()
 }
 

@@ -10,8 +10,8 @@ type Kind uint8
 
 // The kinds. The package comment has their order.
 const (
-	// Greeting carries only the sender's view.
-	Greeting Kind = iota
+	// ViewUpdate carries only the sender's view.
+	ViewUpdate Kind = iota
 	Vote
 	Proposal
 	Ack

@@ -105,7 +105,7 @@ func TestHandlerMayBlockInSendWhileItsRankFinalizes(t *testing.T) {
 	})
 }
 
-// Each rank's room is full before any handler runs, and then each handler's reply needs room.
+// Each rank's budget for unexpected messages is spent before any handler runs, and then each handler's reply needs some.
 func TestHandlersThatReplyToAMutualFloodNeverDeadlock(t *testing.T) {
 	const count, size = 1100, 60 << 10
 	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {

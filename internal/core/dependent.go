@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// A Dependent, such as a window, has a communicator of its own, but ends with the one that it was made on, or with the rank.
+// A Dependent has a communicator of its own, as a window does, but ends with the one that it was made on, or with the rank.
 type Dependent interface {
 	Revoke()
 	Close()

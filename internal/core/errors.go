@@ -39,7 +39,9 @@ type Error struct {
 
 // A BadMessage was too long for its receive, or of another type.
 type BadMessage struct {
-	engine.OpError
+	Got, Asked engine.Envelope
+	// If it was too long, Size is its length in bytes, and Capacity that of the buffer.
+	Size, Capacity int
 	// SentType is set for a wrong type. It may wait for the sender to name that, so it is not called under a lock.
 	SentType func() string
 }
@@ -48,10 +50,10 @@ func (e *Error) Error() string { return e.Call + ": " + e.Cause }
 func (e *Error) Unwrap() error { return e.Err }
 
 // Shared reports an error that one event brings about, in however many calls.
-func (e *Error) Shared() bool { return e.isOutage() || e.Class == Finalized }
+func (e *Error) Shared() bool { return e.isExternal() || e.Class == Finalized }
 
-// isOutage reports an error that is no fault of the program's.
-func (e *Error) isOutage() bool { return e.Class == RankFailed || e.Class == Revoked }
+// isExternal reports an error that is no fault of the program's: a death or a revocation.
+func (e *Error) isExternal() bool { return e.Class == RankFailed || e.Class == Revoked }
 
 // ClassOf returns the class of the Error that err wraps, or else Other.
 func ClassOf(err error) Class {
@@ -95,9 +97,9 @@ func (c *Comm) Explain(call string, peer int, err error) error {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		e.Err = err
 	case ok && errors.Is(err, engine.ErrTruncated):
-		e.Class, e.Message = Truncated, &BadMessage{OpError: *failure}
+		e.Class, e.Message = Truncated, &BadMessage{Got: failure.Got, Asked: failure.Asked, Size: failure.Size, Capacity: failure.Capacity}
 	case ok && errors.Is(err, engine.ErrType):
-		e.Class, e.Message = WrongType, &BadMessage{*failure, c.askSenderForTypeName(failure.Got)}
+		e.Class, e.Message = WrongType, &BadMessage{Got: failure.Got, Asked: failure.Asked, SentType: c.askSenderForTypeName(failure.Got)}
 	case errors.Is(err, engine.ErrRevoked), errors.Is(err, engine.ErrRefused) && c.revoked.Load():
 		e.Class, e.Cause = Revoked, describeRevocation(c.team.Fault())
 	case errors.Is(err, engine.ErrClosed):

@@ -14,7 +14,7 @@ import (
 // A request keeps its error until a call asks for it, and none may ever do so. So a rank lists
 // such errors. It logs them once a wait turns slow, and shows them in stall reports and in Finalize.
 type failedRequests struct {
-	mu     sync.Mutex       // guards what follows, and each failure
+	mu     sync.Mutex       // guards what follows, and each failedRequest
 	listed []*failedRequest // oldest first
 	// unlisted counts those that came while the list was full, and that Finalize would warn of.
 	unlisted int
@@ -36,9 +36,9 @@ type failedRequest struct {
 // cause is not called under a lock, since it may wait for a sender to name its type.
 func (f *failedRequest) cause() string { return f.first.Comm.rt.config.Wording.Cause(f.first) }
 
-// isIrrelevant reports an outage on a communicator that the program has given up, with its requests.
+// isIrrelevant reports an external error on a communicator that the program has given up, with its requests.
 func (f *failedRequest) isIrrelevant() bool {
-	return f.first.isOutage() && (f.first.Comm.recovering.Load() || f.first.Comm.freed.Load())
+	return f.first.isExternal() && (f.first.Comm.recovering.Load() || f.first.Comm.freed.Load())
 }
 
 // Finished returns a request that is done already. c may be nil.
@@ -69,7 +69,7 @@ func (c *Comm) noteFailure(err error) error {
 	case len(s.listed) < maxListedFailures:
 		s.listed = append(s.listed, cause.failure)
 		rt.watchFailuresLocked()
-	case !cause.isOutage():
+	case !cause.isExternal():
 		s.unlisted++
 	}
 	return err
@@ -86,7 +86,7 @@ func MarkReturned(err error) {
 	defer s.mu.Unlock()
 	if i := slices.Index(s.listed, f); i >= 0 {
 		s.listed = slices.Delete(s.listed, i, i+1)
-	} else if !f.returned && !f.first.isOutage() {
+	} else if !f.returned && !f.first.isExternal() {
 		s.unlisted--
 	}
 	f.returned = true
@@ -150,7 +150,7 @@ func (s *failedRequests) list() []report.Failure {
 
 // faults counts the requests that failed through the program's own fault. It describes the oldest that is listed, if any is.
 func (s *failedRequests) faults() (count int, example string) {
-	failures, count := s.copyIf(func(f *failedRequest) bool { return !f.first.isOutage() })
+	failures, count := s.copyIf(func(f *failedRequest) bool { return !f.first.isExternal() })
 	for _, f := range failures {
 		count += f.requests
 	}

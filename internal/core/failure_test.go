@@ -112,20 +112,20 @@ func TestRankDeclaredDeadStaysOut(t *testing.T) {
 			})
 		}
 		require.NoError(t, ranks.Wait())
-		witness, ghost := worlds[0], worlds[2]
+		survivor, excluded := worlds[0], worlds[2]
 		jobs[2].Close() // the job gives it up, but it runs on
-		harness.AwaitDeaths(ctx, t, witness, 2)
+		harness.AwaitDeaths(ctx, t, survivor, 2)
 
-		mpi.Isend(ghost, []int{1}, 0, 0)
-		require.ErrorIs(t, harness.ErrorOf(witness.Probe(ctx, mpi.AnySource, 0)), mpi.ErrRankFailed)
+		mpi.Isend(excluded, []int{1}, 0, 0)
+		require.ErrorIs(t, harness.ErrorOf(survivor.Probe(ctx, mpi.AnySource, 0)), mpi.ErrRankFailed)
 		for range 5 {
-			require.ErrorIs(t, harness.ErrorOf(witness.Probe(harness.Shortly(ctx, t), mpi.AnySource, 0)), context.DeadlineExceeded)
+			require.ErrorIs(t, harness.ErrorOf(survivor.Probe(harness.Shortly(ctx, t), mpi.AnySource, 0)), context.DeadlineExceeded)
 		}
 		for _, world := range worlds[:2] {
 			ranks.Go(func() error { return world.Finalize(ctx) })
 		}
 		require.NoError(t, ranks.Wait())
-		_ = ghost.Finalize(harness.Cancelled(ctx))
+		_ = excluded.Finalize(harness.Cancelled(ctx))
 	})
 }
 
@@ -283,10 +283,10 @@ func TestCancelledShrinkLeavesNobodyWaiting(t *testing.T) {
 	})
 }
 
-// A ledger checks that all ranks that get a result, even those that die later, get the same.
-type ledger struct{ entries sync.Map }
+// A resultLog checks that all ranks that get a result, even those that die later, get the same.
+type resultLog struct{ entries sync.Map }
 
-func (l *ledger) check(t *testing.T, key, value string) {
+func (l *resultLog) check(t *testing.T, key, value string) {
 	first, _ := l.entries.LoadOrStore(key, value)
 	assert.Equal(t, first, value, key)
 }
@@ -326,7 +326,7 @@ func surviveRandomDeaths(t *testing.T, seed uint64, options []mpi.Option) {
 	for call := random.IntN(rounds*callsPerRound + 3); len(dooms) < 1+int(seed%2); call += random.IntN(2) {
 		dooms[min(random.IntN(ranks), random.IntN(ranks))] = doom{min(call, rounds*callsPerRound), time.Duration(random.IntN(1000)) * time.Microsecond}
 	}
-	var book ledger
+	var results resultLog
 	var killers sync.WaitGroup
 	defer killers.Wait()
 	mpitest.Run(t, ranks, func(rankCtx context.Context, world *mpi.Comm) error {
@@ -358,7 +358,7 @@ func surviveRandomDeaths(t *testing.T, seed uint64, options []mpi.Option) {
 			if err != nil {
 				return err
 			}
-			book.check(t, fmt.Sprint("Agree ", round), fmt.Sprint(all))
+			results.check(t, fmt.Sprint("Agree ", round), fmt.Sprint(all))
 			assert.True(t, worked || !all)
 			if beginCall(); all && round != 1 {
 				continue
@@ -373,7 +373,7 @@ func surviveRandomDeaths(t *testing.T, seed uint64, options []mpi.Option) {
 			for rank := range c.Size() {
 				members = append(members, c.WorldRank(rank))
 			}
-			book.check(t, fmt.Sprint("Shrink ", round), fmt.Sprint(members))
+			results.check(t, fmt.Sprint("Shrink ", round), fmt.Sprint(members))
 			for rank := range ranks {
 				_, doomed := dooms[rank]
 				assert.True(t, doomed || slices.Contains(members, rank), "rank %d lives", rank)

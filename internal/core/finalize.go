@@ -27,7 +27,7 @@ func (c *Comm) Finalize(ctx context.Context) error {
 	if rt.finalizing.Swap(true) {
 		return c.Fail(Finalized, "Finalize", "it was called before")
 	}
-	mismatch, err := rt.leave(ctx)
+	mismatch, err := rt.finalize(ctx)
 	rt.close()
 	if err != nil {
 		rt.job.Close()
@@ -39,13 +39,13 @@ func (c *Comm) Finalize(ctx context.Context) error {
 	return errors.Join(err, rt.job.Finalize())
 }
 
-// leave is the part of Finalize that takes the other ranks.
-func (rt *Runtime) leave(ctx context.Context) (mismatch string, err error) {
+// finalize is the part of Finalize that takes the other ranks.
+func (rt *Runtime) finalize(ctx context.Context) (mismatch string, err error) {
 	if t := rt.world.Tracer(); t != nil {
 		defer t.Begin().End()
 	}
 	leftovers := rt.worker.Leftovers()
-	if mismatch, err = rt.settle(ctx); err != nil {
+	if mismatch, err = rt.quiesce(ctx); err != nil {
 		return "", err
 	}
 	rt.departed.Store(true)
@@ -53,12 +53,12 @@ func (rt *Runtime) leave(ctx context.Context) (mismatch string, err error) {
 	return mismatch, rt.worker.Shutdown(ctx)
 }
 
-// settle returns once the job is quiet, with the description of any mismatch that went unreported.
+// quiesce returns once the job is quiet, with the description of any mismatch that went unreported.
 //
 // In each round a rank waits for all that it has sent to be delivered and handled,
 // and then the living ranks vote. If none has sent an active message since the round
 // before, and none has died, no handler is running, and so nothing more can be sent.
-func (rt *Runtime) settle(ctx context.Context) (mismatch string, err error) {
+func (rt *Runtime) quiesce(ctx context.Context) (mismatch string, err error) {
 	rt.agreements.closeAllBut(rt.closing)
 	if err := rt.hub.Idle(ctx); err != nil {
 		return "", err

@@ -87,7 +87,7 @@ func (l *lines) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func TestFinalizeWarnsOfLooseEndsAndOfNothingElse(t *testing.T) {
+func TestFinalizeWarnsOfLeftoversAndOfNothingElse(t *testing.T) {
 	harness.EachSetup(t, func(t *testing.T, s harness.Setup) {
 		var warnings lines
 		harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {

@@ -100,15 +100,15 @@ func TestShortReceiveIsTruncatedAndTheCommGoesOn(t *testing.T) {
 				harness.Send(ctx, t, c, 1, 7, 2.5)
 				continue
 			}
-			room := make([]float64, 9)
-			room[8] = -1
-			status, err := mpi.Recv(ctx, c, room[:8], 0, 7)
+			buf := make([]float64, 9)
+			buf[8] = -1
+			status, err := mpi.Recv(ctx, c, buf[:8], 0, 7)
 			require.ErrorIs(t, err, mpi.ErrTruncated)
 			if length == 12 {
 				require.EqualError(t, err, "mpi: rank 1: Recv from 0, tag 7: got 12 float64, but the buffer holds 8; use RecvAlloc or Probe")
 			}
 			assert.Equal(t, mpi.Status{Source: 0, Tag: 7, Count: 8}, status)
-			assert.Equal(t, []float64{1.5, -1}, room[7:])
+			assert.Equal(t, []float64{1.5, -1}, buf[7:])
 			assert.Equal(t, []float64{2.5}, harness.Receive[float64](ctx, t, c, 0, 7))
 		}
 	})

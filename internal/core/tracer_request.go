@@ -16,7 +16,7 @@ type tracedRequests struct {
 }
 
 type tracedRequest struct {
-	life *record.Life // or nil
+	entry *record.Request // or nil
 	// comm is set for a receive, of elements of unit bytes.
 	comm *Comm
 	unit int
@@ -25,22 +25,22 @@ type tracedRequest struct {
 // started ends a call that has started a send or a collective, and returns the request.
 func (t *Tracer) started(span *record.Span, r *engine.Request) *engine.Request {
 	defer span.End()
-	life := span.Request()
-	if life == nil {
+	entry := span.Request()
+	if entry == nil {
 		return r
 	}
 	if r.Succeeded() {
 		r = engine.Finished(engine.Status{}, nil) // a handle of its own, so that its Wait can be told from another's
 	}
-	return t.requests.add(r, tracedRequest{life: life})
+	return t.requests.add(r, tracedRequest{entry: entry})
 }
 
 func (s *tracedRequests) add(r *engine.Request, traced tracedRequest) *engine.Request {
 	// A program that never waits for its requests must not fill the memory.
 	const most = 1 << 20
-	if traced.life != nil {
+	if traced.entry != nil {
 		r.OnDone(func(status engine.Status, err error) {
-			traced.life.Finish(traced.comm.messageOf(status, err, traced.unit))
+			traced.entry.Finish(traced.comm.messageOf(status, err, traced.unit))
 		})
 	}
 	s.mu.Lock()
@@ -68,8 +68,8 @@ func (t *Tracer) WaitedFor(span *record.Span, r *engine.Request) {
 		delete(s.byHandle, r)
 	}
 	traced := list[0]
-	if traced.life != nil {
-		span.Saw(traced.life)
+	if traced.entry != nil {
+		span.Saw(traced.entry)
 	}
 	if m := traced.comm.messageOf(status, err, traced.unit); m != nil {
 		span.Collected(*m)

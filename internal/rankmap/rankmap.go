@@ -52,7 +52,10 @@ func (m *Map) At(rank int) int {
 // From yields the numbers of the ranks from this one on.
 func (m *Map) From(rank int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for r := rank; r < m.size && yield(m.At(r)); r++ {
+		for r := rank; r < m.size; r++ {
+			if !yield(m.At(r)) {
+				return
+			}
 		}
 	}
 }

@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { leak.Main(m) }
 func TestCallsAreNamedAsInTheAPI(t *testing.T) {
 	for function, want := range map[string]string{
 		"Recv[...]": "Recv", "(*Comm).Barrier": "Barrier", "(*Comm).Barrier-fm": "Barrier", "(*Request).Wait": "Wait",
-		"(*Window[...]).Put": "Window.Put", "Main": "", "(*Comm).derive": "", "(*tape).Begin": "", "WaitAny.func1": "",
+		"(*Window[...]).Put": "Window.Put", "Main": "", "(*Comm).derive": "", "(*collective).run": "", "WaitAny.func1": "",
 	} {
 		assert.Equal(t, want, callName(apiPackage+function), function)
 	}
@@ -57,16 +57,16 @@ func TestACallThatIsMadeOfOthersCountsOnce(t *testing.T) {
 
 func TestARequestLivesUntilACallSeesItDone(t *testing.T) {
 	r := New(0, 0, 2, true)
-	var lives [3]*Life // waited for, only finished, and pending
-	for i := range lives {
+	var started [3]*Request // waited for, only finished, and pending
+	for i := range started {
 		span := r.Begin()
-		lives[i] = span.Request()
+		started[i] = span.Request()
 		span.End()
 	}
-	lives[0].Finish(&Message{From: 1, Tag: 5})
-	lives[1].Finish(&Message{From: 1, Tag: 6})
+	started[0].Finish(&Message{From: 1, Tag: 5})
+	started[1].Finish(&Message{From: 1, Tag: 6})
 	wait := r.Begin()
-	wait.Saw(lives[0])
+	wait.Saw(started[0])
 	wait.End()
 
 	got := r.Recording()
@@ -92,7 +92,7 @@ func TestOverlappingCallsCountAsWaitingOnce(t *testing.T) {
 }
 
 func TestAGoroutineComputesOnlyIfItIsTheProgramsAndOutsideCalls(t *testing.T) {
-	const worker = module + "transport/ucp.(*Worker).run"
+	const worker = module + "internal/engine.(*Worker).run"
 	for want, stacks := range map[state][][]string{
 		internal: {{}, {"runtime.gopark", "runtime.runFinalizers"}, {"syscall.Syscall6", worker, "sync.(*WaitGroup).Go.func1"}},
 		inCall:   {{"runtime.gopark", worker, apiPackage + "Recv[...]", "main.listen"}, {"main.op", worker, apiPackage + "Allreduce[...]", "main.main"}},

@@ -22,11 +22,11 @@ type Recorder struct {
 	inCalls       int
 	since         time.Duration // when inCalls last rose from 0
 	inCallsBefore time.Duration // how long it had been above 0 by then
-	lives         []*Life       // of the requests whose calls are in the trace
+	requests      []*Request    // those whose calls are in the trace
 	sampler       sampler
 }
 
-// A stack is deep enough to reach from Begin, through package mpi, to the user's code.
+// A stack is deep enough to reach from Begin, through the core and package mpi, to the user's code.
 type stack [16]uintptr
 
 // A trace holds the first calls of each rank: jobCalls in all, as far as these limits allow.
@@ -72,8 +72,8 @@ func (r *Recorder) Recording() report.Recording {
 	rec.Overlapped = r.sampler.overlapped
 	rec.Waiting = r.timeInCalls(rec.Elapsed) - rec.Overlapped
 	rec.Calls, rec.Receives = slices.Clip(rec.Calls), slices.Clip(rec.Receives)
-	for _, life := range r.lives {
-		life.addTo(&rec)
+	for _, request := range r.requests {
+		request.addTo(&rec)
 	}
 	return rec
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/gorun-mpi/gorun/internal/report"
 )
 
-// A Life is a request in a trace. Its recorder's lock guards it.
-type Life struct {
+// A Request is a request in a trace. Its recorder's lock guards it.
+type Request struct {
 	recorder *Recorder
 	// These index the trace's calls: the one that started the request, and the one that saw it done, or else -1.
 	call, seenBy int
@@ -16,42 +16,42 @@ type Life struct {
 }
 
 // Request notes that the call starts a request. It returns nil if no trace has room for that.
-func (s *Span) Request() *Life {
+func (s *Span) Request() *Request {
 	r := s.recorder
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.recording.Calls) < r.limit {
-		s.started = &Life{recorder: r, seenBy: -1}
+		s.started = &Request{recorder: r, seenBy: -1}
 	}
 	return s.started
 }
 
 // Finish notes that the request is done, with the message that it received, if any.
-func (l *Life) Finish(received *Message) {
-	l.recorder.mu.Lock()
-	defer l.recorder.mu.Unlock()
-	l.done, l.received = time.Since(l.recorder.start), received
+func (q *Request) Finish(received *Message) {
+	q.recorder.mu.Lock()
+	defer q.recorder.mu.Unlock()
+	q.done, q.received = time.Since(q.recorder.start), received
 }
 
 // Saw notes that the call is the first to find a request done.
-func (s *Span) Saw(l *Life) { s.seen = append(s.seen, l) }
+func (s *Span) Saw(q *Request) { s.seen = append(s.seen, q) }
 
-func (l *Life) addTo(rec *report.Recording) {
-	life, witness := rec.Calls[l.call], l.seenBy
-	life.IsRequest, life.Done = true, l.done
+func (q *Request) addTo(rec *report.Recording) {
+	call, seenBy := rec.Calls[q.call], q.seenBy
+	call.IsRequest, call.Done = true, q.done
 	switch {
-	case witness >= 0:
-		life.End = rec.Calls[witness].End
-	case l.done != 0:
-		life.End, witness = l.done, len(rec.Calls)
+	case seenBy >= 0:
+		call.End = rec.Calls[seenBy].End
+	case q.done != 0:
+		call.End, seenBy = q.done, len(rec.Calls)
 	default:
-		life.End = rec.Elapsed
+		call.End = rec.Elapsed
 	}
-	if m := l.received; m != nil {
-		life.Peer, life.Tag, life.Bytes = int32(m.From), int32(m.Tag), int64(m.Bytes)
+	if m := q.received; m != nil {
+		call.Peer, call.Tag, call.Bytes = int32(m.From), int32(m.Tag), int64(m.Bytes)
 		rec.Receives = append(rec.Receives, report.Passage{
-			Comm: m.Comm, Posted: life.Start, Arrived: l.done, Call: int32(witness), Peer: life.Peer, Tag: life.Tag,
+			Comm: m.Comm, Posted: call.Start, Arrived: q.done, Call: int32(seenBy), Peer: call.Peer, Tag: call.Tag,
 		})
 	}
-	rec.Calls = append(rec.Calls, life)
+	rec.Calls = append(rec.Calls, call)
 }

@@ -15,8 +15,8 @@ type Span struct {
 	call            report.Call
 	sends, receives []report.Passage
 	parts           int // that have begun and not ended
-	started         *Life
-	seen            []*Life
+	started         *Request
+	seen            []*Request
 }
 
 // Begin notes that a call begins. The name and the site are read from the stack.
@@ -112,11 +112,11 @@ func (s *Span) End() {
 	default:
 		rec.Sends = appendPassages(rec.Sends, s.sends, len(rec.Calls))
 		rec.Receives = appendPassages(rec.Receives, s.receives, len(rec.Calls))
-		for _, life := range s.seen {
-			life.seenBy = len(rec.Calls)
+		for _, request := range s.seen {
+			request.seenBy = len(rec.Calls)
 		}
 		if s.started != nil {
-			s.started.call, r.lives = len(rec.Calls), append(r.lives, s.started)
+			s.started.call, r.requests = len(rec.Calls), append(r.requests, s.started)
 		}
 		rec.Calls = append(rec.Calls, s.call)
 	}

@@ -79,12 +79,12 @@ func (r *run) execute(t testing.TB, n int, f func(context.Context, *mpi.Comm) er
 	}
 	select {
 	case <-ended:
-	case <-time.After(patience):
-		t.Errorf("mpitest: some ranks are still running %v after that; they wait for something other than package mpi", patience)
+	case <-time.After(killTimeout):
+		t.Errorf("mpitest: some ranks are still running %v after that; they wait for something other than package mpi", killTimeout)
 	}
 }
 
-const patience = 10 * time.Second
+const killTimeout = 10 * time.Second
 
 // killed is the status with which Kill aborts: Abort is the one way from a communicator to its job.
 const killed = math.MinInt

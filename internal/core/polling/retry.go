@@ -97,9 +97,9 @@ func (l *RetryLog) Merge(waits []report.Wait, activity uint64) []report.Wait {
 }
 
 func isComputing() bool {
-	const patience = 100 * time.Millisecond
+	const interval = 100 * time.Millisecond
 	before := CPUTime()
-	return !spin.AwaitIdle(patience) && CPUTime()-before > patience/5
+	return !spin.AwaitIdle(interval) && CPUTime()-before > interval/5
 }
 
 // CPUTime is the processor time that the process has used.
