@@ -4,9 +4,13 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/rankmap"
+	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/self"
 )
 
 func TestLaterIncarnationOfAWorldRankIsAnotherProcess(t *testing.T) {
@@ -25,4 +29,18 @@ func TestLaterIncarnationOfAWorldRankIsAnotherProcess(t *testing.T) {
 	assert.Equal(t, alive, rt.processes.stateOf(newer.process(1)))
 	assert.Equal(t, Undefined, older.rankOf(second))
 	assert.Equal(t, Undefined, newer.rankOf(first))
+}
+
+// It would otherwise abort their links, and the faults of its own calls would spread to ranks that live.
+func TestRankThatIsClosingStillKnowsItsPeers(t *testing.T) {
+	worker, err := engine.NewWorker(engine.Config{Transports: []uct.Transport{self.Transport{}}})
+	require.NoError(t, err)
+	defer worker.Close()
+	id, err := engine.WorkerOf(worker.Address())
+	require.NoError(t, err)
+
+	rt := &Runtime{processes: processTable{latest: map[int]*process{}}}
+	peer := rt.processes.add(0, bootstrap.Member{Address: worker.Address()})
+	rt.closed.Store(true)
+	assert.Same(t, peer, rt.peerOf(uint64(id)))
 }

@@ -201,11 +201,8 @@ func (rt *Runtime) connect(p *process) (*engine.Endpoint, error) {
 	return p.endpoint.Load(), nil
 }
 
-// peerOf returns the process that has a worker. That is nil if none does, or if this rank has closed.
+// peerOf returns the process that has a worker, or nil.
 func (rt *Runtime) peerOf(worker uint64) *process {
-	if rt.closed.Load() {
-		return nil
-	}
 	return rt.processes.ofWorker(uct.WorkerID(worker))
 }
 
