@@ -22,9 +22,11 @@ type Channel struct {
 
 	posted     match.Posted[operation]
 	unexpected match.Unexpected[inbound]
-	wildcards  wildcardFaults
-	active     activeState
-	claims     race.Scope // of its requests
+	// lateMatches counts the receives that found their message waiting.
+	lateMatches uint64
+	wildcards   wildcardFaults
+	active      activeState
+	claims      race.Scope // of its requests
 }
 
 // ChannelConfig sets up a channel. All workers should give one context the same class.

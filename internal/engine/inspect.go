@@ -58,8 +58,8 @@ type inspector struct {
 	// Reading a stack is dear, so only wanted more of the tries are described.
 	tries  Tries
 	wanted int
-	// These count the receives that found their message waiting, and the segments that were sent.
-	lateMatches, segments uint64
+	// segments counts those that were sent.
+	segments uint64
 }
 
 type selection struct {
@@ -193,10 +193,10 @@ func (w *Worker) Activity() (blocked bool, activity uint64) {
 	for op := range w.inspector.selected {
 		blocked = blocked || op.channel.config.Class != Control
 	}
-	activity = w.handlers.sent + w.inspector.lateMatches + w.inspector.segments
+	activity = w.handlers.sent + w.inspector.segments
 	for _, ch := range w.channels.byContext {
 		if ch.config.Class != Control {
-			activity += ch.posted.Matched()
+			activity += ch.posted.Matched() + ch.lateMatches
 		}
 	}
 	for _, ep := range w.endpoints {

@@ -360,3 +360,26 @@ func TestChannelExplainsFailuresAndHearsOfSlowWaits(t *testing.T) {
 	ch.Revoke()
 	require.EqualError(t, await(a, done), "tag 5: the channel was revoked")
 }
+
+// Otherwise the control traffic of a job that is stuck would pass for its progress.
+func TestActivityCountsMatchesOnAnyButControlChannels(t *testing.T) {
+	a, b := join(t, enginetest.Nearest())
+	for _, class := range []Class{Metered, Unmetered, Control} {
+		from, to := channels(a, b, 2+uint64(class), class)
+		for _, expected := range []bool{false, true} {
+			_, before := b.Activity()
+			var received *Request
+			if expected {
+				received = to.Irecv(b.peer, tag(1), nil)
+			}
+			require.NoError(t, from.Send(a.ctx, a.peer, tag(1), nil))
+			require.NoError(t, a.peer.Flush(a.ctx))
+			if !expected {
+				received = to.Irecv(b.peer, tag(1), nil)
+			}
+			b.finish(received)
+			_, after := b.Activity()
+			assert.Equal(t, class != Control, after != before, "class %d, expected: %v", class, expected)
+		}
+	}
+}

@@ -150,7 +150,7 @@ func (op *operation) matchUnexpected(pattern match.Key) bool {
 	case op.kind == probing:
 		m.showTo(op)
 	default:
-		op.worker.inspector.lateMatches++
+		op.channel.lateMatches++
 		unexpected.Remove(&m.unexpected)
 		m.matchTo(op)
 	}

@@ -14,7 +14,8 @@ type Request struct {
 	// since allocating more would cost as much as a message.
 
 	claim race.Claim // empty without the detector
-	// op never changes. After a success it is in use elsewhere, and only its worker may be read. After a failure it keeps the error.
+	// op never changes. After a success it is in use elsewhere, and only its worker may be read.
+	// After a failure it keeps the error.
 	op          *operation
 	source, tag int32
 	// outcome is 0 while the request is pending, and is stored last: 1+count for success, or else failed.
