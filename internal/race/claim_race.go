@@ -75,15 +75,23 @@ func awaitUnseen(c <-chan struct{}) {
 	runtime.RaceEnable()
 }
 
-// The detector drops a race with a goroutine that has long ended, so up to this many stay until their release.
-const maxStaying = 4096
+// The detector drops a race with a goroutine that has long ended, so some stay until their release.
+// Fewer do for requests that only read, since programs leave sends unawaited for good.
+var readersLeft, writersLeft = newQuota(256), newQuota(4096)
 
-var staying atomic.Int32
+type quota struct{ left atomic.Int32 }
 
-func addStaying(n int32) int32 {
+func newQuota(n int32) *quota {
+	q := &quota{}
+	q.left.Store(n)
+	return q
+}
+
+// add orders nothing, as the detector sees it.
+func (q *quota) add(n int32) int32 {
 	runtime.RaceDisable()
 	defer runtime.RaceEnable()
-	return staying.Add(n)
+	return q.left.Add(n)
 }
 
 // pendingRequest is named for the detector's report, which also shows where the request was made.
@@ -104,15 +112,19 @@ func (s *claimState) pendingRequest(inner, outer Scope, touched chan<- struct{})
 	for _, scope := range [...]Scope{s.end, inner, outer} {
 		runtime.RaceReleaseMerge(unsafe.Pointer(&scope.state.released))
 	}
+	q := readersLeft
+	if slices.ContainsFunc(s.written, func(b []byte) bool { return len(b) > 0 }) {
+		q = writersLeft
+	}
 	close(touched)
-	if addStaying(1) <= maxStaying {
+	if q.add(-1) >= 0 {
 		select {
 		case <-s.end.state.released:
 		case <-inner.state.released:
 		case <-outer.state.released:
 		}
 	}
-	addStaying(-1)
+	q.add(1)
 }
 
 // touch is the frame that the detector leaves out of its report.
