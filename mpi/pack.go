@@ -58,15 +58,23 @@ func SendrecvBlock[T any](ctx context.Context, c *Comm, array []T, send Block, d
 		return Status{}, c.misuse(call, "the block to receive: %v", err)
 	}
 
-	scratch := blockScratch.Get().(*[]uint64)
-	defer blockScratch.Put(scratch)
-	both := carve[T](scratch, send.count+recv.count)
-	out, in := both[:send.count], both[send.count:]
-
-	if dest != ProcNull {
-		transfer(datatype.Packing, out, array, &send)
+	scratch := blockScratches.Get().(*blockScratch)
+	defer blockScratches.Put(scratch)
+	var status Status
+	var err error
+	in := carve[T](&scratch.in, recv.count)
+	if send.count*elem.Size[T]() <= longestPackedWhole {
+		out := carve[T](&scratch.out, send.count)
+		if dest != ProcNull {
+			transfer(datatype.Packing, out, array, &send)
+		}
+		status, err = Sendrecv(ctx, c, out, dest, sendTag, in, source, recvTag)
+	} else {
+		out := bufferOf(array, elem.Of[T]())
+		out.Count, out.Layout = send.count, &scratch.layout
+		out.Layout.SetStrided(out.Unit, send.offset, send.axes[:send.dims])
+		status, err = sendrecvSlow(ctx, c, out, dest, sendTag, in, source, recvTag)
 	}
-	status, err := Sendrecv(ctx, c, out, dest, sendTag, in, source, recvTag)
 	if err != nil || source == ProcNull {
 		return status, err
 	}
@@ -78,8 +86,16 @@ func SendrecvBlock[T any](ctx context.Context, c *Comm, array []T, send Block, d
 	return status, nil
 }
 
-// blockScratch holds words, which are aligned for any element.
-var blockScratch = sync.Pool{New: func() any { return new([]uint64) }}
+// A longer block is packed as it leaves, in pieces that stay in the cache.
+const longestPackedWhole = 256 << 10
+
+// A blockScratch holds words, which are aligned for any element.
+type blockScratch struct {
+	out, in []uint64
+	layout  datatype.Layout
+}
+
+var blockScratches = sync.Pool{New: func() any { return new(blockScratch) }}
 
 // carve returns n elements in the memory of words, which it grows if need be.
 func carve[T any](words *[]uint64, n int) []T {

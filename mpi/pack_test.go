@@ -150,6 +150,26 @@ func TestSendrecvBlockShiftsAColumnIntoARow(t *testing.T) {
 	})
 }
 
+func TestSendrecvBlockSwapsLongBlocksThatOverlap(t *testing.T) {
+	const rows = 100_000
+	mpitest.Run(t, 2, func(ctx context.Context, world *mpi.Comm) error {
+		me, matrix := world.Rank(), mpi.Array(rows, 2)
+		for _, peers := range [][2]int{{1 - me, 1 - me}, {[]int{1, mpi.ProcNull}[me], []int{mpi.ProcNull, 0}[me]}} {
+			array, want := offsets(2*rows), offsets(2*rows)
+			for i := range array {
+				array[i], want[i] = i+me, i+me
+				if i%2 == 1 && peers[1] != mpi.ProcNull {
+					want[i] = i + 1 - me
+				}
+			}
+			_, err := mpi.SendrecvBlock(ctx, world, array, matrix.Face(1, 1), peers[0], 0, matrix.Face(1, 1), peers[1], 0)
+			require.NoError(t, err)
+			assert.True(t, slices.Equal(want, array))
+		}
+		return nil
+	})
+}
+
 func TestSendrecvBlockLeavesTheArrayAloneOnAnError(t *testing.T) {
 	mpitest.Run(t, 1, func(ctx context.Context, world *mpi.Comm) error {
 		array, whole := offsets(6), mpi.Array(2, 3)

@@ -65,9 +65,16 @@ func (c *Comm) Sendrecv(ctx context.Context, to *Target, send Buffer, from *Targ
 		return status, err
 	}
 	if t := c.Tracer(); t != nil {
-		defer c.endReceive(t.sending(c, to.Rank, to.Tag, len(send.Bytes)), recv.Unit, &status, &err)
+		defer c.endReceive(t.sending(c, to.Rank, to.Tag, send.Count*send.Unit), recv.Unit, &status, &err)
 	}
-	status, sendErr, recvErr := c.channel.Sendrecv(ctx, out, c.Envelope(to.Tag, send.Type, send.Count), send.Bytes, in, from.wanted(recv), recv.Bytes)
+	var sendErr, recvErr error
+	if envelope := c.Envelope(to.Tag, send.Type, send.Count); send.Layout == nil {
+		status, sendErr, recvErr = c.channel.Sendrecv(ctx, out, envelope, send.Bytes, in, from.wanted(recv), recv.Bytes)
+	} else {
+		sendErr = c.channel.SendFrom(ctx, out, envelope, send.Layout.Over(send.Bytes), func() {
+			status, recvErr = c.channel.Recv(ctx, in, from.wanted(recv), recv.Bytes)
+		})
+	}
 	if sendErr != nil || recvErr != nil {
 		return status, errors.Join(c.ExplainAt(to, sendErr), c.ExplainAt(from, recvErr))
 	}

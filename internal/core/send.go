@@ -26,7 +26,10 @@ func (c *Comm) send(ctx context.Context, to *Target, b Buffer,
 		return c.ExplainAt(to, err)
 	}
 	if t := c.Tracer(); t != nil {
-		defer t.sending(c, to.Rank, to.Tag, len(b.Bytes)).End()
+		defer t.sending(c, to.Rank, to.Tag, b.Count*b.Unit).End()
+	}
+	if b.Layout != nil {
+		return c.ExplainAt(to, c.channel.SendFrom(ctx, ep, c.Envelope(to.Tag, b.Type, b.Count), b.Layout.Over(b.Bytes), nil))
 	}
 	return c.ExplainAt(to, send(c.channel, ctx, ep, c.Envelope(to.Tag, b.Type, b.Count), b.Bytes))
 }
