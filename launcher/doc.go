@@ -10,6 +10,6 @@
 // Each host has an agent, which is this same program run again, elsewhere
 // through ssh or srun. The agent owns the processes, and Run makes the
 // decisions: which failure came first, who hears of it, and when the rest are
-// killed. Through the agents it also asks the ranks for their pulses, their
-// waits and their recordings, and never waits long for an answer.
+// killed. Through the agents it also samples the ranks' activity, asks for
+// their waits and their recordings, and never waits long for an answer.
 package launcher

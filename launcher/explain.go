@@ -9,42 +9,42 @@ import (
 	"github.com/gorun-mpi/gorun/internal/report"
 )
 
-// A stallWatch gathers the ranks' pulses between two ticks.
+// A stallWatch gathers the ranks' samples between two ticks.
 type stallWatch struct {
 	detector report.Detector
 	ticks    <-chan time.Time // nil if stalls go unreported
-	pulses   map[int]report.Pulse
+	samples  map[int]report.Sample
 }
 
 func newStallWatch(after time.Duration) stallWatch {
-	w := stallWatch{detector: report.Detector{After: after}, pulses: map[int]report.Pulse{}}
+	w := stallWatch{detector: report.Detector{After: after}, samples: map[int]report.Sample{}}
 	if after > 0 {
 		w.ticks = time.Tick(w.detector.Interval())
 	}
 	return w
 }
 
-// takePulses judges the answers since the last tick, and asks again.
-func (s *supervisor) takePulses(now time.Time) {
+// takeSamples judges the answers since the last tick, and asks again.
+func (s *supervisor) takeSamples(now time.Time) {
 	if s.phase == killing {
 		return
 	}
-	ranks, pulses := s.ranks.between(joined, joined), map[int]report.Pulse{}
+	ranks, samples := s.ranks.between(joined, joined), map[int]report.Sample{}
 	headline := fmt.Sprintf("stalled: every rank has waited for %v, and nothing is moving", s.job.Stall)
 	if s.seed.Whole() {
 		for _, rank := range ranks {
-			pulses[rank] = s.stalls.pulses[rank]
+			samples[rank] = s.stalls.samples[rank]
 		}
-		s.broadcast(control.Message{Kind: control.Pulse})
+		s.broadcast(control.Message{Kind: control.Sample})
 	} else {
-		// Ranks in Init have no pulse. They get somewhere whenever another joins.
+		// Ranks in Init cannot be sampled. They get somewhere whenever another joins.
 		for _, rank := range ranks {
-			pulses[rank] = report.Pulse{Waiting: true, Activity: uint64(len(ranks))}
+			samples[rank] = report.Sample{Waiting: true, Activity: uint64(len(ranks))}
 		}
 		headline = fmt.Sprintf("stalled: ranks have waited in Init for %v", s.job.Stall)
 	}
-	clear(s.stalls.pulses)
-	if s.stalls.detector.Observe(now, pulses) {
+	clear(s.stalls.samples)
+	if s.stalls.detector.Observe(now, samples) {
 		s.explain(headline + "; the job goes on")
 	}
 }
@@ -102,7 +102,7 @@ func (s *supervisor) takeSnapshot(m control.Message) {
 func (s *supervisor) reportStatuses() {
 	q := s.snapshots
 	s.snapshots = snapshotQuery{}
-	statuses := make([]report.Standing, len(s.hostOf))
+	statuses := make([]report.RankStatus, len(s.hostOf))
 	for rank, stage := range s.ranks.stages {
 		snapshot, answered := q.replies[rank]
 		switch status := &statuses[rank]; {
@@ -113,7 +113,7 @@ func (s *supervisor) reportStatuses() {
 		case stage != joined:
 			status.State = report.Finished
 		case answered:
-			*status = report.Standing{State: report.Answered, Snapshot: snapshot}
+			*status = report.RankStatus{State: report.Answered, Snapshot: snapshot}
 		case !s.seed.Whole():
 			status.State = report.Joining
 		}

@@ -150,7 +150,7 @@ func (s *supervisor) step(done <-chan struct{}) bool {
 	case <-s.timeout:
 		s.timedOut()
 	case now := <-s.stalls.ticks:
-		s.takePulses(now)
+		s.takeSamples(now)
 	case <-s.snapshots.deadline:
 		s.snapshots.conclude()
 	case <-s.recordings.deadline:
@@ -187,8 +187,8 @@ func (s *supervisor) handleEvent(e event) {
 		s.recordings.take(m)
 	case m.Kind == control.Snapshot:
 		s.takeSnapshot(m)
-	case m.Kind == control.Pulse:
-		s.stalls.pulses[m.Rank], _ = control.DecodeFixed[report.Pulse](m.Data) // a malformed one counts as no answer
+	case m.Kind == control.Sample:
+		s.stalls.samples[m.Rank], _ = control.DecodeFixed[report.Sample](m.Data) // a malformed one counts as no answer
 	case s.phase == killing:
 		s.stopWaitingIfGone(m)
 	case m.Kind == control.Dying:

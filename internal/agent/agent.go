@@ -187,7 +187,7 @@ func (a *agent) handleGorun(m control.Message) {
 		a.killing = true
 	case control.Signal:
 		a.forward(unix.SignalNum(string(m.Data)))
-	case control.Pulse, control.Snapshot, control.Recording:
+	case control.Sample, control.Snapshot, control.Recording:
 		a.sendAll(m)
 	case control.Table:
 		a.sendAll(control.Message{Kind: control.Gossip, Data: m.Data})

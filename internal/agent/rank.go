@@ -97,7 +97,7 @@ func (a *agent) join(number int, conn *control.Conn) *rank {
 
 func (a *agent) handleRank(r *rank, m control.Message) {
 	switch m.Kind {
-	case control.Gossip, control.Note, control.Pulse, control.Snapshot, control.Recording:
+	case control.Gossip, control.Note, control.Sample, control.Snapshot, control.Recording:
 		a.link.Send(m)
 	case control.Finalized:
 		r.finalized = true

@@ -19,7 +19,7 @@ const (
 type pendingQueries map[control.Kind]chan struct{}
 
 func newPendingQueries() pendingQueries {
-	return pendingQueries{control.Pulse: make(chan struct{}, 1), control.Snapshot: make(chan struct{}, 1), control.Recording: make(chan struct{}, 1)}
+	return pendingQueries{control.Sample: make(chan struct{}, 1), control.Snapshot: make(chan struct{}, 1), control.Recording: make(chan struct{}, 1)}
 }
 
 // add ignores a kind that is no query, whose channel is nil.
@@ -43,8 +43,8 @@ func (s *supervised) answer(observer report.Observer) {
 		select {
 		case <-s.disconnected:
 			return
-		case <-s.queries[control.Pulse]:
-			s.conn.Send(control.Message{Kind: control.Pulse, Data: control.EncodeFixed(observer.Pulse())})
+		case <-s.queries[control.Sample]:
+			s.conn.Send(control.Message{Kind: control.Sample, Data: control.EncodeFixed(observer.Sample())})
 		case <-s.queries[control.Snapshot]:
 			snapshot := observer.Snapshot()
 			snapshot.Waits = snapshot.Waits[:min(len(snapshot.Waits), mostWaits)]

@@ -31,7 +31,7 @@ const (
 	Arrived                   // to rank 0, where it stands in for gorun: the job has Value ranks, and Data says where this one runs
 	Ended                     // from rank 0, likewise: exit with status Value, for the reason in Data
 	Released                  // from rank 0, likewise: it has finalized, and will hang up
-	Pulse                     // to every rank, a question; from Rank, the answer in Data
+	Sample                    // to every rank, a query; from Rank, the answer in Data
 	Snapshot                  // likewise
 	Recording                 // likewise, also unasked; Data continues the answer, or ends it if there is none
 	Note                      // from Rank for rank Value, or to Rank from rank Value: Data belongs to package bootstrap

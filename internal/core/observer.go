@@ -12,13 +12,13 @@ import (
 // An observer tells the job where a rank stands.
 type observer struct{ *Runtime }
 
-func (o observer) Pulse() (pulse report.Pulse) {
+func (o observer) Sample() (sample report.Sample) {
 	tries := o.worker.TakeTries()
 	o.noteTries(tries.First)
-	pulse.Waiting, pulse.Activity = o.activity()
-	pulse.Tries, pulse.Overhead = o.polling.Retries.Observe(pulse.Activity, tries)
-	pulse.CPU = polling.CPUTime()
-	return pulse
+	sample.Waiting, sample.Activity = o.activity()
+	sample.Tries, sample.Overhead = o.polling.Retries.Observe(sample.Activity, tries)
+	sample.CPU = polling.CPUTime()
+	return sample
 }
 
 func (o observer) activity() (waiting bool, activity uint64) {
@@ -104,9 +104,9 @@ func (rt *Runtime) describeWait(b engine.Blocked, c *Comm) report.Wait {
 		}
 		return w
 	}
-	w.Way, w.Operation = report.Sending, "Isend"
+	w.Direction, w.Operation = report.Sending, "Isend"
 	if b.Incoming {
-		w.Way, w.Operation = report.Receiving, "Irecv"
+		w.Direction, w.Operation = report.Receiving, "Irecv"
 		if b.Source == AnySource {
 			w.Peer = report.AnyRank
 		}

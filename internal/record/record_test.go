@@ -75,7 +75,7 @@ func TestARequestLivesUntilACallSeesItDone(t *testing.T) {
 	assert.Equal(t, got.Calls[0].Start, requests[0].Start)
 	assert.Equal(t, []time.Duration{got.Calls[3].End, requests[1].Done, got.Elapsed}, []time.Duration{requests[0].End, requests[1].End, requests[2].End})
 	assert.Zero(t, requests[2].Done)
-	assert.Equal(t, []report.Passage{
+	assert.Equal(t, []report.MessageEnd{
 		{Posted: requests[0].Start, Arrived: requests[0].Done, Call: 3, Peer: 1, Tag: 5},
 		{Posted: requests[1].Start, Arrived: requests[1].Done, Call: 5, Peer: 1, Tag: 6},
 	}, got.Receives)

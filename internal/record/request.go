@@ -49,7 +49,7 @@ func (q *Request) addTo(rec *report.Recording) {
 	}
 	if m := q.received; m != nil {
 		call.Peer, call.Tag, call.Bytes = int32(m.From), int32(m.Tag), int64(m.Bytes)
-		rec.Receives = append(rec.Receives, report.Passage{
+		rec.Receives = append(rec.Receives, report.MessageEnd{
 			Comm: m.Comm, Posted: call.Start, Arrived: q.done, Call: int32(seenBy), Peer: call.Peer, Tag: call.Tag,
 		})
 	}

@@ -13,7 +13,7 @@ import (
 type Span struct {
 	recorder        *Recorder
 	call            report.Call
-	sends, receives []report.Passage
+	sends, receives []report.MessageEnd
 	parts           int // that have begun and not ended
 	started         *Request
 	seen            []*Request
@@ -56,7 +56,7 @@ func (s *Span) Sent(comm uint64, to, tag, bytes int) {
 	s.Moved(bytes)
 	r := s.recorder
 	if r.limit > 0 && tag != report.NoTag {
-		s.sends = append(s.sends, report.Passage{Comm: comm, Posted: s.call.Start, Peer: int32(to), Tag: int32(tag)})
+		s.sends = append(s.sends, report.MessageEnd{Comm: comm, Posted: s.call.Start, Peer: int32(to), Tag: int32(tag)})
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -74,7 +74,7 @@ type Message struct {
 func (s *Span) Received(m Message) {
 	s.Collected(m)
 	if s.recorder.limit > 0 {
-		s.receives = append(s.receives, report.Passage{Comm: m.Comm, Posted: s.call.Start, Peer: int32(m.From), Tag: int32(m.Tag)})
+		s.receives = append(s.receives, report.MessageEnd{Comm: m.Comm, Posted: s.call.Start, Peer: int32(m.From), Tag: int32(m.Tag)})
 	}
 }
 
@@ -110,8 +110,8 @@ func (s *Span) End() {
 	case rec.Dropped > 0 || len(rec.Calls) == r.limit:
 		rec.Dropped++
 	default:
-		rec.Sends = appendPassages(rec.Sends, s.sends, len(rec.Calls))
-		rec.Receives = appendPassages(rec.Receives, s.receives, len(rec.Calls))
+		rec.Sends = appendEnds(rec.Sends, s.sends, len(rec.Calls))
+		rec.Receives = appendEnds(rec.Receives, s.receives, len(rec.Calls))
 		for _, request := range s.seen {
 			request.seenBy = len(rec.Calls)
 		}
@@ -122,8 +122,8 @@ func (s *Span) End() {
 	}
 }
 
-func appendPassages(to, passages []report.Passage, call int) []report.Passage {
-	for _, p := range passages {
+func appendEnds(to, ends []report.MessageEnd, call int) []report.MessageEnd {
+	for _, p := range ends {
 		p.Call = int32(call)
 		to = append(to, p)
 	}

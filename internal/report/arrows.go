@@ -47,8 +47,8 @@ func pairMessages(tracks []*track) (arrows []arrow) {
 	return arrows
 }
 
-func (t *track) inOrder(passages []Passage) []Passage {
-	passages = slices.DeleteFunc(slices.Clone(passages), func(p Passage) bool { return uint(p.Call) >= uint(len(t.Calls)) })
-	slices.SortStableFunc(passages, func(a, b Passage) int { return cmp.Compare(a.Posted, b.Posted) })
-	return passages
+func (t *track) inOrder(ends []MessageEnd) []MessageEnd {
+	ends = slices.DeleteFunc(slices.Clone(ends), func(p MessageEnd) bool { return uint(p.Call) >= uint(len(t.Calls)) })
+	slices.SortStableFunc(ends, func(a, b MessageEnd) int { return cmp.Compare(a.Posted, b.Posted) })
+	return ends
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // findCycle returns ranks of which each waits for the next, and the last for the first, or nil.
-func findCycle(ranks []Standing) []int {
+func findCycle(ranks []RankStatus) []int {
 	var path []int
 	onPath, cleared := make([]bool, len(ranks)), make([]bool, len(ranks))
 	var visit func(rank int) []int

@@ -8,13 +8,13 @@ const DefaultStall = 10 * time.Second
 // ShortPause is how long a rank may always sleep between two tries of a call, and still count as waiting.
 const ShortPause = 2 * time.Second
 
-// A Pulse shows whether a rank is getting anywhere.
-type Pulse struct {
+// A Sample shows whether a rank is getting anywhere.
+type Sample struct {
 	// Waiting says that some goroutine is blocked in a call.
 	Waiting bool
 	// Activity changes whenever a collective begins, or a message or a byte of the user's moves.
 	Activity uint64
-	// Tries rises between two pulses if a call came to nothing: it timed out, or it polled and found nothing.
+	// Tries rises between two samples if a call came to nothing: it timed out, or it polled and found nothing.
 	Tries uint64
 	// CPU is the processor time that the rank's process has used. Up to Overhead of it went on those tries.
 	CPU, Overhead time.Duration
@@ -23,13 +23,13 @@ type Pulse struct {
 // idleShare is the part of a core that a process may use and still count as not computing.
 const idleShare = 0.1
 
-// advanced reports whether the rank has moved data or computed since a pulse that was taken so long before.
-func (p Pulse) advanced(before Pulse, elapsed time.Duration) bool {
+// advanced reports whether the rank has moved data or computed since a sample that was taken so long before.
+func (p Sample) advanced(before Sample, elapsed time.Duration) bool {
 	computed := p.CPU - before.CPU - max(0, p.Overhead-before.Overhead)
 	return p.Activity != before.Activity || float64(computed) > idleShare*float64(elapsed)
 }
 
-// A Detector finds stalls in the ranks' pulses. It has no clock of its own.
+// A Detector finds stalls in the ranks' samples. It has no clock of its own.
 type Detector struct {
 	// After is how long a stall must last.
 	After time.Duration
@@ -39,24 +39,24 @@ type Detector struct {
 	reported          bool
 }
 
-// A history is a rank's last pulse, with when it was last seen to try a call in vain, and to try or block.
+// A history is a rank's last sample, with when it was last seen to try a call in vain, and to try or block.
 type history struct {
-	Pulse
+	Sample
 	tried, waited time.Time
 }
 
-// Interval is how often to take the pulses.
+// Interval is how often to take the samples.
 func (d *Detector) Interval() time.Duration { return max(d.After/10, 50*time.Millisecond) }
 
-// Observe takes the pulses of all ranks that are still running, by rank. A rank that did
-// not answer has the zero Pulse. It returns true once for each stall.
+// Observe takes the samples of all ranks that are still running, by rank. A rank that did
+// not answer has the zero Sample. It returns true once for each stall.
 //
 // A rank that has tried a call in vain may pause before the next try. It may also have gone on to
 // other things, so the pause counts towards a stall only once the rank is seen to wait again.
-func (d *Detector) Observe(now time.Time, pulses map[int]Pulse) bool {
-	idle := len(pulses) > 0 && len(pulses) == len(d.ranks)
-	ranks, allWaited := make(map[int]history, len(pulses)), now
-	for rank, p := range pulses {
+func (d *Detector) Observe(now time.Time, samples map[int]Sample) bool {
+	idle := len(samples) > 0 && len(samples) == len(d.ranks)
+	ranks, allWaited := make(map[int]history, len(samples)), now
+	for rank, p := range samples {
 		h := d.ranks[rank]
 		if p.Activity != h.Activity {
 			d.reported = false
@@ -66,7 +66,7 @@ func (d *Detector) Observe(now time.Time, pulses map[int]Pulse) bool {
 		} else if p.Waiting {
 			h.waited = now
 		}
-		if p.advanced(h.Pulse, now.Sub(d.lastAt)) {
+		if p.advanced(h.Sample, now.Sub(d.lastAt)) {
 			idle, h.tried = false, time.Time{}
 		}
 		retrying := now.Sub(h.tried) <= max(d.After, ShortPause)
@@ -74,7 +74,7 @@ func (d *Detector) Observe(now time.Time, pulses map[int]Pulse) bool {
 		if h.waited.Before(allWaited) {
 			allWaited = h.waited
 		}
-		h.Pulse = p
+		h.Sample = p
 		ranks[rank] = h
 	}
 	d.ranks, d.lastAt = ranks, now

@@ -25,7 +25,7 @@ func GroupFailures(failures []Failure) (groups []Failure) {
 }
 
 // failureLines says each cause once, on however many ranks it failed requests.
-func failureLines(ranks []Standing) (lines []string) {
+func failureLines(ranks []RankStatus) (lines []string) {
 	var all []Failure
 	byCause := map[string][]int{}
 	for rank, r := range ranks {

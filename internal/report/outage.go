@@ -11,7 +11,7 @@ type Outage struct {
 const mostOutages = 6
 
 // outageLines leaves out peers that do not answer the job either: those are stopped or dead, and their links may be sound.
-func outageLines(ranks []Standing) (lines []string) {
+func outageLines(ranks []RankStatus) (lines []string) {
 	for rank, r := range ranks {
 		for _, o := range r.Snapshot.Outages {
 			if 0 <= o.Peer && o.Peer < len(ranks) && ranks[o.Peer].State == Answered {

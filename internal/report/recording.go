@@ -17,7 +17,7 @@ type Recording struct {
 
 	// These are for a trace alone.
 	Calls           []Call
-	Sends, Receives []Passage
+	Sends, Receives []MessageEnd
 	// Dropped counts the calls that came after the trace was full.
 	Dropped int64
 }
@@ -47,9 +47,9 @@ type Call struct {
 	Done time.Duration
 }
 
-// A Passage is one end of a message. Messages with the same communicator, ranks and
+// A MessageEnd is one end of a message. Messages with the same communicator, ranks and
 // tag keep their order, so the n-th send belongs to the n-th receive.
-type Passage struct {
+type MessageEnd struct {
 	Comm uint64
 	// Posted is when the send or receive began, which sets that order.
 	Posted time.Duration

@@ -15,9 +15,9 @@ func TestMain(m *testing.M) { leak.Main(m) }
 
 var recvSite = Site{Call: "Recv", File: "/src/ring/main.go", Line: 12}
 
-func receiving(peer, tag int, unmatched ...Message) Standing {
-	wait := Wait{Site: recvSite, Way: Receiving, Peer: peer, Tag: tag, Waited: 10 * time.Second}
-	return Standing{Answered, Snapshot{Waits: []Wait{wait}, Unmatched: unmatched}}
+func receiving(peer, tag int, unmatched ...Message) RankStatus {
+	wait := Wait{Site: recvSite, Direction: Receiving, Peer: peer, Tag: tag, Waited: 10 * time.Second}
+	return RankStatus{Answered, Snapshot{Waits: []Wait{wait}, Unmatched: unmatched}}
 }
 
 func TestStallNamesWaitsTheCycleAndNearMisses(t *testing.T) {
@@ -31,7 +31,7 @@ func TestStallNamesWaitsTheCycleAndNearMisses(t *testing.T) {
   near miss: rank 0 holds 2 int from rank 1 with tag 8, but waits for tag 7
   near miss: rank 0 holds 1 byte from rank 2 with tag 7, but waits for rank 1
   near miss: rank 1 holds 1 bool from rank 0 with tag 7, but waits on another communicator
-`, Stall([]Standing{
+`, Stall([]RankStatus{
 		receiving(1, 7, Message{1, 8, 0, "2 int"}, Message{2, 7, 0, "1 byte"}, Message{2, 8, 0, "far off"}),
 		receiving(0, 7, Message{0, 7, 99, "1 bool"}),
 		{Answered, Snapshot{Waits: []Wait{collective}}},
@@ -42,7 +42,7 @@ func TestStallNamesWaitsTheCycleAndNearMisses(t *testing.T) {
 }
 
 func TestStallOfARingOf256FitsAScreen(t *testing.T) {
-	ranks := make([]Standing, 256)
+	ranks := make([]RankStatus, 256)
 	for rank := range ranks {
 		previous := (rank + 255) % 256
 		ranks[rank] = receiving(previous, rank, Message{previous, 999, 0, "1 int"})
@@ -54,32 +54,32 @@ func TestStallOfARingOf256FitsAScreen(t *testing.T) {
 }
 
 func TestStallWithoutACycleClaimsNone(t *testing.T) {
-	assert.NotContains(t, Stall([]Standing{receiving(1, 0), receiving(2, 0), receiving(AnyRank, AnyTag), receiving(2, 0)}), "cycle")
+	assert.NotContains(t, Stall([]RankStatus{receiving(1, 0), receiving(2, 0), receiving(AnyRank, AnyTag), receiving(2, 0)}), "cycle")
 }
 
 func TestDetectorReportsEachStallOnceAndOnlyThose(t *testing.T) {
 	for name, c := range map[string]struct {
-		pulse   func(second int) Pulse
+		sample  func(second int) Sample
 		reports []int
 	}{
-		"stalled":            {func(int) Pulse { return Pulse{Waiting: true} }, []int{10}},
-		"in no call":         {func(int) Pulse { return Pulse{} }, nil},
-		"computing":          {func(s int) Pulse { return Pulse{Waiting: true, CPU: time.Duration(s) * time.Second / 2} }, nil},
-		"transferring":       {func(s int) Pulse { return Pulse{Waiting: true, Activity: uint64(s / 5)} }, nil},
-		"retrying":           {func(s int) Pulse { return Pulse{Tries: uint64(s)} }, []int{10}},
-		"with pauses":        {func(s int) Pulse { return Pulse{Tries: uint64(s+3) / 4} }, []int{13}},
-		"tried a while":      {func(s int) Pulse { return Pulse{Tries: uint64(min(s, 9))} }, nil},
-		"tries rarely":       {func(s int) Pulse { return Pulse{Tries: uint64(s / 12)} }, nil},
-		"tries and computes": {func(s int) Pulse { return Pulse{Tries: uint64(s), CPU: time.Duration(s) * time.Second / 2} }, nil},
-		"tries briskly": {func(s int) Pulse {
-			return Pulse{Tries: uint64(s), CPU: time.Duration(s) * time.Second / 4, Overhead: time.Duration(s) * time.Second / 5}
+		"stalled":            {func(int) Sample { return Sample{Waiting: true} }, []int{10}},
+		"in no call":         {func(int) Sample { return Sample{} }, nil},
+		"computing":          {func(s int) Sample { return Sample{Waiting: true, CPU: time.Duration(s) * time.Second / 2} }, nil},
+		"transferring":       {func(s int) Sample { return Sample{Waiting: true, Activity: uint64(s / 5)} }, nil},
+		"retrying":           {func(s int) Sample { return Sample{Tries: uint64(s)} }, []int{10}},
+		"with pauses":        {func(s int) Sample { return Sample{Tries: uint64(s+3) / 4} }, []int{13}},
+		"tried a while":      {func(s int) Sample { return Sample{Tries: uint64(min(s, 9))} }, nil},
+		"tries rarely":       {func(s int) Sample { return Sample{Tries: uint64(s / 12)} }, nil},
+		"tries and computes": {func(s int) Sample { return Sample{Tries: uint64(s), CPU: time.Duration(s) * time.Second / 2} }, nil},
+		"tries briskly": {func(s int) Sample {
+			return Sample{Tries: uint64(s), CPU: time.Duration(s) * time.Second / 4, Overhead: time.Duration(s) * time.Second / 5}
 		}, []int{10}},
-		"tries and moves": {func(s int) Pulse { return Pulse{Tries: uint64(s), Activity: uint64(s / 5)} }, nil},
-		"stalls twice":    {func(s int) Pulse { return Pulse{Waiting: true, Activity: uint64(s / 20)} }, []int{10, 30}},
+		"tries and moves": {func(s int) Sample { return Sample{Tries: uint64(s), Activity: uint64(s / 5)} }, nil},
+		"stalls twice":    {func(s int) Sample { return Sample{Waiting: true, Activity: uint64(s / 20)} }, []int{10, 30}},
 	} {
 		d, reports := Detector{After: DefaultStall}, []int(nil)
 		for second := range 40 {
-			if d.Observe(time.Unix(int64(second), 0), map[int]Pulse{0: {Waiting: true}, 1: c.pulse(second)}) {
+			if d.Observe(time.Unix(int64(second), 0), map[int]Sample{0: {Waiting: true}, 1: c.sample(second)}) {
 				reports = append(reports, second)
 			}
 		}
@@ -95,7 +95,7 @@ func sampleRecordings() []Recording {
 		Sites:   []SiteCost{{hostile, 2, 3000, time.Second}},
 		Traffic: map[Pair]int64{{0, 1}: 3000},
 		Calls:   []Call{{Start: 1000, End: 2000, Peer: 1, Tag: 5}, {Start: 3000, End: 4000, Peer: 1, Tag: 5}},
-		Sends:   []Passage{{Posted: 1000, Call: 0, Peer: 1, Tag: 5}, {Posted: 3000, Call: 1, Peer: 1, Tag: 5}},
+		Sends:   []MessageEnd{{Posted: 1000, Call: 0, Peer: 1, Tag: 5}, {Posted: 3000, Call: 1, Peer: 1, Tag: 5}},
 	}
 	sender.Sizes[11] = 2
 	// The receives finish in the opposite order, in calls that overlap, on a host whose clock is an hour off.
@@ -103,7 +103,7 @@ func sampleRecordings() []Recording {
 		Rank: 1, Host: 1, Start: start.Add(time.Hour), Elapsed: 4 * time.Second, Waiting: 3 * time.Second,
 		Sites:    []SiteCost{{recvSite, 2, 3000, 3 * time.Second}},
 		Calls:    []Call{{Start: 600, End: 5000}, {Start: 500, End: 6000}},
-		Receives: []Passage{{Posted: 600, Call: 0, Tag: 5}, {Posted: 500, Call: 1, Tag: 5}},
+		Receives: []MessageEnd{{Posted: 600, Call: 0, Tag: 5}, {Posted: 500, Call: 1, Tag: 5}},
 		Dropped:  9,
 	}
 	return []Recording{receiver, sender}

@@ -11,8 +11,8 @@ import (
 
 // An Observer answers for one rank. Its methods may be called from any goroutine, at any time.
 type Observer interface {
-	// Pulse is cheap, and disturbs nothing.
-	Pulse() Pulse
+	// Sample is cheap, and disturbs nothing.
+	Sample() Sample
 	Snapshot() Snapshot
 	// Recording is empty unless the job is profiled or traced.
 	Recording() Recording
@@ -63,7 +63,7 @@ type Wait struct {
 	Site
 	// Operation is what the call waits for, where its name does not tell: "Irecv", or "Bcast of 3 int with root 0".
 	Operation string
-	Way       Way
+	Direction Direction
 	Peer, Tag int
 	// Comm tells communicators apart. It is 0 for the world.
 	Comm   uint64
@@ -72,12 +72,12 @@ type Wait struct {
 	Retrying bool
 }
 
-// A Way says how a wait depends on its peer.
-type Way uint8
+// A Direction says how a wait depends on its peer.
+type Direction uint8
 
-// The ways.
+// The directions.
 const (
-	Meeting Way = iota // as in a collective
+	Mutual Direction = iota // as in a collective
 	Sending
 	Receiving
 )
@@ -90,8 +90,8 @@ type Message struct {
 	Contents string
 }
 
-// A Standing is what is known of one rank.
-type Standing struct {
+// A RankStatus is what is known of one rank.
+type RankStatus struct {
 	State State
 	// Snapshot is set if the state is Answered.
 	Snapshot Snapshot

@@ -17,8 +17,8 @@ const (
 	fewRanks = 4
 )
 
-// Stall says who waits for whom, given every rank's standing. Its lines are indented, to go under a headline.
-func Stall(ranks []Standing) string {
+// Stall says who waits for whom, given every rank's status. Its lines are indented, to go under a headline.
+func Stall(ranks []RankStatus) string {
 	// What has failed is the likeliest reason for the rest.
 	lines := shorten(failureLines(ranks), mostFailures, "other failures")
 	lines = append(lines, shorten(waitLines(ranks), mostWaitLines, "other waits")...)
@@ -62,14 +62,14 @@ func groupBy[K comparable](waits []rankWait, keyOf func(rankWait) K) (groups [][
 	return groups
 }
 
-func waitLines(ranks []Standing) (lines []string) {
+func waitLines(ranks []RankStatus) (lines []string) {
 	var waits []rankWait
 	for rank, r := range ranks {
 		for _, w := range r.Snapshot.Waits {
 			waits = append(waits, rankWait{rank, w})
 		}
 	}
-	sameCall := func(w rankWait) Wait { return Wait{Site: w.Site, Operation: w.Operation, Way: w.Way} }
+	sameCall := func(w rankWait) Wait { return Wait{Site: w.Site, Operation: w.Operation, Direction: w.Direction} }
 	for _, group := range groupBy(waits, sameCall) {
 		parts := groupBy(group, func(w rankWait) [2]int { return [2]int{w.Peer, w.Tag} })
 		if len(parts) > fewRanks {
@@ -101,7 +101,7 @@ func describeWaits(group []rankWait, size int) string {
 		line += " for " + first.Operation
 	}
 	if peers := describePeers(group, size); peers != "" {
-		line += [...]string{Meeting: ", waiting for ", Sending: " to ", Receiving: " from "}[min(first.Way, Receiving)] + peers
+		line += [...]string{Mutual: ", waiting for ", Sending: " to ", Receiving: " from "}[min(first.Direction, Receiving)] + peers
 	}
 	line += describeTags(group)
 	if first.Comm != 0 {
@@ -160,7 +160,7 @@ func tagName(tag int) string {
 }
 
 // otherLines names the ranks that wait in no call.
-func otherLines(ranks []Standing) (lines []string) {
+func otherLines(ranks []RankStatus) (lines []string) {
 	texts := [...]string{
 		Silent:    "does not answer; it may be stopped, in a debugger, or starved of CPU",
 		Answered:  "in no MPI call; computing, or blocked on something else",
@@ -184,10 +184,10 @@ func otherLines(ranks []Standing) (lines []string) {
 }
 
 // nearMisses lists unmatched messages that differ in just one way from a receive that waits.
-func nearMisses(ranks []Standing) (lines []string) {
+func nearMisses(ranks []RankStatus) (lines []string) {
 	for rank, r := range ranks {
 		for _, w := range r.Snapshot.Waits {
-			if w.Way != Receiving {
+			if w.Direction != Receiving {
 				continue
 			}
 			for _, m := range r.Snapshot.Unmatched {

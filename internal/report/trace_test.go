@@ -50,11 +50,11 @@ func newSimulation(hosts []int, clock func(host int, now time.Duration) time.Dur
 
 // message adds a Send that lasts so long, and a Recv that waits for it.
 func (s *simulation) message(from, to int, lasts, latency time.Duration) {
-	call := func(rank, peer int, site int32, end time.Duration) Passage {
+	call := func(rank, peer int, site int32, end time.Duration) MessageEnd {
 		r := &s.ranks[rank]
 		c := Call{Start: s.clock(r.Host, s.now[rank]), End: s.clock(r.Host, end), Site: site, Peer: int32(peer)}
 		r.Calls, s.now[rank] = append(r.Calls, c), end+100
-		return Passage{Posted: c.Start, Call: int32(len(r.Calls) - 1), Peer: c.Peer}
+		return MessageEnd{Posted: c.Start, Call: int32(len(r.Calls) - 1), Peer: c.Peer}
 	}
 	arrival := s.now[from] + latency
 	s.ranks[from].Sends = append(s.ranks[from].Sends, call(from, to, 0, s.now[from]+lasts))
@@ -102,7 +102,7 @@ func TestAnArrowThatNoClocksExplainIsLeftOut(t *testing.T) {
 	rank := func(rank int) Recording { // each seems to receive before it sends
 		return Recording{
 			Rank: rank, Sites: []SiteCost{{Site: recvSite}}, Calls: []Call{{Start: 100, End: 200}, {Start: 300, End: 400}},
-			Receives: []Passage{{Peer: int32(1 - rank)}}, Sends: []Passage{{Call: 1, Peer: int32(1 - rank)}},
+			Receives: []MessageEnd{{Peer: int32(1 - rank)}}, Sends: []MessageEnd{{Call: 1, Peer: int32(1 - rank)}},
 		}
 	}
 	assert.Len(t, view(t, rank(0), rank(1)).Flows, 1)

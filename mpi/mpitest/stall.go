@@ -27,8 +27,8 @@ func (r *run) watch(ended <-chan struct{}) {
 			return
 		case <-ticker.C:
 			// Not the tick's own time, which is long past if this goroutine was held up.
-			if pulses := r.pulses(); detector.Observe(time.Now(), pulses) {
-				r.onStall(fmt.Sprintf("every rank has waited for %v, and nothing moves:\n%s", r.stallTime, report.Stall(r.standings())))
+			if samples := r.samples(); detector.Observe(time.Now(), samples) {
+				r.onStall(fmt.Sprintf("every rank has waited for %v, and nothing moves:\n%s", r.stallTime, report.Stall(r.statuses())))
 			}
 		}
 	}
@@ -43,36 +43,36 @@ func logStall(t testing.TB, text string) {
 	}
 }
 
-func (r *run) pulses() map[int]report.Pulse {
-	pulses := map[int]report.Pulse{}
+func (r *run) samples() map[int]report.Sample {
+	samples := map[int]report.Sample{}
 	var cpu, overhead time.Duration
 	for index, rank := range r.ranks {
-		switch observer, state := rank.standing(); state {
+		switch observer, state := rank.status(); state {
 		case report.Answered:
-			pulse := observer.Pulse()
-			pulses[index], cpu, overhead = pulse, max(cpu, pulse.CPU), overhead+pulse.Overhead
+			sample := observer.Sample()
+			samples[index], cpu, overhead = sample, max(cpu, sample.CPU), overhead+sample.Overhead
 		case report.Joining:
-			pulses[index] = report.Pulse{}
+			samples[index] = report.Sample{}
 		default:
 		}
 	}
 	// The ranks share one process, whose time includes the tries of them all.
-	for index, pulse := range pulses {
-		pulse.CPU, pulse.Overhead = cpu, overhead
-		pulses[index] = pulse
+	for index, sample := range samples {
+		sample.CPU, sample.Overhead = cpu, overhead
+		samples[index] = sample
 	}
-	return pulses
+	return samples
 }
 
-func (r *run) standings() []report.Standing {
-	standings := make([]report.Standing, len(r.ranks))
+func (r *run) statuses() []report.RankStatus {
+	statuses := make([]report.RankStatus, len(r.ranks))
 	for index, rank := range r.ranks {
-		observer, state := rank.standing()
-		if standings[index].State = state; state == report.Answered {
-			standings[index].Snapshot = observer.Snapshot()
+		observer, state := rank.status()
+		if statuses[index].State = state; state == report.Answered {
+			statuses[index].Snapshot = observer.Snapshot()
 		}
 	}
-	return standings
+	return statuses
 }
 
 func (r *rank) Observe(observer report.Observer) {
@@ -81,7 +81,7 @@ func (r *rank) Observe(observer report.Observer) {
 	r.observer = observer
 }
 
-func (r *rank) standing() (report.Observer, report.State) {
+func (r *rank) status() (report.Observer, report.State) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {

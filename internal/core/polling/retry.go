@@ -18,7 +18,7 @@ type RetryLog struct {
 	tries    uint64     // ever
 	retries  []retry
 	overhead time.Duration // ever
-	// These are of the last pulse.
+	// These are of the last sample.
 	activity uint64
 	observed time.Time
 }
@@ -57,7 +57,7 @@ const (
 	mostOverhead = 0.25
 )
 
-// Observe returns, for a pulse, how many tries have been noted and how much processor time may have gone on them.
+// Observe returns, for a sample, how many tries have been noted and how much processor time may have gone on them.
 // Brisk tries take as much as light work does, so they are excused only if the process is seen to sleep.
 func (l *RetryLog) Observe(activity uint64, tries engine.Tries) (count uint64, overhead time.Duration) {
 	l.mu.Lock()
@@ -73,7 +73,7 @@ func (l *RetryLog) Observe(activity uint64, tries engine.Tries) (count uint64, o
 	return l.tries, l.overhead
 }
 
-// Merge adds the retries to the waits that block now, unless the rank has moved data since its last pulse, or computes between its tries.
+// Merge adds the retries to the waits that block now, unless the rank has moved data since its last sample, or computes between its tries.
 func (l *RetryLog) Merge(waits []report.Wait, activity uint64) []report.Wait {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -75,7 +75,7 @@ func (w *Window) connect(ctx context.Context, at *Access) (*rma.RemoteMemory, er
 }
 
 // An access to mapped memory tells nobody, so a rank that works through a window would look stalled.
-// Counting every access would slow them all. Instead each pulse diverts the next to the slow path, which counts it.
+// Counting every access would slow them all. Instead each sample diverts the next to the slow path, which counts it.
 
 // Watch diverts the next access.
 func (w *Window) Watch() { w.diverted.Store(true) }
