@@ -18,7 +18,7 @@ func (c *Comm) Handle(id int, h func(source int, payload []byte)) {
 }
 
 // SendActive sends payload, of up to 64 GiB, to the handler for id on rank dest. It
-// returns once payload may be reused, and waits only if dest has no room.
+// returns once payload may be reused, and waits only while dest holds about 64 MiB that nothing has taken.
 func (c *Comm) SendActive(ctx context.Context, payload []byte, dest, id int) error {
 	call := func() string { return fmt.Sprintf("SendActive to %d, id %d", dest, id) }
 	switch {

@@ -5,15 +5,7 @@
 // ranks to processes. A [Comm] is a group with a context, on which it has a channel for messages,
 // a team for collectives and a series of agreements.
 //
-// # Lock order
-//
-// A goroutine that holds one of these locks takes only those below it.
-//
-//  1. Comm.order, while a call takes its number and its turn
-//  2. Runtime.mu, which guards the handling of failures
-//  3. agreementService.mu
-//  4. the locks of the engine and of package coll; a window's lock and tracedRequests.mu come just before them
-//  5. processTable.mu, failedRequests.mu, dependents.mu and those of packages polling and record
-//
-// So a callback under the worker's lock may record a death or a failed request, but may not handle a failure.
+// Its locks are taken in this order: Comm.order, Runtime.mu, agreementService.mu, and then those of the
+// layers below. docs/architecture.md has the whole list. So a callback under the worker's lock may record
+// a death or a failed request, but may not handle a failure.
 package core

@@ -84,7 +84,7 @@ func (c *Comm) deadRanks() (ranks []int) {
 	return ranks
 }
 
-// recordDeath takes a rank of c, or anything else.
+// recordDeath takes a rank of c, and ignores any other value.
 func (c *Comm) recordDeath(rank int) {
 	if c.Has(rank) && rank != c.rank {
 		c.rt.processes.record(c.process(rank), dead)

@@ -28,7 +28,7 @@ const (
 // reserveCopyUnlocking returns what it has reserved for a blocking send.
 func (op *operation) reserveCopyUnlocking(ctx context.Context, synchronous bool) (reserved int, err error) {
 	w, ch, ep := op.worker, op.channel, op.endpoint
-	length := len(op.buffer) + op.unpacked.Len()
+	length := len(op.buffer) + op.toPack.Len()
 	size := flow.Cost(length)
 	switch {
 	case ctx.Done() == nil || ch.err != nil || ep.err != nil:
@@ -85,10 +85,10 @@ func (out *outbound) detach(cause error) {
 // copyPayload makes the message independent of the user's memory. Sends of the same bytes share one copy.
 func (out *outbound) copyPayload() {
 	deregister(&out.registration)
-	if out.packed != nil || out.unpacked.Len() > 0 {
-		rest := make([]byte, out.unpacked.Len())
-		out.unpacked.Pack(rest)
-		out.unpacked = datatype.Contiguous(rest)
+	if out.packed != nil || out.toPack.Len() > 0 {
+		rest := make([]byte, out.toPack.Len())
+		out.toPack.Pack(rest)
+		out.toPack = datatype.Contiguous(rest)
 	} else if len(out.payload) > 0 {
 		p, source := &out.endpoint.worker.pools, &out.payload[0]
 		if other := p.copies[source]; other != nil && bytes.Equal(other.payload, out.payload) {

@@ -128,11 +128,11 @@ func (m *inbound) matchTo(op *operation) {
 		op.worker.driver.Wake(&op.waiters)
 		return
 	}
-	m.deliver()
+	m.moveToReceive()
 }
 
-// deliver moves the payload to the receive, as soon as there is one.
-func (m *inbound) deliver() {
+// moveToReceive moves the payload to the receive, as soon as there is one.
+func (m *inbound) moveToReceive() {
 	op, wanted := m.receive, m.size
 	if op.state = moving; !op.fits(m.envelope, m.size) {
 		wanted = op.misfit(m.envelope, m.size)
@@ -140,7 +140,7 @@ func (m *inbound) deliver() {
 	op.buffer = op.buffer[:wanted]
 	switch {
 	case m.stage == whole:
-		m.complete()
+		m.passOn()
 	case m.own != nil: // it goes on arriving there, and is copied at the end
 	case m.stage == arriving:
 		m.target = op.buffer
@@ -157,11 +157,11 @@ func (m *inbound) landed(bytes int) {
 	}
 	m.stage = whole
 	m.endRendezvous()
-	m.complete()
+	m.passOn()
 }
 
-// complete passes a whole message on to its holder.
-func (m *inbound) complete() {
+// passOn passes a whole message on to its holder.
+func (m *inbound) passOn() {
 	switch op := m.receive; m.holder {
 	case heldByReceive:
 		if op.state == claimed { // its buffer is still being made

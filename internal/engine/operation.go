@@ -51,8 +51,8 @@ type operation struct {
 	worker   *Worker // never changes
 	channel  *Channel
 	endpoint *Endpoint // nil for a receive that names none
-	// unpacked stands for the buffer of a send that is not contiguous, until that starts.
-	unpacked datatype.Cursor
+	// toPack stands for the buffer of a send that is not contiguous, until that starts.
+	toPack datatype.Cursor
 	// message is what a receive has claimed.
 	message *inbound
 	// watcher hears of the request's end, if it is set. Then done is too.

@@ -19,12 +19,12 @@ type outbound struct {
 	id       uct.MessageID
 	message  wire.Message
 	serial   uint64
-	// What has yet to leave is payload, which begins at offset in the message, and then unpacked.
+	// What has yet to leave is payload, which begins at offset in the message, and then toPack.
 	// A contiguous buffer is all payload. Any other goes through packed, a piece at a time.
-	payload  []byte
-	offset   int
-	unpacked datatype.Cursor
-	packed   []byte
+	payload []byte
+	offset  int
+	toPack  datatype.Cursor
+	packed  []byte
 
 	stage       outboundStage
 	protocol    protocol
@@ -46,17 +46,18 @@ const (
 	awaitingClearToSend
 	beingRead
 	transferring
+	finished
 )
 
-func (out *outbound) size() int { return len(out.payload) + out.unpacked.Len() }
+func (out *outbound) size() int { return len(out.payload) + out.toPack.Len() }
 
 // pack returns the payload, which it first refills if it is empty. An eager message fits in one piece.
 func (out *outbound) pack() []byte {
-	if len(out.payload) == 0 && out.unpacked.Len() > 0 {
+	if len(out.payload) == 0 && out.toPack.Len() > 0 {
 		if out.packed == nil {
-			out.packed = out.endpoint.worker.BufferLocked(min(out.unpacked.Len(), wire.MaxEager))
+			out.packed = out.endpoint.worker.BufferLocked(min(out.toPack.Len(), wire.MaxEager))
 		}
-		out.payload = out.packed[:out.unpacked.Pack(out.packed)]
+		out.payload = out.packed[:out.toPack.Pack(out.packed)]
 	}
 	return out.payload
 }
@@ -64,7 +65,7 @@ func (out *outbound) pack() []byte {
 // limit keeps only the next bytes.
 func (out *outbound) limit(bytes int) {
 	out.payload = out.payload[:min(bytes, len(out.payload))]
-	out.unpacked.Limit(bytes - len(out.payload))
+	out.toPack.Limit(bytes - len(out.payload))
 }
 
 // end is the last of an outbound. A nil cause is success.
@@ -72,7 +73,7 @@ func (out *outbound) end(cause error) {
 	ep := out.endpoint
 	out.queued.Dequeue()
 	out.release(cause)
-	out.enter(unsent)
+	out.enter(finished)
 	out.reserve(0)
 	out.forgetCopy()
 	ep.sends.Remove(&out.inOrder)

@@ -32,7 +32,7 @@ func (out *outbound) chooseProtocol(l *lane.Lane) (protocol, wire.Condition) {
 	case out.fromHandler:
 		awaits = wire.BudgetForHandler
 	}
-	if long && out.unpacked.Len() == 0 {
+	if long && out.toPack.Len() == 0 {
 		bulk := ep.lanes.For(wireup.Bulk)
 		if device, _ := bulk.Device(); device != nil && size > bulk.MaxEager {
 			return rendezvousRead, awaits

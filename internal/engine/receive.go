@@ -60,7 +60,7 @@ func (ch *Channel) RecvAlloc(ctx context.Context, from *Endpoint, want Envelope,
 		}
 		if op.state == claimed { // or else the sender has failed meanwhile
 			op.message = nil
-			m.deliver()
+			m.moveToReceive()
 			_ = op.waitUnlocking(context.Background())
 		}
 	}

@@ -161,7 +161,7 @@ func (ep *Endpoint) onWithdraw(c wire.Cancel) {
 	}
 }
 
-// receiver returns the one that is in the middle of a segment of the message, or nil.
+// receiver returns the lane's receiver that is in the middle of a segment of m, or nil.
 func (m *inbound) receiver() *receiver {
 	for _, r := range m.endpoint.receivers {
 		if r != nil && r.arriving.message == m {

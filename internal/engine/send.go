@@ -50,9 +50,9 @@ func (ch *Channel) SendFrom(ctx context.Context, to *Endpoint, envelope Envelope
 	d.Lock()
 	defer d.Unlock()
 	op := ch.newOperation(Sending, to, envelope, nil)
-	op.unpacked = payload
+	op.toPack = payload
 	out := op.startBlockingSendUnlocking(ctx, wire.TaggedID, false)
-	if op.unpacked = (datatype.Cursor{}); out != nil && meanwhile != nil {
+	if op.toPack = (datatype.Cursor{}); out != nil && meanwhile != nil {
 		d.Unlock()
 		meanwhile()
 		d.Lock()
@@ -177,7 +177,7 @@ func (op *operation) startSend(id uct.MessageID, synchronous bool) *outbound {
 	out.queued.Init(out)
 	ep.lastSerial++
 	out.inOrder.Owner, out.endpoint, out.channel, out.send, out.serial = out, ep, ch, op, ep.lastSerial
-	out.message, out.payload, out.unpacked, out.synchronous = op.asked.On(ch.context), op.buffer, op.unpacked, synchronous
+	out.message, out.payload, out.toPack, out.synchronous = op.asked.On(ch.context), op.buffer, op.toPack, synchronous
 	out.id, out.cost = ch.meter(id, out.size())
 	mayLackCredit := out.cost > min(ep.credit.Available(), lane.MinEager) || !ep.sends.Empty()
 	out.fromHandler = ch.worker.handlers.running > 0 && mayLackCredit && calledFromHandler()

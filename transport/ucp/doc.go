@@ -1,5 +1,5 @@
-// Package ucp is the protocol layer: it turns transports, which only move bytes,
-// into tagged and active messages, byte streams and remote memory, with matching,
+// Package ucp is the engine under package mpi, for use by itself. It turns transports, which
+// only move bytes, into tagged and active messages, byte streams and remote memory, with matching,
 // flow control and failure handling. It needs no launcher, and knows nothing of ranks.
 //
 // A [Worker] opens the transports and has an address. Give that address to another

@@ -111,12 +111,12 @@ func (w *Window) Repay(forHandlers bool) (bytes int) {
 // A Credit is what a sender may still spend with one peer.
 type Credit struct {
 	available int
-	// forHandlers is what only handlers may spend, and vouched how much of it may go without asking who sends.
-	forHandlers, vouched int
+	// forHandlers is what only handlers may spend, and unchecked how much of it may go without asking who sends.
+	forHandlers, unchecked int
 }
 
-// Asking who sends is dear, so one answer vouches for this much. Another goroutine may take that, and then waits.
-const vouchStep = 16 << 10
+// Asking who sends is dear, so one answer stands for this much. Another goroutine may take that, and then waits.
+const checkEvery = 16 << 10
 
 // Available returns what anybody may spend.
 func (c *Credit) Available() int { return c.available }
@@ -132,16 +132,16 @@ func (c *Credit) Add(bytes int, forHandlers bool) {
 }
 
 // Draw makes cost available from the credit for handlers, if there is enough and the sender is one.
-// With mayVouch, an earlier answer of isHandler can stand for this message too.
-func (c *Credit) Draw(cost int, mayVouch bool, isHandler func() bool) bool {
+// With mayReuse, an earlier answer of isHandler can stand for this message too.
+func (c *Credit) Draw(cost int, mayReuse bool, isHandler func() bool) bool {
 	lacking := cost - c.available
 	switch {
 	case lacking > c.forHandlers:
 		return false
-	case mayVouch && cost <= c.vouched:
-		c.vouched -= cost
+	case mayReuse && cost <= c.unchecked:
+		c.unchecked -= cost
 	case isHandler():
-		c.vouched = vouchStep
+		c.unchecked = checkEvery
 	default:
 		return false
 	}

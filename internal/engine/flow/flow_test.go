@@ -175,8 +175,8 @@ func TestBudgetThatHasYieldedIsBackOnceItIsHalfEmpty(t *testing.T) {
 func TestOthersSpendNoMoreOfTheHandlersCreditThanWasVouchedFor(t *testing.T) {
 	const cost = 1 << 10
 	var c Credit
-	draw := func(mayVouch, isHandler bool) bool {
-		drawn := c.Draw(cost, mayVouch, func() bool { return isHandler })
+	draw := func(mayReuse, isHandler bool) bool {
+		drawn := c.Draw(cost, mayReuse, func() bool { return isHandler })
 		if drawn {
 			c.Spend(cost)
 		}
@@ -192,8 +192,8 @@ func TestOthersSpendNoMoreOfTheHandlersCreditThanWasVouchedFor(t *testing.T) {
 	for draw(true, false) {
 		spent += cost
 	}
-	assert.Equal(t, vouchStep, spent)
+	assert.Equal(t, checkEvery, spent)
 
 	c.Add(0, false)
-	assert.Equal(t, 1<<20-cost-vouchStep, c.Available(), "ordinary credit frees the rest for all")
+	assert.Equal(t, 1<<20-cost-checkEvery, c.Available(), "ordinary credit frees the rest for all")
 }

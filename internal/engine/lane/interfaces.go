@@ -163,7 +163,7 @@ func (f *Interfaces) carriesData(i int) bool {
 // BeforeSleep sends what a worker sends to itself the long way, which wakes it: no peer would ring the bell.
 func (f *Interfaces) BeforeSleep() {
 	if f.self != nil && f.self.Current(wireup.Messages) != nil {
-		f.self.Current(wireup.Messages).clear = false
+		f.self.Current(wireup.Messages).idle = false
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // A Lane is a transport's endpoint, and the packets that wait for it. Until it is ready it
 // only queues them. A stub is a lane with no transport, whose packets will move to another.
 type Lane struct {
-	// Link may be used directly on a lane that [Set.Clear] has returned.
+	// Link may be used directly on a lane that [Set.IdleFor] has returned.
 	Link uct.Endpoint
 	// MaxCopy is the longest payload that the link takes whole, and MaxEager the longest that should leave unasked.
 	MaxCopy, MaxEager int
@@ -31,8 +31,8 @@ type Lane struct {
 	connected, ready bool
 	// isFallback says that it took the place of a lane that did not connect.
 	isFallback bool
-	// clear says that the lane is ready and has nothing queued.
-	clear   bool
+	// idle says that the lane is ready and has nothing queued.
+	idle    bool
 	failure error
 
 	queue, bulk                  list.List[Item]
@@ -42,8 +42,8 @@ type Lane struct {
 	burst uint64
 }
 
-// MinEager is the least MaxEager. An eager message saves a round trip, and costs a copy
-// if it is unexpected, so the limit grows with the round trip.
+// MinEager is the eager limit of the fastest lanes. An eager message saves a round trip, and
+// costs a copy if it is unexpected, so the limit grows with the round trip.
 const MinEager = 64 << 10
 
 func (s *Set) newLane(index int) *Lane {
@@ -135,7 +135,7 @@ func (l *Lane) named(err error) error {
 }
 
 func (l *Lane) close(cause error) {
-	l.failure, l.ready, l.clear = cause, false, false
+	l.failure, l.ready, l.idle = cause, false, false
 	l.deadline.Stop()
 	if l.Link != nil {
 		l.Link.Close()

@@ -51,7 +51,7 @@ func (l *Lane) queueOf(it *Item) *list.List[Item] {
 }
 
 func (l *Lane) enqueue(it *Item) {
-	it.lane, l.clear = l, false
+	it.lane, l.idle = l, false
 	l.queueOf(it).Push(&it.node)
 	l.push()
 }
@@ -107,7 +107,7 @@ func (l *Lane) push() (moved bool) {
 		}
 		moved = moved || err == nil || it.sent != sent
 	}
-	l.pushing, l.clear = false, err == nil
+	l.pushing, l.idle = false, err == nil
 	if err == nil {
 		l.flush()
 	} else {
@@ -163,7 +163,7 @@ func (l *Lane) stall(err error) {
 		l.addToBacklog()
 		return
 	}
-	l.ready, l.clear = false, false
+	l.ready, l.idle = false, false
 	l.set.local.driver.Defer(func() { l.abort(err) })
 }
 

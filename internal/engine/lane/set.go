@@ -57,9 +57,9 @@ func (s *Set) accept(index int, link uct.Endpoint) uct.Receiver {
 	return s.owner.Receiver(l)
 }
 
-// Clear returns the lane for messages if it would take one of this size at once, and otherwise nil. It is inlined.
-func (s *Set) Clear(size int) *Lane {
-	if l := s.routes[wireup.Messages].lane; l != nil && l.clear && size <= l.MaxCopy {
+// IdleFor returns the lane for messages if it would take one of this size at once, and otherwise nil. It is inlined.
+func (s *Set) IdleFor(size int) *Lane {
+	if l := s.routes[wireup.Messages].lane; l != nil && l.idle && size <= l.MaxCopy {
 		return l
 	}
 	return nil

@@ -46,7 +46,7 @@ type Driver struct {
 	// These belong to the spinner.
 	yielder spin.Yielder
 	slice   spin.TimeSlice
-	holding holdBudget
+	holding holdAllowance
 
 	// sleepers holds the parked callers, and standby those of them that have not had a turn yet.
 	sleepers, standby list.List[waiter]

@@ -13,7 +13,7 @@ import (
 // sees goroutines queue for a P holds on to its own, and gives only the core away.
 //
 // That keeps a P from the program, which is worth it in a lively exchange and not in a long
-// wait. So holding spends a budget, which each wait adds to, and the passing of time a little.
+// wait. So holding spends an allowance, which each wait adds to, and the passing of time a little.
 const (
 	holdPerWait = 500 * time.Microsecond
 	holdShare   = 8 // of time
@@ -23,8 +23,8 @@ const (
 	napTime      = 50 * time.Microsecond
 )
 
-// A holdBudget belongs to the spinner.
-type holdBudget struct {
+// A holdAllowance belongs to the spinner.
+type holdAllowance struct {
 	spent time.Duration // and not yet earned back
 	// It was last brought up to date at this time, and this many turns.
 	at    time.Duration
@@ -32,14 +32,14 @@ type holdBudget struct {
 }
 
 // allows adds what has been earned, and reports whether a hold may begin.
-func (b *holdBudget) allows(now time.Duration, turns uint64) bool {
+func (b *holdAllowance) allows(now time.Duration, turns uint64) bool {
 	earned := (now-b.at)/holdShare + holdPerWait*time.Duration(turns-b.turns)
 	b.spent, b.at, b.turns = max(0, b.spent-earned), now, turns
 	return b.spent <= longestHold-shortestHold
 }
 
 // spend reports whether the hold may go on.
-func (b *holdBudget) spend(now time.Duration) bool {
+func (b *holdAllowance) spend(now time.Duration) bool {
 	b.spent, b.at = min(b.spent+now-b.at, longestHold), now
 	return b.spent < longestHold
 }

@@ -10,7 +10,7 @@ import (
 // held returns the share of the time for which a P is held, if
 // each of many waits takes so long and quick ones lie between.
 func held(wait time.Duration, quickWaits uint64) float64 {
-	var b holdBudget
+	var b holdAllowance
 	var now, total time.Duration
 	for turns := uint64(1); now < time.Minute; turns += 1 + quickWaits {
 		end := now + wait

@@ -46,7 +46,7 @@ const (
 	MaxMessage = 1 << 48
 )
 
-// A Packet is an encoded message. For one with no field, the id and the payload are all there is to set.
+// A Packet is an encoded message. A message that has no header, such as Goodbye, is written as a bare Packet.
 type Packet struct {
 	ID      uct.MessageID
 	Header  uct.Header

@@ -137,7 +137,7 @@ func (m *model) stepAcceptor(t *testing.T, i int) bool {
 	return true
 }
 
-// interrupt lets a withheld offer notice that its dialer hung up.
+// interrupt lets a withheld grant notice that its dialer hung up.
 func (m *model) interrupt(i int) bool {
 	d := &m.dials[i]
 	if d.acceptor != atGrant || !d.hungUp {
