@@ -22,7 +22,8 @@ func (c *Comm) Revoke() {
 
 // Agree returns the AND of ok over the ranks of c that survive, and the same on every
 // rank where it returns. It is collective over the living ranks. Deaths, before it or
-// during it, are no error, and it works on a revoked communicator.
+// during it, are no error, and it works on a revoked communicator. If some survivors
+// call [Comm.Shrink] in its place, all get [ErrMismatch], and c is revoked.
 func (c *Comm) Agree(ctx context.Context, ok bool) (bool, error) {
 	if err := c.check(ctx, "Agree"); err != nil {
 		return false, err

@@ -4,8 +4,8 @@ import "slices"
 
 // A Decision is what the ranks agree on.
 type Decision struct {
-	// OK is the AND of the votes of all ranks that are not in Dead.
-	OK bool
+	// Flags is the bitwise AND of the votes of all ranks that are not in Dead.
+	Flags uint8
 	// Dead holds, in order, at least the deaths that any of those knew of when it voted.
 	Dead []int
 }
@@ -30,7 +30,7 @@ type Send struct {
 // A Machine is one rank's part in one agreement. It is not safe for concurrent use.
 type Machine struct {
 	rank  int
-	ok    bool
+	flags uint8
 	tree  tree
 	state State
 	// held is the latest proposal. It outlives the view that it came in.
@@ -41,7 +41,7 @@ type Machine struct {
 	children []int
 	wave     Kind  // the next that this rank sends up: Vote, Ack, or Done for none
 	awaited  []int // the children that have yet to send it
-	subtree  bool  // the AND so far
+	subtree  uint8 // the AND so far
 
 	outbox []Send
 }
@@ -50,12 +50,12 @@ type Machine struct {
 const fanOut = 4
 
 // Start casts a rank's vote, given the ranks that it knows to be dead.
-func Start(rank, size int, ok bool, dead []int) (*Machine, []Send) {
-	return start(rank, tree{size: size, fanOut: fanOut}, ok, dead)
+func Start(rank, size int, flags uint8, dead []int) (*Machine, []Send) {
+	return start(rank, tree{size: size, fanOut: fanOut}, flags, dead)
 }
 
-func start(rank int, t tree, ok bool, dead []int) (*Machine, []Send) {
-	m := &Machine{rank: rank, ok: ok, tree: t}
+func start(rank int, t tree, flags uint8, dead []int) (*Machine, []Send) {
+	m := &Machine{rank: rank, flags: flags, tree: t}
 	m.tree.exclude(dead)
 	m.enterView()
 	return m, m.takeOutbox()
@@ -116,7 +116,7 @@ func (m *Machine) trusts(from int, message Message) bool {
 // enterView starts afresh. Its updates spread the view, and draw a Done from ranks that are outside.
 func (m *Machine) enterView() {
 	m.parent, m.children = m.tree.neighbours(m.rank)
-	m.wave, m.awaited, m.subtree = Vote, slices.Clone(m.children), m.ok
+	m.wave, m.awaited, m.subtree = Vote, slices.Clone(m.children), m.flags
 	told := m.children
 	switch {
 	case m.held != nil:
@@ -133,10 +133,10 @@ func (m *Machine) enterView() {
 func (m *Machine) follow(from int, message Message) {
 	switch child := slices.Index(m.awaited, from); {
 	case message.Kind == Proposal && from == m.parent:
-		m.hold(Decision{message.OK, message.Dead})
+		m.hold(Decision{message.Flags, message.Dead})
 	case message.Kind == m.wave && child >= 0:
 		m.awaited = slices.Delete(m.awaited, child, child+1)
-		m.subtree = m.subtree && message.OK
+		m.subtree &= message.Flags
 		m.climb()
 	}
 }
@@ -147,7 +147,7 @@ func (m *Machine) climb() {
 	case len(m.awaited) > 0:
 	case m.parent != none:
 		m.wave = Done
-		m.send(Message{Kind: wave, OK: m.subtree}, m.parent)
+		m.send(Message{Kind: wave, Flags: m.subtree}, m.parent)
 	case wave == Ack:
 		m.finish(none)
 	case m.held != nil:
@@ -159,7 +159,7 @@ func (m *Machine) climb() {
 
 func (m *Machine) hold(proposal Decision) {
 	m.held, m.wave, m.awaited = &proposal, Ack, slices.Clone(m.children)
-	m.send(Message{Kind: Proposal, OK: proposal.OK, Dead: proposal.Dead}, m.children...)
+	m.send(Message{Kind: Proposal, Flags: proposal.Flags, Dead: proposal.Dead}, m.children...)
 	m.climb()
 }
 

@@ -23,7 +23,7 @@ type job struct {
 
 type member struct {
 	machine      *Machine
-	ok           bool
+	flags        uint8
 	dead, absent bool
 	known        []int   // deaths
 	knownAtVote  []int   // of those
@@ -47,7 +47,7 @@ const (
 func newJob(size int, seed uint64) *job {
 	j := &job{random: rand.New(rand.NewPCG(seed, uint64(size))), shape: tree{size: size, fanOut: 2}, ranks: make([]member, size)}
 	for rank := range j.ranks {
-		j.ranks[rank].ok = j.random.IntN(size+1) != 0
+		j.ranks[rank].flags = ^(1 << j.random.IntN(8+size))
 		j.events = append(j.events, event{kind: votes, to: rank})
 	}
 	return j
@@ -75,7 +75,7 @@ func (j *job) step() {
 	case e.kind == votes && !r.absent:
 		var sends []Send
 		r.knownAtVote = slices.Clone(r.known)
-		r.machine, sends = start(e.to, j.shape, r.ok, r.known)
+		r.machine, sends = start(e.to, j.shape, r.flags, r.known)
 		j.post(e.to, sends)
 		j.events = append(j.events, r.early...)
 	case e.kind == receives:
@@ -138,7 +138,7 @@ func (j *job) verdict() error {
 		if first == nil {
 			first = &decision
 		}
-		if decision.OK != first.OK || !slices.Equal(decision.Dead, first.Dead) {
+		if decision.Flags != first.Flags || !slices.Equal(decision.Dead, first.Dead) {
 			return fmt.Errorf("rank %d decided %v, and another %v", rank, decision, *first)
 		}
 	}
@@ -149,7 +149,7 @@ func (j *job) verdict() error {
 }
 
 func (j *job) justifies(d Decision) error {
-	ok := true
+	flags := ^uint8(0)
 	for rank, r := range j.ranks {
 		switch listed := slices.Contains(d.Dead, rank); {
 		case listed && !r.dead:
@@ -160,10 +160,10 @@ func (j *job) justifies(d Decision) error {
 		case slices.ContainsFunc(r.knownAtVote, func(dead int) bool { return !slices.Contains(d.Dead, dead) }):
 			return fmt.Errorf("%v lacks some of %v, which rank %d knew of", d, r.knownAtVote, rank)
 		default:
-			ok = ok && r.ok
+			flags &= r.flags
 		}
 	}
-	if ok != d.OK {
+	if flags != d.Flags {
 		return fmt.Errorf("%v is not the AND of the survivors", d)
 	}
 	return nil
@@ -245,7 +245,7 @@ func TestSurvivorsEndAlikeWhenARankNeverVotes(t *testing.T) {
 }
 
 func FuzzMachineTakesAnyPacket(f *testing.F) {
-	f.Add(Packet{7, 1, 1, 2, Message{Kind: Proposal, View: []int{0, 3}, OK: true, Dead: []int{0}}}.Encode())
+	f.Add(Packet{7, 1, 1, 2, Message{Kind: Proposal, View: []int{0, 3}, Flags: 1, Dead: []int{0}}}.Encode())
 	f.Add(Packet{7, 2, 9, 2, Message{Kind: Vote, View: []int{2, 99}}}.Encode())
 	f.Add([]byte("short"))
 	f.Fuzz(func(t *testing.T, b []byte) {
@@ -254,7 +254,7 @@ func FuzzMachineTakesAnyPacket(f *testing.F) {
 			return
 		}
 		require.Equal(t, b, p.Encode())
-		m, _ := Start(2, 12, true, nil)
+		m, _ := Start(2, 12, 1, nil)
 		for _, l := range m.Receive(p.From, p.Message) {
 			require.True(t, l.To >= 0 && l.To < 12 && l.To != 2, "a send to rank %d", l.To)
 		}

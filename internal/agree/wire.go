@@ -23,14 +23,14 @@ type Message struct {
 	Kind Kind
 	// View is the ranks that the sender knows to be dead, in order.
 	View []int
-	// OK is that of a vote or a proposal, and Dead that of a proposal.
-	OK   bool
-	Dead []int
+	// Flags are those of a vote or a proposal, and Dead those of a proposal.
+	Flags uint8
+	Dead  []int
 }
 
 // A Packet is a message and the agreement that it belongs to. Numbers are little-endian, and a rank takes 4 bytes.
 //
-//	| context 8 | number 8 | from 4 | to 4 | kind 1 | ok 1 | length of view 4 | view ... | dead ...
+//	| context 8 | number 8 | from 4 | to 4 | kind 1 | flags 1 | length of view 4 | view ... | dead ...
 type Packet struct {
 	// Context names a group of ranks, and Number counts its agreements from 1.
 	Context, Number uint64
@@ -49,9 +49,7 @@ func (p Packet) Encode() []byte {
 	le.PutUint64(b[8:], p.Number)
 	le.PutUint32(b[16:], uint32(p.From))
 	le.PutUint32(b[20:], uint32(p.To))
-	if b[24] = byte(p.Kind); p.OK {
-		b[25] = 1
-	}
+	b[24], b[25] = byte(p.Kind), p.Flags
 	le.PutUint32(b[26:], uint32(len(p.View)))
 	for _, rank := range slices.Concat(p.View, p.Dead) {
 		b = le.AppendUint32(b, uint32(rank))
@@ -62,7 +60,7 @@ func (p Packet) Encode() []byte {
 // Decode reports false if b is no packet. The result shares no memory with b.
 func Decode(b []byte) (p Packet, ok bool) {
 	le := binary.LittleEndian
-	if len(b) < packetHeader || (len(b)-packetHeader)%4 != 0 || Kind(b[24]) > Done || b[25] > 1 {
+	if len(b) < packetHeader || (len(b)-packetHeader)%4 != 0 || Kind(b[24]) > Done {
 		return p, false
 	}
 	var ranks []int
@@ -75,7 +73,7 @@ func Decode(b []byte) (p Packet, ok bool) {
 	}
 	p = Packet{
 		Context: le.Uint64(b), Number: le.Uint64(b[8:]), From: int(le.Uint32(b[16:])), To: int(le.Uint32(b[20:])),
-		Message: Message{Kind: Kind(b[24]), OK: b[25] == 1, View: ranks[:inView:inView], Dead: ranks[inView:]},
+		Message: Message{Kind: Kind(b[24]), Flags: b[25], View: ranks[:inView:inView], Dead: ranks[inView:]},
 	}
 	return p, ascends(p.View) && ascends(p.Dead)
 }

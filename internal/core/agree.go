@@ -9,21 +9,35 @@ import (
 	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
+// The flags of a vote. A decision holds those that every survivor has set, so it also tells whether all made the same call.
+const (
+	yes uint8 = 1 << iota
+	inAgree
+	inShrink
+)
+
+func yesIf(ok bool) uint8 {
+	if ok {
+		return yes
+	}
+	return 0
+}
+
 // Agree returns the AND of ok over the ranks that survive.
 func (c *Comm) Agree(ctx context.Context, ok bool) (bool, error) {
-	in, err := c.vote(coll.Agree, ok, nil)
+	in, err := c.vote(coll.Agree, inAgree|yesIf(ok), nil)
 	if err != nil {
 		return false, err
 	}
 	decision, err := c.decide(ctx, coll.Agree, in)
-	return decision.OK, err
+	return decision.Flags&yes != 0, err
 }
 
 // Shrink returns a communicator of the ranks that survive.
 func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	var child *Comm
 	var openErr error
-	in, err := c.vote(coll.Shrink, true, func(number uint64) {
+	in, err := c.vote(coll.Shrink, inShrink, func(number uint64) {
 		child, openErr = c.rt.openComm(c.context.shrunk(number))
 	})
 	if err != nil {
@@ -36,7 +50,7 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	if err != nil {
 		// The vote stands, so the others may yet get the communicator.
 		in.afterEnd(func() {
-			if decision, state, _ := in.await(context.Background()); state == agree.Decided {
+			if decision, state, _ := in.await(context.Background()); state == agree.Decided && decision.Flags&inShrink != 0 {
 				child.join(c.survivors(decision))
 				child.team.Revoke("a rank cancelled the Shrink that made it")
 			}
@@ -60,13 +74,13 @@ func (c *Comm) survivors(d agree.Decision) group {
 	}))
 }
 
-func (c *Comm) vote(kind coll.Kind, ok bool, prepare func(number uint64)) (*instance, error) {
+func (c *Comm) vote(kind coll.Kind, flags uint8, prepare func(number uint64)) (*instance, error) {
 	c.order.Lock()
 	defer c.order.Unlock()
 	if c.team.Pass(kind); kind == coll.Shrink {
 		c.recovering.Store(true)
 	}
-	if in := c.agreements.vote(ok, prepare); in != nil {
+	if in := c.agreements.vote(flags, prepare); in != nil {
 		return in, nil
 	}
 	return nil, c.Fail(Finalized, kind.String(), closedText)
@@ -86,6 +100,10 @@ func (c *Comm) decide(ctx context.Context, kind coll.Kind, in *instance) (agree.
 		detail := "a rank has entered Finalize, or freed the communicator, without calling " + kind.String()
 		c.team.FailFinalized(detail)
 		err = c.Fail(Finalized, kind.String(), detail)
+	case decision.Flags&(inAgree|inShrink) == 0:
+		const detail = "some ranks called Agree, and others Shrink"
+		c.team.Revoke(detail)
+		err = c.explainCollective(coll.Signature{Kind: kind}, &coll.Fault{Cause: coll.Mismatch, Detail: detail})
 	}
 	return decision, err
 }

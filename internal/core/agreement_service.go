@@ -82,7 +82,7 @@ func (svc *agreementService) openSeries(context contextID, c *Comm) *series {
 
 // vote starts the next instance, or returns nil if the series is closed. Before any other
 // rank can see the instance end, prepare is called with its number.
-func (s *series) vote(ok bool, prepare func(number uint64)) *instance {
+func (s *series) vote(flags uint8, prepare func(number uint64)) *instance {
 	svc, c := s.service, s.comm
 	defer svc.rt.handleFailures()
 	svc.mu.Lock()
@@ -106,7 +106,7 @@ func (s *series) vote(ok bool, prepare func(number uint64)) *instance {
 	svc.mu.Lock()
 	defer svc.mu.Unlock()
 	var sends []agree.Send
-	in.machine, sends = agree.Start(c.rank, c.Size(), ok, c.deadRanks())
+	in.machine, sends = agree.Start(c.rank, c.Size(), flags, c.deadRanks())
 	in.proceed(sends)
 	s.replay()
 	return in

@@ -224,6 +224,42 @@ func TestAgreeIsTheAndOverTheSurvivors(t *testing.T) {
 	})
 }
 
+func TestAgreeAgainstShrinkIsAMismatchOnEveryRank(t *testing.T) {
+	const ranks = 6
+	for odd := range ranks {
+		for victim := -1; victim < ranks; victim++ {
+			if victim == odd {
+				continue
+			}
+			harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+				if (odd+victim)%2 == 0 {
+					c.Revoke()
+				}
+				if c.Rank() == victim { // it votes, and dies
+					_, _ = c.Shrink(harness.Shortly(ctx, t))
+					mpitest.Kill(c)
+				}
+				if c.Rank() == odd && victim >= 0 {
+					harness.AwaitDeaths(ctx, t, c, victim)
+				}
+				if (c.Rank() == odd) == (odd%2 == 0) {
+					ok, err := c.Agree(ctx, true)
+					require.ErrorIs(t, err, mpi.ErrMismatch)
+					assert.False(t, ok)
+				} else {
+					child, err := c.Shrink(ctx)
+					require.ErrorIs(t, err, mpi.ErrMismatch)
+					assert.Nil(t, child)
+				}
+				assert.True(t, harness.Core(c).Revoked())
+				child, err := c.Shrink(ctx)
+				require.NoError(t, err)
+				require.NoError(t, child.Barrier(ctx))
+			})
+		}
+	}
+}
+
 func TestShrinkKeepsTheSurvivorsInOrder(t *testing.T) {
 	harness.RunEverywhere(t, 6, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		c, err := world.Split(ctx, 0, -world.Rank())

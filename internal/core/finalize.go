@@ -82,8 +82,8 @@ func (rt *Runtime) quiesce(ctx context.Context) (mismatch string, err error) {
 			return "", err
 		}
 		quiet := sent == sentBefore && (round > 0 || !rt.hub.Unconfirmed())
-		decision, state, err := rt.closing.vote(quiet, nil).await(ctx)
-		if err != nil || state == agree.Abandoned || decision.OK && len(decision.Dead) == deadBefore {
+		decision, state, err := rt.closing.vote(yesIf(quiet), nil).await(ctx)
+		if err != nil || state == agree.Abandoned || decision.Flags == yes && len(decision.Dead) == deadBefore {
 			return mismatch, err
 		}
 		sentBefore, deadBefore = sent, len(decision.Dead)
