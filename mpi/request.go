@@ -75,14 +75,19 @@ func WaitAll(ctx context.Context, reqs ...*Request) error {
 		if _, err := r.inner().Wait(ctx); err != nil {
 			errs = append(errs, err)
 			if err == ctx.Err() { //nolint:errorlint // Wait returns it bare, and a request's own error is never that
-				return joinReturned(appendFailures(errs, reqs[i+1:]))
+				errs = appendFailures(errs, reqs[i+1:])
+				core.MarkTimedOut(errs)
+				return joinFailures(errs)
 			}
 		}
 	}
 	if errs == nil {
 		return nil
 	}
-	return joinReturned(errs)
+	for _, err := range errs {
+		core.MarkReturned(err)
+	}
+	return joinFailures(errs)
 }
 
 func appendFailures(errs []error, reqs []*Request) []error {
@@ -96,8 +101,8 @@ func appendFailures(errs []error, reqs []*Request) []error {
 	return errs
 }
 
-// joinReturned joins the errors of several requests. It says once what failed many of them.
-func joinReturned(errs []error) error {
+// joinFailures joins the errors of several requests. It says once what failed many of them.
+func joinFailures(errs []error) error {
 	var joined []error
 	type repeat struct {
 		first     error
@@ -105,7 +110,6 @@ func joinReturned(errs []error) error {
 	}
 	repeats := map[string]*repeat{}
 	for _, err := range errs {
-		core.MarkReturned(err)
 		if e, ok := errors.AsType[*core.Error](err); ok && e.Shared() {
 			if r := repeats[e.Cause]; r != nil {
 				r.count++

@@ -31,7 +31,15 @@ type failedRequest struct {
 	first            *Error
 	requests         int
 	logged, returned bool
+	// timeouts counts the calls that have returned the error beside their context's.
+	timeouts int
+	// tries is how many calls of the rank had come to nothing when logFailures first saw this, if it has.
+	tries int
+	seen  bool
 }
+
+// isDormant reports an error that the program may have dealt with. If another timeout returns it, it has not.
+func (f *failedRequest) isDormant() bool { return f.timeouts == 1 || f.isIrrelevant() }
 
 // cause is not called under a lock, since it may wait for a sender to name its type.
 func (f *failedRequest) cause() string { return f.first.Comm.rt.config.Wording.Cause(f.first) }
@@ -56,9 +64,10 @@ func (c *Comm) noteFailure(err error) error {
 	s := &rt.failed
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.listed = slices.DeleteFunc(s.listed, (*failedRequest).isIrrelevant)
+	full := len(s.listed) == maxListedFailures
+	s.listed = slices.DeleteFunc(s.listed, func(f *failedRequest) bool { return f.isIrrelevant() || full && f.returned })
 	for _, f := range s.listed {
-		if f.first.Comm == c && f.first.Shared() && cause.Shared() && f.first.Cause == cause.Cause {
+		if !f.returned && f.first.Comm == c && f.first.Shared() && cause.Shared() && f.first.Cause == cause.Cause {
 			f.requests++
 			cause.failure = f
 			return err
@@ -92,26 +101,57 @@ func MarkReturned(err error) {
 	f.returned = true
 }
 
-func (rt *Runtime) watchFailuresLocked() {
-	if rt.failed.timer == nil && !rt.finalizing.Load() {
-		rt.failed.timer = time.AfterFunc(slowWait, rt.logFailures)
+// MarkTimedOut is MarkReturned for the errors that one call returns beside its context's.
+// They stay on the list, since a program that retries after a timeout may never look at them.
+func MarkTimedOut(errs []error) {
+	marked := map[*failedRequest]bool{}
+	for _, err := range errs {
+		kept, ok := errors.AsType[*Error](err)
+		if !ok || kept.failure == nil || marked[kept.failure] {
+			continue
+		}
+		f, rt := kept.failure, kept.Comm.rt
+		marked[f] = true
+		rt.failed.mu.Lock()
+		listed := slices.Contains(rt.failed.listed, f)
+		if listed {
+			f.returned = true
+			f.timeouts++
+			rt.watchFailuresLocked()
+		}
+		rt.failed.mu.Unlock()
+		if !listed {
+			MarkReturned(err)
+		}
 	}
 }
 
-// logFailures logs each failure once, when some wait has turned slow: it may be waiting for what never happened.
+func (rt *Runtime) watchFailuresLocked() {
+	if rt.failed.timer == nil && !rt.finalizing.Load() {
+		rt.failed.timer = time.AfterFunc(slowWait/2, rt.logFailures)
+	}
+}
+
+// logFailures logs each failure once, when some wait has turned slow or calls keep coming to nothing:
+// the rank may be waiting for what never happened.
 func (rt *Runtime) logFailures() {
 	if rt.closed.Load() || rt.finalizing.Load() {
 		return
 	}
-	slow := slices.ContainsFunc(rt.worker.Inspect().Blocked, func(b engine.Blocked) bool { return b.Waited >= slowWait/2 })
+	slow := slices.ContainsFunc(rt.worker.Inspect().Blocked, func(b engine.Blocked) bool { return b.Waited >= slowWait }) ||
+		slices.ContainsFunc(rt.polling.List(), func(w report.Wait) bool { return w.Waited >= slowWait })
+	tries := rt.worker.CountTries() + int(rt.polling.GivenUp.Load())
 	s := &rt.failed
 	s.mu.Lock()
 	s.timer = nil
 	var due []failedRequest
 	for _, f := range s.listed {
+		if !f.seen {
+			f.seen, f.tries = true, tries
+		}
 		switch {
-		case f.logged || f.isIrrelevant():
-		case slow:
+		case f.logged || f.isDormant():
+		case slow || tries > f.tries+1:
 			f.logged, due = true, append(due, *f)
 		default:
 			rt.watchFailuresLocked()
@@ -119,7 +159,7 @@ func (rt *Runtime) logFailures() {
 	}
 	s.mu.Unlock()
 	for _, group := range report.GroupFailures(describeFailures(due)) {
-		rt.log.Warn("a wait is slow, and no call has returned the error of a failed request",
+		rt.log.Warn("a wait is slow, perhaps because of a failed request",
 			"request", group.Call, "error", group.Cause, "requests", group.Requests)
 	}
 }
@@ -144,13 +184,13 @@ func (s *failedRequests) copyIf(wanted func(*failedRequest) bool) (failures []fa
 }
 
 func (s *failedRequests) list() []report.Failure {
-	failures, _ := s.copyIf(func(f *failedRequest) bool { return !f.isIrrelevant() })
+	failures, _ := s.copyIf(func(f *failedRequest) bool { return !f.isDormant() })
 	return describeFailures(failures)
 }
 
 // faults counts the requests that failed through the program's own fault. It describes the oldest that is listed, if any is.
 func (s *failedRequests) faults() (count int, example string) {
-	failures, count := s.copyIf(func(f *failedRequest) bool { return !f.first.isExternal() })
+	failures, count := s.copyIf(func(f *failedRequest) bool { return !f.returned && !f.first.isExternal() })
 	for _, f := range failures {
 		count += f.requests
 	}

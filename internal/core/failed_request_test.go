@@ -2,8 +2,12 @@ package core_test
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,6 +95,44 @@ func TestFinalizeWarnsOfAMismatchThatOnlyARequestHeard(t *testing.T) {
 		<-mpi.Iallreduce(c, make([]int, 1+c.Rank()), make([]int, 1+c.Rank()), mpi.Sum).Done()
 	}, harness.WithWarnings(&warnings))
 	assert.Contains(t, strings.Join(warnings.list, "\n"), "no call returned its error: Allreduce: ranks disagree")
+}
+
+func TestFailedRequestIsLoggedWhenAWaitKeepsRetrying(t *testing.T) {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	defer log.Close()
+	defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr)
+	os.Stderr = log
+	timesLogged := func(rank int) int {
+		text, _ := os.ReadFile(log.Name())
+		return strings.Count(string(text), fmt.Sprintf(`a failed request" rank=%d request="Isend to 99, tag 0"`, rank))
+	}
+	var warnings lines
+	harness.Run(t, 4, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		pending, failed := mpi.Irecv[int](c, nil, c.Rank(), 0), mpi.Isend[int](c, nil, 99, 0)
+		defer pending.Cancel()
+		waitAll := func(requests ...*mpi.Request) {
+			brief, cancel := context.WithTimeout(ctx, time.Microsecond)
+			defer cancel()
+			require.ErrorIs(t, mpi.WaitAll(brief, requests...), context.DeadlineExceeded)
+		}
+		if c.Rank() == 3 { // it is told once, and moves on
+			waitAll(pending, failed, failed)
+		}
+		harness.Until(ctx, t, func() bool {
+			switch c.Rank() {
+			case 0:
+				waitAll(pending, failed)
+			case 1:
+				waitAll(pending)
+			default:
+				_, _, _ = pending.Test()
+			}
+			return timesLogged(0) > 0 && timesLogged(1) > 0 && timesLogged(2) > 0
+		})
+	}, harness.WithWarnings(&warnings))
+	assert.Equal(t, []int{1, 1, 1, 0}, []int{timesLogged(0), timesLogged(1), timesLogged(2), timesLogged(3)})
+	assert.Len(t, warnings.list, 2, "no call has returned the errors of ranks 1 and 2")
 }
 
 func TestWaitAllThatItsContextEndsReturnsTheErrorsThatItHas(t *testing.T) {

@@ -58,6 +58,8 @@ type inspector struct {
 	// Reading a stack is dear, so only wanted more of the tries are described.
 	tries  Tries
 	wanted int
+	// taken counts the tries that came before those.
+	taken int
 	// segments counts those that were sent.
 	segments uint64
 }
@@ -100,7 +102,15 @@ func (w *Worker) TakeTries() Tries {
 	defer w.driver.Unlock()
 	tries := w.inspector.tries
 	w.inspector.tries, w.inspector.wanted = Tries{}, described
+	w.inspector.taken += tries.Polls + tries.Waits
 	return tries
+}
+
+// CountTries returns how many tries there have ever been.
+func (w *Worker) CountTries() int {
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	return w.inspector.taken + w.inspector.tries.Polls + w.inspector.tries.Waits
 }
 
 func describeWait(wait progress.Wait, stack []uintptr) Blocked {

@@ -16,6 +16,8 @@ type Waits struct {
 	Retries RetryLog
 	// Progress counts work that the worker does not see either, such as accesses to mapped memory.
 	Progress atomic.Uint64
+	// GivenUp counts the waits that ended because their context did.
+	GivenUp atomic.Int64
 
 	mu    sync.Mutex // guards waits
 	waits map[*Wait]struct{}
@@ -45,6 +47,7 @@ func (p *Waits) Add() *Wait {
 // Remove takes whether the wait ended because its context did.
 func (p *Waits) Remove(w *Wait, gaveUp bool) {
 	if gaveUp {
+		p.GivenUp.Add(1)
 		p.Retries.Add(w.describe())
 	}
 	p.mu.Lock()
