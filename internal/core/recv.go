@@ -64,10 +64,12 @@ func (c *Comm) Sendrecv(ctx context.Context, to *Target, send Buffer, from *Targ
 		}
 		return status, err
 	}
-	if t := c.Tracer(); t != nil {
-		defer c.endReceive(t.sending(c, to.Rank, to.Tag, send.Count*send.Unit), recv.Unit, &status, &err)
-	}
 	var sendErr, recvErr error
+	if t := c.Tracer(); t != nil {
+		span := t.sending(c, to.Rank, to.Tag, send.Count*send.Unit)
+		defer endSend(span, &sendErr)
+		defer c.endReceive(span.Part(), recv.Unit, &status, &err)
+	}
 	if envelope := c.Envelope(to.Tag, send.Type, send.Count); send.Layout == nil {
 		status, sendErr, recvErr = c.channel.Sendrecv(ctx, out, envelope, send.Bytes, in, from.wanted(recv), recv.Bytes)
 	} else {

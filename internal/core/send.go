@@ -20,13 +20,13 @@ func (c *Comm) Ssend(ctx context.Context, to *Target, b Buffer) error {
 
 func (c *Comm) send(ctx context.Context, to *Target, b Buffer,
 	send func(*engine.Channel, context.Context, *engine.Endpoint, engine.Envelope, []byte) error,
-) error {
+) (err error) {
 	ep, err := c.route(to.Rank)
 	if ep == nil {
 		return c.ExplainAt(to, err)
 	}
 	if t := c.Tracer(); t != nil {
-		defer t.sending(c, to.Rank, to.Tag, b.Count*b.Unit).End()
+		defer endSend(t.sending(c, to.Rank, to.Tag, b.Count*b.Unit), &err)
 	}
 	if b.Layout != nil {
 		return c.ExplainAt(to, c.channel.SendFrom(ctx, ep, c.Envelope(to.Tag, b.Type, b.Count), b.Layout.Over(b.Bytes), nil))

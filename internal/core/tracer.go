@@ -76,6 +76,14 @@ func (t *Tracer) sending(c *Comm, dest, tag, bytes int) *record.Span {
 	return span
 }
 
+// endSend ends a call that has waited for its send.
+func endSend(span *record.Span, err *error) {
+	if *err != nil {
+		span.SendFailed()
+	}
+	span.End()
+}
+
 // endReceive ends a call that receives elements of unit bytes.
 func (c *Comm) endReceive(span *record.Span, unit int, status *engine.Status, err *error) {
 	if m := c.messageOf(*status, *err, unit); m != nil {

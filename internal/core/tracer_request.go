@@ -40,7 +40,7 @@ func (s *tracedRequests) add(r *engine.Request, traced tracedRequest) *engine.Re
 	const most = 1 << 20
 	if traced.entry != nil {
 		r.OnDone(func(status engine.Status, err error) {
-			traced.entry.Finish(traced.comm.messageOf(status, err, traced.unit))
+			traced.entry.Finish(traced.comm.messageOf(status, err, traced.unit), err)
 		})
 	}
 	s.mu.Lock()

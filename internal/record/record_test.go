@@ -1,6 +1,7 @@
 package record
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -63,8 +64,8 @@ func TestARequestLivesUntilACallSeesItDone(t *testing.T) {
 		started[i] = span.Request()
 		span.End()
 	}
-	started[0].Finish(&Message{From: 1, Tag: 5})
-	started[1].Finish(&Message{From: 1, Tag: 6})
+	started[0].Finish(&Message{From: 1, Tag: 5}, nil)
+	started[1].Finish(&Message{From: 1, Tag: 6}, nil)
 	wait := r.Begin()
 	wait.Saw(started[0])
 	wait.End()
@@ -80,6 +81,18 @@ func TestARequestLivesUntilACallSeesItDone(t *testing.T) {
 		{Posted: requests[1].Start, Arrived: requests[1].Done, Call: 5, Peer: 1, Tag: 6},
 	}, got.Receives)
 	assert.Len(t, r.Recording().Calls, 7, "a second recording is the same")
+}
+
+func TestTheSendOfAFailedRequestIsDoubtful(t *testing.T) {
+	r := New(0, 0, 2, true)
+	for _, err := range []error{nil, context.Canceled, nil} {
+		span := r.Begin()
+		span.Sent(0, 1, 7, 8)
+		span.Request().Finish(nil, err)
+		span.End()
+	}
+	sends := r.Recording().Sends
+	assert.Equal(t, []bool{false, true, false}, []bool{sends[0].Doubtful, sends[1].Doubtful, sends[2].Doubtful})
 }
 
 func TestOverlappingCallsCountAsWaitingOnce(t *testing.T) {

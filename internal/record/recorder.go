@@ -67,7 +67,7 @@ func (r *Recorder) Recording() report.Recording {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	rec := r.recording
-	rec.Sites, rec.Traffic = slices.Clone(rec.Sites), maps.Clone(rec.Traffic)
+	rec.Sites, rec.Sends, rec.Traffic = slices.Clone(rec.Sites), slices.Clone(rec.Sends), maps.Clone(rec.Traffic)
 	rec.Elapsed = time.Since(r.start)
 	rec.Overlapped = r.sampler.overlapped
 	rec.Waiting = r.timeInCalls(rec.Elapsed) - rec.Overlapped

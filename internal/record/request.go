@@ -11,6 +11,8 @@ type Request struct {
 	recorder *Recorder
 	// These index the trace's calls: the one that started the request, and the one that saw it done, or else -1.
 	call, seenBy int
+	send         int // indexes the trace's sends, or is -1
+	failed       bool
 	done         time.Duration
 	received     *Message
 }
@@ -21,16 +23,16 @@ func (s *Span) Request() *Request {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.recording.Calls) < r.limit {
-		s.started = &Request{recorder: r, seenBy: -1}
+		s.started = &Request{recorder: r, seenBy: -1, send: -1}
 	}
 	return s.started
 }
 
 // Finish notes that the request is done, with the message that it received, if any.
-func (q *Request) Finish(received *Message) {
+func (q *Request) Finish(received *Message, err error) {
 	q.recorder.mu.Lock()
 	defer q.recorder.mu.Unlock()
-	q.done, q.received = time.Since(q.recorder.start), received
+	q.done, q.received, q.failed = time.Since(q.recorder.start), received, err != nil
 }
 
 // Saw notes that the call is the first to find a request done.
@@ -46,6 +48,9 @@ func (q *Request) addTo(rec *report.Recording) {
 		call.End, seenBy = q.done, len(rec.Calls)
 	default:
 		call.End = rec.Elapsed
+	}
+	if q.failed && q.send >= 0 {
+		rec.Sends[q.send].Doubtful = true
 	}
 	if m := q.received; m != nil {
 		call.Peer, call.Tag, call.Bytes = int32(m.From), int32(m.Tag), int64(m.Bytes)

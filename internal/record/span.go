@@ -64,6 +64,13 @@ func (s *Span) Sent(comm uint64, to, tag, bytes int) {
 	r.recording.Traffic[report.Pair{From: r.recording.Rank, To: to}] += int64(bytes)
 }
 
+// SendFailed notes that the call's message may never arrive.
+func (s *Span) SendFailed() {
+	for i := range s.sends {
+		s.sends[i].Doubtful = true
+	}
+}
+
 // A Message is one that a receive has taken.
 type Message struct {
 	Comm             uint64
@@ -110,6 +117,9 @@ func (s *Span) End() {
 	case rec.Dropped > 0 || len(rec.Calls) == r.limit:
 		rec.Dropped++
 	default:
+		if s.started != nil && len(s.sends) > 0 {
+			s.started.send = len(rec.Sends)
+		}
 		rec.Sends = appendEnds(rec.Sends, s.sends, len(rec.Calls))
 		rec.Receives = appendEnds(rec.Receives, s.receives, len(rec.Calls))
 		for _, request := range s.seen {

@@ -25,26 +25,49 @@ type stream struct {
 	from, to, tag int32
 }
 
+func (t *track) outgoing(p MessageEnd) stream { return stream{p.Comm, int32(t.Rank), p.Peer, p.Tag} }
+func (t *track) incoming(p MessageEnd) stream { return stream{p.Comm, p.Peer, int32(t.Rank), p.Tag} }
+
 func pairMessages(tracks []*track) (arrows []arrow) {
-	sends := map[stream][]callRef{}
-	for _, t := range tracks {
-		for _, p := range t.inOrder(t.Sends) {
-			s := stream{p.Comm, int32(t.Rank), p.Peer, p.Tag}
-			sends[s] = append(sends[s], callRef{t, int(p.Call)})
-		}
-	}
+	sends := receivedSends(tracks)
 	for _, t := range tracks {
 		for _, p := range t.inOrder(t.Receives) {
-			s := stream{p.Comm, p.Peer, int32(t.Rank), p.Tag}
-			if len(sends[s]) == 0 {
+			s := t.incoming(p)
+			last := len(sends[s]) - 1
+			if last < 0 {
 				continue
 			}
 			end := t.Calls[p.Call].End
-			arrows = append(arrows, arrow{sends[s][0], callRef{t, int(p.Call)}, min(cmp.Or(p.Arrived, end), end)})
-			sends[s] = sends[s][1:]
+			arrows = append(arrows, arrow{sends[s][last], callRef{t, int(p.Call)}, min(cmp.Or(p.Arrived, end), end)})
+			sends[s] = sends[s][:last]
 		}
 	}
 	return arrows
+}
+
+// receivedSends lists each stream's sends, latest first. While a stream has more sends than receives, it leaves out
+// doubtful ones. It begins with the latest, so that a wrong guess among them cannot make an arrow run backwards.
+func receivedSends(tracks []*track) map[stream][]callRef {
+	surplus := map[stream]int{}
+	for _, t := range tracks {
+		for _, p := range t.Sends {
+			surplus[t.outgoing(p)]++
+		}
+		for _, p := range t.Receives {
+			surplus[t.incoming(p)]--
+		}
+	}
+	sends := map[stream][]callRef{}
+	for _, t := range tracks {
+		for _, p := range slices.Backward(t.inOrder(t.Sends)) {
+			if s := t.outgoing(p); p.Doubtful && surplus[s] > 0 {
+				surplus[s]--
+			} else {
+				sends[s] = append(sends[s], callRef{t, int(p.Call)})
+			}
+		}
+	}
+	return sends
 }
 
 func (t *track) inOrder(ends []MessageEnd) []MessageEnd {

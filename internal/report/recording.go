@@ -58,4 +58,6 @@ type MessageEnd struct {
 	// Call indexes Calls: the call that sent the message or saw it arrive, or else its request.
 	Call      int32
 	Peer, Tag int32
+	// Doubtful marks a send that ended in an error. Its message may still have arrived.
+	Doubtful bool
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -95,6 +96,22 @@ func TestAClockThatIsOnlyOffsetDistortsNothing(t *testing.T) {
 	require.Len(t, v.Flows, 10)
 	for _, f := range v.Flows {
 		assert.InDelta(t, latency, f.To.Root().End-f.From.Root().Start, 4)
+	}
+}
+
+func TestADoubtfulSendGetsAnArrowOnlyIfAReceiveIsLeftForIt(t *testing.T) {
+	for lost, want := range [][]time.Duration{{0, 1000, 2000, 3000}, {0, 1000, 3000}, {0, 3000}} {
+		s := newSimulation([]int{0, 0}, func(_ int, now time.Duration) time.Duration { return now })
+		for range 4 {
+			s.message(0, 1, 900, 500)
+		}
+		s.ranks[0].Sends[1].Doubtful, s.ranks[0].Sends[2].Doubtful = true, true
+		s.ranks[1].Receives = slices.Delete(s.ranks[1].Receives, 3-lost, 3)
+		var starts []time.Duration
+		for _, f := range view(t, s.ranks...).Flows {
+			starts = append(starts, f.From.Root().Start)
+		}
+		assert.ElementsMatch(t, want, starts)
 	}
 }
 
