@@ -36,6 +36,22 @@ func TestRanksThatRetryHaveStalledToo(t *testing.T) {
 	assert.Regexp(t, `rank 0: Recv from rank 1, tag 7, at rank/trouble.go:\d+ \(retrying for `, j.stderr.String())
 }
 
+func TestAReportThatIsAskedForNamesTheCallThatARankSpinsOn(t *testing.T) {
+	for _, stall := range []string{"0", "10s"} {
+		j := gorun(t, "-np", "2", "-stall", stall, rankPath, "spin").start()
+		j.pids(2)
+		time.Sleep(200 * time.Millisecond)
+		j.signal(syscall.SIGUSR1)
+		j.awaitError("rank 1: ")
+		j.signal(syscall.SIGINT)
+		text := j.wait().stderr
+		for _, call := range []string{"rank 0: Iprobe from rank 1", "rank 1: Test for Irecv from rank 0"} {
+			assert.Regexp(t, call+`, tag 7, at rank/trouble.go:\d+ \(polling, or computing between tries, for `, text)
+		}
+		assert.NotContains(t, text, "deadlock")
+	}
+}
+
 func TestFailedRequestIsLoggedOnceTheWaitIsSlowAndLeadsTheReport(t *testing.T) {
 	t.Parallel()
 	j := gorun(t, "-np", "2", "-stall", "300ms", rankPath, "badtag").start()

@@ -91,6 +91,15 @@ func TestTraceShowsEveryMessageAndTheLifeOfEveryRequest(t *testing.T) {
 	}
 }
 
+func TestCancelledSendsDoNotTakeTheArrowOfALaterOne(t *testing.T) {
+	t.Parallel()
+	trace := writeFile(t, "trace", "")
+	gorun(t, "-np", "2", "-trace", trace, rankPath, "cancelled").output()
+	flows := viewOf(t, trace).Flows
+	require.Len(t, flows, 1)
+	assert.Equal(t, "Ssend", flows[0].From.Root().Name)
+}
+
 func TestProfileAndTraceWorkTogetherAcrossHosts(t *testing.T) {
 	page, trace := filepath.Join(t.TempDir(), "p.html"), writeFile(t, "t.json", "an older trace")
 	onFakeHosts(t, "", "-host", "a,b:2", "-profile", page, "-trace", trace, rankPath, "ring", "1000").output()

@@ -2,6 +2,7 @@ package core
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gorun-mpi/gorun/internal/core/polling"
 	"github.com/gorun-mpi/gorun/internal/engine"
@@ -12,13 +13,26 @@ import (
 // An observer tells the job where a rank stands.
 type observer struct{ *Runtime }
 
-func (o observer) Sample() (sample report.Sample) {
-	tries := o.worker.TakeTries()
+func (o observer) Sample() report.Sample { return o.sample(o.worker.TakeTries()) }
+
+func (o observer) sample(tries engine.Tries) (sample report.Sample) {
 	o.noteTries(tries.First)
 	sample.Waiting, sample.Activity = o.activity()
 	sample.Tries, sample.Overhead = o.polling.Retries.Observe(sample.Activity, tries)
 	sample.CPU = polling.CPUTime()
 	return sample
+}
+
+// watchTries finds the calls that the rank keeps trying, even if nobody has sampled it lately.
+func (o observer) watchTries() {
+	tries := o.worker.TakeTries()
+	if tries.Polls+tries.Waits == 0 {
+		return
+	}
+	tries.First = nil // they may be from long ago
+	o.sample(tries)
+	time.Sleep(100 * time.Millisecond)
+	o.Sample()
 }
 
 func (o observer) activity() (waiting bool, activity uint64) {
@@ -47,6 +61,7 @@ func (o observer) Recording() report.Recording {
 }
 
 func (o observer) Snapshot() report.Snapshot {
+	o.watchTries()
 	inspection, comms := o.worker.Inspect(), o.commsByContext()
 	s := report.Snapshot{Waits: o.polling.List(), Outages: o.outages(), Failures: o.failed.list()}
 	for _, b := range inspection.Blocked {

@@ -20,6 +20,9 @@ func findCycle(ranks []RankStatus) []int {
 		}
 		path, onPath[rank] = append(path, rank), true
 		for _, w := range ranks[rank].Snapshot.Waits {
+			if w.Busy {
+				continue
+			}
 			if cycle := visit(w.Peer); cycle != nil {
 				return cycle
 			}

@@ -70,6 +70,8 @@ type Wait struct {
 	Waited time.Duration
 	// Retrying says that the call has come to nothing before. Waited then counts from the first try.
 	Retrying bool
+	// Busy says that the rank does not sleep between those tries. It may be computing, and so need not be stuck.
+	Busy bool
 }
 
 // A Direction says how a wait depends on its peer.

@@ -69,7 +69,9 @@ func waitLines(ranks []RankStatus) (lines []string) {
 			waits = append(waits, rankWait{rank, w})
 		}
 	}
-	sameCall := func(w rankWait) Wait { return Wait{Site: w.Site, Operation: w.Operation, Direction: w.Direction} }
+	sameCall := func(w rankWait) Wait {
+		return Wait{Site: w.Site, Operation: w.Operation, Direction: w.Direction, Busy: w.Busy}
+	}
 	for _, group := range groupBy(waits, sameCall) {
 		parts := groupBy(group, func(w rankWait) [2]int { return [2]int{w.Peer, w.Tag} })
 		if len(parts) > fewRanks {
@@ -91,6 +93,9 @@ func describeWaits(group []rankWait, size int) string {
 		if w.Retrying {
 			retrying = "retrying for "
 		}
+	}
+	if first.Busy {
+		retrying = "polling, or computing between tries, for "
 	}
 	ranks = slices.Compact(ranks)
 

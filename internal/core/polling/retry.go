@@ -73,13 +73,14 @@ func (l *RetryLog) Observe(activity uint64, tries engine.Tries) (count uint64, o
 	return l.tries, l.overhead
 }
 
-// Merge adds the retries to the waits that block now, unless the rank has moved data since its last sample, or computes between its tries.
+// Merge adds the retries to the waits that block now, unless the rank has moved data since its last sample.
 func (l *RetryLog) Merge(waits []report.Wait, activity uint64) []report.Wait {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if activity != l.activity || len(l.retries) == 0 || isComputing() {
+	if activity != l.activity || len(l.retries) == 0 {
 		return waits
 	}
+	busy := isComputing()
 	for _, r := range l.retries {
 		i := slices.IndexFunc(waits, func(w report.Wait) bool {
 			w.Waited = 0
@@ -91,7 +92,7 @@ func (l *RetryLog) Merge(waits []report.Wait, activity uint64) []report.Wait {
 		if i < 0 {
 			i, waits = len(waits), append(waits, r.Wait)
 		}
-		waits[i].Retrying, waits[i].Waited = true, max(waits[i].Waited, time.Since(r.first))
+		waits[i].Retrying, waits[i].Busy, waits[i].Waited = true, busy, max(waits[i].Waited, time.Since(r.first))
 	}
 	return waits
 }
@@ -99,7 +100,7 @@ func (l *RetryLog) Merge(waits []report.Wait, activity uint64) []report.Wait {
 func isComputing() bool {
 	const interval = 100 * time.Millisecond
 	before := CPUTime()
-	return !spin.AwaitIdle(interval) && CPUTime()-before > interval/5
+	return !spin.AwaitIdle(interval) && CPUTime()-before > interval/20 // it may be starved
 }
 
 // CPUTime is the processor time that the process has used.

@@ -77,3 +77,17 @@ func pingpong(ctx context.Context, world *mpi.Comm) error {
 	time.Sleep(50 * time.Millisecond)
 	return mpi.WaitAll(ctx, requests...)
 }
+
+// cancelled has rank 0 make a Send and a Sendrecv whose messages never arrive, and then an Ssend.
+func cancelled(ctx context.Context, world *mpi.Comm) error {
+	buf := []int{0}
+	if world.Rank() == 1 {
+		_, err := mpi.Recv(ctx, world, buf, 0, 0)
+		return err
+	}
+	over, cancel := context.WithCancel(ctx)
+	cancel()
+	mpi.Send(over, world, buf, 1, 0)
+	mpi.Sendrecv(over, world, buf, 1, 0, []int{0}, 1, 0)
+	return mpi.Ssend(ctx, world, buf, 1, 0)
+}

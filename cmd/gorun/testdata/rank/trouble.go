@@ -99,3 +99,14 @@ func awaitMany(ctx context.Context, world *mpi.Comm) error {
 	}
 	return mpi.WaitAll(ctx, requests...)
 }
+
+// spin has two ranks poll for each other without a pause, one by Iprobe and one by Test.
+func spin(_ context.Context, world *mpi.Comm) error {
+	fmt.Println(os.Getpid())
+	for world.Rank() == 0 {
+		world.Iprobe(1, 7)
+	}
+	for request := mpi.Irecv(world, []int{0}, 0, 7); ; {
+		request.Test()
+	}
+}
