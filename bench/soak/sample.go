@@ -51,6 +51,17 @@ func (s sample) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// takeBallast makes so many requests that the rank takes its 8 MiB of ballast now, and not after the baseline.
+func takeBallast(ctx context.Context, world *mpi.Comm) error {
+	for range 50_000 {
+		receive := mpi.Irecv[byte](world, nil, world.Rank(), 0)
+		if err := mpi.WaitAll(ctx, mpi.Isend[byte](world, nil, world.Rank(), 0), receive); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // resetCaches brings a rank's caches to the same state before each sample. They are bounded, but
 // swing by several MiB with the latest traffic, which would hide a slow leak or feign one.
 func resetCaches(ctx context.Context, world *mpi.Comm) error {

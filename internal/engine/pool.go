@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math/bits"
+	"sync"
 
 	"github.com/gorun-mpi/gorun/internal/engine/flow"
 	"github.com/gorun-mpi/gorun/internal/list"
@@ -16,9 +17,10 @@ type pools struct {
 	inbounds       list.Stack[inbound]
 	buffers        [bufferClasses][][]byte
 	// spare is the capacity of all pooled buffers.
-	spare int
-	slab  *slab
-	uncut int // handles left in it
+	spare     int
+	slab      *slab
+	slabsMade int
+	uncut     int // handles left in it
 	// copies holds the sends that go on from a copy, by where their payloads were.
 	copies map[*byte]*outbound
 	// heldBack is the request of every send that a transport holds back for a batch.
@@ -83,4 +85,21 @@ func (p *pools) trim(held int) {
 func (p *pools) release() {
 	p.operations, p.operationsMade, p.outbounds, p.inbounds = nil, 0, nil, nil
 	p.buffers, p.spare = [bufferClasses][][]byte{}, 0
+}
+
+// Go collects a small heap after every 3 MiB or so, which a stream of requests fills in 10 ms,
+// and a tenth to a half of its time would go to that. So a process that has made very many
+// takes ballast: memory that is never touched, but counts as live, and spaces collections out.
+const (
+	slabsBeforeBallast = 256
+	ballastSize        = 8 << 20
+)
+
+var takeBallast = sync.OnceValue(func() *[ballastSize]byte { return new([ballastSize]byte) })
+
+// reviewBallast is the background's job, so that cutting a handle stays short enough to inline.
+func (p *pools) reviewBallast() {
+	if p.slabsMade >= slabsBeforeBallast {
+		takeBallast()
+	}
 }

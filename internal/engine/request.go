@@ -47,6 +47,7 @@ func (w *Worker) newRequest(op *operation, claim race.Claim) *Request {
 	p := &w.pools
 	if p.uncut == 0 {
 		p.slab, p.uncut = new(slab), len(slab{})
+		p.slabsMade++
 	}
 	r := &p.slab[len(slab{})-p.uncut]
 	p.uncut--

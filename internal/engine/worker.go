@@ -69,6 +69,7 @@ func NewWorker(config Config) (*Worker, error) {
 		return nil, errors.Join(fmt.Errorf("ucp: %w", err), w.interfaces.Close())
 	}
 	w.driver.Start(w.interfaces.All(), bell, config.Waiting, progress.Hooks{
+		BeforeLook: w.pools.reviewBallast,
 		OnVainWait: w.inspector.noteWait,
 		BeforeSleep: func() {
 			w.interfaces.BeforeSleep()

@@ -38,6 +38,7 @@ func (d *Driver) background() {
 func (d *Driver) standAsideUnlocking(timer *time.Timer) {
 	defer d.dozing.Store(false)
 	for interval := lookInterval; !d.closed && !d.handedOver; {
+		d.hooks.BeforeLook()
 		d.seen = d.turns
 		longest := longestLookInterval
 		if d.Handlers > 0 {

@@ -78,6 +78,8 @@ const (
 
 // Hooks are called with the lock held.
 type Hooks struct {
+	// BeforeLook comes each time that the background, while it stands aside, is about to wait for its next look.
+	BeforeLook func()
 	// BeforeSleep comes once every transport is armed.
 	BeforeSleep func()
 	// OnVainWait hears of a wait that its context has ended, on that wait's goroutine.
