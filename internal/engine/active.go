@@ -59,7 +59,7 @@ func (ch *Channel) SendActive(ctx context.Context, to *Endpoint, source int32, i
 		return nil
 	}
 	op, turns := ch.newOperation(Sending, to, envelope, payload), w.driver.Turns()
-	err := op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, wire.ActiveID, false))
+	err := op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, sendMode{id: wire.ActiveID}))
 	if w.driver.Turns() != turns && w.driver.Handlers > 0 && !w.driver.Spinning() {
 		w.driver.HandOver() // for the reply, which no call will wait for
 	}

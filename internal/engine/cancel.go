@@ -26,16 +26,19 @@ const (
 )
 
 // reserveCopyUnlocking returns what it has reserved for a blocking send.
-func (op *operation) reserveCopyUnlocking(ctx context.Context, synchronous bool) (reserved int, err error) {
+func (op *operation) reserveCopyUnlocking(ctx context.Context, mode sendMode) (reserved int, err error) {
 	w, ch, ep := op.worker, op.channel, op.endpoint
-	length := len(op.buffer) + op.toPack.Len()
+	length := len(op.buffer)
+	if mode.toPack != nil {
+		length = mode.toPack.Len()
+	}
 	size := flow.Cost(length)
 	switch {
 	case ctx.Done() == nil || ch.err != nil || ep.err != nil:
 		return 0, nil
 	case w.cancelledCopies+size <= maxCancelledCopies:
 		return size, nil
-	case !synchronous && length <= lane.MinEager && (size <= ep.credit.Available() || ch.config.Class != Metered):
+	case !mode.synchronous && length <= lane.MinEager && (size <= ep.credit.Available() || ch.config.Class != Metered):
 		return 0, nil // it will be eager
 	}
 	round := &flushRound{}

@@ -51,16 +51,14 @@ func (ep *Endpoint) drawCreditForHandler(id uct.MessageID, cost int) bool {
 // chargeWindow accounts for an eager message from the peer, and returns credit if it is due.
 // It ends the endpoint, and reports false, if the peer broke the protocol.
 func (ep *Endpoint) chargeWindow(id uct.MessageID, header wire.Message, size int) bool {
-	switch cost := costOf(id, size); {
-	case !ep.lanes.Known || size > wire.MaxEager || !header.Key.Valid():
-	case ep.window.TrySpend(cost):
-		return true
-	case ep.window.Spend(cost):
-		ep.repay()
-		return true
+	if !ep.lanes.Known || size > wire.MaxEager || !header.Key.Valid() || !ep.window.Spend(costOf(id, size)) {
+		ep.EndLocked(wire.Violation("an eager message of %d bytes with the header %+v, and the credit %+v", size, header, ep.window))
+		return false
 	}
-	ep.EndLocked(wire.Violation("an eager message of %d bytes with the header %+v, and the credit %+v", size, header, ep.window))
-	return false
+	if ep.window.DueAfter(0) {
+		ep.repay()
+	}
+	return true
 }
 
 // repay returns the credit that the peer has spent, now or once the budget allows.

@@ -28,15 +28,15 @@ type arrival struct {
 // Deliver takes a whole packet. An eager message that finds its receive goes no further than this.
 func (r *receiver) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
 	ep, header := r.endpoint, wire.DecodeMessage(h)
-	ch := ep.worker.channels.findRecent(header.Context)
-	if wire.Kind(id) != wire.TaggedID || ch == nil || ch.err != nil || len(payload) > wire.MaxEager || !header.Key.Valid() ||
-		!ep.window.TrySpend(costOf(id, len(payload))) {
+	ch, cost := ep.worker.channels.findRecent(header.Context), costOf(id, len(payload))
+	if wire.Kind(id) != wire.TaggedID || ch == nil || ch.err != nil || len(payload) > wire.MaxEager || !header.Key.Valid() || ep.window.DueAfter(cost) {
 		r.deliverSlow(id, h, payload)
 		return
 	}
+	ep.window.Spend(cost)
 	op := ch.posted.Next(header.Key)
 	if op != nil {
-		ch.posted.TakeNext(&op.posted)
+		ch.posted.TakeNext()
 	} else {
 		op = ch.posted.Take(header.Key)
 	}

@@ -12,8 +12,8 @@ import (
 // sendAtOnce is the whole life of a short message that has nothing ahead of it.
 // It returns the lane that took the message, or nil.
 func (ch *Channel) sendAtOnce(to *Endpoint, id uct.MessageID, envelope Envelope, payload []byte) *lane.Lane {
-	l := to.lanes.IdleFor(len(payload))
-	if l == nil || ch.err != nil || to.err != nil {
+	l, idle := to.lanes.IdleFor(len(payload))
+	if !idle || ch.err != nil || to.err != nil {
 		return nil
 	}
 	id, cost := ch.meter(id, len(payload))

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
-	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/engine/match"
 	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
@@ -51,8 +50,6 @@ type operation struct {
 	worker   *Worker // never changes
 	channel  *Channel
 	endpoint *Endpoint // nil for a receive that names none
-	// toPack stands for the buffer of a send that is not contiguous, until that starts.
-	toPack datatype.Cursor
 	// message is what a receive has claimed.
 	message *inbound
 	// watcher hears of the request's end, if it is set. Then done is too.

@@ -91,11 +91,13 @@ func (r *Request) isHeldBack() bool {
 
 // Succeeded reports whether the request is known to be done, without error. It costs one load, and makes no progress.
 func (r *Request) Succeeded() bool {
-	if r != nil && r.outcome.Load() > 0 {
+	if race.Enabled && r != nil {
+		if r.outcome.Load() <= 0 {
+			return false
+		}
 		r.claim.Release()
-		return true
 	}
-	return r == nil
+	return r == nil || r.outcome.Load() > 0
 }
 
 // Wait returns the result, as often as it is asked. If ctx ends first it returns

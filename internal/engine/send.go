@@ -24,7 +24,7 @@ func (ch *Channel) Send(ctx context.Context, to *Endpoint, envelope Envelope, pa
 		return nil
 	}
 	op := ch.newOperation(Sending, to, envelope, payload)
-	err := op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, wire.TaggedID, false))
+	err := op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, sendMode{id: wire.TaggedID}))
 	w.driver.Unlock()
 	return err
 }
@@ -37,7 +37,7 @@ func (ch *Channel) Ssend(ctx context.Context, to *Endpoint, envelope Envelope, p
 	ch.worker.driver.Lock()
 	defer ch.worker.driver.Unlock()
 	op := ch.newOperation(Sending, to, envelope, payload)
-	return op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, wire.TaggedID, true))
+	return op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, sendMode{id: wire.TaggedID, synchronous: true}))
 }
 
 // SendFrom is Send of a payload that need not be contiguous, and is packed as it leaves. Unless it is nil,
@@ -50,9 +50,8 @@ func (ch *Channel) SendFrom(ctx context.Context, to *Endpoint, envelope Envelope
 	d.Lock()
 	defer d.Unlock()
 	op := ch.newOperation(Sending, to, envelope, nil)
-	op.toPack = payload
-	out := op.startBlockingSendUnlocking(ctx, wire.TaggedID, false)
-	if op.toPack = (datatype.Cursor{}); out != nil && meanwhile != nil {
+	out := op.startBlockingSendUnlocking(ctx, sendMode{id: wire.TaggedID, toPack: &payload})
+	if out != nil && meanwhile != nil {
 		d.Unlock()
 		meanwhile()
 		d.Lock()
@@ -90,7 +89,7 @@ func (ch *Channel) Sendrecv(ctx context.Context, to *Endpoint, envelope Envelope
 		l.FlushBatch()
 	} else {
 		send = ch.newOperation(Sending, to, envelope, payload)
-		if out = send.startBlockingSendUnlocking(ctx, wire.TaggedID, false); out == nil {
+		if out = send.startBlockingSendUnlocking(ctx, sendMode{id: wire.TaggedID}); out == nil {
 			return Status{}, send.awaitSendUnlocking(ctx, nil), nil
 		}
 	}
@@ -123,7 +122,7 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 	if l := ch.sendAtOnce(to, id, envelope, payload); l == nil {
 		op := ch.newOperation(Sending, to, envelope, payload)
 		r = w.newRequest(op, claim)
-		if op.startSend(id, false); !r.finished() || w.driver.HasBacklog() {
+		if op.startSend(sendMode{id: id}); !r.finished() || w.driver.HasBacklog() {
 			w.driver.ExpectWork()
 		}
 	} else {
@@ -138,17 +137,25 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 	return r
 }
 
+// A sendMode is what a send needs beside its operation.
+type sendMode struct {
+	id          uct.MessageID // tagged or active
+	synchronous bool
+	// toPack, unless it is nil, stands for the operation's buffer.
+	toPack *datatype.Cursor
+}
+
 // startBlockingSendUnlocking is startSend for one that ctx may cancel.
-func (op *operation) startBlockingSendUnlocking(ctx context.Context, id uct.MessageID, synchronous bool) *outbound {
-	reserved, err := op.reserveCopyUnlocking(ctx, synchronous)
+func (op *operation) startBlockingSendUnlocking(ctx context.Context, mode sendMode) *outbound {
+	reserved, err := op.reserveCopyUnlocking(ctx, mode)
 	if err != nil {
 		op.fail(err)
 		return nil
 	}
-	if id == wire.ActiveID {
+	if mode.id == wire.ActiveID {
 		op.channel.noteActiveSend(op.endpoint)
 	}
-	out := op.startSend(id, synchronous)
+	out := op.startSend(mode)
 	if op.state != done {
 		out.reserve(reserved)
 	}
@@ -156,8 +163,8 @@ func (op *operation) startBlockingSendUnlocking(ctx context.Context, id uct.Mess
 }
 
 // startSend queues a send. The result is valid for as long as op is not finished.
-func (op *operation) startSend(id uct.MessageID, synchronous bool) *outbound {
-	ch, ep := op.channel, op.endpoint
+func (op *operation) startSend(mode sendMode) *outbound {
+	ch, ep, id := op.channel, op.endpoint, mode.id
 	switch {
 	case ch.err != nil:
 		op.fail(ch.err)
@@ -177,7 +184,10 @@ func (op *operation) startSend(id uct.MessageID, synchronous bool) *outbound {
 	out.queued.Init(out)
 	ep.lastSerial++
 	out.inOrder.Owner, out.endpoint, out.channel, out.send, out.serial = out, ep, ch, op, ep.lastSerial
-	out.message, out.payload, out.toPack, out.synchronous = op.asked.On(ch.context), op.buffer, op.toPack, synchronous
+	out.message, out.payload, out.synchronous = op.asked.On(ch.context), op.buffer, mode.synchronous
+	if mode.toPack != nil {
+		out.toPack = *mode.toPack
+	}
 	out.id, out.cost = ch.meter(id, out.size())
 	mayLackCredit := out.cost > min(ep.credit.Available(), lane.MinEager) || !ep.sends.Empty()
 	out.fromHandler = ch.worker.handlers.running > 0 && mayLackCredit && calledFromHandler()

@@ -324,7 +324,7 @@ func TestWhatSendAtOnceTakesChooseProtocolWouldSendEagerly(t *testing.T) {
 			left := ep.credit.Available()
 			ep.credit = before
 			op := ch.newOperation(Sending, ep, tag(1), content(0, size))
-			op.startSend(id, false)
+			op.startSend(sendMode{id: id})
 			require.Equal(t, []wire.Packet{link.packets[0], link.packets[0]}, link.packets, "%d bytes with %+v", size, before)
 			require.Equal(t, done, op.state)
 			require.Equal(t, left, ep.credit.Available())

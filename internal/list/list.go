@@ -49,6 +49,15 @@ func (l *List[T]) Remove(n *Node[T]) {
 	n.prev, n.next = nil, nil
 }
 
+// DropFirst takes off the oldest node, which it leaves marked as listed. That saves some stores where no caller asks.
+func (l *List[T]) DropFirst() {
+	if n := l.head; n.next == n {
+		l.head = nil
+	} else {
+		n.prev.next, n.next.prev, l.head = n.next, n.prev, n.next
+	}
+}
+
 // Pop removes and returns the oldest owner, or returns nil.
 func (l *List[T]) Pop() *T {
 	n := l.head

@@ -76,16 +76,10 @@ func (w *Window) Open(b *Budget) { w.size = b.firstWindow }
 // Close takes back what a peer that has gone had of the reserve.
 func (w *Window) Close(b *Budget) { b.reserve += max(0, w.size-b.firstWindow) }
 
-// TrySpend counts a message, unless that would make credit due. It is inlined.
-func (w *Window) TrySpend(cost int) bool {
-	if 2*(w.owed+cost) >= w.size {
-		return false
-	}
-	w.owed += cost
-	return true
-}
+// DueAfter reports whether credit should be returned once a message of this cost has come.
+func (w *Window) DueAfter(cost int) bool { return 2*(w.owed+cost) >= w.size }
 
-// Spend counts a message that TrySpend did not, and reports whether the peer had the credit.
+// Spend counts a message, and reports whether the peer had the credit.
 func (w *Window) Spend(cost int) bool {
 	w.owed += cost
 	return w.owed <= w.size

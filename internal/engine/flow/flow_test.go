@@ -65,7 +65,8 @@ func (w *world) arrive(l *link) {
 			w.hold(Cost(longest))
 		}
 		w.repay(l)
-	case l.window.TrySpend(cost):
+	case !l.window.DueAfter(cost):
+		require.True(w.t, l.window.Spend(cost))
 		w.hold(cost)
 	default:
 		require.True(w.t, l.window.Spend(cost), "a sender that keeps the rules was taken for one that broke them")
@@ -152,9 +153,9 @@ func TestReceiverHoldsNoMoreThanTheLimitOneMessageAndTheCreditThatIsOut(t *testi
 
 func TestWindowNoticesASenderThatOverspends(t *testing.T) {
 	b, w := NewBudget(2), Window{}
-	assert.False(t, w.TrySpend(0), "nothing is taken before the window is open")
+	assert.True(t, w.DueAfter(0), "nothing is taken before the window is open")
 	w.Open(&b)
-	assert.False(t, w.TrySpend(b.FirstWindow()/2), "credit is due at half")
+	assert.True(t, w.DueAfter(b.FirstWindow()/2), "credit is due at half")
 	assert.True(t, w.Spend(b.FirstWindow()))
 	assert.False(t, w.Spend(1))
 }

@@ -14,7 +14,7 @@ import (
 // A Lane is a transport's endpoint, and the packets that wait for it. Until it is ready it
 // only queues them. A stub is a lane with no transport, whose packets will move to another.
 type Lane struct {
-	// Link may be used directly on a lane that [Set.IdleFor] has returned.
+	// Link may be used directly on a lane that [Set.IdleFor] has found idle.
 	Link uct.Endpoint
 	// MaxCopy is the longest payload that the link takes whole, and MaxEager the longest that should leave unasked.
 	MaxCopy, MaxEager int

@@ -57,12 +57,10 @@ func (s *Set) accept(index int, link uct.Endpoint) uct.Receiver {
 	return s.owner.Receiver(l)
 }
 
-// IdleFor returns the lane for messages if it would take one of this size at once, and otherwise nil. It is inlined.
-func (s *Set) IdleFor(size int) *Lane {
-	if l := s.routes[wireup.Messages].lane; l != nil && l.idle && size <= l.MaxCopy {
-		return l
-	}
-	return nil
+// IdleFor returns the lane for messages, and whether it would take one of this size at once. It is inlined.
+func (s *Set) IdleFor(size int) (*Lane, bool) {
+	l := s.routes[wireup.Messages].lane
+	return l, l != nil && l.idle && size <= l.MaxCopy
 }
 
 // Current returns the lane that has a role, or nil if none has been chosen.

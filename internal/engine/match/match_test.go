@@ -57,7 +57,7 @@ func (r *run) arrive() {
 	m := r.draw(0)
 	got := r.posted.Next(m.key())
 	if got != nil && r.random.IntN(2) == 0 {
-		r.posted.TakeNext(&got.receive)
+		r.posted.TakeNext()
 	} else {
 		got = r.posted.Take(m.key())
 	}

@@ -87,7 +87,7 @@ func (p *Posted[T]) Next(message Key) *T {
 }
 
 // TakeNext removes the receive that Next has returned.
-func (p *Posted[T]) TakeNext(r *Receive[T]) { p.fresh.Remove(&r.node) }
+func (p *Posted[T]) TakeNext() { p.fresh.DropFirst() }
 
 // Take removes and returns the oldest receive that a message matches, or returns nil.
 func (p *Posted[T]) Take(message Key) *T {
@@ -100,8 +100,12 @@ func (p *Posted[T]) Take(message Key) *T {
 	if r != nil {
 		return r.owner
 	}
-	for r = p.fresh.First(); r != nil; r = p.fresh.First() {
-		p.fresh.Remove(&r.node)
+	return p.takeFresh(message)
+}
+
+func (p *Posted[T]) takeFresh(message Key) *T {
+	for r := p.fresh.First(); r != nil; r = p.fresh.First() {
+		p.fresh.DropFirst()
 		if message == r.pattern || message.matches(r.pattern) {
 			return r.owner
 		}

@@ -67,10 +67,13 @@ func (t *table[T]) remove(k Key, n *list.Node[T]) {
 
 // take removes and returns the oldest owner under k, or returns nil. The table must have slots.
 func (t *table[T]) take(k Key) *T {
-	owner := t.find(k).list.Pop()
-	if owner != nil {
-		t.countOut()
+	l := &t.find(k).list
+	if l.Empty() {
+		return nil
 	}
+	owner := l.First()
+	l.DropFirst()
+	t.countOut()
 	return owner
 }
 
