@@ -45,13 +45,13 @@ func (s *supervisor) takeSamples(now time.Time) {
 	}
 	clear(s.stalls.samples)
 	if s.stalls.detector.Observe(now, samples) {
-		s.explain(headline + "; the job goes on")
+		s.explain(headline+"; the job goes on", report.DetectedStall)
 	}
 }
 
 // explain prints where every rank stands, once they have said.
-func (s *supervisor) explain(headline string) {
-	s.queryStatuses(func(statuses string) { s.output.say(headline + statuses) })
+func (s *supervisor) explain(headline string, describe func([]report.RankStatus) string) {
+	s.queryStatuses(describe, func(statuses string) { s.output.say(headline + statuses) })
 }
 
 // timedOut ends the job, once the ranks have said where they stand.
@@ -62,7 +62,7 @@ func (s *supervisor) timedOut() {
 		return
 	}
 	s.failure = f
-	s.queryStatuses(func(statuses string) {
+	s.queryStatuses(report.Stall, func(statuses string) {
 		f.text += statuses
 		s.giveUp(*f)
 	})
@@ -72,13 +72,16 @@ func (s *supervisor) timedOut() {
 type snapshotQuery struct {
 	query
 	replies map[int]report.Snapshot
-	readers []func(statuses string)
+	readers []func([]report.RankStatus)
 }
 
 // queryStatuses has read called with indented lines that each start with a newline.
-func (s *supervisor) queryStatuses(read func(statuses string)) {
+func (s *supervisor) queryStatuses(describe func([]report.RankStatus) string, read func(statuses string)) {
 	q := &s.snapshots
-	if q.readers = append(q.readers, read); len(q.readers) > 1 {
+	q.readers = append(q.readers, func(statuses []report.RankStatus) {
+		read("\n" + strings.TrimSuffix(describe(statuses), "\n") + s.unanswered())
+	})
+	if len(q.readers) > 1 {
 		return
 	}
 	q.query, q.replies = s.ask(control.Snapshot), map[int]report.Snapshot{}
@@ -118,8 +121,7 @@ func (s *supervisor) reportStatuses() {
 			status.State = report.Joining
 		}
 	}
-	text := "\n" + strings.TrimSuffix(report.Stall(statuses), "\n") + s.unanswered()
 	for _, read := range q.readers {
-		read(text)
+		read(statuses)
 	}
 }

@@ -44,7 +44,7 @@ func (s *supervisor) signaled(sig syscall.Signal) {
 		s.forward(control.Signal, sig)
 	case syscall.SIGUSR1:
 		if s.phase != killing {
-			s.explain("where the ranks stand, at SIGUSR1")
+			s.explain("where the ranks stand, at SIGUSR1", report.Stall)
 		}
 	case syscall.SIGTSTP:
 		s.suspend()

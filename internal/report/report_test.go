@@ -131,3 +131,13 @@ func TestProfilePageIsSelfContainedAndKeepsTextAsText(t *testing.T) {
 	assert.Contains(t, out.String(), "<title>ranks 0-3 to ranks 0-3: 2.93 KiB</title>")
 	assert.NotRegexp(t, `<script|src=|href=|url\(|ZgotmplZ`, out.String())
 }
+
+func TestDetectorOverrulesARankThatTookItselfForBusy(t *testing.T) {
+	ranks := make([]RankStatus, 2)
+	for rank := range ranks {
+		wait := Wait{Site: Site{Call: "Iprobe"}, Direction: Receiving, Peer: 1 - rank, Retrying: true, Busy: rank == 1}
+		ranks[rank] = RankStatus{State: Answered, Snapshot: Snapshot{Waits: []Wait{wait}}}
+	}
+	assert.Contains(t, DetectedStall(ranks), "deadlock cycle")
+	assert.NotContains(t, Stall(ranks), "deadlock cycle")
+}

@@ -17,6 +17,20 @@ const (
 	fewRanks = 4
 )
 
+// DetectedStall is [Stall] after a [Detector] has found that no rank computes. That has watched
+// for longer than a rank does as it answers, so it overrules any that took itself for busy.
+func DetectedStall(ranks []RankStatus) string {
+	ranks = slices.Clone(ranks)
+	for rank := range ranks {
+		waits := slices.Clone(ranks[rank].Snapshot.Waits)
+		for i := range waits {
+			waits[i].Busy = false
+		}
+		ranks[rank].Snapshot.Waits = waits
+	}
+	return Stall(ranks)
+}
+
 // Stall says who waits for whom, given every rank's status. Its lines are indented, to go under a headline.
 func Stall(ranks []RankStatus) string {
 	// What has failed is the likeliest reason for the rest.

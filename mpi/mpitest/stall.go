@@ -28,7 +28,7 @@ func (r *run) watch(ended <-chan struct{}) {
 		case <-ticker.C:
 			// Not the tick's own time, which is long past if this goroutine was held up.
 			if samples := r.samples(); detector.Observe(time.Now(), samples) {
-				r.onStall(fmt.Sprintf("every rank has waited for %v, and nothing moves:\n%s", r.stallTime, report.Stall(r.statuses())))
+				r.onStall(fmt.Sprintf("every rank has waited for %v, and nothing moves:\n%s", r.stallTime, report.DetectedStall(r.statuses())))
 			}
 		}
 	}

@@ -1,6 +1,8 @@
 package tcp
 
 import (
+	"time"
+
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/link"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
@@ -27,10 +29,11 @@ type endpoint struct {
 	iface *iface
 	link  *link.Link[*tlsStream]
 	fd    int
+	made  time.Time
 }
 
 func (f *iface) newEndpoint(l *link.Link[*tlsStream], receiver uct.Receiver) *endpoint {
-	e := &endpoint{iface: f, link: l, receiver: receiver}
+	e := &endpoint{iface: f, link: l, receiver: receiver, made: time.Now()}
 	l.Endpoint = e
 	return e
 }

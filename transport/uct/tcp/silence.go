@@ -32,8 +32,9 @@ var (
 func (e *endpoint) Silence() uct.Silence {
 	switch {
 	case e.state == connecting && e.link.Unanswered():
-		// The kernel does not say when it asks again, which is often at first.
-		return uct.Silence{Cause: errNoAnswer, Tries: uint64(time.Since(e.iface.opened)), HostAnswers: e.link.HostAnswers()}
+		// The kernel does not say when it asks again, which at first is once a second. So a dial gets that long at least,
+		// and a peer is not blamed while the goroutine that dials is waiting for its turn.
+		return uct.Silence{Cause: errNoAnswer, Tries: uint64(time.Since(e.made) / time.Second), HostAnswers: e.link.HostAnswers()}
 	case e.state != open || !e.out.unconfirmed:
 		return uct.Silence{}
 	}
