@@ -97,10 +97,13 @@ func (l *RetryLog) Merge(waits []report.Wait, activity uint64) []report.Wait {
 	return waits
 }
 
+// isComputing goes by processor time alone: to the scheduler, a goroutine that is busy in system calls or in C
+// looks like one that is blocked there.
 func isComputing() bool {
 	const interval = 100 * time.Millisecond
 	before := CPUTime()
-	return !spin.AwaitIdle(interval) && CPUTime()-before > interval/20 // it may be starved
+	time.Sleep(interval)
+	return CPUTime()-before > interval/20 // it may be starved
 }
 
 // CPUTime is the processor time that the process has used.

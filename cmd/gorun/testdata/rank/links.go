@@ -27,6 +27,10 @@ func regroup(ctx context.Context, world *mpi.Comm) error {
 		awaitFile(step)
 		if step == "second" && os.Getenv("RESET") == me {
 			breakConnection()
+			os.WriteFile(filepath.Join(os.Args[2], "broken"), nil, 0o600)
+		}
+		if step == "second" && os.Getenv("RESET") != "" {
+			awaitFile("broken") // or this step's messages could cross before the break
 		}
 		for {
 			size := comm.Size() * max(length, 1)
