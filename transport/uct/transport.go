@@ -111,6 +111,8 @@ type Attributes struct {
 	MaxShort int
 	// MaxCopy is the largest payload that Send takes: 1 KiB at least.
 	MaxCopy int
+	// MaxPack is the largest payload that an endpoint takes as a [Packer], or 0.
+	MaxPack int
 	// Latency is the estimated one-way time of a short message.
 	Latency time.Duration
 	// Bandwidth is the estimated rate of a long message, in bytes a second.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/race"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // A reader is the receiving side's private view of a ring. It reads each length
@@ -131,15 +132,8 @@ func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 		return false
 	}
 
-	for done := 0; done < len(piece); {
-		buffer := e.receiver.Buffer(r.offset + done)
-		if e.state == closed {
-			return false
-		}
-		if len(buffer) == 0 {
-			break
-		}
-		done += cpu.Fetch(buffer, piece[done:])
+	if e.place(piece); e.state == closed {
+		return false
 	}
 	r.offset += len(piece)
 	r.missing -= len(piece)
@@ -151,6 +145,20 @@ func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 	}
 	e.receiver.Complete()
 	return false
+}
+
+// place gives the receiver the next piece of the announced message.
+func (e *endpoint) place(piece []byte) {
+	if unpacker, ok := e.receiver.(uct.Unpacker); ok && unpacker.Unpack(e.in.offset, piece) {
+		return
+	}
+	for done := 0; done < len(piece) && e.state != closed; {
+		buffer := e.receiver.Buffer(e.in.offset + done)
+		if e.state == closed || len(buffer) == 0 {
+			return
+		}
+		done += cpu.Fetch(buffer, piece[done:])
+	}
 }
 
 // returnSpace tells the writer how far this side has read.

@@ -19,6 +19,7 @@ type writer struct {
 	consumed uint64 // ring.consumed, as last read
 	run      uint64 // records since the peer's last
 	copier   cpu.AdaptiveCopier
+	packer   cpu.AdaptivePacker
 	// full says that a send found no room, when consumed was fullAt.
 	full   bool
 	fullAt uint64
@@ -204,8 +205,13 @@ func (e *endpoint) putBlock(k kind, id uct.MessageID, header uct.Header, data []
 	bulk := &e.iface.bulk
 	block := bulk.take()
 	e.out.copier.Copy(bulk.memory[int(block)*blockSize:], data)
+	e.publishBlock(k, id, header, block, len(data))
+}
+
+// publishBlock writes the record that names a filled block.
+func (e *endpoint) publishBlock(k kind, id uct.MessageID, header uct.Header, block block, length int) {
 	var where [4]byte
-	binary.LittleEndian.PutUint32(where[:], uint32(block)|uint32(len(data))<<16)
+	binary.LittleEndian.PutUint32(where[:], uint32(block)|uint32(length)<<16)
 	e.out.put(k, id, header, where[:])
 	e.inFlight.add(blockInFlight{block, e.out.head})
 }

@@ -5,6 +5,7 @@ package shm
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net"
 	"time"
@@ -56,6 +57,7 @@ type iface struct {
 	untilSlow int    // calls of Progress
 	connector *link.Connector[mappings]
 	bulk      bulkArea
+	scratch   []byte // for packing
 
 	mapped  []*endpoint // those of polls, and closed ones that linger
 	broken  []*endpoint
@@ -101,6 +103,7 @@ func (*iface) Attributes() uct.Attributes {
 		ConnectsToInterface: true,
 		MaxShort:            maxShort,
 		MaxCopy:             maxCopy,
+		MaxPack:             math.MaxInt,
 		Latency:             80 * time.Nanosecond,
 		Bandwidth:           15e9,
 	}

@@ -126,17 +126,20 @@ func (e *endpoint) parse(data []byte) {
 
 // place copies a staged piece of the announced message to where it belongs.
 func (e *endpoint) place(piece []byte) {
-	for done := 0; done < len(piece); {
+	done := 0
+	if unpacker, ok := e.receiver.(uct.Unpacker); ok && unpacker.Unpack(e.in.offset, piece) {
+		done = len(piece)
+	}
+	for done < len(piece) && e.state != closed {
 		buffer := e.receiver.Buffer(e.in.offset + done)
-		if e.state == closed {
-			return
-		}
-		if len(buffer) == 0 {
+		if e.state == closed || len(buffer) == 0 {
 			break
 		}
 		done += copy(buffer, piece[done:])
 	}
-	e.advance(len(piece))
+	if e.state != closed {
+		e.advance(len(piece))
+	}
 }
 
 func (e *endpoint) advance(n int) {

@@ -64,6 +64,24 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 	return nil
 }
 
+// StreamFrom implements [uct.Packer]. It takes all or nothing.
+func (e *endpoint) StreamFrom(id uct.MessageID, header uct.Header, source uct.Cursor, size, _ int) (int, error) {
+	if e.state != open {
+		return 0, e.refusal()
+	}
+	if size > maxPack {
+		return 0, fmt.Errorf("tcp: StreamFrom takes at most %d bytes, not %d; use Stream", maxPack, size)
+	}
+	if e.out.end+frameSize+size > outSize && e.Flush() != nil {
+		return 0, uct.ErrBusy
+	}
+	race.Sending()
+	room := e.hold(frameSize + size)
+	encodeFrame((*[frameSize]byte)(room), id, header, size)
+	source.Pack(room[frameSize:])
+	return size, nil
+}
+
 func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, sent int) (int, error) {
 	if e.state != open {
 		return sent, e.refusal()

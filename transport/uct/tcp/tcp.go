@@ -24,11 +24,12 @@ import (
 
 const (
 	maxCopy     = 8 << 10
-	outSize     = 64 << 10  // what an endpoint holds back at most
-	stagingSize = 33 << 10  // one read takes a message of 32 KiB, or many short ones
-	maxTransfer = 4 << 20   // of payload in one write, which holds up the garbage collector
-	maxRead     = 256 << 10 // of payload in one read, after which the sender has room again
-	readLimit   = 4         // reads from one socket in one Progress
+	outSize     = 64 << 10            // what an endpoint holds back at most
+	maxPack     = outSize - frameSize // a longer payload takes fewer writes from a buffer of the sender's
+	stagingSize = 33 << 10            // one read takes a message of 32 KiB, or many short ones
+	maxTransfer = 4 << 20             // of payload in one write, which holds up the garbage collector
+	maxRead     = 256 << 10           // of payload in one read, after which the sender has room again
+	readLimit   = 4                   // reads from one socket in one Progress
 
 	hotPolls   = 256                   // idle polls after which a second socket is no longer read directly
 	sweepPolls = 8                     // polls between looks at all the sockets
@@ -109,6 +110,7 @@ func (f *iface) Attributes() uct.Attributes {
 		Batches:             true,
 		MaxShort:            256,
 		MaxCopy:             maxCopy,
+		MaxPack:             maxPack,
 		Latency:             20 * time.Microsecond,
 		Bandwidth:           1.2e9,
 	}

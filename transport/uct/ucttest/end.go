@@ -43,8 +43,9 @@ type end struct {
 	received  []message
 	partial   *message // announced, and not complete
 
-	buffer func(offset int) []byte // replaces Buffer
-	after  func(callback string)   // runs at the end of each callback
+	buffer func(offset int) []byte             // replaces Buffer
+	unpack func(offset int, piece []byte) bool // replaces Unpack
+	after  func(callback string)               // runs at the end of each callback
 }
 
 func (e *end) expect(ok bool, fault string) {

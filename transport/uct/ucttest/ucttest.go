@@ -34,6 +34,7 @@ var (
 		everySizeArrivesInOrder, streamResumesFromAnotherCopy, receiverChoosesEveryBuffer,
 		backPressureLosesNothing, progressPushesOutWhatWasHeld, linksAreIndependent, onePeerHasOneEndpoint,
 		callbacksMaySend, callbacksMayClose, closedEndpointRefusesSends, messagesAllocateNothing,
+		packedMessagesArriveInOrder, unpackerMayTakeAnyPiece,
 	}
 	// These also need two workers.
 	peerChecks = []check{
