@@ -33,6 +33,7 @@ func (c *Comm) Finalize(ctx context.Context) error {
 		rt.job.Close()
 		return c.Explain("Finalize", Undefined, err)
 	}
+	rt.worker.Heap().Unmap()
 	if mismatch != "" {
 		err = c.Fail(Mismatch, "Finalize", "ranks disagreed: "+mismatch)
 	}

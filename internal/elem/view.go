@@ -17,6 +17,11 @@ func Slice[T any](b []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(zero)))
 }
 
+// SliceOf is Slice for count elements, which b must hold. It keeps the address even if they take no room.
+func SliceOf[T any](b []byte, count int) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), count)
+}
+
 // Size is the size of a T in bytes.
 func Size[T any]() int {
 	var zero T

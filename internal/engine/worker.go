@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/gorun-mpi/gorun/internal/arena"
 	"github.com/gorun-mpi/gorun/internal/engine/flow"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/progress"
@@ -43,6 +44,7 @@ type Worker struct {
 	drain           drainState
 	inspector       inspector
 	notifier        progress.Notifier
+	heap            *arena.Heap // never changes
 }
 
 // NewWorker opens the transports, and starts to make progress.
@@ -54,6 +56,7 @@ func NewWorker(config Config) (*Worker, error) {
 	config.setDefaults()
 	w := &Worker{config: config, bell: bell, claims: race.NewScope(), endpoints: map[uct.Peer]*Endpoint{}, fencedOff: map[uct.Peer]bool{}}
 	w.budget.worker, w.budget.Budget = w, flow.NewBudget(config.Peers)
+	w.heap = arena.NewHeap(heapSharer{w})
 	w.pools.worker, w.pools.heldBack.op = w, &operation{worker: w}
 	err = w.interfaces.Open(lane.Config{
 		Config: uct.Config{
@@ -230,6 +233,7 @@ func (w *Worker) Close() error {
 	for _, ch := range w.channels.list() {
 		ch.fail(ErrClosed)
 	}
+	w.heap.Close()
 	w.claims.Release()
 	w.budget.stallTimer.Stop()
 	w.drain.timer.Stop()

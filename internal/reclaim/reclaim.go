@@ -79,6 +79,20 @@ func Mmap(fd, size, protection, flags int) ([]byte, error) {
 	return unix.Mmap(fd, 0, size, protection, flags)
 }
 
+// CheckRoom asks the kernel whether it would give so much memory. Too much would end
+// the process: on Go's heap at once, and in shared memory as it fills.
+func CheckRoom(size int) error {
+	const surelyFits = 64 << 20
+	if size <= surelyFits {
+		return nil
+	}
+	trial, err := Mmap(-1, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		return err
+	}
+	return unix.Munmap(trial)
+}
+
 func backlog() (count int, bytes uint64) {
 	retired.Lock()
 	defer retired.Unlock()

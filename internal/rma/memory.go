@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
@@ -34,14 +32,8 @@ func (s *Service) Allocate(size int) (*Memory, error) {
 	if size < 0 || size > wire.MaxMessage {
 		return nil, fmt.Errorf("ucp: cannot allocate %d bytes", size)
 	}
-	// Too much would end the process: on Go's heap at once, and in shared memory as it fills. So the kernel is asked first.
-	const surelyFits = 64 << 20
-	if size > surelyFits {
-		trial, err := reclaim.Mmap(-1, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-		if err != nil {
-			return nil, fmt.Errorf("ucp: allocating %d bytes: %w", size, err)
-		}
-		_ = unix.Munmap(trial)
+	if err := reclaim.CheckRoom(size); err != nil {
+		return nil, fmt.Errorf("ucp: allocating %d bytes: %w", size, err)
 	}
 	if segment, err := s.worker.AllocateSegment(sharedRegionSize(size)); err == nil {
 		region := sharedRegion(segment, size)

@@ -1,0 +1,7 @@
+//go:build !linux || portable
+
+package arena
+
+func discardPages(memory []byte) { clear(memory) }
+
+func populate([]byte) {}

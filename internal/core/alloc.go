@@ -1,0 +1,34 @@
+package core
+
+import (
+	"errors"
+
+	"github.com/gorun-mpi/gorun/internal/arena"
+)
+
+// MaxAlloc is the most bytes that Alloc may be asked for.
+const MaxAlloc = arena.MaxSize
+
+// Alloc returns zeroed memory that the ranks of this host can map. It belongs to the rank, and not to c.
+func (c *Comm) Alloc(size int) ([]byte, error) {
+	memory, err := c.rt.worker.Heap().Alloc(size)
+	return memory, c.explainHeap("Alloc", err)
+}
+
+// FreeMemory undoes Alloc.
+func (c *Comm) FreeMemory(memory []byte) error {
+	return c.explainHeap("Free", c.rt.worker.Free(memory))
+}
+
+func (c *Comm) explainHeap(call string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, arena.ErrClosed):
+		return c.Fail(Finalized, call, "this rank has finalized")
+	case errors.Is(err, arena.ErrNotAllocated):
+		return c.Fail(BadArgument, call, "this is not a whole slice from this rank's Alloc, or it was freed before")
+	default:
+		return c.Fail(BadArgument, call, err.Error())
+	}
+}
