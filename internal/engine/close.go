@@ -221,6 +221,7 @@ func (ep *Endpoint) EndLocked(cause error) {
 			m.lose(cause)
 		}
 	}
+	w.heap.DropPeer(uint64(ep.lanes.Peer.Worker))
 	ep.failFlushes(cause)
 	ep.fallSilent(cause, Metered, Unmetered, Control)
 	if ep.extension != nil {

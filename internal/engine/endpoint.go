@@ -38,6 +38,7 @@ type Endpoint struct {
 	rendezvousOut map[uint64]*outbound
 	rendezvousIn  map[uint64]*inbound
 	flushes       map[uint64]flushRequest
+	heapLink      heapLink
 
 	state endpointState
 	// over is set when it has ended, for those who do not take the lock.

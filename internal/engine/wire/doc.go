@@ -4,7 +4,7 @@
 //	message      header A   B              C         D       payload
 //	Tagged       context    source, tag    type      count   the user's
 //	Active       context    source         handler           the user's
-//	ReadyToSend  as Tagged or Active                         | serial 8 | size 8 | id 1 | awaits 1 |
+//	ReadyToSend  as Tagged or Active                         | serial 8 | size 8 | id 1 | awaits 1 | location 16, if any |
 //	ClearToSend  serial     bytes wanted
 //	Segment      serial     offset                           a part of the user's
 //	Refuse       serial     revoked?
@@ -22,4 +22,7 @@
 //	StreamEnd
 //	ReadKey      serial                                      the payload's remote key
 //	ReadDone     serial     finished?
+//	ClearToWrite serial     bytes, reads?  location, in both
+//	Written      serial
+//	ArenaKey     arena                                       its segment's key
 package wire

@@ -13,6 +13,7 @@ import (
 func FuzzReadyToSend(f *testing.F) {
 	f.Add(ReadyToSend{Serial: 1, Size: MaxEager + 1, ID: TaggedID}.Encode(new(Scratch)).Payload)
 	f.Add(ReadyToSend{Serial: 2, Size: MaxEager + 1, ID: TaggedID, Awaits: Budget}.Encode(new(Scratch)).Payload)
+	f.Add(ReadyToSend{Serial: 3, Size: MaxEager + 1, ID: TaggedID, Source: [2]uint64{1, 2}}.Encode(new(Scratch)).Payload)
 	f.Fuzz(func(t *testing.T, b []byte) {
 		if m, err := DecodeReadyToSend(Packet{Payload: b}); err == nil {
 			assert.Equal(t, b, m.Encode(new(Scratch)).Payload)
@@ -74,7 +75,7 @@ func FuzzHeader(f *testing.F) {
 	f.Add(uint64(1<<63), uint64(1<<64-1), uint64(0), uint64(1<<63), []byte{})
 	f.Fuzz(func(t *testing.T, a, b, c, d uint64, payload []byte) {
 		h := uct.Header{A: a, B: b, C: c, D: d}
-		for _, size := range []int{DecodeClearToSend(h).Bytes, DecodeSegment(h).Offset, DecodeCredit(h).Bytes} {
+		for _, size := range []int{DecodeClearToSend(h).Bytes, DecodeClearToWrite(h).Bytes, DecodeSegment(h).Offset, DecodeCredit(h).Bytes} {
 			assert.True(t, size >= 0 && size <= MaxMessage, size)
 		}
 		assert.Equal(t, h, DecodeMessage(h).Envelope().On(a).Encode())
@@ -85,6 +86,10 @@ func FuzzHeader(f *testing.F) {
 		assert.Equal(t, DecodeFlush(h), DecodeFlush(DecodeFlush(h).Encode(FlushID).Header))
 		assert.Equal(t, DecodeDraining(h), DecodeDraining(DecodeDraining(h).Encode().Header))
 		assert.Equal(t, DecodeReadDone(h), DecodeReadDone(DecodeReadDone(h).Encode().Header))
+		assert.Equal(t, DecodeClearToWrite(h), DecodeClearToWrite(DecodeClearToWrite(h).Encode().Header))
+		assert.Equal(t, DecodeWritten(h), DecodeWritten(DecodeWritten(h).Encode().Header))
+		key := DecodeArenaKey(Packet{ArenaKeyID, h, payload})
+		assert.Equal(t, key, DecodeArenaKey(key.Encode()))
 		assert.Equal(t, Packet{ReadKeyID, uct.Header{A: a}, payload}, DecodeReadKey(Packet{ReadKeyID, h, payload}).Encode())
 	})
 }

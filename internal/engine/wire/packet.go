@@ -29,6 +29,9 @@ const (
 	StreamEndID
 	ReadKeyID
 	ReadDoneID
+	ClearToWriteID
+	WrittenID
+	ArenaKeyID
 
 	// Unmetered is added to TaggedID and ActiveID when the message took no credit.
 	Unmetered uct.MessageID = 1 << 7

@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 
+	"github.com/gorun-mpi/gorun/internal/arena"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -14,6 +15,8 @@ type ReadyToSend struct {
 	Size   int
 	ID     uct.MessageID // tagged or active, perhaps unmetered
 	Awaits Condition
+	// Source, unless it is zero, is where the receiver may read the payload.
+	Source arena.Location
 }
 
 // A Condition says when a receiver answers a [ReadyToSend].
@@ -31,24 +34,36 @@ const (
 )
 
 // A Scratch holds the payload of a [ReadyToSend] while it is sent.
-type Scratch [18]byte
+type Scratch [sourceAt + 16]byte
+
+// sourceAt is where the payload ends if there is no source.
+const sourceAt = 18
 
 // Encode returns the packet.
 func (m ReadyToSend) Encode(to *Scratch) Packet {
 	binary.LittleEndian.PutUint64(to[0:], m.Serial)
 	binary.LittleEndian.PutUint64(to[8:], uint64(m.Size))
 	to[16], to[17] = byte(m.ID), byte(m.Awaits)
+	if m.Source.IsZero() {
+		return Packet{ReadyToSendID, m.Message.Encode(), to[:sourceAt]}
+	}
+	binary.LittleEndian.PutUint64(to[sourceAt:], m.Source[0])
+	binary.LittleEndian.PutUint64(to[sourceAt+8:], m.Source[1])
 	return Packet{ReadyToSendID, m.Message.Encode(), to[:]}
 }
 
 // DecodeReadyToSend undoes [ReadyToSend.Encode].
 func DecodeReadyToSend(p Packet) (ReadyToSend, error) {
 	b := p.Payload
-	if len(b) != len(Scratch{}) {
+	var source arena.Location
+	if len(b) == len(Scratch{}) {
+		source = arena.Location{binary.LittleEndian.Uint64(b[sourceAt:]), binary.LittleEndian.Uint64(b[sourceAt+8:])}
+	}
+	if len(b) != sourceAt && source.IsZero() {
 		return ReadyToSend{}, Violation("a ready-to-send of %d bytes", len(b))
 	}
 	bytes, most := binary.LittleEndian.Uint64(b[8:]), uint64(MaxMessage)
-	m := ReadyToSend{DecodeMessage(p.Header), binary.LittleEndian.Uint64(b), int(bytes), uct.MessageID(b[16]), Condition(b[17])}
+	m := ReadyToSend{DecodeMessage(p.Header), binary.LittleEndian.Uint64(b), int(bytes), uct.MessageID(b[16]), Condition(b[17]), source}
 	if Kind(m.ID) == ActiveID {
 		most = MaxActive
 	} else if m.Awaits != Match {

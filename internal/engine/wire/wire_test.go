@@ -22,7 +22,7 @@ func TestEveryMessageHasItsLayoutAndComesBackWhole(t *testing.T) {
 	same(message, DecodeMessage(message.Encode()))
 	same(envelope, message.Envelope())
 
-	ready := ReadyToSend{message, 6, 0x807, ActiveID | Unmetered, BudgetForHandler}
+	ready := ReadyToSend{message, 6, 0x807, ActiveID | Unmetered, BudgetForHandler, [2]uint64{}}
 	p := ready.Encode(new(Scratch))
 	same(Packet{2, message.Encode(), []byte{6, 0, 0, 0, 0, 0, 0, 0, 7, 8, 0, 0, 0, 0, 0, 0, 0x81, 2}}, p)
 	gotReady, err := DecodeReadyToSend(p)
