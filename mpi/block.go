@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/gorun-mpi/gorun/internal/core"
 	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/elem"
 )
@@ -79,6 +80,12 @@ func (b *Block) fits(length int) error {
 		return fmt.Errorf("the array has %d elements, but the block was cut from an Array of %d", length, b.whole)
 	}
 	return b.err
+}
+
+// locate says where b lies in the memory of an array that it fits, whose elements have unit bytes.
+func (b *Block) locate(into *core.Block, memory []byte, kind elem.Type, unit int) {
+	into.Memory, into.Type, into.Count, into.Unit = memory, kind, b.count, unit
+	into.Layout.SetStrided(unit, b.offset, b.axes[:b.dims])
 }
 
 // span counts the elements from b's first to its last.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"sync"
 
 	"github.com/gorun-mpi/gorun/internal/core"
 	"github.com/gorun-mpi/gorun/internal/datatype"
@@ -48,7 +47,8 @@ func Unpack[T any](array, buf []T, b Block) error {
 // After any error, or if source is [ProcNull], the array is as it was.
 func SendrecvBlock[T any](ctx context.Context, c *Comm, array []T, send Block, dest, sendTag int, recv Block, source, recvTag int) (Status, error) {
 	const call = "SendrecvBlock"
-	if !elem.Of[T]().Valid() {
+	kind := elem.Of[T]()
+	if !kind.Valid() {
 		return Status{}, pointerTypeError[T](c, call)
 	}
 	if err := send.fits(len(array)); err != nil {
@@ -57,56 +57,18 @@ func SendrecvBlock[T any](ctx context.Context, c *Comm, array []T, send Block, d
 	if err := recv.fits(len(array)); err != nil {
 		return Status{}, c.misuse(call, "the block to receive: %v", err)
 	}
-
-	scratch := blockScratches.Get().(*blockScratch)
-	defer blockScratches.Put(scratch)
-	var status Status
-	var err error
-	in := carve[T](&scratch.in, recv.count)
-	if send.count*elem.Size[T]() <= longestPackedWhole {
-		out := carve[T](&scratch.out, send.count)
-		if dest != ProcNull {
-			transfer(datatype.Packing, out, array, &send)
-		}
-		status, err = Sendrecv(ctx, c, out, dest, sendTag, in, source, recvTag)
-	} else {
-		out := bufferOf(array, elem.Of[T]())
-		out.Count, out.Layout = send.count, &scratch.layout
-		out.Layout.SetStrided(out.Unit, send.offset, send.axes[:send.dims])
-		status, err = sendrecvSlow(ctx, c, out, dest, sendTag, in, source, recvTag)
+	to, from := core.To(call, dest, sendTag), core.From(call, source, recvTag)
+	switch {
+	case !c.accepts(ctx, to, kind):
+		return Status{}, refuse[T](ctx, c, to)
+	case !c.accepts(ctx, from, kind):
+		return Status{}, refuse[T](ctx, c, from)
 	}
-	if err != nil || source == ProcNull {
-		return status, err
-	}
-	if status.Count != recv.count {
-		what := fmt.Sprintf("got %d elements, but a block of shape %v has %d", status.Count, recv.shape(), recv.count)
-		return status, c.fail(core.From(call, status.Source, status.Tag).String(), what, ErrType)
-	}
-	transfer(datatype.Unpacking, in, array, &recv)
-	return status, nil
-}
-
-// A longer block is packed as it leaves, in pieces that stay in the cache.
-const longestPackedWhole = 256 << 10
-
-// A blockScratch holds words, which are aligned for any element.
-type blockScratch struct {
-	out, in []uint64
-	layout  datatype.Layout
-}
-
-var blockScratches = sync.Pool{New: func() any { return new(blockScratch) }}
-
-// carve returns n elements in the memory of words, which it grows if need be.
-func carve[T any](words *[]uint64, n int) []T {
-	size := elem.Size[T]()
-	if size == 0 {
-		return make([]T, n)
-	}
-	if need := (n*size + 7) / 8; len(*words) < need {
-		*words = make([]uint64, need)
-	}
-	return elem.Slice[T](elem.Bytes(*words))[:n]
+	var out, in core.Block
+	send.locate(&out, elem.Bytes(array), kind, elem.Size[T]())
+	recv.locate(&in, elem.Bytes(array), kind, elem.Size[T]())
+	got, err := c.core().SendrecvBlock(ctx, to, &out, from, &in)
+	return statusOf(got), err
 }
 
 // Bytes returns the memory of s, not a copy: write it to a file to save s, or read into it to restore s.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
@@ -188,6 +189,22 @@ func TestSendrecvBlockLeavesTheArrayAloneOnAnError(t *testing.T) {
 		require.ErrorIs(t, err, mpi.ErrType)
 		_, err = mpi.SendrecvBlock(ctx, nil, array, row, 0, 0, row, 0, 0)
 		require.ErrorIs(t, err, mpi.ErrArgument)
+		return nil
+	})
+}
+
+func TestSendrecvBlockAllocatesNothing(t *testing.T) {
+	if race.Enabled {
+		t.Skip("pools drop things at random under the race detector")
+	}
+	mpitest.Run(t, 1, func(ctx context.Context, world *mpi.Comm) (err error) {
+		for _, rows := range []int{4, 1000, 100_000} {
+			array, matrix := offsets(2*rows), mpi.Array(rows, 2)
+			assert.Zero(t, testing.AllocsPerRun(20, func() {
+				_, err = mpi.SendrecvBlock(ctx, world, array, matrix.Face(1, 0), 0, 0, matrix.Face(1, 1), 0, 0)
+			}), "%d rows", rows)
+			require.NoError(t, err)
+		}
 		return nil
 	})
 }

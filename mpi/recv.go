@@ -93,7 +93,7 @@ func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, 
 	out, in, kind := c.core().Connected(dest), c.core().Connected(source), elem.Recent[T]()
 	_, overlap := elem.Offset(elem.Bytes(send), elem.Bytes(recv))
 	if out == nil || in == nil || !isTag(sendTag) || !isTag(recvTag) || !kind.Valid() || core.ActiveTracer() != nil || ctx == nil || overlap {
-		return sendrecvSlow(ctx, c, bufferOf(send, elem.Of[T]()), dest, sendTag, recv, source, recvTag)
+		return sendrecvSlow(ctx, c, send, dest, sendTag, recv, source, recvTag)
 	}
 	got, sendErr, recvErr := c.core().Channel().Sendrecv(ctx,
 		out, c.core().Envelope(sendTag, kind, len(send)), elem.Bytes(send),
@@ -104,12 +104,12 @@ func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, 
 	return statusOf(got), err
 }
 
-func sendrecvSlow[T any](ctx context.Context, c *Comm, out core.Buffer, dest, sendTag int, recv []T, source, recvTag int) (Status, error) {
+func sendrecvSlow[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, recv []T, source, recvTag int) (Status, error) {
 	to, from := core.To("Sendrecv", dest, sendTag), core.From("Sendrecv", source, recvTag)
 	if dest == ProcNull {
 		from.Call = "Recv" // which is all that is left of it
 	}
-	in := bufferOf(recv, elem.Of[T]())
+	out, in := bufferOf(send, elem.Of[T]()), bufferOf(recv, elem.Of[T]())
 	switch _, overlap := elem.Offset(out.Bytes, in.Bytes); {
 	case !c.accepts(ctx, to, out.Type):
 		return Status{}, refuse[T](ctx, c, to)

@@ -100,6 +100,12 @@ func (c *Comm) Explain(call string, peer int, err error) error {
 		e.Class, e.Message = Truncated, &BadMessage{Got: failure.Got, Asked: failure.Asked, Size: failure.Size, Capacity: failure.Capacity}
 	case ok && errors.Is(err, engine.ErrType):
 		e.Class, e.Message = WrongType, &BadMessage{Got: failure.Got, Asked: failure.Asked, SentType: c.askSenderForTypeName(failure.Got)}
+	case ok && errors.Is(err, engine.ErrShort):
+		got := failure.Got.Count
+		if failure.Asked.Type == engine.AnyType {
+			got = failure.Size
+		}
+		e.Class, e.Cause = WrongType, fmt.Sprintf("rank %d sent %d elements, but the block has %d", failure.Got.Source, got, failure.Asked.Count)
 	case errors.Is(err, engine.ErrRevoked), errors.Is(err, engine.ErrRefused) && c.revoked.Load():
 		e.Class, e.Cause = Revoked, describeRevocation(c.team.Fault())
 	case errors.Is(err, engine.ErrClosed):

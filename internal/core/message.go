@@ -3,7 +3,6 @@ package core
 import (
 	"fmt"
 
-	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine"
 )
@@ -13,8 +12,6 @@ type Buffer struct {
 	Bytes       []byte
 	Type        elem.Type
 	Count, Unit int
-	// Layout, unless it is nil, says where the elements lie in Bytes. Only Send and the send of Sendrecv take one.
-	Layout *datatype.Layout
 }
 
 // A Target is the other end of a point-to-point call, with the call's name for its errors.

@@ -70,13 +70,7 @@ func (c *Comm) Sendrecv(ctx context.Context, to *Target, send Buffer, from *Targ
 		defer endSend(span, &sendErr)
 		defer c.endReceive(span.Part(), recv.Unit, &status, &err)
 	}
-	if envelope := c.Envelope(to.Tag, send.Type, send.Count); send.Layout == nil {
-		status, sendErr, recvErr = c.channel.Sendrecv(ctx, out, envelope, send.Bytes, in, from.wanted(recv), recv.Bytes)
-	} else {
-		sendErr = c.channel.SendFrom(ctx, out, envelope, send.Layout.Over(send.Bytes), func() {
-			status, recvErr = c.channel.Recv(ctx, in, from.wanted(recv), recv.Bytes)
-		})
-	}
+	status, sendErr, recvErr = c.channel.Sendrecv(ctx, out, c.Envelope(to.Tag, send.Type, send.Count), send.Bytes, in, from.wanted(recv), recv.Bytes)
 	if sendErr != nil || recvErr != nil {
 		return status, errors.Join(c.ExplainAt(to, sendErr), c.ExplainAt(from, recvErr))
 	}

@@ -28,9 +28,6 @@ func (c *Comm) send(ctx context.Context, to *Target, b Buffer,
 	if t := c.Tracer(); t != nil {
 		defer endSend(t.sending(c, to.Rank, to.Tag, b.Count*b.Unit), &err)
 	}
-	if b.Layout != nil {
-		return c.ExplainAt(to, c.channel.SendFrom(ctx, ep, c.Envelope(to.Tag, b.Type, b.Count), b.Layout.Over(b.Bytes), nil))
-	}
 	return c.ExplainAt(to, send(c.channel, ctx, ep, c.Envelope(to.Tag, b.Type, b.Count), b.Bytes))
 }
 

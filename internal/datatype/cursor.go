@@ -16,7 +16,7 @@ func (l *Layout) Over(memory []byte) Cursor {
 	if l.depth == 0 {
 		return Contiguous(memory[l.first : l.first+l.size])
 	}
-	_ = memory[l.last] // the only bounds check that copySteps has
+	_ = &memory[l.last] // the only bounds check that copySteps has
 	return Cursor{memory: memory[l.first:], layout: l, end: l.size}
 }
 

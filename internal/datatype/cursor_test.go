@@ -100,6 +100,24 @@ func TestJustTheContiguousLayoutsAreBareSlices(t *testing.T) {
 	}
 }
 
+func TestARegionsRunsAreItsBytesAndItsCursorMayOutliveIt(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	var own datatype.Layout
+	for range 500 {
+		layout, size, offsets := randomLayout(random)
+		region := datatype.Region{Memory: randomBytes(random, size), Layout: *layout}
+		want := make([]byte, len(offsets))
+		for i, offset := range offsets {
+			want[i] = region.Memory[offset]
+		}
+		require.Equal(t, string(want), string(slices.Concat(region.Runs()...)))
+		cursor, got := region.CursorWith(&own), make([]byte, len(want))
+		region.Layout = datatype.Layout{}
+		cursor.Pack(got)
+		require.Equal(t, want, got)
+	}
+}
+
 func TestACopyOfACursorMovesByItself(t *testing.T) {
 	whole := datatype.Contiguous([]byte("abcdef"))
 	part := whole

@@ -28,10 +28,7 @@ const (
 // reserveCopyUnlocking returns what it has reserved for a blocking send.
 func (op *operation) reserveCopyUnlocking(ctx context.Context, mode sendMode) (reserved int, err error) {
 	w, ch, ep := op.worker, op.channel, op.endpoint
-	length := len(op.buffer)
-	if mode.toPack != nil {
-		length = mode.toPack.Len()
-	}
+	length := op.length()
 	size := flow.Cost(length)
 	switch {
 	case ctx.Done() == nil || ch.err != nil || ep.err != nil:
@@ -120,7 +117,7 @@ func (out *outbound) abandon(cause error) {
 	}
 	if out.queued.Begun() {
 		// The transport's framing needs the rest of this segment.
-		out.limit(len(out.segment()))
+		out.limit(out.restOfSegment())
 		out.detach(cause)
 	} else {
 		out.end(cause)

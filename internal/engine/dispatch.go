@@ -23,6 +23,10 @@ type arrival struct {
 	offset, size int
 	// control collects one of the protocol's own messages instead.
 	control *wire.Packet
+	// bounce takes the pieces of a message that unpacks. While bouncing, it holds those from bouncedFrom on.
+	bounce      []byte
+	bouncedFrom int
+	bouncing    bool
 }
 
 // Deliver takes a whole packet. An eager message that finds its receive goes no further than this.
@@ -64,7 +68,9 @@ func (r *receiver) deliverSlow(id uct.MessageID, h uct.Header, payload []byte) {
 		err = r.onControl(wire.Packet{ID: id, Header: h, Payload: payload})
 	default:
 		if r.arriving, err = ep.onSegment(wire.DecodeSegment(h), len(payload)); err == nil {
-			copy(r.Buffer(0), payload)
+			if !r.Unpack(0, payload) {
+				copy(r.Buffer(0), payload)
+			}
 			r.Complete()
 		}
 	}
@@ -98,6 +104,8 @@ func (r *receiver) Buffer(offset int) []byte {
 	switch a := &r.arriving; {
 	case a.control != nil:
 		return a.control.Payload[offset:]
+	case a.message.unpacks():
+		return r.bounce(offset)
 	case a.message == nil || a.offset+offset >= len(a.message.target):
 		return nil
 	default:
@@ -109,6 +117,10 @@ func (r *receiver) Buffer(offset int) []byte {
 func (r *receiver) Complete() {
 	a := r.arriving
 	r.arriving = arrival{}
+	if a.bounce != nil {
+		a.unpackBounced(a.size)
+		r.endpoint.worker.RecycleLocked(a.bounce)
+	}
 	switch {
 	case a.control != nil:
 		r.deliverSlow(a.control.ID, a.control.Header, a.control.Payload)

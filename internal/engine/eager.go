@@ -27,7 +27,7 @@ func (ch *Channel) sendAtOnce(to *Endpoint, id uct.MessageID, envelope Envelope,
 
 func (out *outbound) transmitEager(l *lane.Lane) error {
 	begun := out.queued.Begun()
-	err := l.Write(&out.queued, wire.Packet{ID: out.id, Header: out.message.Encode(), Payload: out.pack()})
+	err := out.write(l, out.id, out.message.Encode())
 	if !begun && (err == nil || out.queued.Begun()) {
 		out.endpoint.credit.Spend(out.cost)
 	}
@@ -48,7 +48,13 @@ func (ep *Endpoint) onEager(id uct.MessageID, header wire.Message, payload []byt
 }
 
 // keepEager copies a whole message that no receive can copy at once, and gives it to the one that it has matched, if any.
+// A receive into a block needs no copy.
 func (ep *Endpoint) keepEager(ch *Channel, id uct.MessageID, header wire.Message, payload []byte, op *operation) {
+	if op != nil && op.kind == ofBlock && op.isFilledBy(header.Envelope(), len(payload)) {
+		op.unpackWhole(payload)
+		op.finish()
+		return
+	}
 	m := ep.newInbound(ch, id, header, len(payload), whole)
 	m.keep()
 	copy(m.own, payload)

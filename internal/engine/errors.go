@@ -17,6 +17,7 @@ var (
 	ErrRevoked     = errors.New("the channel was revoked")
 	ErrTruncated   = errors.New("the message is longer than the buffer")
 	ErrType        = errors.New("the message has another type")
+	ErrShort       = errors.New("the message is shorter than the block")
 	// ErrDrained reports a receive from a peer that has begun to drain, and has sent its last.
 	ErrDrained = errors.New("the peer will send no more")
 )

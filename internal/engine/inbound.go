@@ -32,7 +32,7 @@ type inbound struct {
 	// own is the worker's copy of the payload, and charge what it counts against the budget.
 	own    []byte
 	charge int
-	// target is where bytes land: own, a user's buffer, or nothing.
+	// target is where bytes land: own, a user's buffer, or nothing. That is also so if they are unpacked: see isDropped.
 	target       []byte
 	missing      int
 	registration uct.Registration // while the device may write target
@@ -134,10 +134,14 @@ func (m *inbound) matchTo(op *operation) {
 // moveToReceive moves the payload to the receive, as soon as there is one.
 func (m *inbound) moveToReceive() {
 	op, wanted := m.receive, m.size
-	if op.state = moving; !op.fits(m.envelope, m.size) {
-		wanted = op.misfit(m.envelope, m.size)
+	if op.state = moving; op.kind == ofBlock {
+		wanted = m.aimAtBlock()
+	} else {
+		if !op.fits(m.envelope, m.size) {
+			wanted = op.misfit(m.envelope, m.size)
+		}
+		op.buffer = op.buffer[:wanted]
 	}
-	op.buffer = op.buffer[:wanted]
 	switch {
 	case m.stage == whole:
 		m.passOn()
@@ -167,7 +171,14 @@ func (m *inbound) passOn() {
 		if op.state == claimed { // its buffer is still being made
 			return
 		}
-		copy(op.buffer, m.own)
+		switch {
+		case op.kind != ofBlock:
+			copy(op.buffer, m.own)
+		case m.own != nil:
+			op.unpackWhole(m.own)
+		default:
+			op.takeBlock()
+		}
 		m.recycle()
 		op.finish()
 	case heldForHandler:

@@ -35,7 +35,7 @@ type operation struct {
 	posted    match.Receive[operation]
 	state     operationState
 	direction Direction
-	kind      receiveKind
+	kind      operationKind
 	isActive  bool // for a send
 	buffer    []byte
 
@@ -52,6 +52,7 @@ type operation struct {
 	endpoint *Endpoint // nil for a receive that names none
 	// message is what a receive has claimed.
 	message *inbound
+	block   *blockState // in use while kind is ofBlock
 	// watcher hears of the request's end, if it is set. Then done is too.
 	watcher func(Status, error)
 	spare   *operation // the next in the pool
@@ -74,12 +75,13 @@ const (
 	done
 )
 
-type receiveKind uint8
+type operationKind uint8
 
 const (
-	copying  receiveKind = iota
-	claiming             // has no buffer until it has matched
+	copying  operationKind = iota
+	claiming               // has no buffer until it has matched
 	probing
+	ofBlock // has a block in place of its buffer
 )
 
 // operation returns a clean one from the pool.
@@ -150,11 +152,13 @@ func (op *operation) completeClaim(claim *race.Claim) {
 }
 
 func (op *operation) failure(cause error) *OpError {
-	return &OpError{Direction: op.direction, Endpoint: op.endpoint, Asked: op.asked, Capacity: len(op.buffer), Err: cause}
+	return &OpError{Direction: op.direction, Endpoint: op.endpoint, Asked: op.asked, Capacity: op.length(), Err: cause}
 }
 
 func (op *operation) fail(cause error) {
-	op.err = op.failure(cause)
+	if op.err = op.failure(cause); op.kind == ofBlock {
+		op.takeBlock()
+	}
 	op.finish()
 }
 

@@ -20,7 +20,8 @@ type outbound struct {
 	message  wire.Message
 	serial   uint64
 	// What has yet to leave is payload, which begins at offset in the message, and then toPack.
-	// A contiguous buffer is all payload. Any other goes through packed, a piece at a time.
+	// A contiguous buffer is all payload. Any other is packed into the transport if that offers it,
+	// and otherwise goes through packed, a piece at a time.
 	payload []byte
 	offset  int
 	toPack  datatype.Cursor
@@ -51,15 +52,41 @@ const (
 
 func (out *outbound) size() int { return len(out.payload) + out.toPack.Len() }
 
-// pack returns the payload, which it first refills if it is empty. An eager message fits in one piece.
-func (out *outbound) pack() []byte {
+// write gives the lane a packet with the next segment of the payload, or the rest of one. An eager message fits in one.
+func (out *outbound) write(l *lane.Lane, id uct.MessageID, header uct.Header) error {
+	it := &out.queued
 	if len(out.payload) == 0 && out.toPack.Len() > 0 {
-		if out.packed == nil {
-			out.packed = out.endpoint.worker.BufferLocked(min(out.toPack.Len(), wire.MaxEager))
+		if size := it.Sent() + out.restOfSegment(); it.Begun() || l.Packs(size) {
+			err := l.WriteFrom(it, id, header, &out.toPack, size)
+			if err == nil {
+				out.offset += size
+			}
+			return err
 		}
-		out.payload = out.packed[:out.toPack.Pack(out.packed)]
+		out.pack()
 	}
-	return out.payload
+	segment := out.payload[:min(len(out.payload), segmentSize)]
+	err := l.Write(it, wire.Packet{ID: id, Header: header, Payload: segment})
+	if err == nil {
+		out.payload, out.offset = out.payload[len(segment):], out.offset+len(segment)
+	}
+	return err
+}
+
+// restOfSegment is how much of [outbound.size] belongs to the next packet, or to the one that has begun.
+func (out *outbound) restOfSegment() int {
+	if len(out.payload) > 0 {
+		return min(len(out.payload), segmentSize)
+	}
+	return min(out.toPack.Len(), segmentSize-out.queued.Sent())
+}
+
+// pack refills the payload, which is empty.
+func (out *outbound) pack() {
+	if out.packed == nil {
+		out.packed = out.endpoint.worker.BufferLocked(min(out.toPack.Len(), wire.MaxEager))
+	}
+	out.payload = out.packed[:out.toPack.Pack(out.packed)]
 }
 
 // limit keeps only the next bytes.

@@ -25,6 +25,8 @@ type pools struct {
 	copies map[*byte]*outbound
 	// heldBack is the request of every send that a transport holds back for a batch.
 	heldBack Request
+	// packedAhead holds a short block on its way to the transport.
+	packedAhead *[longestPackedAhead]byte
 }
 
 // Buffers come in four sizes to each power of two, so at most a fifth of one is waste.

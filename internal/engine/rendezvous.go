@@ -84,17 +84,10 @@ func (out *outbound) beginSegments() {
 	out.endpoint.lanes.Enqueue(wireup.Bulk, &out.queued)
 }
 
-func (out *outbound) segment() []byte {
-	payload := out.pack()
-	return payload[:min(len(payload), segmentSize)]
-}
-
 func (out *outbound) transmitSegment(l *lane.Lane) error {
-	segment := out.segment()
-	if err := l.Write(&out.queued, wire.Segment{Serial: out.serial, Offset: out.offset}.Encode(segment)); err != nil {
+	if err := out.write(l, wire.SegmentID, wire.Segment{Serial: out.serial, Offset: out.offset}.Encode(nil).Header); err != nil {
 		return err
 	}
-	out.payload, out.offset = out.payload[len(segment):], out.offset+len(segment)
 	if out.endpoint.worker.inspector.segments++; out.size() == 0 {
 		out.end(nil)
 	}

@@ -73,7 +73,7 @@ func (ep *Endpoint) endRead(serial uint64, read bool) {
 	if m != nil {
 		deregister(&m.registration)
 	}
-	finished := read || m == nil || m.target == nil
+	finished := read || m.isDropped()
 	if finished && m != nil {
 		m.landed(m.missing)
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 
-	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/engine/wireup"
@@ -38,25 +37,6 @@ func (ch *Channel) Ssend(ctx context.Context, to *Endpoint, envelope Envelope, p
 	defer ch.worker.driver.Unlock()
 	op := ch.newOperation(Sending, to, envelope, payload)
 	return op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, sendMode{id: wire.TaggedID, synchronous: true}))
-}
-
-// SendFrom is Send of a payload that need not be contiguous, and is packed as it leaves. Unless it is nil,
-// meanwhile is called without the lock once the send has started, as for the receive of an exchange.
-func (ch *Channel) SendFrom(ctx context.Context, to *Endpoint, envelope Envelope, payload datatype.Cursor, meanwhile func()) error {
-	if err := ctx.Err(); err != nil {
-		return neverSent(to, envelope, nil, err)
-	}
-	d := &ch.worker.driver
-	d.Lock()
-	defer d.Unlock()
-	op := ch.newOperation(Sending, to, envelope, nil)
-	out := op.startBlockingSendUnlocking(ctx, sendMode{id: wire.TaggedID, toPack: &payload})
-	if out != nil && meanwhile != nil {
-		d.Unlock()
-		meanwhile()
-		d.Lock()
-	}
-	return op.awaitSendUnlocking(ctx, out)
 }
 
 func neverSent(to *Endpoint, envelope Envelope, payload []byte, cause error) error {
@@ -118,22 +98,34 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 	if id == wire.ActiveID {
 		ch.noteActiveSend(to)
 	}
-	r := sentAtOnce
-	if l := ch.sendAtOnce(to, id, envelope, payload); l == nil {
-		op := ch.newOperation(Sending, to, envelope, payload)
-		r = w.newRequest(op, claim)
-		if op.startSend(sendMode{id: id}); !r.finished() || w.driver.HasBacklog() {
-			w.driver.ExpectWork()
-		}
+	var r *Request
+	if l := ch.sendAtOnce(to, id, envelope, payload); l != nil {
+		r = w.requestSentAtOnce(l, claim)
 	} else {
-		if l.HoldBack() {
-			r = &w.pools.heldBack
-		}
-		if race.Enabled {
-			r = r.withClaim(claim)
-		}
+		r = ch.newOperation(Sending, to, envelope, payload).startIsend(id, claim)
 	}
 	w.driver.Unlock()
+	return r
+}
+
+// requestSentAtOnce returns the request of an Isend that the lane has taken.
+func (w *Worker) requestSentAtOnce(l *lane.Lane, claim race.Claim) *Request {
+	r := sentAtOnce
+	if l.HoldBack() {
+		r = &w.pools.heldBack
+	}
+	if race.Enabled {
+		r = r.withClaim(claim)
+	}
+	return r
+}
+
+func (op *operation) startIsend(id uct.MessageID, claim race.Claim) *Request {
+	w := op.worker
+	r := w.newRequest(op, claim)
+	if op.startSend(sendMode{id: id}); !r.finished() || w.driver.HasBacklog() {
+		w.driver.ExpectWork()
+	}
 	return r
 }
 
@@ -141,8 +133,6 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 type sendMode struct {
 	id          uct.MessageID // tagged or active
 	synchronous bool
-	// toPack, unless it is nil, stands for the operation's buffer.
-	toPack *datatype.Cursor
 }
 
 // startBlockingSendUnlocking is startSend for one that ctx may cancel.
@@ -185,8 +175,8 @@ func (op *operation) startSend(mode sendMode) *outbound {
 	ep.lastSerial++
 	out.inOrder.Owner, out.endpoint, out.channel, out.send, out.serial = out, ep, ch, op, ep.lastSerial
 	out.message, out.payload, out.synchronous = op.asked.On(ch.context), op.buffer, mode.synchronous
-	if mode.toPack != nil {
-		out.toPack = *mode.toPack
+	if op.kind == ofBlock {
+		out.toPack = op.takeBlock()
 	}
 	out.id, out.cost = ch.meter(id, out.size())
 	mayLackCredit := out.cost > min(ep.credit.Available(), lane.MinEager) || !ep.sends.Empty()

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
 	"github.com/gorun-mpi/gorun/internal/engine/flow"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
@@ -243,45 +242,6 @@ func TestSendAndRecvAllocateNothing(t *testing.T) {
 			require.NoError(t, err)
 		}
 	})
-}
-
-// everyOther returns a cursor over half of the words of some memory, and what that packs into.
-func everyOther(words int) (memory []byte, cursor datatype.Cursor, packed []byte) {
-	var layout datatype.Layout
-	layout.SetStrided(8, 0, []datatype.Axis{{Count: words, Stride: 2}})
-	memory = slices.Clone(content(words, 16*words))
-	for pair := range slices.Chunk(memory, 16) {
-		packed = append(packed, pair[:8]...)
-	}
-	return memory, layout.Over(memory), packed
-}
-
-func TestPayloadThatIsNotContiguousArrivesPacked(t *testing.T) {
-	onEverySetup(t, func(t *testing.T, a, b *side) {
-		for _, words := range []int{2, 3000, long / 4} {
-			_, cursor, packed := everyOther(words)
-			for _, capacity := range []int{len(packed), len(packed) - 3} {
-				got := make([]byte, capacity)
-				var received *Request
-				require.NoError(t, a.ch.SendFrom(a.ctx, a.peer, tag(1), cursor, func() { received = b.ch.Irecv(b.peer, tag(1), got) }))
-				require.Equal(t, capacity < len(packed), errors.Is(b.result(received), ErrTruncated))
-				require.True(t, bytes.Equal(packed[:capacity], got), "%d words", words)
-			}
-		}
-	})
-}
-
-func TestCancelledSendFromACursorLetsGoOfItsMemory(t *testing.T) {
-	a, b := join(t, enginetest.Nearest())
-	memory, cursor, packed := everyOther(long / 4)
-	ctx, cancel := context.WithCancel(a.ctx)
-	require.ErrorIs(t, a.ch.SendFrom(ctx, a.peer, tag(1), cursor, func() {
-		_, err := b.ch.Probe(b.ctx, b.peer, tag(1))
-		require.NoError(t, err)
-		cancel()
-	}), context.Canceled)
-	clear(memory)
-	b.expect(1, packed)
 }
 
 // A recordingLink takes every packet, and keeps it without its payload.

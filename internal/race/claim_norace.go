@@ -11,6 +11,9 @@ func (*Claim) Read(buffer []byte) []byte { return buffer }
 // Write claims a buffer that the operation writes, and returns the one for it to use.
 func (*Claim) Write(buffer []byte) []byte { return buffer }
 
+// WriteRuns is Write for the parts of a block, and returns one buffer for them all, or nil if there is no detector.
+func (*Claim) WriteRuns([][]byte) []byte { return nil }
+
 // Watch is Write for memory that the operation sets with [Store].
 func (*Claim) Watch([]byte) {}
 

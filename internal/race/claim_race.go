@@ -53,6 +53,20 @@ func (c *Claim) Write(buffer []byte) []byte {
 	return own
 }
 
+// WriteRuns is Write for the parts of a block, and returns one buffer for them all. What lies between them stays the user's.
+func (c *Claim) WriteRuns(runs [][]byte) []byte {
+	s, size := c.open(), 0
+	for _, run := range runs {
+		size += len(run)
+	}
+	packed := make([]byte, size)
+	rest := packed
+	for _, run := range runs {
+		s.written, s.copies, rest = append(s.written, run), append(s.copies, rest[:len(run)]), rest[len(run):]
+	}
+	return packed
+}
+
 // Watch is Write for memory that the operation sets with [Store].
 func (c *Claim) Watch(memory []byte) {
 	s := c.open()

@@ -39,7 +39,8 @@ type Lane struct {
 	current                      *Item // partly written
 	batches, pushing, backlogged bool
 	// burst is the driver's turn in which an Isend last left at once, plus 1.
-	burst uint64
+	burst   uint64
+	maxPack int
 }
 
 // MinEager is the eager limit of the fastest lanes. An eager message saves a round trip, and
@@ -50,7 +51,7 @@ func (s *Set) newLane(index int) *Lane {
 	a := s.local.open[index].Attributes()
 	inFlight := int(a.Latency.Seconds() * a.Bandwidth)
 	l := &Lane{
-		set: s, Index: index, Transport: s.local.Address.Entries[index].Transport, batches: a.Batches,
+		set: s, Index: index, Transport: s.local.Address.Entries[index].Transport, batches: a.Batches, maxPack: a.MaxPack,
 		MaxCopy: min(a.MaxCopy, MinEager), MaxEager: min(max(MinEager, 16*inFlight), wire.MaxEager),
 	}
 	s.lanes[index] = l

@@ -31,6 +31,9 @@ func (it *Item) Init(sender Sender) { *it = Item{node: list.Node[Item]{Owner: it
 // Begun reports that a packet is partly written, and so must be finished.
 func (it *Item) Begun() bool { return it.sent > 0 }
 
+// Sent is how much of that packet's payload the transport has taken.
+func (it *Item) Sent() int { return it.sent }
+
 // Dequeue takes the item off its lane, if it is on one.
 func (it *Item) Dequeue() {
 	if l := it.lane; l != nil {
@@ -122,6 +125,22 @@ func (l *Lane) Write(it *Item, p wire.Packet) error {
 		return l.Link.Send(p.ID, p.Header, p.Payload)
 	}
 	sent, err := l.Link.Stream(p.ID, p.Header, p.Payload, it.sent)
+	return l.wrote(it, sent, err)
+}
+
+// Packs reports whether [Lane.WriteFrom] takes a payload of this size.
+func (l *Lane) Packs(size int) bool {
+	_, packs := l.Link.(uct.Packer)
+	return packs && size <= l.maxPack
+}
+
+// WriteFrom is Write of a payload of size bytes, which the transport packs. It moves the cursor past what is taken.
+func (l *Lane) WriteFrom(it *Item, id uct.MessageID, header uct.Header, cursor uct.Cursor, size int) error {
+	sent, err := l.Link.(uct.Packer).StreamFrom(id, header, cursor, size, it.sent)
+	return l.wrote(it, sent, err)
+}
+
+func (l *Lane) wrote(it *Item, sent int, err error) error {
 	it.sent, l.current = 0, nil
 	if err != nil && sent > 0 {
 		it.sent, l.current = sent, it

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"sync"
+
+	"github.com/gorun-mpi/gorun/internal/engine/wire"
+)
+
+// A receive into a block unpacks its message from wherever that lies: in the transport's memory, in the worker's copy,
+// or in a bounce buffer, for a transport that must be given somewhere to write. If the block is contiguous, or
+// may not be written yet, the receive instead becomes an ordinary one, into the block's bytes or a staging buffer.
+
+// stagings holds *[]byte. They may be of any length, so they are not the worker's, whose pool is bounded.
+var stagings = sync.Pool{New: func() any { return new([]byte) }}
+
+func (b *blockState) stage(size int) []byte {
+	if b.staged = stagings.Get().(*[]byte); cap(*b.staged) < size {
+		*b.staged = make([]byte, size)
+	}
+	*b.staged = (*b.staged)[:size]
+	return *b.staged
+}
+
+// isFilledBy is [operation.fits] for a block. Otherwise refuseForBlock must follow.
+func (op *operation) isFilledBy(got Envelope, size int) bool {
+	op.status = Status{got.Source, got.Tag, got.Count}
+	if op.asked.Type == AnyType {
+		op.status.Count = size
+	} else if op.asked.Type != got.Type || op.asked.Count != got.Count {
+		return false
+	}
+	return size == op.block.cursor.Len()
+}
+
+// refuseForBlock fails a receive, which wants none of the message.
+func (op *operation) refuseForBlock(got Envelope, size int) {
+	failure := op.failure(ErrShort)
+	failure.Got, failure.Size = got, size
+	switch {
+	case !op.accepts(got):
+		failure.Err, op.status.Count = ErrType, 0
+	case size > failure.Capacity || op.asked.Type != AnyType && got.Count > op.asked.Count:
+		failure.Err, op.status.Count = ErrTruncated, op.asked.Count
+	}
+	op.err = failure
+	op.takeBlock()
+}
+
+// aimAtBlock decides where a matched message goes, and returns how many of its bytes are wanted.
+func (m *inbound) aimAtBlock() int {
+	op := m.receive
+	switch bytes, contiguous := op.block.cursor.Bytes(); {
+	case !op.isFilledBy(m.envelope, m.size):
+		op.refuseForBlock(m.envelope, m.size)
+		return 0
+	case m.own != nil: // it is unpacked from there, once it is whole
+	case op.block.allOrNothing:
+		op.buffer = op.block.stage(m.size)
+		op.takeBlock()
+	case contiguous:
+		op.buffer = bytes
+		op.takeBlock()
+	}
+	return m.size
+}
+
+// unpackWhole takes a payload that fills the block.
+func (op *operation) unpackWhole(payload []byte) {
+	b, cursor := op.block, op.takeBlock()
+	if b.send != nil && (b.send.state != done || b.send.err != nil) {
+		copy(b.stage(len(payload)), payload)
+		return
+	}
+	op.buffer, _ = cursor.Bytes() // for its claim
+	cursor.Unpack(payload)
+}
+
+// unpacks reports that the message goes into a block piece by piece. It then has no target.
+func (m *inbound) unpacks() bool {
+	return m != nil && m.receive != nil && m.receive.kind == ofBlock && m.own == nil
+}
+
+// isDropped reports that the payload goes nowhere.
+func (m *inbound) isDropped() bool { return m == nil || m.target == nil && !m.unpacks() }
+
+// Unpack implements [uct.Unpacker].
+func (r *receiver) Unpack(offset int, piece []byte) bool {
+	a := &r.arriving
+	if !a.message.unpacks() {
+		return false
+	}
+	a.unpackBounced(offset)
+	a.unpack(offset, piece)
+	return true
+}
+
+func (a *arrival) unpack(offset int, piece []byte) {
+	cursor := a.message.receive.block.cursor
+	cursor.Advance(a.offset + offset)
+	cursor.Unpack(piece)
+}
+
+// bounce is [receiver.Buffer] for a message that unpacks.
+func (r *receiver) bounce(offset int) []byte {
+	a := &r.arriving
+	if a.unpackBounced(offset); a.bounce == nil {
+		a.bounce = r.endpoint.worker.BufferLocked(min(a.size, wire.MaxEager))
+	}
+	a.bouncing, a.bouncedFrom = true, offset
+	return a.bounce
+}
+
+// unpackBounced unpacks what the transport has put in the bounce buffer, which is all before offset.
+func (a *arrival) unpackBounced(offset int) {
+	if a.bouncing && a.message.unpacks() {
+		a.unpack(a.bouncedFrom, a.bounce[:offset-a.bouncedFrom])
+	}
+	a.bouncing = false
+}
