@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/engine/match"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/race"
 )
 
@@ -26,7 +27,8 @@ type Channel struct {
 	lateMatches uint64
 	wildcards   wildcardFaults
 	active      activeState
-	claims      race.Scope // of its requests
+	claims      race.Scope     // of its requests
+	task        *progress.Task // what completes its external requests, or nil
 }
 
 // ChannelConfig sets up a channel. All workers should give one context the same class.

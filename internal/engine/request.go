@@ -119,16 +119,26 @@ func (r *Request) waitSlow(ctx context.Context) error {
 	case r.finished():
 		return nil
 	case r.op.direction == external:
-		// Its own goroutine drives the worker, and a second spinner would only be in the way.
-		for wait := (progress.Wait{Subject: r.op, Since: progress.Now()}); !r.finished(); {
-			if err := w.driver.ParkUnlocking(ctx, &r.op.waiters, wait); err != nil && !r.finished() {
-				return err
-			}
+		if w.driver.AttendUnlocking(ctx, r.op.channel.task, r.finished); r.finished() {
+			return nil
 		}
-		return nil
+		return r.parkUnlocking(ctx)
 	default:
 		return w.driver.WaitUnlocking(ctx, &r.op.waiters, r.finished, r.op)
 	}
+}
+
+// parkUnlocking waits for work that has a goroutine. That drives the worker, and a second spinner would only be in the way.
+func (r *Request) parkUnlocking(ctx context.Context) error {
+	d, task := &r.op.worker.driver, r.op.channel.task
+	d.ExpectTask(task)
+	defer d.EndExpectingTask(task)
+	for wait := (progress.Wait{Subject: r.op, Since: progress.Now()}); !r.finished(); {
+		if err := d.ParkUnlocking(ctx, &r.op.waiters, wait); err != nil && !r.finished() {
+			return err
+		}
+	}
+	return nil
 }
 
 // Test is Wait that does not block.
@@ -145,11 +155,20 @@ func (r *Request) poll() bool {
 	w := r.op.worker
 	w.driver.Lock()
 	defer w.driver.Unlock()
-	if w.driver.PollUnlocking(); r.finished() {
+	if !r.resumeUnlocking() {
+		w.driver.PollUnlocking()
+		r.resumeUnlocking()
+	}
+	if r.finished() {
 		return true
 	}
 	w.inspector.notePoll(r.op)
 	return false
+}
+
+// resumeUnlocking reports whether the request waits for a task, and some task could go on.
+func (r *Request) resumeUnlocking() bool {
+	return r.op.direction == external && !r.finished() && r.op.channel.task.Suspended() && r.op.worker.driver.ResumeUnlocking()
 }
 
 var alreadyDone = func() chan struct{} {
@@ -180,6 +199,9 @@ func (r *Request) Done() <-chan struct{} {
 	}
 	if r.op.done == nil {
 		r.op.done = make(chan struct{})
+	}
+	if r.op.direction == external {
+		w.driver.Detach(r.op.channel.task)
 	}
 	if w.inspector.selected[r.op] == nil {
 		w.inspector.noteSelected(r.op)
@@ -228,6 +250,11 @@ func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
 	w := pending.op.worker
 	w.driver.Lock()
 	defer w.driver.Unlock()
+	for i := range n {
+		if r := at(i); !r.finished() && r.op.direction == external {
+			w.driver.AttendUnlocking(ctx, r.op.channel.task, scan)
+		}
+	}
 	if scan() {
 		return found, nil
 	}

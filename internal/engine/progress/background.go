@@ -47,6 +47,7 @@ func (d *Driver) standAsideUnlocking(timer *time.Timer) {
 		}
 		d.Unlock()
 		waited := d.lockAtNextLook(timer, interval, longest)
+		d.detachOverdue()
 		if !d.spinning && !d.closed && (d.turns == d.seen || d.Progress() > 0) {
 			return
 		}
@@ -85,6 +86,7 @@ func (d *Driver) driveUnlocking() bool {
 	var lingerUntil time.Duration
 	for !d.closed && d.turns == turns {
 		d.woke = false
+		d.detachAll()
 		work := d.Progress()
 		now := Now()
 		switch {

@@ -8,7 +8,6 @@
 package progress
 
 import (
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -36,11 +35,14 @@ type Driver struct {
 	likeliest *polled
 	backlog   []Backlogged
 	deferred  []func()
+	tasks     list.List[Task] // those that are suspended
 
 	// spinning says that a caller polls now.
 	spinning bool
 	// turns counts callers' turns at that, which tells the background to keep out.
 	turns uint64
+	// vainPolls counts the latest polls in a row, by callers that do not block, that found nothing.
+	vainPolls int
 	// woke says that a goroutine was made ready, which a spinner would starve.
 	woke bool
 	// These belong to the spinner.
@@ -119,6 +121,7 @@ func (d *Driver) Closed() bool { return d.closed }
 // Close tells the background to end. No timer starts after it.
 func (d *Driver) Close() {
 	d.closed = true
+	d.detachAll()
 	d.HandOver()
 }
 
@@ -177,18 +180,35 @@ func (d *Driver) PushBacklog() (moved int) {
 // PollUnlocking is one turn of a caller that does not block. It reports whether it found anything to do.
 func (d *Driver) PollUnlocking() bool {
 	d.takeTurn()
-	worked := d.Progress() > 0
-	// Such a caller is likely to be in a loop, in the way of the goroutine or the peer that it waits for.
-	if d.woke || !worked && d.turns%pollsPerPause == 0 {
-		d.woke = false
-		d.Unlock()
-		runtime.Gosched()
-		cpu.Yield()
-		d.Lock()
+	var worked bool
+	if c := d.narrowTo(d.turns); c != nil {
+		worked = c.Progress() > 0
+	} else {
+		worked = d.Progress() > 0
+	}
+	if !d.tasks.Empty() {
+		d.detachNeglected()
+	}
+	if d.vainPolls++; worked {
+		d.vainPolls = 0
+	}
+	if d.woke || d.vainPolls == pollsPerPause || d.slice.Due() {
+		d.stepAsideUnlocking()
 	} else if !worked {
 		d.yieldUnlocking()
 	}
 	return worked
+}
+
+// stepAsideUnlocking is for a caller that polls in a loop, and may be in the way of the goroutine or the peer that it waits for.
+func (d *Driver) stepAsideUnlocking() {
+	vain := d.vainPolls == pollsPerPause
+	d.woke, d.vainPolls = false, 0
+	if d.letWokenRunUnlocking(); vain {
+		d.Unlock()
+		cpu.Yield()
+		d.Lock()
+	}
 }
 
 func (d *Driver) takeTurn() {

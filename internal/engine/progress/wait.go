@@ -91,6 +91,15 @@ const (
 	maxBusyPolls = 4096
 )
 
+// narrowTo returns the one transport that a poll may keep to, or nil. That notices its next message sooner, and
+// touches less memory. Now and then the others go first, or a steady flow of short waits would starve them.
+func (d *Driver) narrowTo(poll uint64) *polled {
+	if c := d.likeliest; c != nil && c.pollsCheaply && len(d.backlog)+len(d.deferred) == 0 && poll%narrowPolls != 0 {
+		return c
+	}
+	return nil
+}
+
 func (d *Driver) spinUnlocking(ctx context.Context, ready func() bool) (result spinResult) {
 	d.takeTurn()
 	d.spinning, d.woke = true, false
@@ -99,11 +108,8 @@ func (d *Driver) spinUnlocking(ctx context.Context, ready func() bool) (result s
 	}
 	var idle idleness
 	for busyPolls := 0; result == undecided; {
-		// Staying on one transport notices its next message sooner, and touches less memory. Now
-		// and then the others go first, or a steady flow of short waits would starve them.
-		c, work := d.likeliest, 0
-		narrow := c != nil && c.pollsCheaply && len(d.backlog)+len(d.deferred) == 0 && (d.turns+uint64(idle.polls))%narrowPolls != 0
-		keepsCore := d.keepsCore()
+		c, work := d.narrowTo(d.turns+uint64(idle.polls)), 0
+		narrow, keepsCore := c != nil, d.keepsCore()
 		if narrow {
 			work = c.Progress()
 			for polls := 1; work == 0 && keepsCore && polls < narrowPolls; polls++ {
@@ -130,6 +136,9 @@ func (d *Driver) spinUnlocking(ctx context.Context, ready func() bool) (result s
 			}
 		case !d.idleUnlocking(ctx, &idle):
 			result = exhausted
+		}
+		if result == undecided && !d.tasks.Empty() {
+			d.detachNeglected()
 		}
 		if result == undecided && d.Wanted() {
 			d.ShareUnlocking()

@@ -1,0 +1,174 @@
+package progress
+
+import (
+	"context"
+
+	"github.com/gorun-mpi/gorun/internal/list"
+)
+
+// Work is something that a layer above does in steps, between which it waits for peers.
+type Work interface {
+	// Ready reports whether the next step can be taken. It is called with the lock.
+	Ready() bool
+	// Resume takes the steps that need no waiting, without the lock. If any are left, it suspends the task again.
+	Resume()
+	// Finish takes all the steps, and may block. It has a goroutine to itself.
+	Finish()
+}
+
+// A Task is work that has no goroutine, since waking one costs as much as dozens of messages. Whoever waits for
+// it resumes it. If nobody does, or the wait turns slow, it is detached: a goroutine finishes it.
+type Task struct {
+	work      Work
+	suspended list.Node[Task]
+	urgency   Urgency
+	// Since it was suspended, it has been ready in so many polls, and the background has seen it.
+	neglect int
+	seen    bool
+	// parked counts the goroutines that sleep until it has got on.
+	parked int
+}
+
+// An Urgency says how soon a suspended task is detached, if nobody resumes it.
+type Urgency uint8
+
+// The urgencies.
+const (
+	// Relaxed work holds up no peer. It can wait for the background's second look.
+	Relaxed Urgency = iota
+	// Awaited work has more to send. It can wait for the next look, or for maxNeglect polls once it is ready.
+	Awaited
+	// Immediate work is detached at once.
+	Immediate
+)
+
+// maxNeglect outlasts a short exchange, after which its caller is likely to wait for the task.
+const maxNeglect = 64
+
+// Init comes before the first use.
+func (t *Task) Init(work Work) { t.work, t.suspended.Owner = work, t }
+
+// Suspended reports whether the driver has the task. A nil one is never suspended.
+func (t *Task) Suspended() bool { return t != nil && t.suspended.Listed() }
+
+// Suspend leaves a task to the driver. Its work is then not to be touched, unless [Driver.Reclaim] succeeds.
+func (d *Driver) Suspend(t *Task, urgency Urgency) {
+	t.urgency, t.neglect, t.seen = urgency, 0, false
+	d.tasks.Push(&t.suspended)
+	if urgency == Immediate || t.parked > 0 || d.closed {
+		d.Detach(t)
+		return
+	}
+	if d.WakeBackground(); urgency == Awaited {
+		d.ExpectWork()
+	}
+}
+
+// Reclaim takes a task back if it is suspended, and reports whether it was.
+func (d *Driver) Reclaim(t *Task) bool {
+	if !t.Suspended() {
+		return false
+	}
+	d.tasks.Remove(&t.suspended)
+	return true
+}
+
+// Detach gives a task a goroutine, if it is suspended.
+func (d *Driver) Detach(t *Task) {
+	if d.Reclaim(t) {
+		d.woke = true
+		go t.work.Finish()
+	}
+}
+
+func (d *Driver) detachIf(due func(*Task) bool) {
+	var few [4]*Task
+	for _, t := range d.tasks.AppendTo(few[:0]) {
+		if due(t) {
+			d.Detach(t)
+		}
+	}
+}
+
+func (d *Driver) detachAll() {
+	for !d.tasks.Empty() {
+		d.Detach(d.tasks.First())
+	}
+}
+
+// detachNeglected follows a poll by a caller that wants something else. That one does not resume
+// tasks itself: they run the user's code, which may take long, or wait for that very caller.
+func (d *Driver) detachNeglected() {
+	d.detachIf(func(t *Task) bool {
+		if t.urgency == Awaited && t.work.Ready() {
+			t.neglect++
+		}
+		return t.neglect > maxNeglect
+	})
+}
+
+// detachOverdue is part of the background's look.
+func (d *Driver) detachOverdue() {
+	d.detachIf(func(t *Task) bool {
+		due := t.seen || t.urgency == Awaited && !d.spinning
+		t.seen = true
+		return due
+	})
+}
+
+func (d *Driver) readyTask() *Task {
+	return d.tasks.FindLast(func(t *Task) bool { return t.work.Ready() })
+}
+
+// ResumeUnlocking resumes a task that is ready, and reports whether there was one.
+func (d *Driver) ResumeUnlocking() bool {
+	t := d.readyTask()
+	if t != nil {
+		d.resumeUnlocking(t)
+	}
+	return t != nil
+}
+
+func (d *Driver) resumeUnlocking(t *Task) {
+	d.Reclaim(t)
+	d.turns++
+	d.Unlock()
+	defer d.Lock()
+	t.work.Resume()
+}
+
+// AttendUnlocking polls, and resumes whatever tasks are ready, until done holds or t is suspended no more.
+func (d *Driver) AttendUnlocking(ctx context.Context, t *Task, done func() bool) {
+	var ready *Task
+	found := func() bool {
+		ready = d.readyTask()
+		return ready != nil || !t.Suspended() || done()
+	}
+	for t.Suspended() && !done() {
+		switch {
+		case !found() && (d.spinning || d.spinUnlocking(ctx, found) != satisfied):
+			d.Detach(t)
+		case ready != nil:
+			d.resumeUnlocking(ready)
+		}
+	}
+	if !d.standby.Empty() {
+		d.passRole()
+	}
+}
+
+// ExpectTask comes before a goroutine sleeps until a task has got on, and EndExpectingTask after.
+// Meanwhile the task is never left suspended. It may be nil.
+func (d *Driver) ExpectTask(t *Task) {
+	if t != nil {
+		t.parked++
+		d.Detach(t)
+	}
+}
+
+// EndExpectingTask undoes [Driver.ExpectTask].
+func (*Driver) EndExpectingTask(t *Task) {
+	if t != nil {
+		t.parked--
+	}
+}
