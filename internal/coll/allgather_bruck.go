@@ -3,10 +3,10 @@ package coll
 // allgatherBruck: log p rounds, in which what a rank has doubles.
 func allgatherBruck(t *Team, c *Call) {
 	packed := t.scratch(c.gatheredSize())
-	copy(packed, c.Send)
+	t.copy(packed, c.Send)
 	t.bruck(t.all, packed, func(rank int) int { return len(c.gathered(rank)) })
-	for steps := 0; steps < t.size && t.err == nil; steps++ {
-		packed = packed[copy(c.gathered(t.all.ahead(steps)), packed):]
+	for steps := 0; steps < t.size; steps++ {
+		packed = packed[t.copy(c.gathered(t.all.ahead(steps)), packed):]
 	}
 }
 

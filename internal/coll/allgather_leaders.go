@@ -6,7 +6,7 @@ func allgatherLeaders(t *Team, c *Call) {
 	if t.local.me != 0 {
 		t.send(t.local.At(0), c.Send)
 	} else {
-		rest := packed[copy(packed, c.Send):]
+		rest := packed[t.copy(packed, c.Send):]
 		for rank := range t.local.From(1) {
 			size := len(c.gathered(rank))
 			t.irecv(rank, rest[:size])
@@ -21,9 +21,9 @@ func allgatherLeaders(t *Team, c *Call) {
 		})
 	}
 	t.bcastWithin(t.local, packed)
-	for steps := 0; steps < len(t.hosts) && t.err == nil; steps++ {
+	for steps := 0; steps < len(t.hosts); steps++ {
 		for rank := range t.hosts[wrap(t.hostOf(t.rank)+steps, len(t.hosts))].From(0) {
-			packed = packed[copy(c.gathered(rank), packed):]
+			packed = packed[t.copy(c.gathered(rank), packed):]
 		}
 	}
 }

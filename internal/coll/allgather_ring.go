@@ -8,7 +8,7 @@ import (
 
 // allgatherRing: p-1 rounds of one block. The ring goes host by host, so each block enters each host once at most.
 func allgatherRing(t *Team, c *Call) {
-	move(c.gathered(t.rank), c.Send)
+	t.move(c.gathered(t.rank), c.Send)
 	ring := t.all
 	if t.clustered() {
 		ranks := make([]int, 0, t.size)

@@ -11,7 +11,7 @@ func allgatherShared(t *Team, c *Call) {
 		}
 	}
 	for s := range spans(longest, shared.SlotCapacity) {
-		t.segment.Copier.Copy(t.segment.Next(s.size()), s.of(c.Send))
+		t.put(t.segment.Next(s.size()), s.of(c.Send))
 		if !t.step() {
 			return
 		}
@@ -19,6 +19,6 @@ func allgatherShared(t *Team, c *Call) {
 			rank := t.all.ahead(steps)
 			t.fetch(s.of(c.gathered(rank)), rank, t.segment.Posted(rank, s.size()))
 		}
-		move(s.of(c.gathered(t.rank)), s.of(c.Send))
+		t.move(s.of(c.gathered(t.rank)), s.of(c.Send))
 	}
 }

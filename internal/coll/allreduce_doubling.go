@@ -25,7 +25,7 @@ func (t *Team) doubling(c *Call, width int) {
 				t.applyInOrder(result, operand, peer, spare)
 				operand = result
 			}
-			move(result, operand)
+			t.move(result, operand)
 		}
 		if width > 1 {
 			t.bcastWithin(t.local, result)

@@ -16,20 +16,20 @@ func allreducePair(t *Team, c *Call) {
 	block := wholeUnits(combineBlock, c.Unit)
 
 	for step := 0; ; step++ {
-		next := t.segment.Next(size)
+		next := t.segment.Next(shared.SlotCapacity) // only these come round in two steps
 		result, operands := theirs.window(step-2, size).of(c.Recv), theirs.window(step, size).of(c.Send)
 		for s := range spans(max(len(result), len(operands)), block) {
 			t.fetch(s.of(result), peer, s.of(next))
 			if step < 2 {
-				t.segment.Copier.Copy(s.of(next), s.of(operands))
+				t.put(s.of(next), s.of(operands))
 			} else {
-				copy(s.of(next), s.of(operands)) // its lines have just come
+				t.copy(s.of(next), s.of(operands)) // its lines have just come
 			}
 		}
 		if step > steps {
 			return
 		}
-		w, posted := mine.window(step-1, size), t.segment.Posted(peer, size)
+		w, posted := mine.window(step-1, size), t.segment.Posted(peer, shared.SlotCapacity)
 		for s := range spans(w.size(), block) {
 			t.applyInOrder(s.of(posted), s.of(w.of(c.Send)), peer, s.of(posted))
 			t.fetch(s.of(w.of(c.Recv)), peer, s.of(posted))

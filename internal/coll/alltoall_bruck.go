@@ -5,19 +5,19 @@ package coll
 func alltoallBruck(t *Team, c *Call) {
 	size := len(c.Send) / t.size
 	blocks, out, in := t.scratch(len(c.Send)), t.scratch(len(c.Send)/2), t.scratch(len(c.Send)/2)
-	copy(blocks[copy(blocks, c.Send[t.rank*size:]):], c.Send)
+	t.copy(blocks[t.copy(blocks, c.Send[t.rank*size:]):], c.Send)
 	for hop := 1; hop < t.size; hop *= 2 {
 		packed := 0
 		for i := hop; i < t.size; i = (i + 1) | hop {
-			packed += copy(out[packed:], blockOf(blocks, i, size))
+			packed += t.copy(out[packed:], blockOf(blocks, i, size))
 		}
 		t.exchange(t.all.ahead(hop), out[:packed], t.all.ahead(-hop), in[:packed])
 		packed = 0
 		for i := hop; i < t.size; i = (i + 1) | hop {
-			packed += copy(blockOf(blocks, i, size), in[packed:])
+			packed += t.copy(blockOf(blocks, i, size), in[packed:])
 		}
 	}
-	for i := 0; i < t.size && t.err == nil; i++ {
-		copy(blockOf(c.Recv, t.all.ahead(-i), size), blockOf(blocks, i, size))
+	for i := 0; i < t.size; i++ {
+		t.copy(blockOf(c.Recv, t.all.ahead(-i), size), blockOf(blocks, i, size))
 	}
 }

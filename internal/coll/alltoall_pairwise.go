@@ -11,13 +11,13 @@ func alltoallPairwise(t *Team, c *Call) {
 		peer := wrap(round-t.rank, t.size)
 		out, in := blockOf(c.Send, peer, size), blockOf(c.Recv, peer, size)
 		if peer == t.rank {
-			move(in, out)
+			t.move(in, out)
 			continue
 		}
 		for s := range spans(size, chunkSize) {
 			piece := s.of(out)
 			if c.inPlace() {
-				piece = spare[:copy(spare, piece)]
+				piece = spare[:t.copy(spare, piece)]
 			}
 			t.exchange(peer, piece, peer, s.of(in))
 		}

@@ -9,11 +9,11 @@ func alltoallShared(t *Team, c *Call) {
 		all := t.size * s.size()
 		next := t.segment.Next(all)
 		if s.size() == size && t.size > 2 {
-			t.segment.Copier.Copy(next, c.Send) // one long copy is worth the block that nobody reads
+			t.put(next, c.Send) // one long copy is worth the block that nobody reads
 		} else {
 			for steps := 1; steps < t.size; steps++ {
 				to := t.all.ahead(steps)
-				t.segment.Copier.Copy(blockOf(next, to, s.size()), s.of(blockOf(c.Send, to, size)))
+				t.put(blockOf(next, to, s.size()), s.of(blockOf(c.Send, to, size)))
 			}
 		}
 		if !t.step() {
@@ -24,5 +24,5 @@ func alltoallShared(t *Team, c *Call) {
 			t.fetch(s.of(blockOf(c.Recv, from, size)), from, blockOf(t.segment.Posted(from, all), t.rank, s.size()))
 		}
 	}
-	move(blockOf(c.Recv, t.rank, size), blockOf(c.Send, t.rank, size))
+	t.move(blockOf(c.Recv, t.rank, size), blockOf(c.Send, t.rank, size))
 }

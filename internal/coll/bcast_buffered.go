@@ -5,9 +5,11 @@ func bcastBuffered(t *Team, c *Call) {
 	if !t.segment.CanBuffer(len(c.Recv)) && !t.step() {
 		return
 	}
+	entry, buffered := t.segment.NextBroadcast(c.Root, len(c.Recv))
 	if t.rank == c.Root {
-		t.segment.Broadcast(c.Recv, t.hash)
-	} else if data, ok := t.segment.AwaitBroadcast(c.Root, len(c.Recv), t.hash); ok && t.err == nil {
-		t.fetch(c.Recv, c.Root, data)
+		t.put(buffered, c.Recv)
+		t.post(entry)
+	} else if t.collect(entry) {
+		t.fetch(c.Recv, c.Root, buffered)
 	}
 }

@@ -6,7 +6,7 @@ import "github.com/gorun-mpi/gorun/internal/coll/shared"
 func bcastShared(t *Team, c *Call) {
 	for s := range spans(len(c.Recv), shared.SlotCapacity) {
 		if t.rank == c.Root {
-			t.segment.Copier.Copy(t.segment.Next(s.size()), s.of(c.Recv))
+			t.put(t.segment.Next(s.size()), s.of(c.Recv))
 		}
 		if !t.step() {
 			return

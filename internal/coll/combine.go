@@ -1,6 +1,50 @@
 package coll
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/gorun-mpi/gorun/internal/elem"
+)
+
+// An algorithm touches data only through these primitives, and those of messages.go and segment.go, so that it can be recorded.
+
+// copy is the built-in one, unless the call has failed.
+func (t *Team) copy(dst, src []byte) int {
+	if t.recording != nil {
+		a := t.note(doCopy)
+		a.dst, a.a = dst, src
+	} else if t.err == nil {
+		copy(dst, src)
+	}
+	return min(len(dst), len(src))
+}
+
+// move is copy that costs nothing in place.
+func (t *Team) move(dst, src []byte) {
+	if !elem.Same(dst, src) {
+		t.copy(dst, src)
+	}
+}
+
+// apply runs the user's operation, unless the call has failed and the operands are undefined.
+func (t *Team) apply(dst, a, b []byte) {
+	switch {
+	case len(dst) == 0 || t.err != nil:
+	case t.recording != nil:
+		noted := t.note(doApply)
+		noted.dst, noted.a, noted.b = dst, a, b
+	default:
+		t.call.Op.Apply(dst, a[:len(dst)], b[:len(dst)], len(dst)/t.call.Unit)
+	}
+}
+
+// applyInOrder combines this rank's operand with a peer's, the lower rank's first.
+func (t *Team) applyInOrder(dst, mine []byte, peer int, theirs []byte) {
+	if peer < t.rank {
+		mine, theirs = theirs, mine
+	}
+	t.apply(dst, mine, theirs)
+}
 
 // combineBlock is how much is combined at once, so that partial results stay in the first-level cache.
 const combineBlock = 4 << 10
@@ -9,7 +53,7 @@ const combineBlock = 4 << 10
 func (t *Team) combine(dst []byte, operands [][]byte) {
 	switch t.size {
 	case 1:
-		copy(dst, operands[0])
+		t.move(dst, operands[0])
 	case 2:
 		t.apply(dst, operands[0], operands[1])
 	default:

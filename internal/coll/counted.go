@@ -17,7 +17,7 @@ func bcastCounted(t *Team, c *Call) {
 	if t.rank == c.Root {
 		part.Recv = u.Send[0].Bytes
 	} else {
-		part.Recv = t.fitBlock(c.Root, u, 0, int(binary.LittleEndian.Uint64(count)))
+		part.Recv = t.fitBlock(c.Root, u, 0, countOf(count, 0))
 	}
 	// The segment tells broadcasts apart by their hashes, so each part needs its own.
 	t.hash = Hash(t.hash, uint64(len(part.Recv))) | 1
@@ -32,11 +32,30 @@ func allgathervCounted(t *Team, c *Call) {
 	binary.LittleEndian.PutUint64(mine, uint64(u.Send[0].Count))
 	part := &Call{Signature: Signature{Kind: Allgather}, Send: mine, Recv: counts}
 	t.choose(part).run(t, part)
-	for rank := range t.size {
-		t.fitBlock(rank, u, rank, int(binary.LittleEndian.Uint64(counts[8*rank:])))
-	}
-	if t.err == nil {
+	if t.fitCounts(counts); t.err == nil {
 		part.Send, part.Recv, part.Uneven = u.Send[0].Bytes, nil, u
 		t.choose(part).run(t, part)
 	}
+}
+
+func countOf(counts []byte, rank int) int { return int(binary.LittleEndian.Uint64(counts[8*rank:])) }
+
+// fitCounts is fitBlock for every rank.
+func (t *Team) fitCounts(counts []byte) {
+	if t.recording != nil {
+		t.note(doFitCounts).a = counts
+		return
+	}
+	for rank := range t.size {
+		t.fitBlock(rank, t.call.Uneven, rank, countOf(counts, rank))
+	}
+}
+
+func (t *Team) countsFit(counts []byte) bool {
+	for rank, b := range t.call.Uneven.Recv {
+		if b.Count != countOf(counts, rank) {
+			return false
+		}
+	}
+	return true
 }

@@ -1,11 +1,12 @@
 // Package coll holds the collective algorithms, and knows nothing of element types.
 //
-// A [Team] is the ranks of one communicator. It runs their calls one at a time, in
-// the order in which they start: a blocking call on its caller's goroutine, and
-// non-blocking ones on a goroutine of the team's. So each algorithm is written once,
-// as straight-line code over send, recv and exchange (messages.go), or over the steps of
-// a segment that the ranks of one host all map (segment.go). Those remember their first
-// error and then do nothing, which keeps error handling out of the algorithms.
+// A [Team] is the ranks of one communicator, whose calls finish in the order in which they start. Each
+// algorithm is written once, as straight-line code over a few primitives: messages (messages.go), the steps
+// of a segment that the ranks of one host all map (segment.go), and local copies (combine.go). Those remember
+// their first error and then do nothing, which keeps error handling out of the algorithms.
+//
+// A blocking call runs its algorithm on its caller's goroutine. For any other, the primitives only record
+// what they are asked for (schedule.go), and whoever waits for the call carries that out (queue.go).
 //
 // Each algorithm has a file, with its cost on top, and selection.go says which runs when.
 // Every reduction combines its operands in the order of [tree.Reduction].

@@ -120,6 +120,7 @@ func (t *Team) raise(news *Fault, foundHere bool) {
 	}
 	if now {
 		t.channel.Revoke()
+		t.task.Detach()
 	}
 }
 

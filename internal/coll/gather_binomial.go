@@ -5,14 +5,14 @@ func gatherBinomial(t *Team, c *Call) {
 	size := len(c.Send)
 	me, below := t.subtree(c.Root)
 	blocks := t.scratch(below * size)
-	copy(blocks, c.Send)
+	t.copy(blocks, c.Send)
 	for step := 1; step < below; step *= 2 {
 		t.recv(t.all.ahead(step), blocks[step*size:min(2*step, below)*size])
 	}
 	if me != 0 {
 		t.send(t.all.ahead(-(me & -me)), blocks)
-	} else if t.err == nil {
-		copy(c.Recv, blocks[copy(c.Recv[c.Root*size:], blocks):])
+	} else {
+		t.copy(c.Recv, blocks[t.copy(c.Recv[c.Root*size:], blocks):])
 	}
 }
 

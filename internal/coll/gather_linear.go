@@ -10,7 +10,7 @@ func gatherLinear(t *Team, c *Call) {
 		from := t.all.ahead(steps)
 		t.irecv(from, blockOf(c.Recv, from, len(c.Send)))
 	}
-	move(blockOf(c.Recv, t.rank, len(c.Send)), c.Send)
+	t.move(blockOf(c.Recv, t.rank, len(c.Send)), c.Send)
 	t.waitAll()
 }
 
@@ -22,9 +22,10 @@ func gathervLinear(t *Team, c *Call) {
 		t.waitAll()
 		return
 	}
-	move(t.fitBlock(t.rank, u, t.rank, u.Send[0].Count), u.Send[0].Bytes)
+	t.move(t.fitBlock(t.rank, u, t.rank, u.Send[0].Count), u.Send[0].Bytes)
 	for steps := 1; steps < t.size; steps++ {
 		from := t.all.ahead(steps)
 		t.recvBlock(from, u, from)
 	}
+	t.waitAll()
 }

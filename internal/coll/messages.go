@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/gorun-mpi/gorun/internal/engine"
 )
 
-// Calls run one at a time, so the next message from a rank is always the one wanted,
-// and there are no tags. The envelope's type is the hash of the calls so far.
+// Within a call, the next message from a rank is always the one wanted. So the
+// envelope's tag is the call's number, and its type is the hash of the calls so far.
 
 func (t *Team) envelope(source, count int) engine.Envelope {
-	return engine.Envelope{Source: int32(source), Type: t.hash, Count: count}
+	return engine.Envelope{Source: int32(source), Tag: int32(t.number & math.MaxInt32), Type: t.hash, Count: count}
 }
 
 // peer returns the endpoint for a rank, or nil once the call has failed.
@@ -38,15 +39,22 @@ func (t *Team) noteTraffic(from, to, bytes int) {
 }
 
 func (t *Team) send(to int, b []byte) {
-	if ep := t.peer(to); ep != nil {
+	if t.recording != nil {
+		t.isend(to, b)
+		t.waitAll()
+	} else if ep := t.peer(to); ep != nil {
 		t.awaited = to
 		t.noteTraffic(t.rank, to, len(b))
 		t.check(to, t.channel.Send(t.ctx, ep, t.envelope(t.rank, len(b)), b))
 	}
 }
 
+// recv may also wait for earlier isends.
 func (t *Team) recv(from int, b []byte) {
-	if ep := t.peer(from); ep != nil {
+	if t.recording != nil {
+		t.irecv(from, b)
+		t.waitAll()
+	} else if ep := t.peer(from); ep != nil {
 		t.awaited = from
 		_, err := t.channel.Recv(t.ctx, ep, t.envelope(from, len(b)), b)
 		t.check(from, err)
@@ -62,34 +70,51 @@ func (t *Team) exchange(to int, out []byte, from int, in []byte) {
 
 type pendingRequest struct {
 	rank    int
+	block   int // the index of the block of a v form that it receives, or None
 	request *engine.Request
 }
 
 func (t *Team) isend(to int, b []byte) { t.isendBlock(to, Block{b, len(b)}) }
 
 func (t *Team) isendBlock(to int, b Block) {
-	if ep := t.peer(to); ep != nil {
+	if t.recording != nil {
+		a := t.note(doIsend)
+		a.rank, a.a, a.count = to, b.Bytes, b.Count
+	} else if ep := t.peer(to); ep != nil {
 		t.noteTraffic(t.rank, to, len(b.Bytes))
-		t.pending = append(t.pending, pendingRequest{to, t.channel.Isend(ep, t.envelope(t.rank, b.Count), b.Bytes)})
+		t.pending = append(t.pending, pendingRequest{to, None, t.channel.Isend(ep, t.envelope(t.rank, b.Count), b.Bytes)})
 	}
 }
 
-func (t *Team) irecv(from int, b []byte) {
-	if ep := t.peer(from); ep != nil {
-		t.pending = append(t.pending, pendingRequest{from, t.channel.Irecv(ep, t.envelope(from, len(b)), b)})
+func (t *Team) irecv(from int, b []byte) { t.irecvBlock(from, b, None) }
+
+func (t *Team) irecvBlock(from int, b []byte, block int) {
+	if t.recording != nil {
+		a := t.note(doIrecv)
+		a.rank, a.dst, a.count = from, b, block
+	} else if ep := t.peer(from); ep != nil {
+		count := len(b)
+		if block != None {
+			count = t.call.Uneven.Recv[block].Count
+		}
+		t.pending = append(t.pending, pendingRequest{from, block, t.channel.Irecv(ep, t.envelope(from, count), b)})
 	}
 }
 
 // waitAll waits for every isend and irecv.
 func (t *Team) waitAll() {
+	if s := t.recording; s != nil {
+		if n := len(s.actions); n > 0 && s.actions[n-1].verb != doWaitAll {
+			t.note(doWaitAll)
+		}
+		return
+	}
 	for _, p := range t.pending {
 		if t.err == nil {
-			t.awaited = p.rank
-			_, err := p.request.Wait(t.ctx)
-			t.check(p.rank, err)
+			t.await(p)
 		}
 		if t.err != nil {
-			// The channel is revoked by now, so the buffer comes back at once.
+			t.channel.Revoke() // so that the buffer comes back at once
 			_, _ = p.request.Wait(context.Background())
 		}
 	}
@@ -97,15 +122,26 @@ func (t *Team) waitAll() {
 	t.pending = t.pending[:0]
 }
 
-// recvBlock receives block index of a v form, whose length only its sender may know.
-func (t *Team) recvBlock(from int, u *Uneven, index int) {
-	ep := t.peer(from)
-	if ep == nil {
+func (t *Team) await(p pendingRequest) {
+	t.awaited = p.rank
+	status, err := p.request.Wait(t.ctx)
+	if p.block == None {
+		t.check(p.rank, err)
 		return
 	}
-	t.awaited = from
-	b := u.Recv[index]
-	if b.Count == None {
+	if failure, ok := errors.AsType[*engine.OpError](err); ok && errors.Is(err, engine.ErrTruncated) {
+		status.Count, err = failure.Got.Count, nil
+	}
+	t.check(p.rank, err)
+	t.fitBlock(p.rank, t.call.Uneven, p.block, status.Count)
+}
+
+// recvBlock receives block index of a v form, whose length only its sender may know. A waitAll must follow.
+func (t *Team) recvBlock(from int, u *Uneven, index int) {
+	if b := u.Recv[index]; b.Count != None {
+		t.irecvBlock(from, b.Bytes, index)
+	} else if ep := t.peer(from); ep != nil {
+		t.awaited = from
 		_, err := t.channel.RecvAlloc(t.ctx, ep, t.envelope(from, 0), func(got engine.Envelope, size int) []byte {
 			if got.Count < 0 || size != 0 && size != got.Count*t.call.Unit {
 				return nil
@@ -113,14 +149,7 @@ func (t *Team) recvBlock(from int, u *Uneven, index int) {
 			return u.Allocate(index, got.Count)
 		})
 		t.check(from, err)
-		return
 	}
-	status, err := t.channel.Recv(t.ctx, ep, t.envelope(from, b.Count), b.Bytes)
-	if failure, ok := errors.AsType[*engine.OpError](err); ok && errors.Is(err, engine.ErrTruncated) {
-		status.Count, err = failure.Got.Count, nil
-	}
-	t.check(from, err)
-	t.fitBlock(from, u, index, status.Count)
 }
 
 // fitBlock returns the memory for count elements from a rank. It fails the call if the user's block has another length.
@@ -142,19 +171,4 @@ func (t *Team) fitBlock(from int, u *Uneven, index, count int) []byte {
 		return nil
 	}
 	return b.Bytes
-}
-
-// apply runs the user's operation, unless the call has failed and the operands are undefined.
-func (t *Team) apply(dst, a, b []byte) {
-	if t.err == nil && len(dst) > 0 {
-		t.call.Op.Apply(dst, a[:len(dst)], b[:len(dst)], len(dst)/t.call.Unit)
-	}
-}
-
-// applyInOrder combines this rank's operand with a peer's, the lower rank's first.
-func (t *Team) applyInOrder(dst, mine []byte, peer int, theirs []byte) {
-	if peer < t.rank {
-		mine, theirs = theirs, mine
-	}
-	t.apply(dst, mine, theirs)
 }

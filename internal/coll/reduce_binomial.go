@@ -11,7 +11,7 @@ func reduceBinomial(t *Team, c *Call) {
 		}
 		if operand, active := t.foldPair(s.of(c.Send), into, spare[:s.size()], c.Root); active {
 			if operand, active = t.reduceSubtrees(operand, into, spare[:s.size()], c.Root, t.tree.Leaves); active {
-				move(into, operand)
+				t.move(into, operand)
 			}
 		}
 	}

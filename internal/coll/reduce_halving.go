@@ -38,7 +38,7 @@ func (t *Team) halving(send, work []byte, root int) {
 // halve gives half of its part to a peer, reduces the other half by recursion, and puts the halves together again.
 func (t *Team) halve(operand, work, spare []byte, root, bit int) {
 	if bit == t.tree.Leaves {
-		move(work, operand)
+		t.move(work, operand)
 		return
 	}
 	leaf, unit := t.tree.LeafOf(t.rank), t.call.Unit

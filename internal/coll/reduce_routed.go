@@ -39,7 +39,7 @@ func (t *Team) reduceByRoute(c *Call, root int) int {
 			t.send(r.Target, operand)
 		}
 		if t.rank == root && root == r.Top {
-			move(into, operand)
+			t.move(into, operand)
 		} else if t.rank == root {
 			t.recv(r.Top, into)
 		}

@@ -32,7 +32,7 @@ func reduceSliced(t *Team, c *Call) {
 		}
 		for owner, slice := range slices {
 			if owner != t.rank {
-				t.segment.Copier.Copy(cellOf(next, owner), slice.window(step, cell).of(c.Send))
+				t.put(cellOf(next, owner), slice.window(step, cell).of(c.Send))
 			}
 		}
 		if step == steps && c.Kind == ReduceScatter || !t.step() {

@@ -13,7 +13,7 @@ func reduceScatterByAllreduce(t *Team, c *Call) {
 		t.choose(part).run(t, part)
 		t.releaseScratch(mark)
 		if start, end := max(s.start, mine.start), min(s.end, mine.end); start < end {
-			copy(c.Recv[start-mine.start:], results[start-s.start:end-s.start])
+			t.copy(c.Recv[start-mine.start:], results[start-s.start:end-s.start])
 		}
 	}
 }

@@ -10,7 +10,7 @@ func scanDoubling(t *Team, c *Call) {
 		if c.Kind == Exscan {
 			inclusive = running[:s.size()]
 		}
-		move(inclusive, s.of(c.Send))
+		t.move(inclusive, s.of(c.Send))
 		for distance := 1; distance < t.size; distance *= 2 {
 			if t.rank+distance < t.size {
 				t.isend(t.rank+distance, inclusive)
@@ -22,7 +22,7 @@ func scanDoubling(t *Team, c *Call) {
 			t.waitAll()
 			t.apply(inclusive, lower, inclusive)
 			if c.Kind == Exscan && distance == 1 {
-				copy(result, lower)
+				t.copy(result, lower)
 			} else if c.Kind == Exscan {
 				t.apply(result, lower, result)
 			}

@@ -10,15 +10,13 @@ func scatterBinomial(t *Team, c *Call) {
 	if me != 0 {
 		t.recv(t.all.ahead(-(me & -me)), blocks)
 	} else {
-		copy(blocks[copy(blocks, c.Send[c.Root*size:]):], c.Send)
+		t.copy(blocks[t.copy(blocks, c.Send[c.Root*size:]):], c.Send)
 	}
 	for step := tree.Over(below).Leaves; step > 0; step /= 2 {
 		if step < below {
 			t.isend(t.all.ahead(step), blocks[step*size:min(2*step, below)*size])
 		}
 	}
-	if t.err == nil {
-		copy(c.Recv, blocks[:size])
-	}
+	t.copy(c.Recv, blocks[:size])
 	t.waitAll()
 }

@@ -10,7 +10,7 @@ func scatterLinear(t *Team, c *Call) {
 		to := t.all.ahead(steps)
 		t.isend(to, blockOf(c.Send, to, len(c.Recv)))
 	}
-	move(c.Recv, blockOf(c.Send, t.rank, len(c.Recv)))
+	t.move(c.Recv, blockOf(c.Send, t.rank, len(c.Recv)))
 	t.waitAll()
 }
 
@@ -19,9 +19,10 @@ func scattervLinear(t *Team, c *Call) {
 	u := c.Uneven
 	if t.rank != c.Root {
 		t.recvBlock(c.Root, u, 0)
+		t.waitAll()
 		return
 	}
-	move(t.fitBlock(t.rank, u, 0, u.Send[t.rank].Count), u.Send[t.rank].Bytes)
+	t.move(t.fitBlock(t.rank, u, 0, u.Send[t.rank].Count), u.Send[t.rank].Bytes)
 	for steps := 1; steps < t.size; steps++ {
 		to := t.all.ahead(steps)
 		t.isendBlock(to, u.Send[to])

@@ -5,7 +5,6 @@ import (
 	"iter"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
-	"github.com/gorun-mpi/gorun/internal/elem"
 )
 
 const (
@@ -47,11 +46,9 @@ func (t *Team) scratchMark() int {
 
 func (t *Team) releaseScratch(mark int) { t.arena.used = mark }
 
-func (t *Team) returnArena() {
-	a := t.arena
-	t.arena, a.used = nil, 0
-	if len(a.memory) <= keptScratch {
-		t.hub.scratch.Store(a)
+func (h *Hub) keepArena(a *arena) {
+	if a.used = 0; len(a.memory) <= keptScratch {
+		h.scratch.Store(a)
 	}
 }
 
@@ -87,10 +84,3 @@ func spans(total, piece int) iter.Seq[span] {
 
 // blockOf returns one of the blocks of this size that make up buffer.
 func blockOf(buffer []byte, index, size int) []byte { return buffer[index*size:][:size] }
-
-// move is copy that costs nothing in place.
-func move(dst, src []byte) {
-	if !elem.Same(dst, src) {
-		copy(dst, src)
-	}
-}

@@ -38,7 +38,7 @@ func (t *Team) openSegment() {
 	if t.allAgree(memory != nil && len(memory.Bytes()) >= size) {
 		t.mapping, t.operands = memory, make([][]byte, t.size)
 		t.segment = shared.New(memory.Bytes(), shared.Config{
-			Rank: t.rank, Ranks: t.size, Oversubscribed: setup[0] != 0, Processes: t.hub.config.Processes, Progress: progress{t},
+			Rank: t.rank, Ranks: t.size, Oversubscribed: setup[0] != 0, Processes: t.hub.config.Processes, Progress: segmentWaits{t},
 		})
 		return
 	}
@@ -76,16 +76,49 @@ func (t *Team) closeSegment() {
 
 // step posts this rank's slot, waits for everyone's, and reports whether the call may go on.
 func (t *Team) step() bool {
-	if t.err != nil {
-		return false
+	step := t.segment.Advance()
+	t.post(step)
+	return t.collect(step)
+}
+
+// post raises this rank's flag. For a step, collect must follow.
+func (t *Team) post(flags shared.Flags) {
+	if t.recording != nil {
+		t.note(doPost).flags = flags
+	} else if t.err == nil {
+		t.segment.Post(flags, t.hash)
 	}
-	t.segment.Post(t.hash)
-	return t.segment.Collect(t.hash)
+}
+
+// collect waits for the others' flags, and reports whether the call may go on.
+func (t *Team) collect(flags shared.Flags) bool {
+	if t.recording != nil {
+		t.note(doCollect).flags = flags
+		return true
+	}
+	return t.err == nil && t.segment.Collect(flags, t.hash)
+}
+
+// put copies into the segment.
+func (t *Team) put(dst, src []byte) {
+	switch {
+	case t.recording != nil:
+		a := t.note(doPut)
+		a.dst, a.a = dst, src
+	case t.err != nil: // a peer may still be reading there
+	case len(src) <= cpu.MaxShort:
+		cpu.CopyShort(dst, src)
+	default:
+		t.segment.Copier.Copy(dst, src)
+	}
 }
 
 // fetch copies what a rank has written in the segment.
 func (t *Team) fetch(dst []byte, rank int, posted []byte) {
-	if n := cpu.Fetch(dst, posted); rank != t.rank {
+	if t.recording != nil {
+		a := t.note(doFetch)
+		a.dst, a.rank, a.a = dst, rank, posted
+	} else if n := cpu.Fetch(dst, posted); rank != t.rank {
 		t.noteTraffic(rank, t.rank, n)
 	}
 }
@@ -99,26 +132,26 @@ func (t *Team) combinePosted(dst []byte) {
 	}
 }
 
-// progress is a team's [shared.Progress].
-type progress struct{ *Team }
+// segmentWaits is a team's [shared.Progress].
+type segmentWaits struct{ *Team }
 
 // Poll watches no peer: that would take a connection to each.
-func (t progress) Poll(rank int, unseen uint64, ready func() bool) bool {
+func (t segmentWaits) Poll(rank int, unseen uint64, ready func() bool) bool {
 	t.slowWait, t.awaited = false, rank
 	t.check(rank, t.channel.Await(t.ctx, nil, unseen, func() bool { return ready() || t.slowWait }))
 	return t.err == nil
 }
 
-func (t progress) Sleep(rank int, ready func() bool) bool {
+func (t segmentWaits) Sleep(rank int, ready func() bool) bool {
 	t.awaited = rank
 	t.check(rank, t.channel.Await(t.ctx, t.peer(rank), 0, func() bool { return t.err != nil || ready() }))
 	return t.err == nil
 }
 
-func (t progress) WakeUp(rank int) {
+func (t segmentWaits) WakeUp(rank int) {
 	if ep, err := t.endpoint(rank); err == nil {
 		ep.WakeUp()
 	}
 }
 
-func (t progress) Mismatch(rank int) { t.check(rank, engine.ErrType) }
+func (t segmentWaits) Mismatch(rank int) { t.check(rank, engine.ErrType) }

@@ -5,7 +5,7 @@ import (
 )
 
 // An algorithm is one way to carry out a kind of call. Its conditions must give the same
-// answer on every rank.
+// answer on every rank. If what it does depends on what it receives, [Team.schedulable] must say so.
 type algorithm struct {
 	name string
 	run  func(*Team, *Call)

@@ -10,6 +10,8 @@ import (
 	"github.com/gorun-mpi/gorun/internal/coll/tree"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
+	"github.com/gorun-mpi/gorun/internal/list"
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/internal/spin"
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -22,13 +24,14 @@ type Team struct {
 	channel *engine.Channel
 	config  TeamConfig
 	faulted chan struct{} // closed at the first fault
+	task    engine.Task
 
-	mu          spin.Mutex // guards what follows, up to run
+	mu          spin.Mutex // guards what follows, up to turnState
 	members     *Members   // nil until Join, and fixed from then on
 	history     history.History[Kind]
 	busy        bool   // a call has the turn
 	current     uint64 // its number
-	queue       []queuedCall
+	queue       list.List[queuedCall]
 	lastRequest *engine.Request
 	fault       *Fault
 	unreported  bool // this rank found a mismatch, and no call has returned it
@@ -36,7 +39,7 @@ type Team struct {
 	queryTimer  *time.Timer
 	queried     int // the rank whose history the timer asks for, or None
 
-	callState // belongs to the call that has the turn
+	turnState
 }
 
 // TeamConfig ties a team to its communicator.
@@ -53,19 +56,19 @@ type TeamConfig struct {
 	OnTraffic func(from, to, bytes int)
 }
 
-// callState is the state of the call that has the turn, and what it hands to the next.
-type callState struct {
+// turnState belongs to whoever has the turn.
+type turnState struct {
 	*Members
-	ctx  context.Context
-	call Call
-	hash uint64
-	// err is the call's first failure.
-	err      *Fault
-	slowCall bool // a wait of this call has turned out long
+	*callState // of the call that is being carried out or recorded
+	// blocking is that of a call which runs on its caller's goroutine, and window holds the others that have begun.
+	blocking callState
+	window   []*queuedCall
+	faulty   bool // the team had a fault when the window was last filled
+
+	slowCall bool // a wait of the current call has turned out long
 	slowWait bool // this wait has
 	awaited  int  // the rank that it waits for
-	arena    *arena
-	pending  []pendingRequest
+
 	children []int           // in a broadcast
 	owned    []span          // in a reduction, by rank
 	operands [][]byte        // in a reduction through the segment, by rank
@@ -78,18 +81,25 @@ type callState struct {
 	calls, unsynchronized int
 }
 
-type queuedCall struct {
-	call      Call
-	position  history.Position
-	request   *engine.Request
-	onFailure func(error) error
+// callState is what the primitives know of one call.
+type callState struct {
+	ctx          context.Context
+	call         Call
+	number, hash uint64
+	// err is the call's first failure.
+	err     *Fault
+	arena   *arena
+	pending []pendingRequest
+	// recording, unless it is nil, takes what the primitives would have done.
+	recording *schedule
 }
 
-func (q *queuedCall) finish(err error) {
-	if err != nil && q.onFailure != nil {
-		err = q.onFailure(err)
-	}
-	q.request.Complete(engine.Status{}, err)
+func (s *callState) setPosition(p history.Position) { s.number, s.hash = p.Number, p.Hash }
+
+// forget lets go of the user's memory.
+func (s *callState) forget() {
+	c := &s.call
+	s.err, c.Send, c.Recv, c.Op, c.Uneven = nil, nil, nil, elem.Op{}, nil
 }
 
 // Open makes a team that can take messages, so that its members may learn of it afterwards.
@@ -100,6 +110,7 @@ func (h *Hub) Open(context uint64, config TeamConfig) (*Team, error) {
 		return nil, err
 	}
 	t.channel = channel
+	t.task.Init(channel, queueWork{t})
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.teams[context] = t
@@ -124,20 +135,36 @@ func (t *Team) RunAndUnlock(ctx context.Context, call *Call, held *sync.Mutex) e
 		t.mu.Unlock()
 		return t.runAndUnlockSlow(ctx, call, held)
 	}
-	t.busy = true
-	position := t.history.Add(&call.Signature, t.current)
+	t.busy, t.callState = true, &t.blocking
+	t.setPosition(t.history.Add(&call.Signature, t.current))
 	t.call.set(call)
 	if held != nil {
 		held.Unlock()
 	}
-	return t.executeAndUnlock(ctx, position, false)
+	t.current, t.ctx = t.number, ctx
+	broken := t.brokenLocked()
+	t.mu.Unlock()
+	defer t.endBlockingCall()
+
+	switch err := ctx.Err(); {
+	case broken:
+		t.failBroken()
+	case err != nil:
+		t.err = t.Cancel(err)
+	default:
+		t.perform()
+	}
+	return t.result()
 }
 
 // runAndUnlockSlow queues the call behind those that have started.
 func (t *Team) runAndUnlockSlow(ctx context.Context, call *Call, held *sync.Mutex) error {
-	request := t.enqueue(call, race.Claim{}, nil)
+	request, hasTurn := t.enqueue(call, race.Claim{}, nil)
 	if held != nil {
 		held.Unlock()
+	}
+	if hasTurn {
+		t.advance(false)
 	}
 	_, err := request.Wait(ctx)
 	if err == nil || ctx.Err() == nil {
@@ -165,67 +192,15 @@ func (t *Team) Running() (Signature, bool) {
 	return r.Signature, found && t.busy
 }
 
-// Start begins a call that goes on by itself.
-func (t *Team) Start(call *Call) *engine.Request {
-	var claim race.Claim
-	if race.Enabled {
-		call.claimBuffers(&claim, t.rank)
-	}
-	return t.enqueue(call, claim, t.config.OnFailure)
+// brokenLocked reports whether the team's fault fails the current call.
+func (t *Team) brokenLocked() bool { return t.fault != nil && t.fault.from <= t.current }
+
+func (t *Team) failBroken() {
+	t.channel.Revoke()
+	t.err = t.report()
 }
 
-// enqueue passes the call's error through onFailure, unless that is nil.
-func (t *Team) enqueue(call *Call, claim race.Claim, onFailure func(error) error) *engine.Request {
-	request := t.channel.NewRequest(claim)
-	queued := queuedCall{call: *call, request: request, onFailure: onFailure}
-	t.mu.Lock()
-	if t.closed {
-		t.mu.Unlock()
-		queued.finish(t.config.Explain(call.Signature, &Fault{Cause: Closed}))
-		return request
-	}
-	defer t.mu.Unlock()
-	queued.position = t.history.Add(&call.Signature, t.current)
-	t.queue, t.lastRequest = append(t.queue, queued), request
-	if !t.busy {
-		t.busy = true
-		go t.runQueue()
-	}
-	return request
-}
-
-func (t *Team) runQueue() {
-	t.mu.Lock()
-	for {
-		next := t.queue[0]
-		t.queue[0], t.queue = queuedCall{}, t.queue[1:]
-		more := len(t.queue) > 0
-		t.call = next.call
-		// The last call passes the turn on before it is seen to finish, so a blocking one after it finds the team free.
-		next.finish(t.executeAndUnlock(context.Background(), next.position, more))
-		if !more {
-			return
-		}
-		t.mu.Lock()
-	}
-}
-
-// executeAndUnlock runs t.call. It is entered with the lock and the turn, and gives up the lock.
-func (t *Team) executeAndUnlock(ctx context.Context, position history.Position, keepTurn bool) error {
-	t.current, t.ctx, t.hash = position.Number, ctx, position.Hash
-	broken := t.fault != nil && t.fault.from <= position.Number
-	t.mu.Unlock()
-	defer t.finish(keepTurn)
-
-	switch err := ctx.Err(); {
-	case broken:
-		t.channel.Revoke()
-		t.err = t.report()
-	case err != nil:
-		t.err = t.Cancel(err)
-	default:
-		t.perform()
-	}
+func (t *Team) result() error {
 	if t.err != nil {
 		return t.config.Explain(t.call.Signature, t.err)
 	}
@@ -256,29 +231,35 @@ func (t *Team) perform() {
 	}
 }
 
-func (t *Team) finish(keepTurn bool) {
-	c := &t.call
-	t.ctx, t.err, c.Send, c.Recv, c.Op, c.Uneven = nil, nil, nil, nil, elem.Op{}, nil
-	if t.arena != nil {
-		t.returnArena()
+func (t *Team) endBlockingCall() {
+	s := &t.blocking
+	s.forget()
+	if s.ctx = nil; s.arena != nil {
+		t.hub.keepArena(s.arena)
+		s.arena = nil
 	}
+	if t.endCall() {
+		t.task.Suspend(progress.Immediate)
+	}
+}
 
+// endCall reports whether other calls are waiting. If none is, it gives the turn up.
+func (t *Team) endCall() (more bool) {
 	t.mu.Lock()
 	if t.slowCall {
 		t.slowCall = false
 		t.stopQueries()
 	}
-	idle := !keepTurn && len(t.queue) == 0
-	if idle {
-		t.busy = false
-	} else if !keepTurn {
-		go t.runQueue()
+	more = len(t.window) > 0 || !t.queue.Empty()
+	if t.busy = more; more {
+		t.fillWindowLocked()
 	}
-	release := idle && t.closed
+	release := !more && t.closed
 	t.mu.Unlock()
 	if release {
 		t.release()
 	}
+	return more
 }
 
 // Close lets the calls that have started finish. Later ones fail.

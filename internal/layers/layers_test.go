@@ -33,7 +33,7 @@ var arrows = []struct{ from, to string }{
 	{"internal/core/window", "internal/core internal/core/polling internal/coll internal/record internal/engine internal/rma"},
 	{"internal/core/polling", "internal/record internal/report internal/engine"},
 	{"internal/core", "internal/core/polling internal/bootstrap internal/coll internal/record internal/report internal/engine internal/rma transport/uct"},
-	{"internal/coll", "internal/coll/* internal/engine transport/uct"},
+	{"internal/coll", "internal/coll/* internal/engine internal/engine/progress transport/uct"},
 	{"internal/coll/control", "internal/engine transport/uct"},
 	{"internal/coll/*", ""},
 	{"transport/ucp", "internal/engine internal/engine/* internal/rma transport/uct transport/uct/all"},

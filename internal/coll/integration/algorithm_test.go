@@ -25,6 +25,8 @@ type trial[T any] struct {
 	what              string
 	length, root      int
 	inPlace, blocking bool
+	// wait, unless it is nil, stands for Wait.
+	wait func(*mpi.Request) error
 }
 
 var trialNoise = sync.OnceValue(func() []byte { return harness.RandomBytes(0, 24<<20) })
@@ -52,7 +54,9 @@ func (tr trial[T]) check(want, got []T) {
 
 // do makes the call in one of its two forms.
 func (tr trial[T]) do(block func() error, start func() *mpi.Request) {
-	if !tr.blocking {
+	if tr.wait != nil {
+		block = func() error { return tr.wait(start()) }
+	} else if !tr.blocking {
 		block = func() error { return harness.ErrorOf(start().Wait(tr.ctx)) }
 	}
 	if err := block(); err != nil {
@@ -203,7 +207,7 @@ func (tr trial[T]) uneven(kind coll.Kind) {
 	send, recv := make([][]T, c.Size()), make([][]T, c.Size())
 	for rank := range send {
 		send[rank] = slices.Clone(tr.unevenInput(me, rank))
-		if (rank+me)%2 == 0 { // the others are allocated
+		if (rank+me)%2 == 0 || !tr.blocking && tr.root%2 == 0 { // the others are allocated
 			recv[rank] = make([]T, len(tr.unevenInput(rank, to)))
 		}
 	}
@@ -317,7 +321,7 @@ func TestEveryAlgorithmWorksInSeveralPieces(t *testing.T) {
 		harness.WarmUp(ctx, t, c)
 		for i, length := range []int{1, 11_003, 2, 44_001, 44_001, 10_922} {
 			harness.Force(c, &coll.Forcing{Kind: coll.Allreduce, Algorithm: "pair"})
-			trial[[3]uint64]{ctx, t, c, "pair", length, 0, (i+c.Rank())%2 == 0, true}.run(coll.Allreduce)
+			trial[[3]uint64]{ctx, t, c, "pair", length, 0, (i+c.Rank())%2 == 0, true, nil}.run(coll.Allreduce)
 		}
 	})
 	// These have pieces of 4 MiB.
@@ -327,7 +331,7 @@ func TestEveryAlgorithmWorksInSeveralPieces(t *testing.T) {
 			{Kind: coll.ReduceScatter, Algorithm: "allreduce"}, {Kind: coll.ReduceScatter, Algorithm: "pairwise"}, {Kind: coll.Alltoall, Algorithm: "pairwise"},
 		} {
 			harness.Force(c, &f)
-			trial[[3]uint64]{ctx, t, c, f.Algorithm, 175_001, 1, c.Rank() != 2, true}.run(f.Kind)
+			trial[[3]uint64]{ctx, t, c, f.Algorithm, 175_001, 1, c.Rank() != 2, true, nil}.run(f.Kind)
 			require.Positive(t, f.Taken)
 		}
 	})

@@ -7,9 +7,9 @@ import (
 	"github.com/gorun-mpi/gorun/internal/cpu"
 )
 
-// A layout is a view of a segment's memory:
+// A layout is a view of a segment's memory. All but the first part have one element for each rank.
 //
-//	| sleepers | asleepFor, by rank | even slots, by rank | odd slots, by rank | broadcast buffers, by rank |
+//	| sleepers | asleepFor | slots, for each step of a lap | medium data, likewise | long data, even and odd | broadcast buffers |
 //
 // Each flag has a word of its own, in which no data ever lies.
 type layout struct {
@@ -18,7 +18,10 @@ type layout struct {
 	// asleepFor is the step, or the hash of the broadcast, that a sleeping rank waits for, or 0.
 	// The rank sets it, and whoever wakes it clears it.
 	asleepFor []atomic.Uint64
-	slots     [2][]slot
+	ranks     int
+	slots     []slot
+	medium    []mediumData
+	long      []longData
 	buffers   []buffer
 }
 
@@ -29,28 +32,39 @@ type flag struct {
 	hash   uint64 // of the call
 }
 
+func (f *flag) raise(number, hash uint64) {
+	f.hash = hash
+	cpu.Publish(&f.number, number)
+}
+
 func (f *flag) is(number, hash uint64) bool { return f.number.Load() == number && f.hash == hash }
 
-// SlotCapacity keeps a step's data in the second-level cache.
-const SlotCapacity = 128 << 10
+const (
+	// SlotCapacity keeps a step's data in the second-level cache.
+	SlotCapacity   = 128 << 10
+	mediumCapacity = 2 << 10
+	shortCapacity  = 2*cpu.LineSize - 24
+	// MaxAhead is how many steps a rank may have posted and not yet read.
+	MaxAhead = 16
+	// lap is the steps after which a slot is used again. Its rank has then collected the
+	// step that is MaxAhead back, and all who posted that had read the one MaxAhead before it.
+	lap = 2 * MaxAhead
+)
 
-// A slot is written by its rank. Another may write its data only between the step that posted it and
-// the next, and only if no third reads it.
+// A slot is written by its rank. Processors fetch lines in pairs, so it has a pair to itself.
 type slot struct {
 	flag
 	// core is where the rank last ran, if ranks share cores. It is only a hint, and is read at any time.
 	core  atomic.Int64
-	short [40]byte // in the same cache line, so that one miss fetches all
-	long  [SlotCapacity]byte
-	_     [64]byte // processors fetch lines in pairs
+	short [shortCapacity]byte // beside the flag, so that one miss fetches all
 }
 
-func (s *slot) data(size int) []byte {
-	if size <= len(s.short) {
-		return s.short[:size]
-	}
-	return s.long[:size]
-}
+// These hold what is too long for a slot. A rank may write another's long data only between the
+// step that posted it and the next, and only if no third reads it. The padding spreads them over the cache's sets.
+type (
+	mediumData [mediumCapacity + 2*cpu.LineSize]byte
+	longData   [SlotCapacity + 2*cpu.LineSize]byte
+)
 
 // A buffer is the short broadcasts whose root its rank has been since the last step. That rank alone writes it.
 type buffer struct {
@@ -80,33 +94,52 @@ func (c bufferCursor) hasRoom(size int) bool {
 	return c.entries < bufferEntries && (size <= shortBuffered || c.bytes+size <= bufferCapacity)
 }
 
-// next moves the cursor past a broadcast that it has room for, and returns the entry and the data.
-func (l *buffer) next(c *bufferCursor, size int) (*entry, []byte) {
+// next moves the cursor past a broadcast that it has room for, and returns the place of its data.
+func (l *buffer) next(c *bufferCursor, size int) []byte {
 	e := &l.entries[c.entries]
 	c.entries++
 	if size <= shortBuffered {
-		return e, e.short[:size]
+		return e.short[:size]
 	}
 	data := l.long[c.bytes:][:size]
 	c.bytes += (size + cpu.LineSize - 1) &^ (cpu.LineSize - 1)
-	return e, data
+	return data
 }
 
 func headerSize(ranks int) int { return (128 + 8*ranks + 127) &^ 127 }
 
 // Size returns how many bytes a segment takes.
-func Size(ranks int) int { return buffersOffset(ranks) + ranks*int(unsafe.Sizeof(buffer{})) }
-
-func buffersOffset(ranks int) int { return headerSize(ranks) + 2*ranks*int(unsafe.Sizeof(slot{})) }
-
-func newLayout(memory []byte, ranks int) layout {
-	slots := unsafe.Slice((*slot)(unsafe.Pointer(&memory[headerSize(ranks)])), 2*ranks)
-	return layout{
-		sleepers:  (*atomic.Int64)(unsafe.Pointer(&memory[0])),
-		asleepFor: unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(&memory[128])), ranks),
-		slots:     [2][]slot{slots[:ranks], slots[ranks:]},
-		buffers:   unsafe.Slice((*buffer)(unsafe.Pointer(&memory[buffersOffset(ranks)])), ranks),
-	}
+func Size(ranks int) int {
+	const each = lap*(unsafe.Sizeof(slot{})+unsafe.Sizeof(mediumData{})) + 2*unsafe.Sizeof(longData{}) + unsafe.Sizeof(buffer{})
+	return headerSize(ranks) + ranks*int(each)
 }
 
-func (l *layout) slot(step uint64, rank int) *slot { return &l.slots[step%2][rank] }
+func newLayout(memory []byte, ranks int) layout {
+	l := layout{
+		sleepers:  (*atomic.Int64)(unsafe.Pointer(&memory[0])),
+		asleepFor: unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(&memory[128])), ranks),
+		ranks:     ranks,
+	}
+	rest := memory[headerSize(ranks):]
+	l.slots, rest = carve[slot](rest, lap*ranks)
+	l.medium, rest = carve[mediumData](rest, lap*ranks)
+	l.long, rest = carve[longData](rest, 2*ranks)
+	l.buffers, _ = carve[buffer](rest, ranks)
+	return l
+}
+
+func carve[T slot | mediumData | longData | buffer](memory []byte, count int) (_ []T, rest []byte) {
+	return unsafe.Slice((*T)(unsafe.Pointer(&memory[0])), count), memory[count*int(unsafe.Sizeof(*new(T))):]
+}
+
+func (l *layout) slot(step uint64, rank int) *slot { return &l.slots[int(step%lap)*l.ranks+rank] }
+
+func (l *layout) entry(f Flags) *entry { return &l.buffers[f.root].entries[f.entry-1] }
+
+// longer returns the place of data that is too long for its slot.
+func (l *layout) longer(step uint64, rank, size int) []byte {
+	if size <= mediumCapacity {
+		return l.medium[int(step%lap)*l.ranks+rank][:size]
+	}
+	return l.long[int(step%2)*l.ranks+rank][:size]
+}

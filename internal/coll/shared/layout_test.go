@@ -21,13 +21,14 @@ func TestNoDataLiesOnAFlag(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for rank := range ranks {
-		for step := range uint64(2) {
-			fill(l.slot(step, rank).data(len(slot{}.short)))
-			fill(l.slot(step, rank).data(SlotCapacity))
+		for step := range uint64(lap) {
+			fill(l.slot(step, rank).short[:])
+			fill(l.longer(step, rank, mediumCapacity))
+			fill(l.longer(step, rank, SlotCapacity))
 		}
 		for _, longest := range []int{shortBuffered, 200, 3000, MaxBuffered} {
 			for cursor, size := (bufferCursor{}), longest; cursor.hasRoom(size); size = random.IntN(longest + 1) {
-				_, data := l.buffers[rank].next(&cursor, size)
+				data := l.buffers[rank].next(&cursor, size)
 				require.Len(t, data, size)
 				fill(data)
 			}
@@ -37,7 +38,7 @@ func TestNoDataLiesOnAFlag(t *testing.T) {
 	require.Zero(t, l.sleepers.Load())
 	for rank := range ranks {
 		require.Zero(t, l.asleepFor[rank].Load())
-		for step := range uint64(2) {
+		for step := range uint64(lap) {
 			s := l.slot(step, rank)
 			require.Zero(t, s.number.Load()|s.hash|uint64(s.core.Load()))
 		}
@@ -50,8 +51,8 @@ func TestNoDataLiesOnAFlag(t *testing.T) {
 
 func TestShortDataSharesACacheLineWithItsFlag(t *testing.T) {
 	assert.EqualValues(t, cpu.LineSize, unsafe.Sizeof(entry{}))
-	assert.EqualValues(t, cpu.LineSize, unsafe.Offsetof(slot{}.long))
-	for _, offset := range []int{headerSize(3), int(unsafe.Sizeof(slot{})), buffersOffset(3), int(unsafe.Sizeof(buffer{}))} {
+	assert.EqualValues(t, 2*cpu.LineSize, unsafe.Sizeof(slot{}))
+	for _, offset := range []int{headerSize(3), len(mediumData{}), len(longData{}), int(unsafe.Sizeof(buffer{}))} {
 		assert.Zero(t, offset%cpu.LineSize)
 	}
 }

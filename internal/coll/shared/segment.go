@@ -1,9 +1,12 @@
 // Package shared lays out the memory that the ranks of one host use for collectives, and waits on it.
 // It knows no algorithm and no transport.
 //
-// The ranks work in steps: each writes its own slot, waits until all have, and reads any. There are two sets of
-// slots, used in turn, since a rank that has begun step s+1 has done reading step s. A short broadcast takes
-// no step, but goes through its root's broadcast buffer.
+// The ranks work in steps: each writes its own slot, waits until all have, and reads any. Slots come round in a
+// long lap, so a rank may post several steps before it reads the first. Long data has two places only, used in
+// turn, since a rank that has begun step s+1 has done reading step s. A short broadcast takes no step, but
+// goes through its root's broadcast buffer.
+//
+// Choosing the places, by Next, Advance, Posted and NextBroadcast, touches no shared memory, and may come long before their use.
 package shared
 
 import (
@@ -16,15 +19,13 @@ type Segment struct {
 	Config
 	layout layout
 	step   uint64
-	// slots are those of this step, and next is this rank's of the step after.
-	slots []slot
-	next  *slot
-	// others are the flags of the other ranks' slots, in even and in odd steps.
-	others [2][]source
 	// used is what the broadcast buffers have taken since the last step, and broadcasts counts their entries ever.
 	used       bufferCursor
 	broadcasts uint64
 	core       int // where an oversubscribed rank last posted from
+	// Exclusive is set when long data or a broadcast buffer is chosen. Those may be written only once
+	// all earlier steps are collected, and no later step may be posted until they have been read.
+	Exclusive bool
 	// Copier is for writing into the memory.
 	Copier cpu.AdaptiveCopier
 
@@ -42,79 +43,113 @@ type Config struct {
 // New takes at least [Size] bytes, which were zero when the first rank got them.
 func New(memory []byte, config Config) *Segment {
 	s := &Segment{Config: config, layout: newLayout(memory, config.Ranks), core: cpu.UnknownCore}
-	s.next, s.readyFunc, s.raisedFunc = s.layout.slot(1, s.Rank), s.ready, s.raised
-	for parity, slots := range s.layout.slots {
-		for rank := range slots {
-			if rank != s.Rank {
-				s.others[parity] = append(s.others[parity], source{&slots[rank].flag, rank})
-			}
-		}
-	}
+	s.readyFunc, s.raisedFunc = s.ready, s.raised
 	return s
 }
 
-// Next returns this rank's slot for the next step, in which it will post up to size bytes.
-func (s *Segment) Next(size int) []byte { return s.next.data(size) }
-
-// Posted returns what a rank posted in the last step, given the same size as it gave Next.
-func (s *Segment) Posted(rank, size int) []byte { return s.slots[rank].data(size) }
-
-// Post begins a step, by publishing this rank's slot. Until the lines have crossed, a little work is free.
-func (s *Segment) Post(hash uint64) {
-	s.step++
-	race.Sending()
-	s.next.hash = hash
-	if s.Oversubscribed {
-		s.core = cpu.Core()
-		cpu.StoreRelease(&s.next.core, int64(s.core))
-	}
-	cpu.Publish(&s.next.number, s.step)
-	s.slots, s.next = s.layout.slots[s.step%2], s.layout.slot(s.step+1, s.Rank)
-	s.used = bufferCursor{} // the step shows that all have read what came before
+// Flags names those of one step, or the one of a buffered broadcast.
+type Flags struct {
+	number uint64
+	// A broadcast has its root, and its entry counted from 1.
+	root, entry int32
 }
 
-// Collect ends a step. It waits until every rank has posted with this hash, and reports whether the call may go on.
-func (s *Segment) Collect(hash uint64) bool {
-	cpu.Fence() // between the post and the look for sleepers
-	s.expect(s.others[s.step%2], s.step, hash)
-	s.countWait()
-	ok := s.ready() || s.wait(s.step, s.core)
-	race.Received()
-	// All have done with the other slot, and taking its line now overlaps with the rest of the call.
-	cpu.PrefetchForWrite(&s.next.short[0])
-	if s.layout.sleepers.Load() != 0 && ok {
-		s.wakeSleepers(s.step)
+func (f Flags) isStep() bool { return f.entry == 0 }
+
+// key is what a rank that sleeps for the flags says it waits for.
+func (f Flags) key(hash uint64) uint64 {
+	if f.isStep() {
+		return f.number
 	}
-	return ok
+	return hash
+}
+
+// Step returns the number of the last step that Advance has begun.
+func (s *Segment) Step() uint64 { return s.step }
+
+// Next returns this rank's slot for the next step, in which it will post up to size bytes.
+func (s *Segment) Next(size int) []byte { return s.data(s.step+1, s.Rank, size) }
+
+// Posted returns what a rank posts in the last step that was begun, given the same size as it gave Next.
+func (s *Segment) Posted(rank, size int) []byte { return s.data(s.step, rank, size) }
+
+func (s *Segment) data(step uint64, rank, size int) []byte {
+	if size <= shortCapacity {
+		return s.layout.slot(step, rank).short[:size]
+	}
+	s.Exclusive = s.Exclusive || size > mediumCapacity
+	return s.layout.longer(step, rank, size)
+}
+
+// Advance begins a step, which must then be posted and collected.
+func (s *Segment) Advance() Flags {
+	s.step++
+	s.used = bufferCursor{} // the step will show that all have read what came before
+	return Flags{number: s.step}
 }
 
 // CanBuffer reports whether a broadcast fits in the buffers. A step empties them.
 // All ranks count the same entries and bytes off them, so all get the same answer.
 func (s *Segment) CanBuffer(size int) bool { return s.used.hasRoom(size) }
 
-// Broadcast puts data in this rank's broadcast buffer, and waits for nobody.
-func (s *Segment) Broadcast(data []byte, hash uint64) {
-	e, buffered := s.layout.buffers[s.Rank].next(&s.used, len(data))
+// NextBroadcast returns a place in root's buffer. The root posts it, and waits for nobody. The others collect it.
+func (s *Segment) NextBroadcast(root, size int) (Flags, []byte) {
+	data := s.layout.buffers[root].next(&s.used, size)
 	s.broadcasts++
+	s.Exclusive = true
+	return Flags{s.broadcasts, int32(root), int32(s.used.entries)}, data
+}
+
+// Post publishes what this rank has written. Until the lines have crossed, a little work is free.
+// After a step, Collect must follow at once, since that wakes the sleepers.
+func (s *Segment) Post(f Flags, hash uint64) {
 	race.Sending()
-	s.Copier.Copy(buffered, data)
-	e.hash = hash
-	cpu.Publish(&e.number, s.broadcasts)
-	if cpu.Fence(); s.layout.sleepers.Load() != 0 {
-		s.wakeSleepers(hash)
+	if !f.isStep() {
+		s.layout.entry(f).raise(f.number, hash)
+		if cpu.Fence(); s.layout.sleepers.Load() != 0 {
+			s.wakeSleepers(hash)
+		}
+		return
+	}
+	mine := s.layout.slot(f.number, s.Rank)
+	if s.Oversubscribed {
+		s.core = cpu.Core()
+		cpu.StoreRelease(&mine.core, int64(s.core))
+	}
+	mine.raise(f.number, hash)
+}
+
+// PostAndWake is Post for a rank that may not collect for long.
+func (s *Segment) PostAndWake(f Flags, hash uint64) {
+	if s.Post(f, hash); !f.isStep() {
+		return
+	}
+	cpu.PrefetchForWrite(&s.layout.slot(f.number+1, s.Rank).short[0])
+	if cpu.Fence(); s.layout.sleepers.Load() != 0 && s.Raised(f, hash) {
+		s.wakeSleepers(f.number)
 	}
 }
 
-// AwaitBroadcast returns root's next broadcast where it lies, and whether the call may go on.
-func (s *Segment) AwaitBroadcast(root, size int, hash uint64) ([]byte, bool) {
-	e, buffered := s.layout.buffers[root].next(&s.used, size)
-	s.broadcasts++
-	s.countWait()
-	ok := e.is(s.broadcasts, hash)
-	if !ok {
-		s.expect(append(s.root[:0], source{&e.flag, root}), s.broadcasts, hash)
-		ok = s.wait(hash, cpu.UnknownCore)
+// Raised reports whether Collect would succeed at once.
+func (s *Segment) Raised(f Flags, hash uint64) bool {
+	if f != s.flags || hash != s.hash {
+		s.expect(f, hash)
 	}
+	return s.ready()
+}
+
+// Collect waits until the others have raised their flags with this hash, and reports whether the call may go on.
+func (s *Segment) Collect(f Flags, hash uint64) bool {
+	cpu.Fence() // between the post and the look for sleepers
+	s.countWait()
+	ok := s.Raised(f, hash) || s.wait()
 	race.Received()
-	return buffered, ok
+	if f.isStep() {
+		// Taking the next slot's line now overlaps with the rest of the call.
+		cpu.PrefetchForWrite(&s.layout.slot(max(f.number, s.step)+1, s.Rank).short[0])
+		if s.layout.sleepers.Load() != 0 && ok {
+			s.wakeSleepers(f.number)
+		}
+	}
+	return ok
 }

@@ -60,16 +60,28 @@ func newSegments(config shared.Config) (segments []*shared.Segment, sleepers []*
 	return segments, sleepers
 }
 
+func broadcast(s *shared.Segment, data []byte, hash uint64) {
+	entry, buffered := s.NextBroadcast(s.Rank, len(data))
+	copy(buffered, data)
+	s.Post(entry, hash)
+}
+
+func awaitBroadcast(s *shared.Segment, root, size int, hash uint64) ([]byte, bool) {
+	entry, buffered := s.NextBroadcast(root, size)
+	return buffered, s.Collect(entry, hash)
+}
+
 // mixedCalls makes the same steps and broadcasts on every rank, and reports whether all that it read was right.
 func mixedCalls(s *shared.Segment) bool {
 	random := rand.New(rand.NewPCG(1, 2))
 	for call := range 400 {
-		hash, size := uint64(call)<<32|1, []int{0, 8, 40, 41, 48, 49, 3000, shared.MaxBuffered}[random.IntN(8)]
+		hash, size := uint64(call)<<32|1, []int{0, 8, 40, 41, 48, 49, 105, 3000, shared.MaxBuffered}[random.IntN(9)]
 		dataOf := func(rank int) []byte { return bytes.Repeat([]byte{byte(call*7 + rank)}, size) }
 		switch root := random.IntN(s.Ranks); {
 		case random.IntN(20) == 0 || !s.CanBuffer(size):
 			copy(s.Next(size), dataOf(s.Rank))
-			if s.Post(hash); !s.Collect(hash) {
+			step := s.Advance()
+			if s.Post(step, hash); !s.Collect(step, hash) {
 				return false
 			}
 			for rank := range s.Ranks {
@@ -78,9 +90,9 @@ func mixedCalls(s *shared.Segment) bool {
 				}
 			}
 		case root == s.Rank:
-			s.Broadcast(dataOf(root), hash)
+			broadcast(s, dataOf(root), hash)
 		default:
-			if got, ok := s.AwaitBroadcast(root, size, hash); !ok || !bytes.Equal(dataOf(root), got) {
+			if got, ok := awaitBroadcast(s, root, size, hash); !ok || !bytes.Equal(dataOf(root), got) {
 				return false
 			}
 		}
@@ -101,25 +113,57 @@ func TestStepsAndBroadcastsDeliverTheirDataAndLoseNoWakeUp(t *testing.T) {
 	}
 }
 
+func TestARankThatPostsAheadOverwritesNothingUnread(t *testing.T) {
+	const steps, size = 500, 200
+	segments, _ := newSegments(shared.Config{Ranks: 3})
+	var ranks sync.WaitGroup
+	for rank, ahead := range []int{1, 5, shared.MaxAhead} {
+		s := segments[rank]
+		ranks.Go(func() {
+			var flags [steps]shared.Flags
+			var posted [steps][3][]byte
+			for step := -ahead + 1; step < steps; step++ {
+				if next := step + ahead - 1; next < steps {
+					copy(s.Next(size), bytes.Repeat([]byte{byte(next + rank)}, size))
+					flags[next] = s.Advance()
+					s.PostAndWake(flags[next], 7)
+					for other := range posted[next] {
+						posted[next][other] = s.Posted(other, size)
+					}
+				}
+				if step >= 0 && assert.True(t, s.Collect(flags[step], 7)) {
+					for other, got := range posted[step] {
+						assert.Equal(t, bytes.Repeat([]byte{byte(step + other)}, size), got)
+					}
+				}
+			}
+			assert.False(t, s.Exclusive)
+		})
+	}
+	ranks.Wait()
+}
+
 func TestARankThatMadeAnotherCallIsNamed(t *testing.T) {
 	segments, sleepers := newSegments(shared.Config{Ranks: 3})
-	segments[1].Broadcast(nil, 5)
-	_, ok := segments[0].AwaitBroadcast(1, 0, 3)
+	broadcast(segments[1], nil, 5)
+	_, ok := awaitBroadcast(segments[0], 1, 0, 3)
 	require.False(t, ok)
+	step := segments[0].Advance()
 	for rank, hash := range []uint64{7, 7, 9} {
-		segments[rank].Post(hash)
+		segments[rank].Post(step, hash)
 	}
-	require.False(t, segments[0].Collect(7))
+	require.False(t, segments[0].Collect(step, 7))
 	assert.Equal(t, []int{1, 2}, sleepers[0].mismatched)
 }
 
 func TestAWaitForADeadRankFails(t *testing.T) {
 	segments, sleepers := newSegments(shared.Config{Ranks: 3})
 	sleepers[0].dead = 2
-	segments[0].Post(7)
-	segments[1].Post(7)
-	assert.False(t, segments[0].Collect(7))
-	_, ok := segments[0].AwaitBroadcast(2, 0, 9)
+	step := segments[0].Advance()
+	segments[0].Post(step, 7)
+	segments[1].Post(step, 7)
+	assert.False(t, segments[0].Collect(step, 7))
+	_, ok := awaitBroadcast(segments[0], 2, 0, 9)
 	assert.False(t, ok)
 	assert.Empty(t, sleepers[0].mismatched)
 }

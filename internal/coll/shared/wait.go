@@ -23,18 +23,12 @@ const (
 	maxYields = 8
 )
 
-// A source is a flag, and the rank that raises it.
-type source struct {
-	*flag
-	rank int
-}
-
-// waitState is a wait for some flags to show one number and hash.
+// waitState is a wait for some flags to show their number and a hash.
 type waitState struct {
-	sources      []source
-	seen         int // how many of sources, from the first, are known to show them
-	number, hash uint64
-	root         [1]source // the sources of a broadcast
+	flags Flags
+	hash  uint64
+	// awaited is the first rank whose flag is not known to show them, and end is the one behind the last.
+	awaited, end int
 
 	unseen  uint64 // waits since the last that needed the worker
 	yielder spin.Yielder
@@ -43,8 +37,18 @@ type waitState struct {
 	readyFunc, raisedFunc func() bool
 }
 
-func (w *waitState) expect(sources []source, number, hash uint64) {
-	w.sources, w.seen, w.number, w.hash = sources, 0, number, hash
+func (s *Segment) expect(f Flags, hash uint64) {
+	s.flags, s.hash, s.awaited, s.end = f, hash, 0, s.Ranks
+	if !f.isStep() {
+		s.awaited, s.end = int(f.root), int(f.root)+1
+	}
+}
+
+func (s *Segment) flagOf(rank int) *flag {
+	if s.flags.isStep() {
+		return &s.layout.slot(s.flags.number, rank).flag
+	}
+	return &s.layout.entry(s.flags).flag
 }
 
 func (w *waitState) countWait() {
@@ -54,9 +58,9 @@ func (w *waitState) countWait() {
 }
 
 // ready stops at a flag that has not been raised, or has been for another call.
-func (w *waitState) ready() bool {
-	for ; w.seen < len(w.sources); w.seen++ {
-		if !w.sources[w.seen].is(w.number, w.hash) {
+func (s *Segment) ready() bool {
+	for ; s.awaited < s.end; s.awaited++ {
+		if s.awaited != s.Rank && !s.flagOf(s.awaited).is(s.flags.number, s.hash) {
 			return false
 		}
 	}
@@ -64,33 +68,32 @@ func (w *waitState) ready() bool {
 }
 
 // raised reports whether the flag at which ready stopped has been raised since, for whatever call.
-func (w *waitState) raised() bool { return w.sources[w.seen].number.Load() == w.number }
+func (s *Segment) raised() bool { return s.flagOf(s.awaited).number.Load() == s.flags.number }
 
 // wait has three stages: bare looks at memory, looks between polls of the worker, and sleep.
-// key is what the writers give to wakeSleepers, and core is where this rank posted from, if that is known.
-func (s *Segment) wait(key uint64, core int) bool {
+func (s *Segment) wait() bool {
 	if !s.Oversubscribed {
 		for range quickLooks {
 			if cpu.Pause(); s.ready() {
 				return true
 			}
 		}
-	} else if s.Processes && s.takeTurns(core) {
+	} else if s.Processes && s.takeTurns() {
 		return true
 	}
 	unseen := s.unseen
 	s.unseen = 0
-	return s.Progress.Poll(s.sources[s.seen].rank, unseen, s.readyFunc) && (s.ready() || s.sleep(key))
+	return s.Progress.Poll(s.awaited, unseen, s.readyFunc) && (s.ready() || s.sleep())
 }
 
 // takeTurns is the first stage for ranks that share cores, and reports whether it was enough. Giving the core
 // up helps only if a rank that has yet to post is queued on it, and otherwise costs a round of switches.
-func (s *Segment) takeTurns(core int) bool {
+func (s *Segment) takeTurns() bool {
 	for yields, looks := 0, 0; !s.ready(); {
 		switch looks++; {
 		case yields == maxYields:
 			return false
-		case looks < quickLooks && core != cpu.UnknownCore && !s.isWanted(core):
+		case looks < quickLooks && s.flags.isStep() && s.core != cpu.UnknownCore && !s.coreIsWanted():
 			cpu.Pause()
 		case s.yielder.Yield():
 			yields, looks = yields+1, 0
@@ -101,9 +104,9 @@ func (s *Segment) takeTurns(core int) bool {
 	return true
 }
 
-func (s *Segment) isWanted(core int) bool {
-	for _, other := range s.sources[s.seen:] {
-		if other.number.Load() != s.step && s.layout.slot(s.step-1, other.rank).core.Load() == int64(core) {
+func (s *Segment) coreIsWanted() bool {
+	for rank, step := s.awaited, s.flags.number; rank < s.end; rank++ {
+		if s.layout.slot(step, rank).number.Load() != step && s.layout.slot(step-1, rank).core.Load() == int64(s.core) {
 			return true
 		}
 	}
@@ -112,18 +115,17 @@ func (s *Segment) isWanted(core int) bool {
 
 // sleep misses no wake-up: a writer raises its flag and then looks for sleepers,
 // while this rank declares itself and then looks at the flags.
-func (s *Segment) sleep(key uint64) bool {
-	s.layout.asleepFor[s.Rank].Store(key)
+func (s *Segment) sleep() bool {
+	s.layout.asleepFor[s.Rank].Store(s.flags.key(s.hash))
 	s.layout.sleepers.Add(1)
 	defer s.layout.sleepers.Add(-1)
 	defer s.layout.asleepFor[s.Rank].Store(0)
 	for !s.ready() {
-		missing := s.sources[s.seen]
-		if !s.Progress.Sleep(missing.rank, s.raisedFunc) {
+		if !s.Progress.Sleep(s.awaited, s.raisedFunc) {
 			return false
 		}
-		if missing.hash != s.hash {
-			s.Progress.Mismatch(missing.rank)
+		if s.flagOf(s.awaited).hash != s.hash {
+			s.Progress.Mismatch(s.awaited)
 			return false
 		}
 	}

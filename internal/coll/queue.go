@@ -1,0 +1,200 @@
+package coll
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/gorun-mpi/gorun/internal/coll/shared"
+	"github.com/gorun-mpi/gorun/internal/engine"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
+	"github.com/gorun-mpi/gorun/internal/list"
+	"github.com/gorun-mpi/gorun/internal/race"
+)
+
+// Calls that do not block wait in the team's queue, and then in its window. Those in the window are recorded
+// as schedules, and go on side by side, though they finish in order. Between two steps the turn lies with the
+// team's task, which a waiter resumes. What a schedule cannot do is left to a goroutine.
+
+// maxWindow is how many calls may be under way at once.
+const maxWindow = shared.MaxAhead
+
+type queuedCall struct {
+	callState
+	queued    list.Node[queuedCall]
+	request   *engine.Request
+	onFailure func(error) error
+	recorded  bool
+	schedule  schedule
+}
+
+var spareCalls = sync.Pool{New: func() any {
+	q := &queuedCall{}
+	q.queued.Owner, q.ctx = q, context.Background()
+	return q
+}}
+
+// Start begins a call that goes on by itself.
+func (t *Team) Start(call *Call) *engine.Request {
+	var claim race.Claim
+	if race.Enabled {
+		call.claimBuffers(&claim, t.rank)
+	}
+	request, hasTurn := t.enqueue(call, claim, t.config.OnFailure)
+	if hasTurn {
+		t.advance(false)
+	}
+	return request
+}
+
+// enqueue passes the call's error through onFailure, unless that is nil. A caller that gets the turn must advance.
+func (t *Team) enqueue(call *Call, claim race.Claim, onFailure func(error) error) (_ *engine.Request, hasTurn bool) {
+	q := spareCalls.Get().(*queuedCall) //nolint:errcheck,forcetypeassert // the pool holds nothing else
+	q.call.set(call)
+	request, hasTurn := t.task.NewRequest(claim)
+	q.request, q.onFailure = request, onFailure
+	t.mu.Lock()
+	if t.closed {
+		t.mu.Unlock()
+		q.finish(t.config.Explain(call.Signature, &Fault{Cause: Closed}))
+		return request, hasTurn
+	}
+	q.setPosition(t.history.Add(&call.Signature, t.current))
+	t.queue.Push(&q.queued)
+	if hasTurn = hasTurn || !t.busy; hasTurn {
+		t.fillWindowLocked()
+	}
+	t.busy, t.lastRequest = true, request
+	t.mu.Unlock()
+	return request, hasTurn
+}
+
+// fillWindowLocked is for the holder of the turn, when some call is unfinished. It makes the oldest the current one.
+func (t *Team) fillWindowLocked() {
+	for len(t.window) < maxWindow && !t.queue.Empty() {
+		t.window = append(t.window, t.queue.Pop())
+	}
+	t.current, t.faulty = t.window[0].number, t.fault != nil
+}
+
+// advance does all that needs no waiting, and then passes the turn on.
+func (t *Team) advance(runOp bool) {
+	for {
+		switch o := t.resumeWindow(runOp); {
+		case o == failure || !t.window[len(t.window)-1].recorded:
+			t.task.Suspend(progress.Immediate)
+			return
+		case o != noObstacle:
+			t.task.Suspend(t.urgency())
+			return
+		}
+		for more := true; more; more = !t.faulty && t.window[0].recorded && t.window[0].schedule.done() {
+			if !t.retire(nil) {
+				return
+			}
+		}
+	}
+}
+
+// resumeWindow records and resumes the calls that it can, and returns the obstacle to the first.
+func (t *Team) resumeWindow(runOp bool) (first obstacle) {
+	if t.faulty {
+		return failure
+	}
+	exclusive := false
+	for i, q := range t.window {
+		s := &q.schedule
+		if !q.recorded {
+			if !t.schedulable(&q.call) {
+				break
+			}
+			t.record(q, t.window[:i])
+		}
+		if i == 0 {
+			first = t.resume(q, runOp)
+		} else if s.overlaps && !exclusive && s.after-t.window[0].schedule.before <= shared.MaxAhead {
+			t.resume(q, runOp)
+		}
+		exclusive = exclusive || s.exclusive
+	}
+	return first
+}
+
+func (t *Team) urgency() progress.Urgency {
+	if len(t.window) == maxWindow || slices.ContainsFunc(t.window, func(q *queuedCall) bool { return q.schedule.next < q.schedule.lastOutput }) {
+		return progress.Awaited
+	}
+	return progress.Relaxed
+}
+
+// retire ends the first call of the window, and reports whether others are left. If none is, it gives the turn up.
+// It does so before the call is seen to finish, so that a blocking one after it finds the team free.
+func (t *Team) retire(err error) (more bool) {
+	q := t.window[0]
+	t.window = slices.Delete(t.window, 0, 1)
+	if q.arena != nil && (!q.recorded || len(q.arena.memory) > maxScheduled) { // a small one stays with its spare call
+		t.hub.keepArena(q.arena)
+		q.arena = nil
+	}
+	more = t.endCall()
+	q.finish(err)
+	return more
+}
+
+func (q *queuedCall) finish(err error) {
+	if err != nil && q.onFailure != nil {
+		err = q.onFailure(err)
+	}
+	q.request.Complete(engine.Status{}, err)
+	if q.forget(); q.arena != nil {
+		q.arena.used = 0
+	}
+	clear(q.schedule.actions)
+	q.request, q.onFailure, q.recorded, q.schedule = nil, nil, false, schedule{actions: q.schedule.actions[:0]}
+	spareCalls.Put(q)
+}
+
+// queueWork is a team's [progress.Work].
+type queueWork struct{ *Team }
+
+// Ready looks at the first call alone. No peer can need a later one sooner.
+func (t queueWork) Ready() bool {
+	q := t.window[0]
+	return t.obstacleToWait(&q.callState, &q.schedule.actions[q.schedule.next]) != latePeer
+}
+
+func (t queueWork) Resume() {
+	returned := false
+	defer func() {
+		if !returned { // the waiter may recover, and must not leave with the turn
+			t.Revoke("an Op has panicked")
+			t.task.Suspend(progress.Immediate)
+		}
+	}()
+	t.advance(true)
+	returned = true
+}
+
+func (t queueWork) Finish() {
+	for more := true; more; {
+		t.mu.Lock()
+		t.fillWindowLocked()
+		broken := t.brokenLocked()
+		t.mu.Unlock()
+		t.resumeWindow(true)
+		q := t.window[0]
+		t.callState = &q.callState
+		switch s := &q.schedule; {
+		case broken:
+			t.failBroken()
+		case q.recorded:
+			for ; !s.done() && t.err == nil; s.next++ {
+				t.do(&s.actions[s.next])
+			}
+		default:
+			t.perform()
+		}
+		t.waitAll() // a call that has failed may have requests left
+		more = t.retire(t.result())
+	}
+}
