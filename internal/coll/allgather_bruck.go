@@ -5,7 +5,7 @@ func allgatherBruck(t *Team, c *Call) {
 	packed := t.scratch(c.gatheredSize())
 	t.copy(packed, c.Send)
 	t.bruck(t.all, packed, func(rank int) int { return len(c.gathered(rank)) })
-	for steps := 0; steps < t.size; steps++ {
+	for steps := range t.size {
 		packed = packed[t.copy(c.gathered(t.all.ahead(steps)), packed):]
 	}
 }

@@ -21,7 +21,7 @@ func allgatherLeaders(t *Team, c *Call) {
 		})
 	}
 	t.bcastWithin(t.local, packed)
-	for steps := 0; steps < len(t.hosts); steps++ {
+	for steps := range t.hosts {
 		for rank := range t.hosts[wrap(t.hostOf(t.rank)+steps, len(t.hosts))].From(0) {
 			packed = packed[t.copy(c.gathered(rank), packed):]
 		}

@@ -17,7 +17,7 @@ func alltoallBruck(t *Team, c *Call) {
 			packed += t.copy(blockOf(blocks, i, size), in[packed:])
 		}
 	}
-	for i := 0; i < t.size; i++ {
+	for i := range t.size {
 		t.copy(blockOf(c.Recv, t.all.ahead(-i), size), blockOf(blocks, i, size))
 	}
 }

@@ -49,7 +49,7 @@ func (t *Team) Start(call *Call) *engine.Request {
 
 // enqueue passes the call's error through onFailure, unless that is nil. A caller that gets the turn must advance.
 func (t *Team) enqueue(call *Call, claim race.Claim, onFailure func(error) error) (_ *engine.Request, hasTurn bool) {
-	q := spareCalls.Get().(*queuedCall) //nolint:errcheck,forcetypeassert // the pool holds nothing else
+	q := spareCalls.Get().(*queuedCall)
 	q.call.set(call)
 	request, hasTurn := t.task.NewRequest(claim)
 	q.request, q.onFailure = request, onFailure
