@@ -41,11 +41,8 @@ lint: ## needs libibverbs-dev and librdmacm-dev
 apidiff: ## the public packages against the last release; needs apidiff, and the headers that lint needs
 	.ci/apidiff
 
-bench: ## time gorun beside Open MPI, UCX and MPICH, and draw the plots; needs gcc and micromamba
-	go run ./bench/limit
-	go run ./bench/compare -n 7 || missed=1; \
-	go run ./bench/compare -n 3 -fastest -o docs -csv docs/sweeps.csv sweep sweep-tcp || missed=1; \
-	go run ./bench/compare -csv docs/sweep-coll.csv sweep-coll && exit $${missed:-0}
+bench: ## take the figures of docs/performance.md, in under 12 minutes; ONLY names parts or suites; needs gcc and micromamba
+	bench/run $(ONLY)
 
 SOAK_FOR ?= 20m
 SOAK_REST ?= 20ms

@@ -9,15 +9,24 @@ import (
 )
 
 func TestWorkloadsReplaceASuitesOwnAndKeepItsTargets(t *testing.T) {
-	chosen, err := chooseSuites(strings.Fields("crowd barrier:0 bcast:7 ring:8=0.3"), 5)
+	chosen, err := chooseSuites(strings.Fields("crowd barrier:0 bcast:7 ring:8=0.3"), 5, false)
 	require.NoError(t, err)
 	require.Len(t, chosen, 1)
 	assert.Equal(t, 5, chosen[0].ranks)
-	assert.Equal(t, []workload{{"barrier", 0, 0.6}, {"bcast", 7, 1}, {"ring", 8, 0.3}}, chosen[0].workloads)
+	assert.Equal(t, []workload{{"barrier", 0, 0.5}, {"bcast", 7, 1}, {"ring", 8, 0.3}}, chosen[0].workloads)
 
-	chosen, err = chooseSuites(nil, 0)
+	chosen, err = chooseSuites(strings.Fields("programs halo:512"), 0, false)
 	require.NoError(t, err)
-	assert.Equal(t, suites[:len(suites)-len(sweeps())], chosen)
+	assert.Zero(t, chosen[0].mean, "the mean's target is for the suite's own workloads")
+}
+
+func TestSweepsRunOnlyByNameOrAsPartOfAll(t *testing.T) {
+	chosen, err := chooseSuites(nil, 0, false)
+	require.NoError(t, err)
+	assert.Equal(t, suites, chosen)
+	chosen, err = chooseSuites([]string{"all"}, 0, false)
+	require.NoError(t, err)
+	assert.Len(t, chosen, len(suites)+len(sweeps(false)))
 }
 
 func TestBadArgumentsAreExplained(t *testing.T) {
@@ -28,32 +37,43 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 		"coll bcast:8=NaN":    "want a target above 0",
 		"crowd pingpong:8":    "takes 2 ranks, not 8",
 		"shm start:0 bcast:8": "must run alone",
+		"wide halo:8 first:8": "must come first",
+		"programs shard:4":    "want 8 bytes to",
 	} {
-		_, err := chooseSuites(strings.Fields(args), 0)
+		_, err := chooseSuites(strings.Fields(args), 0, false)
 		assert.ErrorContains(t, err, want)
 	}
 }
 
-func TestRatioIsToTheBestPeerOrTheNamedBaseline(t *testing.T) {
-	s := suite{workloads: []workload{{"put", 8, 1}}}
-	results := []result{{"gorun", []float64{3}}, {"openmpi", []float64{4}}, {"ucx", []float64{2}}}
+func printed(t table) string {
 	var out strings.Builder
-	assert.False(t, table{s, results}.print(&out))
-	assert.Contains(t, out.String(), "0 of 1 targets met against the best peer; put:8 1.50>1")
-	s.baseline = "openmpi"
-	assert.True(t, table{s, results}.print(&out))
-	assert.Contains(t, out.String(), "0.750")
+	t.distances = make([]distance, len(t.workloads))
+	t.print(&out)
+	return out.String()
 }
 
-func TestASweepEndsInASummary(t *testing.T) {
-	s := suite{name: "sweep", ranks: 2, sweep: true, workloads: []workload{{"ring", 1, 1.1}, {"ring", 2, 1.1}, {"ring", 3, 1.1}}}
-	var out strings.Builder
-	assert.False(t, table{s, []result{{"gorun", []float64{1, 8, 1}}, {"ucx", []float64{4, 4, 4}}}}.print(&out))
-	assert.Contains(t, out.String(), "sweep, 2 ranks: 3 points, 1 above the target, worst 2.00 at ring:2, geometric mean 0.50\n")
+func TestRatioIsToTheBestPeerOrTheNamedBaseline(t *testing.T) {
+	figures := table{
+		suite:   suite{workloads: []workload{{"put", 8, 1}}},
+		results: []result{{"gorun", []float64{3}}, {"openmpi", []float64{4}}, {"ucx", []float64{2}}},
+	}
+	assert.Equal(t, []string{"put:8 1.50>1"}, figures.misses())
+	assert.Contains(t, printed(figures), "0 of 1 targets met against the best peer")
+	figures.baseline = "openmpi"
+	assert.Empty(t, figures.misses())
+	assert.Contains(t, printed(figures), "0.750")
+}
+
+func TestATableEndsInASummaryAndItsMeanHasATarget(t *testing.T) {
+	figures := table{
+		suite:   suite{mean: 0.4, workloads: []workload{{"ring", 1, 1.1}, {"ring", 2, 1.1}, {"ring", 3, 1.1}}},
+		results: []result{{"gorun", []float64{1, 8, 1}}, {"ucx", []float64{4, 4, 4}}},
+	}
+	assert.Contains(t, printed(figures), "geometric mean 0.50, worst 2.00 at ring:2\nmissed: ring:2 2.00>1.1; geometric mean 0.50>0.4\n")
 }
 
 func TestSweepsHoldOnlyWorkloadsThatCouldBeAskedFor(t *testing.T) {
-	for _, s := range sweeps() {
+	for _, s := range append(sweeps(false), sweeps(true)...) {
 		seen := map[workload]bool{}
 		for _, w := range s.workloads {
 			again, err := parseWorkload(w.String() + "=1.1")
@@ -63,42 +83,53 @@ func TestSweepsHoldOnlyWorkloadsThatCouldBeAskedFor(t *testing.T) {
 			seen[w] = true
 		}
 	}
-	assert.Subset(t, messageSizes(), []int{1, 3, 7, 2049, 16385, 65537, 48*mib + 1, 64 * mib})
+	assert.Subset(t, messageSizes(true), []int{1, 3, 7, 2049, 16385, 65537, 48*mib + 1, 64 * mib})
 }
 
-func TestTheCollectiveSweepBoundsBuffersAtAnyRanks(t *testing.T) {
+func TestSweepsBoundBuffersAtAnyRanks(t *testing.T) {
 	for ranks, want := range map[int]map[int]int{
-		0:  {3: 6 * mib, 5: 6 * mib, 6: 2*mib + 1, 12: 2*mib + 1, 16: mib},
-		64: {64: 256 * kib},
+		0:  {3: 2*mib + 1, 6: 200_001, 16: 16*kib + 1},
+		64: {64: 700},
 	} {
-		chosen, err := chooseSuites([]string{"sweep-coll"}, ranks)
+		chosen, err := chooseSuites([]string{"sweep-coll"}, ranks, false)
 		require.NoError(t, err)
 		require.Len(t, chosen, len(want))
 		for _, s := range chosen {
-			assert.Equal(t, workload{"alltoall", want[s.ranks], 1.1}, s.workloads[len(s.workloads)-1])
-			assert.Contains(t, s.workloads, workload{"bcast", 6 * mib, 1.1})
+			assert.Equal(t, workload{"alltoall", want[s.ranks], 1.1}, s.workloads[len(s.workloads)-2])
+			assert.Contains(t, s.workloads, workload{"bcast", 200_001, 1.1})
 		}
 	}
 }
 
+func TestPeersAlsoRunWithTheirOwnCopiesInSharedMemory(t *testing.T) {
+	names := func(s suite) (found []string) {
+		for _, i := range implementations(s, "", "") {
+			found = append(found, i.name)
+		}
+		return found
+	}
+	assert.Equal(t, []string{"gorun", "openmpi", "ucx", "openmpi-copy", "ucx-copy"}, names(suite{ranks: 1 << 20, transport: "shm"}))
+	assert.Equal(t, []string{"gorun", "openmpi", "ucx"}, names(suite{ranks: 1, transport: "tcp"}))
+}
+
 func TestAMissingTimeIsAnErrorAndNoiseIsNot(t *testing.T) {
 	workloads := []workload{{"put", 8, 1}, {"put", 80, 1}}
-	times, err := parseTimes("[warning] no device 7\nput:80 2.5\nput:8 0.25\n", workloads)
+	rounds, err := parseRounds("[warning] no device 7\nput:80 2.5 0 0\nput:8 0.25 60 66\nput:8 0.5 66 300\n", workloads)
 	require.NoError(t, err)
-	assert.Equal(t, []float64{0.25, 2.5}, times)
-	_, err = parseTimes("put:80 2.5\n", workloads)
+	assert.Equal(t, [][]round{{{0.25, 60}, {0.5, mixed}}, {{2.5, unknown}}}, rounds)
+	_, err = parseRounds("put:80 2.5 0 0\n", workloads)
 	require.EqualError(t, err, "no time for put:8")
 }
 
-func FuzzWorkloadsAndTimes(f *testing.F) {
-	f.Add("bcast:70000=0.8", "bcast:70000 1.5\n")
+func FuzzWorkloadsAndRounds(f *testing.F) {
+	f.Add("bcast:70000=0.8", "bcast:70000 1.5 60 61\n")
 	f.Fuzz(func(t *testing.T, text, output string) {
 		if w, err := parseWorkload(text); err == nil {
 			again, err := parseWorkload(w.String())
 			require.NoError(t, err)
 			require.Equal(t, w.String(), again.String())
-			times, err := parseTimes(output, []workload{w})
-			require.Equal(t, err == nil, len(times) == 1)
+			rounds, err := parseRounds(output, []workload{w})
+			require.Equal(t, err == nil, len(rounds) == 1)
 		}
 	})
 }

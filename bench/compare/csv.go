@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -9,13 +10,20 @@ import (
 	"strings"
 )
 
-// A saved run has a row for each workload. A peer that did not run has empty cells.
+// A saved run has a row for each workload. A peer that did not run has an empty cell, and so has a probe.
 //
-//	suite,ranks,kind,bytes,target,gorun_us,openmpi_us,ucx_us,mpich_us
-//	sweep-tcp,2,pingpong,8,1.1,2.51,2.93,2.8,
+//	suite,ranks,kind,bytes,target,gorun_us,openmpi_us,ucx_us,mpich_us,openmpi-copy_us,ucx-copy_us,turns,line_ns
+//	sweep-tcp,2,pingpong,8,1.1,2.51,2.93,2.8,,,,3,61
 var (
-	timeColumns = []string{"gorun", "openmpi", "ucx", "mpich"}
-	csvHeader   = "suite,ranks,kind,bytes,target," + strings.Join(timeColumns, "_us,") + "_us"
+	timeColumns = []string{"gorun", "openmpi", "ucx", "mpich", "openmpi-copy", "ucx-copy"}
+	csvHeader   = "suite,ranks,kind,bytes,target," + strings.Join(timeColumns, "_us,") + "_us,turns,line_ns"
+)
+
+// The columns of a row. One that ends after MPICH's time is read too.
+const (
+	firstTime, shortRow = 5, 9
+	turnsCell, lineCell = 11, 12
+	wholeRow            = 13
 )
 
 func formatCSV(tables []table) string {
@@ -27,7 +35,8 @@ func formatCSV(tables []table) string {
 			for _, r := range t.results {
 				cells[slices.Index(timeColumns, r.name)] = strconv.FormatFloat(r.times[i], 'g', 6, 64)
 			}
-			fmt.Fprintf(&text, "%s,%d,%s,%d,%g,%s\n", t.name, t.ranks, w.kind, w.bytes, w.target, strings.Join(cells, ","))
+			fmt.Fprintf(&text, "%s,%d,%s,%d,%g,%s,%d,%v\n",
+				t.name, t.ranks, w.kind, w.bytes, w.target, strings.Join(cells, ","), t.turns, t.distances[i])
 		}
 	}
 	return text.String()
@@ -38,11 +47,12 @@ func parseCSV(text string) (tables []table, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) < 2 || !slices.Equal(rows[0], strings.Split(csvHeader, ",")) {
+	header := strings.Split(csvHeader, ",")
+	if len(rows) < 2 || !slices.Equal(rows[0], header) && !slices.Equal(rows[0], header[:shortRow]) {
 		return nil, fmt.Errorf("want what -csv saves: the line %s, and then figures", csvHeader)
 	}
 	for i, cells := range rows[1:] {
-		row, err := parseRow(cells)
+		row, err := parseRow(append(cells, make([]string, wholeRow-len(cells))...))
 		if err != nil {
 			return nil, fmt.Errorf("row %d: %w", i+2, err)
 		}
@@ -57,7 +67,7 @@ func parseCSV(text string) (tables []table, err error) {
 
 // parseRow returns a table of one workload.
 func parseRow(cells []string) (t table, err error) {
-	named := suitesNamed(cells[0])
+	named := suitesNamed(cells[0], false)
 	if len(named) == 0 {
 		return t, fmt.Errorf("%q is not one of the suites %s", cells[0], strings.Join(suiteNames(), ", "))
 	}
@@ -69,9 +79,16 @@ func parseRow(cells []string) (t table, err error) {
 	if err != nil {
 		return t, err
 	}
-	t.workloads = []workload{w}
+	if t.turns, err = strconv.Atoi(cmp.Or(cells[turnsCell], "0")); err != nil {
+		return t, fmt.Errorf("%q is not a number of turns", cells[turnsCell])
+	}
+	d, err := parseDistance(cells[lineCell])
+	if err != nil {
+		return t, err
+	}
+	t.workloads, t.distances = []workload{w}, []distance{d}
 	hasBaseline := false
-	for i, cell := range cells[5:] {
+	for i, cell := range cells[firstTime:turnsCell] {
 		if cell == "" && i > 0 {
 			continue
 		}
@@ -93,7 +110,7 @@ func (t *table) extend(more table) bool {
 	if !slices.EqualFunc(t.results, more.results, func(a, b result) bool { return a.name == b.name }) {
 		return false
 	}
-	t.workloads = append(t.workloads, more.workloads...)
+	t.workloads, t.distances = append(t.workloads, more.workloads...), append(t.distances, more.distances...)
 	for i, r := range more.results {
 		t.results[i].times = append(t.results[i].times, r.times...)
 	}

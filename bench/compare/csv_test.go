@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const saved = `suite,ranks,kind,bytes,target,gorun_us,openmpi_us,ucx_us,mpich_us
-sweep-tcp,2,pingpong,16,1.1,10,20,40,
-sweep-tcp,2,pingpong,1,1.1,0.125,1,0.5,
-sweep-tcp,2,stream,1000,1.1,1,2,4,
-sweep-tcp,2,stream,4000,1.1,2,1,4,
-rma,2,put,8,1,3,4,2,5
-sweep-coll,3,barrier,0,1.1,1,2,3,
-sweep-coll,5,barrier,0,1.1,4,5,6,
+const saved = `suite,ranks,kind,bytes,target,gorun_us,openmpi_us,ucx_us,mpich_us,openmpi-copy_us,ucx-copy_us,turns,line_ns
+sweep-tcp,2,pingpong,16,1.1,10,20,40,,,,2,61
+sweep-tcp,2,pingpong,1,1.1,0.125,1,0.5,,,,2,mixed
+sweep-tcp,2,stream,1000,1.1,1,2,4,,,,2,61
+sweep-tcp,2,stream,4000,1.1,2,1,4,,,,2,61
+rma,2,put,8,1,3,4,2,5,,,3,300
+sweep-coll,3,barrier,0,1.1,1,2,3,,4,1.25,1,
+sweep-coll,5,barrier,0,1.1,4,5,6,,2,3,1,
 `
 
 func TestSavedFiguresComeBackTheSame(t *testing.T) {
@@ -39,7 +39,11 @@ func TestABadCSVIsExplained(t *testing.T) {
 		"rma,2,put,8,1,1,,1,1":     "no time to compare",
 		"shm,2,ring,8,1,1,1,,\nshm,2,ring,9,1,1,,1,": "row 3: want times for the same peers",
 	} {
-		_, err := parseCSV(csvHeader + "\n" + rows)
+		_, err := parseCSV("suite,ranks,kind,bytes,target,gorun_us,openmpi_us,ucx_us,mpich_us\n" + rows)
+		require.ErrorContains(t, err, want)
+	}
+	for row, want := range map[string]string{"x,": "not a number of turns", "1,-5": "not a cache line's time"} {
+		_, err := parseCSV(csvHeader + "\nshm,2,ring,8,1,1,1,,,,," + row)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -50,6 +54,7 @@ func FuzzWhatIsReadCanBePrintedAndDrawn(f *testing.F) {
 		tables, _ := parseCSV(text)
 		for _, read := range tables {
 			read.print(io.Discard)
+			require.NotRegexp(t, "NaN|Inf", markdown(summaryRows([]table{read})))
 			for _, p := range read.plots() {
 				require.NoError(t, xml.Unmarshal([]byte(p.svg()), new(struct{})))
 				require.NotRegexp(t, "NaN|Inf", p.svg())

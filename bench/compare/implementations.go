@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"os"
@@ -16,14 +16,17 @@ import (
 
 const module = "github.com/gorun-mpi/gorun"
 
-//go:embed peer/yardstick.c
-var peerSource string
+//go:embed peer
+var peerSource embed.FS
 
 // build makes gorun, its yardstick and the peers' in scratch. It first installs any peer that cache lacks.
 func build(ctx context.Context, scratch, cache string) error {
 	goBuild := exec.CommandContext(ctx, "go", "build", "-o", scratch, module+"/cmd/gorun", module+"/bench/compare/yardstick")
 	if err := runTool(goBuild); err != nil {
 		return fmt.Errorf("%w; run compare inside the project's folder", err)
+	}
+	if err := os.CopyFS(scratch, peerSource); err != nil {
+		return err
 	}
 	for _, name := range []string{"openmpi", "mpich"} {
 		prefix := filepath.Join(cache, name)
@@ -33,9 +36,8 @@ func build(ctx context.Context, scratch, cache string) error {
 				return err
 			}
 		}
-		cc := exec.CommandContext(ctx, "cc", "-O2", "-I"+prefix+"/include", "-x", "c", "-",
+		cc := exec.CommandContext(ctx, "cc", "-O2", "-I"+prefix+"/include", filepath.Join(scratch, "peer", "yardstick.c"),
 			"-L"+prefix+"/lib", "-lmpi", "-Wl,-rpath,"+prefix+"/lib", "-o", filepath.Join(scratch, name))
-		cc.Stdin = strings.NewReader(peerSource)
 		if err := runTool(cc); err != nil {
 			return err
 		}
@@ -71,10 +73,14 @@ func implementations(s suite, scratch, cache string) []implementation {
 		mpirun := []string{filepath.Join(cache, "openmpi/bin/mpirun"), "--allow-run-as-root", "--oversubscribe", "-np", ranks}
 		return slices.Concat(mpirun, strings.Fields(flags), []string{filepath.Join(scratch, "openmpi")})
 	}
+	ob1 := "--mca pml ob1 --mca btl self," + theirs + " --mca btl_tcp_if_include lo"
+	ucx := "--mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_NET_DEVICES=lo -x UCX_TLS=self,"
 	all := []implementation{
-		{"gorun", append(ours, filepath.Join(scratch, "yardstick"))},
-		{"openmpi", openMPI("--mca pml ob1 --mca btl self," + theirs + " --mca btl_tcp_if_include lo")},
-		{"ucx", openMPI("--mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_NET_DEVICES=lo -x UCX_TLS=self," + theirs)},
+		{"gorun", append(ours, filepath.Join(scratch, "yardstick"))}, {"openmpi", openMPI(ob1)}, {"ucx", openMPI(ucx + theirs)},
+	}
+	// Their default for long messages is one copy by the kernel, which in a virtual machine is often slower than two of their own.
+	if s.transport == "shm" && s.baseline == "" {
+		all = append(all, implementation{"openmpi-copy", openMPI(ob1 + " --mca smsc ^cma")}, implementation{"ucx-copy", openMPI(ucx + "posix")})
 	}
 	// With more ranks than cores, MPICH takes about a thousand times as long as the others.
 	if s.transport == "shm" && s.ranks <= runtime.NumCPU() {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A plot is a line for each implementation over the size of a message, and below them gorun's ratio to the best peer.
@@ -43,7 +44,7 @@ func (t table) plots() map[string]plot {
 	bandwidth.title, bandwidth.caption = "Bandwidth over "+over, "GB/s with 64 messages in flight, or 4 above 64K. Higher is better."
 	plots := map[string]plot{}
 	for name, p := range map[string]plot{"latency": latency, "bandwidth": bandwidth} {
-		if t.sweep && len(p.sizes) > 0 && p.sizes[0] < p.sizes[len(p.sizes)-1] {
+		if t.sweep && !t.alloc && len(p.sizes) > 0 && p.sizes[0] < p.sizes[len(p.sizes)-1] {
 			plots[name] = p
 		}
 	}
@@ -58,14 +59,31 @@ func (t table) plot(kind string, value func(bytes, micro float64) float64) plot 
 		}
 	}
 	slices.SortFunc(rows, func(a, b int) int { return cmp.Compare(t.workloads[a].bytes, t.workloads[b].bytes) })
-	p, ratios := plot{lines: make([]line, len(t.results))}, t.ratios()
+	results := atTheirBest(t.results)
+	p, ratios := plot{lines: make([]line, len(results))}, t.ratios()
 	for _, i := range rows {
 		bytes, ours := float64(t.workloads[i].bytes), t.results[0].times[i]
 		p.sizes = append(p.sizes, bytes)
 		p.ratios = append(p.ratios, value(bytes, ours)/value(bytes, ours/ratios[i]))
-		for j, r := range t.results {
+		for j, r := range results {
 			p.lines[j] = line{r.name, append(p.lines[j].values, value(bytes, r.times[i]))}
 		}
 	}
 	return p
+}
+
+// atTheirBest makes one result of a peer's settings, with the best time for each workload.
+func atTheirBest(results []result) (best []result) {
+	for _, r := range results {
+		name := strings.TrimSuffix(r.name, "-copy")
+		at := slices.IndexFunc(best, func(b result) bool { return b.name == name })
+		if at < 0 {
+			best = append(best, result{name, slices.Clone(r.times)})
+			continue
+		}
+		for i, micro := range r.times {
+			best[at].times[i] = min(best[at].times[i], micro)
+		}
+	}
+	return best
 }

@@ -51,3 +51,9 @@ func TestNamesOfLinesThatEndTogetherDoNotOverlap(t *testing.T) {
 	lines := []line{{"gorun", []float64{1}}, {"ucx", []float64{10}}, {"mpich", []float64{10}}}
 	assert.Equal(t, []float64{100, 0, nameHeight}, nameHeights(lines, axis{1, 10, 100, 0}))
 }
+
+func TestAPeerIsDrawnWithItsBetterSetting(t *testing.T) {
+	results := []result{{"gorun", []float64{1, 1}}, {"ucx", []float64{2, 5}}, {"ucx-copy", []float64{3, 4}}}
+	assert.Equal(t, []result{{"gorun", []float64{1, 1}}, {"ucx", []float64{2, 4}}}, atTheirBest(results))
+	assert.Equal(t, []float64{2, 5}, results[1].times)
+}

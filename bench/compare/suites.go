@@ -1,28 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-)
-
-// A workload is one figure.
-type workload struct {
-	kind  string
-	bytes int
-	// target is the highest ratio of gorun's time to its baseline's that passes.
-	target float64
-}
-
-func (w workload) String() string { return fmt.Sprintf("%s:%d", w.kind, w.bytes) }
-
-// start is the whole job: launch, one barrier, exit.
-const start = "start"
-
-var (
-	kinds     = []string{"pingpong", "stream", "match", "put", "fetchadd", "ring", "barrier", "allreduce", "bcast", "allgather", "alltoall", start}
-	pairKinds = kinds[:5]
 )
 
 // A suite is workloads that run in one job.
@@ -31,52 +12,71 @@ type suite struct {
 	ranks     int
 	transport string
 	workloads []workload
-	baseline  string // the peer that targets refer to, or "" for the best
-	sweep     bool   // it runs only by name, and ends in a summary and plots
+	mean      float64 // the highest geometric mean of the ratios that passes, or 0 for any
+	baseline  string  // the peer that targets refer to, or "" for the best
+	alloc     bool    // the buffers come from Alloc and MPI_Alloc_mem
+	sweep     bool    // it looks for cliffs, in short rounds, and its plots are drawn
 }
 
 const kib, mib = 1 << 10, 1 << 20
 
-var suites = slices.Concat([]suite{
+var programs = []workload{
+	{"exchange", 2 * kib, 1}, {"exchange", mib, 1}, {"halo", 512, 1}, {"halo", 32 * kib, 1}, {"column", 8 * kib, 1},
+	{"transpose", 128 * kib, 1}, {"farm", 256, 1}, {"poll", kib, 1}, {"buckets", 64, 1}, {"buckets", 512 * kib, 1},
+	{"pipelined", kib, 1}, {"shard", 256 * kib, 1}, {"collect", 64 * kib, 1}, {"split", 8, 1},
+}
+
+var suites = []suite{
+	{name: "programs", ranks: 2, transport: "shm", workloads: programs, mean: 0.7},
+	{name: "programs8", ranks: 8, transport: "shm", workloads: programs, mean: 0.6},
+	{name: "programs-tcp", ranks: 2, transport: "tcp", workloads: programs, mean: 0.8},
 	{name: "shm", ranks: 2, transport: "shm", workloads: []workload{
-		{"pingpong", 8, 1}, {"pingpong", kib, 1}, {"pingpong", 16 * kib, 1}, {"pingpong", mib, 0.5},
-		{"stream", 8, 1}, {"stream", 64 * kib, 0.6}, {"stream", 4 * mib, 0.6}, {"match", 8, 1},
+		{"pingpong", 8, 0.9}, {"pingpong", kib, 0.9}, {"pingpong", 16 * kib, 0.9}, {"pingpong", mib, 0.8},
+		{"stream", 8, 1}, {"stream", 256, 1}, {"stream", 64 * kib, 0.7}, {"stream", 4 * mib, 0.8}, {"match", 8, 0.9},
 	}},
 	{name: "tcp", ranks: 2, transport: "tcp", workloads: []workload{
-		{"pingpong", 8, 1}, {"pingpong", 16 * kib, 0.9}, {"pingpong", mib, 1},
-		{"stream", 8, 0.2}, {"stream", 64 * kib, 0.8}, {"stream", 4 * mib, 1},
+		{"pingpong", 8, 0.9}, {"pingpong", 16 * kib, 0.9}, {"pingpong", mib, 1},
+		{"stream", 8, 0.1}, {"stream", 64 * kib, 0.7}, {"stream", 4 * mib, 1},
+	}},
+	{name: "alloc", ranks: 2, transport: "shm", alloc: true, workloads: []workload{
+		{"pingpong", 256 * kib, 0.4}, {"pingpong", mib, 0.4}, {"stream", 4 * mib, 0.5}, {"exchange", mib, 0.7},
+		{"transpose", 128 * kib, 0.6}, {"bcast", mib, 0.5}, {"allreduce", mib, 0.4},
 	}},
 	{name: "coll", ranks: 2, transport: "shm", workloads: []workload{
-		{"barrier", 0, 0.8}, {"allreduce", 8, 0.7}, {"allreduce", mib, 0.6}, {"bcast", mib, 0.6},
-		{"allgather", kib, 1}, {"alltoall", 64 * kib, 0.8},
+		{"barrier", 0, 0.8}, {"allreduce", 8, 0.7}, {"allreduce", mib, 0.5}, {"bcast", mib, 0.8},
+		{"allgather", kib, 0.9}, {"alltoall", 64 * kib, 0.7},
 	}},
 	{name: "crowd", ranks: 8, transport: "shm", workloads: []workload{
-		{"ring", 8, 1}, {"barrier", 0, 0.6}, {"allreduce", 8, 0.6}, {"allreduce", mib, 0.6},
-		{"bcast", mib, 0.6}, {"allgather", kib, 0.6}, {"alltoall", kib, 0.6},
+		{"ring", 8, 1}, {"barrier", 0, 0.5}, {"allreduce", 8, 0.5}, {"allreduce", mib, 0.5},
+		{"bcast", mib, 0.5}, {"allgather", kib, 0.5}, {"alltoall", kib, 0.6},
 	}},
+	{name: "wide", ranks: 64, transport: "shm", workloads: []workload{{first, 8, 2}, {"allreduce", 8, 0.5}, {"halo", 512, 0.9}}},
 	{name: "rma", ranks: 2, transport: "shm", baseline: "openmpi", workloads: []workload{{"put", 8, 1}, {"fetchadd", 8, 1}}},
-	{name: "start", ranks: 2, transport: "shm", workloads: []workload{{start, 0, 0.1}}},
-	{name: "start32", ranks: 32, transport: "shm", workloads: []workload{{start, 0, 0.25}}},
-}, sweeps())
+	{name: "start", ranks: 2, transport: "shm", workloads: []workload{{start, 0, 0.05}}},
+	{name: "start32", ranks: 32, transport: "shm", workloads: []workload{{start, 0, 0.1}}},
+}
 
 func suiteNames() (names []string) {
-	for _, s := range suites {
+	for _, s := range slices.Concat(suites, sweeps(false)) {
 		names = append(names, s.name)
 	}
 	return slices.Compact(names)
 }
 
 // suitesNamed returns one suite for each number of ranks that it runs at.
-func suitesNamed(name string) []suite {
-	return slices.DeleteFunc(slices.Clone(suites), func(s suite) bool { return s.name != name })
+func suitesNamed(name string, dense bool) []suite {
+	return slices.DeleteFunc(slices.Concat(suites, sweeps(dense)), func(s suite) bool { return s.name != name })
 }
 
 // chooseSuites reads names of suites, and workloads to replace their own. Ranks is 0 to keep each suite's.
-func chooseSuites(args []string, ranks int) ([]suite, error) {
+func chooseSuites(args []string, ranks int, dense bool) ([]suite, error) {
+	if slices.Equal(args, []string{"all"}) {
+		args = suiteNames()
+	}
 	var chosen []suite
 	var instead []workload
 	for _, arg := range args {
-		if named := suitesNamed(arg); len(named) > 0 {
+		if named := suitesNamed(arg, dense); len(named) > 0 {
 			if ranks != 0 {
 				named = named[:1]
 			}
@@ -93,68 +93,55 @@ func chooseSuites(args []string, ranks int) ([]suite, error) {
 		return nil, fmt.Errorf("name a suite to run %v in, such as shm", instead[0])
 	}
 	if chosen == nil {
-		chosen = slices.DeleteFunc(slices.Clone(suites), func(s suite) bool { return s.sweep })
+		chosen = slices.Clone(suites)
 	}
 	for i := range chosen {
-		if err := chosen[i].adjust(ranks, instead); err != nil {
+		s := &chosen[i]
+		s.ranks = cmp.Or(ranks, s.ranks)
+		if s.sweep {
+			s.workloads = fitting(s.workloads, s.ranks, dense)
+		}
+		if instead != nil {
+			s.replaceWorkloads(instead)
+		}
+		if err := s.check(); err != nil {
 			return nil, err
 		}
 	}
 	return chosen, nil
 }
 
-func (s *suite) adjust(ranks int, instead []workload) error {
-	if ranks != 0 {
-		s.ranks = ranks
-	}
-	if s.sweep {
-		s.workloads = withinBound(s.workloads, s.ranks)
-	}
-	if own := s.workloads; instead != nil {
-		s.workloads = nil
-		for _, w := range instead {
-			if i := slices.IndexFunc(own, func(o workload) bool { return o.String() == w.String() }); w.target == 0 && i >= 0 {
-				w.target = own[i].target
-			} else if w.target == 0 {
-				w.target = 1
-			}
-			s.workloads = append(s.workloads, w)
-		}
-	}
+// replaceWorkloads gives a workload with no target the one that it has in the suite, or else 1.
+func (s *suite) replaceWorkloads(instead []workload) {
+	targets := map[string]float64{}
 	for _, w := range s.workloads {
+		targets[w.String()] = w.target
+	}
+	s.workloads, s.mean = nil, 0
+	for _, w := range instead {
+		w.target = cmp.Or(w.target, targets[w.String()], 1)
+		s.workloads = append(s.workloads, w)
+	}
+}
+
+func (s suite) check() error {
+	switch {
+	case s.ranks < 1:
+		return fmt.Errorf("-ranks must be 1 or more, not %d", s.ranks)
+	case len(s.workloads) == 0:
+		return fmt.Errorf("%s has no workload for %d ranks", s.name, s.ranks)
+	}
+	for i, w := range s.workloads {
 		switch {
-		case s.ranks < 1:
-			return fmt.Errorf("-ranks must be 1 or more, not %d", s.ranks)
 		case s.ranks != 2 && slices.Contains(pairKinds, w.kind):
 			return fmt.Errorf("%v takes 2 ranks, not %d", w, s.ranks)
 		case w.kind == start && len(s.workloads) > 1:
 			return fmt.Errorf("%v times the whole job, so it must run alone", w)
+		case w.kind == first && i > 0:
+			return fmt.Errorf("%v times the first messages, so it must come first", w)
+		case w.kind == first && s.ranks > 512:
+			return fmt.Errorf("%v takes at most 512 ranks, not %d", w, s.ranks)
 		}
 	}
 	return nil
-}
-
-// parseWorkload reads KIND:BYTES[=TARGET]. The target is 0 if there is none.
-func parseWorkload(text string) (w workload, err error) {
-	name, target, hasTarget := strings.Cut(text, "=")
-	kind, bytes, _ := strings.Cut(name, ":")
-	if w.bytes, err = strconv.Atoi(bytes); err != nil || !slices.Contains(kinds, kind) {
-		return w, fmt.Errorf("%q is neither a suite nor a workload such as pingpong:300", text)
-	}
-	least := 1
-	switch w.kind = kind; kind {
-	case "barrier", start:
-		least = 0
-	case "allreduce", "fetchadd":
-		least = 8
-	}
-	if w.bytes < least || w.bytes > 256*mib {
-		return w, fmt.Errorf("%q: want %d bytes to 256 MiB", text, least)
-	}
-	if hasTarget {
-		if w.target, err = strconv.ParseFloat(target, 64); err != nil || !(w.target > 0) {
-			return w, fmt.Errorf("%q: want a target above 0, such as 0.8", text)
-		}
-	}
-	return w, nil
 }

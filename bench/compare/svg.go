@@ -28,7 +28,9 @@ path,polyline{fill:none;stroke:currentColor;stroke-linejoin:round}polyline{strok
 .gorun{color:#56b4e9}.openmpi{color:#e69f00}.ucx{color:#2dbd92}.mpich{color:#d98fb8}}
 </style>`
 
-var labels = map[string]string{"gorun": "gorun", "openmpi": "Open MPI", "ucx": "UCX", "mpich": "MPICH"}
+var labels = map[string]string{
+	"gorun": "gorun", "openmpi": "Open MPI", "ucx": "UCX", "mpich": "MPICH", "openmpi-copy": "Open MPI, copying", "ucx-copy": "UCX, copying",
+}
 
 // A canvas is SVG over one axis of sizes.
 type canvas struct {

@@ -5,49 +5,69 @@ import "slices"
 // sweepTarget lets noise pass, and no cliff.
 const sweepTarget = 1.1
 
-// sweeps look for cliffs between the sizes and ranks of the other suites.
-func sweeps() []suite {
-	messages := cross([]string{"pingpong", "stream"}, messageSizes())
-	all := []suite{
-		{name: "sweep", ranks: 2, transport: "shm", workloads: messages, sweep: true},
-		{name: "sweep-tcp", ranks: 2, transport: "tcp", workloads: messages, sweep: true},
+// sweeps look for cliffs between the sizes and ranks of the other suites. Dense ones have over three times the points.
+func sweeps(dense bool) (all []suite) {
+	lengths, long := []int{24, 700, 16*kib + 1, 200_001, 2*mib + 1}, []int{5000, 40_001, 200_001, 700_001, 6 * mib}
+	programRanks, collectiveRanks, allocRanks := []int{2, 3, 12}, []int{3, 6, 16}, []int{2, 5}
+	if dense {
+		lengths = []int{8, 24, 100, 700, 4*kib + 1, 16*kib + 1, 70_001, 200_001, 700_001, 2*mib + 1, 6 * mib}
+		long = []int{100, 5000, 16*kib + 1, 40_001, 70_001, 200_001, 400_001, 700_001, 2*mib + 1, 6 * mib, 24 * mib}
+		programRanks, collectiveRanks, allocRanks = []int{2, 3, 5, 6, 12, 16}, []int{2, 3, 5, 6, 12, 16}, []int{2, 3, 5, 12}
 	}
-	lengths := []int{8, 100, kib, 4*kib + 1, 16*kib + 1, 70001, 256 * kib, mib, 2*mib + 1, 6 * mib}
-	collectives := slices.Concat(
-		cross([]string{"barrier"}, []int{0}),
-		cross([]string{"ring", "allreduce", "bcast", "allgather", "alltoall"}, lengths),
-	)
-	for _, ranks := range []int{3, 5, 6, 12, 16} {
-		all = append(all, suite{name: "sweep-coll", ranks: ranks, transport: "shm", workloads: collectives, sweep: true})
+	add := func(s suite, workloads []workload, ranks ...int) {
+		for _, s.ranks = range ranks {
+			s.workloads, s.sweep = workloads, true
+			all = append(all, s)
+		}
 	}
+	messages := cross([]string{"pingpong", "stream"}, messageSizes(dense))
+	steps := append(cross(programKinds, lengths), workload{"split", 8, sweepTarget})
+	add(suite{name: "sweep", transport: "shm"}, messages, 2)
+	add(suite{name: "sweep-tcp", transport: "tcp"}, messages, 2)
+	add(suite{name: "sweep-programs", transport: "shm"}, steps, programRanks...)
+	add(suite{name: "sweep-programs-tcp", transport: "tcp"}, steps, 2)
+	add(suite{name: "sweep-alloc", transport: "shm", alloc: true},
+		cross([]string{"pingpong", "stream", "exchange", "transpose", "bcast", "allreduce"}, long), allocRanks...)
+	add(suite{name: "sweep-coll", transport: "shm"},
+		append(cross(collectiveKinds, lengths), workload{"barrier", 0, sweepTarget}), collectiveRanks...)
 	return all
 }
 
-// messageSizes are the powers of two, an odd size between each two, and the first sizes past where protocols often change.
-func messageSizes() []int {
-	sizes := []int{1, 2*kib + 1, 16*kib + 1, 64*kib + 1}
-	for power := 2; power < 64*mib; power *= 2 {
+// messageSizes are powers of two, an odd size between each two, and the first sizes past where protocols often change.
+func messageSizes(dense bool) []int {
+	least, factor, most := 4, 4, 16*mib
+	if dense {
+		least, factor, most = 2, 2, 64*mib
+	}
+	sizes := []int{1, 2*kib + 1, 16*kib + 1, 64*kib + 1, most}
+	for power := least; power < most; power *= factor {
 		sizes = append(sizes, power, 3*power/2|1)
 	}
 	slices.Sort(sizes)
-	return append(sizes, 64*mib)
+	return sizes
 }
 
 func cross(kinds []string, sizes []int) (workloads []workload) {
 	for _, kind := range kinds {
+		element := leastBytes(kind)
 		for _, bytes := range sizes {
-			if kind == "allreduce" {
-				bytes = (bytes + 7) / 8 * 8 // whole float64s
-			}
-			workloads = append(workloads, workload{kind, bytes, sweepTarget})
+			workloads = append(workloads, workload{kind, (bytes + element - 1) / element * element, sweepTarget})
 		}
 	}
 	return workloads
 }
 
-// withinBound leaves out the workloads whose buffers, with a block for each rank, would be above 32 MiB.
-func withinBound(workloads []workload, ranks int) []workload {
+// fitting leaves out what so many ranks cannot run, and what would take long: where one buffer of each rank adds up to
+// more than 40 MiB, or 256 in a dense sweep.
+func fitting(workloads []workload, ranks int, dense bool) []workload {
+	bound := 40 * mib
+	if dense {
+		bound = 256 * mib
+	}
 	return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool {
-		return (w.kind == "allgather" || w.kind == "alltoall") && w.bytes*ranks > 32*mib
+		if slices.Contains(pairKinds, w.kind) {
+			return ranks != 2
+		}
+		return w.bytes*w.blocks(ranks)*ranks > bound
 	})
 }

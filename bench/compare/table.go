@@ -9,62 +9,87 @@ import (
 	"strings"
 )
 
+// A result is one implementation's microseconds per operation, for each of a suite's workloads.
+type result struct {
+	name  string
+	times []float64
+}
+
 // A table is a suite that has run. The first result is gorun's.
 type table struct {
 	suite
-	results []result
+	results   []result
+	distances []distance // at which each workload was compared
+	turns     int
+}
+
+// best returns the peer that a workload's ratio is to.
+func (t table) best(row int) result {
+	peers := slices.DeleteFunc(slices.Clone(t.results[1:]), func(r result) bool { return t.baseline != "" && t.baseline != r.name })
+	return slices.MinFunc(peers, func(a, b result) int { return cmp.Compare(a.times[row], b.times[row]) })
 }
 
 // ratios returns gorun's time over its baseline's, for each workload.
 func (t table) ratios() (ratios []float64) {
 	for i, ours := range t.results[0].times {
-		best := math.Inf(1)
-		for _, r := range t.results[1:] {
-			if t.baseline == "" || t.baseline == r.name {
-				best = min(best, r.times[i])
-			}
-		}
-		ratios = append(ratios, ours/best)
+		ratios = append(ratios, ours/t.best(i).times[i])
 	}
 	return ratios
 }
 
-// print prints the table, and says whether it met all its targets.
-func (t table) print(out io.Writer) bool {
-	fmt.Fprintf(out, "%-30s", fmt.Sprintf("%s: %d ranks, %s, µs", t.name, t.ranks, t.transport))
+func (t table) worst() (workload, float64) {
+	ratios := t.ratios()
+	worst := slices.Max(ratios)
+	return t.workloads[slices.Index(ratios, worst)], worst
+}
+
+func (t table) geometricMean() float64 {
+	sum := 0.0
+	for _, ratio := range t.ratios() {
+		sum += math.Log(ratio)
+	}
+	return math.Exp(sum / float64(len(t.workloads)))
+}
+
+func (t table) missedWorkloads() (missed []string) {
+	for i, ratio := range t.ratios() {
+		if w := t.workloads[i]; ratio > w.target {
+			missed = append(missed, fmt.Sprintf("%v %.2f>%g", w, ratio, w.target))
+		}
+	}
+	return missed
+}
+
+// misses returns every target that was not met.
+func (t table) misses() []string {
+	if mean := t.geometricMean(); t.mean > 0 && mean > t.mean {
+		return append(t.missedWorkloads(), fmt.Sprintf("geometric mean %.2f>%g", mean, t.mean))
+	}
+	return t.missedWorkloads()
+}
+
+func (t table) print(out io.Writer) {
+	fmt.Fprintf(out, "%-36s", fmt.Sprintf("%s: %d ranks, %s, µs", t.name, t.ranks, t.transport))
 	for _, r := range t.results {
 		fmt.Fprintf(out, " %12s", r.name)
 	}
-	fmt.Fprintf(out, " %8s %8s\n", "ratio", "target")
-	ratios := t.ratios()
-	var missed []string
-	for i, w := range t.workloads {
-		fmt.Fprintf(out, "%-30v", w)
+	fmt.Fprintf(out, " %8s %8s %8s\n", "line, ns", "ratio", "target")
+	for i, ratio := range t.ratios() {
+		fmt.Fprintf(out, "%-36v", t.workloads[i])
 		for _, r := range t.results {
 			fmt.Fprintf(out, " %12.3f", r.times[i])
 		}
-		fmt.Fprintf(out, " %8.3f %8.2f", ratios[i], w.target)
-		if ratios[i] > w.target {
+		fmt.Fprintf(out, " %8v %8.3f %8.2f", t.distances[i], ratio, t.workloads[i].target)
+		if ratio > t.workloads[i].target {
 			fmt.Fprint(out, " *")
-			missed = append(missed, fmt.Sprintf("; %v %.2f>%g", w, ratios[i], w.target))
 		}
 		fmt.Fprintln(out)
 	}
-	if t.sweep {
-		worst := slices.Max(ratios)
-		fmt.Fprintf(out, "%s, %d ranks: %d points, %d above the target, worst %.2f at %v, geometric mean %.2f\n\n",
-			t.name, t.ranks, len(ratios), len(missed), worst, t.workloads[slices.Index(ratios, worst)], geometricMean(ratios))
-	} else {
-		fmt.Fprintf(out, "%d of %d targets met against %s%s\n\n",
-			len(ratios)-len(missed), len(ratios), cmp.Or(t.baseline, "the best peer"), strings.Join(missed, ""))
+	w, worst := t.worst()
+	fmt.Fprintf(out, "%d of %d targets met against %s; turns %d, geometric mean %.2f, worst %.2f at %v\n",
+		len(t.workloads)-len(t.missedWorkloads()), len(t.workloads), cmp.Or(t.baseline, "the best peer"), t.turns, t.geometricMean(), worst, w)
+	if misses := t.misses(); misses != nil {
+		fmt.Fprintln(out, "missed:", strings.Join(misses, "; "))
 	}
-	return len(missed) == 0
-}
-
-func geometricMean(values []float64) float64 {
-	sum := 0.0
-	for _, v := range values {
-		sum += math.Log(v)
-	}
-	return math.Exp(sum / float64(len(values)))
+	fmt.Fprintln(out)
 }

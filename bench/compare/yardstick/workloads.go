@@ -64,9 +64,7 @@ func (x *bench) allreduce(i int) {
 	last := len(x.a) - 1
 	x.a[0], x.a[last] = float64(i), float64(i)
 	must(mpi.Allreduce(x.ctx, x.c, x.a, x.b, mpi.Sum))
-	if x.b[0] != float64(i*x.size) || x.b[last] != x.b[0] {
-		panic("wrong data")
-	}
+	check(x.b[0] == float64(i*x.size) && x.b[last] == x.b[0])
 }
 
 func (x *bench) bcast(i int) {
@@ -105,9 +103,8 @@ func (x *bench) fetchadd(int) {
 	if x.rank == 0 {
 		old, err := x.counter.FetchAdd(x.ctx, 1, 1, 0)
 		must(err)
-		if x.added++; old != x.added-1 {
-			panic("wrong data")
-		}
+		check(old == x.added)
+		x.added++
 	}
 }
 
