@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,8 +25,17 @@ type regrouping struct {
 
 // regroup returns once all the ranks are past Init.
 func regroup(t *testing.T, size int, flags ...string) *regrouping {
+	return regroupBehind(t, nil, size, flags...)
+}
+
+// regroupPairwise lets a rank have no file as large as the host's memory, so each pair sets up its own.
+func regroupPairwise(t *testing.T, size int, flags ...string) *regrouping {
+	return regroupBehind(t, []string{"sh", "-c", `ulimit -f 4200; exec "$@"`, "sh"}, size, flags...)
+}
+
+func regroupBehind(t *testing.T, wrapper []string, size int, flags ...string) *regrouping {
 	g := &regrouping{folder: t.TempDir(), pidOf: map[int]int{}}
-	g.job = gorun(t, append(flags, "-np", strconv.Itoa(size), rankPath, "regroup", g.folder)...).start()
+	g.job = gorun(t, slices.Concat(flags, []string{"-np", strconv.Itoa(size)}, wrapper, []string{rankPath, "regroup", g.folder})...).start()
 	for said := g.pids(size); len(said) > 0; said = said[2:] {
 		g.pidOf[said[0]] = said[1]
 	}
@@ -89,10 +99,18 @@ func TestBrokenConnectionEndsAJobWithNoLauncher(t *testing.T) {
 	}
 }
 
+func TestRanksOfAHostConnectWithNoDescriptorToSpare(t *testing.T) {
+	t.Parallel()
+	onTransports(t, []string{"shm"}, func(t *testing.T, transport string) {
+		r := regroup(t, 3, "-transports", transport, "-x", "EXHAUST=0", "-x", "LENGTH=100000", "-host-timeout", "1s").finish()
+		assert.Equal(t, result{0, oneGroup(0, 1, 2), ""}, r)
+	})
+}
+
 func TestRankThatStaysOutOfDescriptorsIsTheOneThatEnds(t *testing.T) {
 	t.Parallel()
 	onTransports(t, []string{"shm", "tcp"}, func(t *testing.T, transport string) {
-		r := regroup(t, 3, "-transports", transport, "-x", "EXHAUST=0", "-survive", "-host-timeout", "1s").finish()
+		r := regroupPairwise(t, 3, "-transports", transport, "-x", "EXHAUST=0", "-survive", "-host-timeout", "1s").finish()
 		assert.Equal(t, result{0, oneGroup(1, 2), r.stderr}, r)
 		assert.Regexp(t, "^gorun: ended rank 0, because rank 0 has too many open files .*ulimit -n.*\n$", r.stderr)
 	})
@@ -101,7 +119,7 @@ func TestRankThatStaysOutOfDescriptorsIsTheOneThatEnds(t *testing.T) {
 func TestShortageThatPassesCostsNothingAndIsNoDeadlock(t *testing.T) {
 	t.Parallel()
 	onTransports(t, []string{"shm", "tcp"}, func(t *testing.T, transport string) {
-		g := regroup(t, 3, "-transports", transport, "-x", "EXHAUST=1", "-host-timeout", "0", "-stall", "300ms").allow("first")
+		g := regroupPairwise(t, 3, "-transports", transport, "-x", "EXHAUST=1", "-host-timeout", "0", "-stall", "300ms").allow("first")
 		g.awaitError("rank 1 cannot reach rank")
 		r := g.allow("relief").finish()
 		assert.Equal(t, result{0, oneGroup(0, 1, 2), r.stderr}, r)
@@ -113,7 +131,7 @@ func TestRaceForTheLastDescriptorsBreaksNoConnection(t *testing.T) {
 	t.Parallel()
 	onTransports(t, []string{"shm,ud"}, func(t *testing.T, transports string) {
 		for _, spare := range []string{"5", "6", "8", "10"} {
-			r := regroup(t, 8, "-transports", transports, "-x", "EXHAUST=0", "-x", "SPARE="+spare).finish()
+			r := regroupPairwise(t, 8, "-transports", transports, "-x", "EXHAUST=0", "-x", "SPARE="+spare).finish()
 			assert.Equal(t, result{0, oneGroup(0, 1, 2, 3, 4, 5, 6, 7), ""}, r)
 		}
 	})

@@ -134,6 +134,7 @@ func (a *agent) prepare() error {
 	if a.listener, err = control.Listen(bootstrap.KeyFromSecret(a.plan.Secret)); err != nil {
 		return fmt.Errorf("cannot listen for the ranks: %w", err)
 	}
+	a.listener.ShareMemory(bootstrap.NewHostMemory(len(a.plan.Ranks)))
 	a.divideCores(<-budget)
 	return nil
 }

@@ -3,6 +3,7 @@ package bootstrap
 import (
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -17,6 +18,7 @@ import (
 func InProcess(size int, abort func(rank, status int, reason string)) []Job {
 	world := &sharedWorld{
 		abort:    abort,
+		memory:   NewHostMemory(size),
 		members:  make([]Member, size),
 		missing:  size,
 		settled:  make(chan struct{}),
@@ -30,6 +32,7 @@ func InProcess(size int, abort func(rank, status int, reason string)) []Job {
 	for rank := range jobs {
 		self := newSelf(rank, size, key)
 		self.OneHost, self.Cores, self.Timeout = true, OneProcess, defaultTimeout
+		self.shareMemory(world.memory, rank, size)
 		jobs[rank] = &goroutineRank{self: self, world: world}
 	}
 	return jobs
@@ -47,6 +50,7 @@ func newAlone() Job {
 type sharedWorld struct {
 	abort   func(rank, status int, reason string)
 	settled chan struct{} // closed once members is whole or err is set; neither changes afterwards
+	memory  *os.File      // open until then
 	inboxes []inbox
 
 	mu       sync.Mutex // guards what follows
@@ -59,6 +63,11 @@ type sharedWorld struct {
 	arbiter  *Arbiter
 }
 
+func (w *sharedWorld) settle() {
+	_ = w.memory.Close()
+	close(w.settled)
+}
+
 // leave records that a rank is gone, and tells the others if it died.
 func (w *sharedWorld) leave(rank int, died bool) {
 	w.mu.Lock()
@@ -69,7 +78,7 @@ func (w *sharedWorld) leave(rank int, died bool) {
 	w.gone[rank], w.watchers[rank] = true, nil
 	if w.missing > 0 && w.err == nil {
 		w.err = fmt.Errorf("rank %d left before every rank had joined", rank)
-		close(w.settled)
+		w.settle()
 	}
 	if !died {
 		w.arbiter.Finish(rank)
@@ -109,7 +118,7 @@ func (r *goroutineRank) Exchange(ctx context.Context, address []byte) ([]Member,
 	if w.err == nil {
 		w.members[r.self.Rank].Address = slices.Clone(address)
 		if w.missing--; w.missing == 0 {
-			close(w.settled)
+			w.settle()
 		}
 	}
 	mustWait := w.missing > 0

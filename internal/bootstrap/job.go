@@ -9,6 +9,7 @@ package bootstrap
 import (
 	"context"
 	"io"
+	"os"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/report"
@@ -49,6 +50,12 @@ type Self struct {
 	Key []byte
 	// OneHost says that every rank is on this host, so nothing need listen beyond loopback.
 	OneHost bool
+	// HostMemory, unless its File is nil, is shared by the Workers ranks of this host, and
+	// Index is this rank's number among them. The file is open until Exchange or Close.
+	HostMemory struct {
+		File           *os.File
+		Index, Workers int
+	}
 	// Transports are those allowed for users' data. Empty allows all.
 	Transports []string
 	// Devices are the allowed network interfaces, by name or CIDR block. Empty allows all.
@@ -65,6 +72,12 @@ type Self struct {
 	Cores Cores
 	// Warnings stands in for standard error, unless it is nil. Each warning is one write.
 	Warnings io.Writer
+}
+
+func (s *Self) shareMemory(file *os.File, index, workers int) {
+	if m := &s.HostMemory; file != nil {
+		m.File, m.Index, m.Workers = file, index, workers
+	}
 }
 
 // Cores says how the ranks of a host share its processors.

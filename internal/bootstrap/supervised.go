@@ -53,8 +53,10 @@ func joinGorun(address string) (Job, error) {
 	welcome, err := awaitWelcome(conn, "gorun hung up", "gorun's welcome is malformed; build gorun and the program from the same release")
 	if err != nil {
 		conn.Close()
+		_ = conn.Memory().Close()
 		return nil, err
 	}
+	self.shareMemory(conn.Memory(), int(welcome.LocalRank), int(welcome.LocalRanks))
 	return startSupervised(self, welcome, conn, "gorun", exit), nil
 }
 
@@ -137,6 +139,7 @@ func (s *supervised) noteDeath(rank int) {
 func (s *supervised) Self() Self { return s.self }
 
 func (s *supervised) Exchange(ctx context.Context, address []byte) ([]Member, error) {
+	_ = s.self.HostMemory.File.Close()
 	send := func(message []byte) { s.conn.Send(control.Message{Kind: control.Gossip, Data: message}) }
 	var interruption error // memberlist flattens the errors that pass through it
 	members, err := exchangeByGossip(s.self, address, send, func() (message []byte, err error) {
@@ -227,6 +230,7 @@ func (s *supervised) sendLast(m control.Message) error {
 func (s *supervised) Close() {
 	s.leave()
 	s.conn.Close()
+	_ = s.self.HostMemory.File.Close()
 	<-s.disconnected
 	s.answering.Wait()
 }

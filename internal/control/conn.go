@@ -3,6 +3,7 @@ package control
 import (
 	"bufio"
 	"io"
+	"os"
 	"sync"
 )
 
@@ -10,6 +11,7 @@ import (
 type Conn struct {
 	stream io.ReadWriteCloser
 	reader *bufio.Reader
+	memory *os.File
 
 	mu      sync.Mutex // guards what follows
 	idle    sync.Cond  // signalled when writing turns false

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"io"
 	"net"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,6 +55,34 @@ func TestRankWithTheKeyIsAdmitted(t *testing.T) {
 	m, err := conn.Receive()
 	require.NoError(t, err)
 	assert.Equal(t, Message{Kind: Welcome, Rank: 7}, m)
+}
+
+func TestOnlyARankWithTheKeyGetsTheHostsMemory(t *testing.T) {
+	l, err := Listen(key)
+	require.NoError(t, err)
+	shared, err := os.Create(filepath.Join(t.TempDir(), "memory"))
+	require.NoError(t, err)
+	defer shared.Close()
+	l.ShareMemory(shared)
+	start(t, l, func(_ int, conn *Conn) { conn.Close() })
+
+	outsider := &memoryReceiver{Conn: connect(t, l)}
+	require.Error(t, greet(outsider, []byte("another key"), newHello(0)))
+	assert.Nil(t, outsider.memory)
+
+	conn, err := Dial(l.Address(), key, 0)
+	require.NoError(t, err)
+	defer conn.Close()
+	if l.socket.Addr().Network() != "unix" {
+		assert.Nil(t, conn.Memory())
+		return
+	}
+	defer conn.Memory().Close()
+	_, err = conn.Memory().WriteString("written by the rank")
+	require.NoError(t, err)
+	written, err := os.ReadFile(shared.Name())
+	require.NoError(t, err)
+	assert.Equal(t, "written by the rank", string(written))
 }
 
 func TestCallerWithoutTheKeyHearsNothing(t *testing.T) {

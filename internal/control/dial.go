@@ -39,11 +39,14 @@ func dialOnce(address string, key []byte, rank int) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := greet(socket, key, newHello(rank)); err != nil {
-		_ = socket.Close()
+	receiver := &memoryReceiver{Conn: socket}
+	if err := greet(receiver, key, newHello(rank)); err != nil {
+		_, _ = socket.Close(), receiver.memory.Close()
 		return nil, err
 	}
-	return NewConn(socket), nil
+	conn := NewConn(socket)
+	conn.memory = receiver.memory
+	return conn, nil
 }
 
 func greet(socket io.ReadWriter, key []byte, mine hello) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"sync/atomic"
 	"syscall"
 
@@ -22,6 +23,8 @@ type Listener struct {
 	socket   net.Listener
 	key      []byte
 	encrypts bool
+	memory   *os.File
+	rights   []byte // the control message that passes it
 
 	sawWrongKey atomic.Bool
 	pending     pending.Handshakes
@@ -91,7 +94,7 @@ func (l *Listener) answer(socket net.Conn) (rank int, stream io.ReadWriteCloser,
 		return 0, nil, net.ErrClosed
 	}
 	mine := hello{version: version, rank: theirs.rank, nonce: theirs.nonce}
-	if _, err := socket.Write(mine.encode(l.key, keyproof.ControlAgent)); err != nil {
+	if err := l.writeHello(socket, mine.encode(l.key, keyproof.ControlAgent)); err != nil {
 		return 0, nil, err
 	}
 	if theirs.version != version {

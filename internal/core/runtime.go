@@ -138,7 +138,7 @@ func join(ctx context.Context, job bootstrap.Job, wording Wording, opts []Option
 func (rt *Runtime) open(self bootstrap.Self) (err error) {
 	config := engine.Config{
 		Key: self.Key, Transports: rt.config.Transports, Allowed: rt.config.Allowed, Devices: self.Devices, LoopbackOnly: self.OneHost,
-		Ports: self.Ports, Encrypt: self.Encrypt,
+		Ports: self.Ports, Encrypt: self.Encrypt, HostMemory: self.HostMemory,
 		Peers: self.Size, Waiting: waitPolicies[self.Cores], OnPeerEnd: rt.onPeerEnd,
 	}
 	config.Supervise(self.Timeout, rt.onOutage)

@@ -17,6 +17,7 @@ type Config struct {
 	Transports                                []uct.Transport
 	Allowed, Devices                          []string
 	Ports                                     uct.PortRange
+	HostMemory                                uct.HostMemory
 	Encrypt, LoopbackOnly, Patient            bool
 	Peers                                     int
 	Waiting                                   WaitPolicy

@@ -61,7 +61,7 @@ func NewWorker(config Config) (*Worker, error) {
 	err = w.interfaces.Open(lane.Config{
 		Config: uct.Config{
 			Worker: uct.WorkerID(RandomID()), Key: config.Key, Devices: config.Devices, Ports: config.Ports, Encrypt: config.Encrypt,
-			LoopbackOnly: config.LoopbackOnly, Patient: config.Patient, PeerTimeout: config.PeerTimeout, Bell: bell,
+			LoopbackOnly: config.LoopbackOnly, Patient: config.Patient, PeerTimeout: config.PeerTimeout, HostMemory: config.HostMemory, Bell: bell,
 		},
 		Transports: config.Transports, Allowed: config.Allowed, Window: w.budget.FirstWindow(),
 		ConnectTimeout: config.ConnectTimeout, Supervised: config.supervisor != nil, SetFor: w.lanesFor,

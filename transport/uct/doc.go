@@ -26,6 +26,7 @@
 // to endpoint, a [Sharer] has memory that peers can map, and the device of a
 // [Registrar] reads and writes a peer's memory. An endpoint that is a [Monitor] tells
 // when its peer is silent, and one that is a [Packer] takes a payload that is not contiguous.
+// An [Opener] may connect at once.
 //
 // A [Manager] stands apart: it introduces a client to a server by IP address and
 // port, so that they can swap their interfaces' addresses.

@@ -44,6 +44,8 @@ type Config struct {
 	// PeerTimeout, unless zero, says that the owner watches each [Monitor], and gives a
 	// silent one up after about this long. A transport then tries for at least as long, if it can.
 	PeerTimeout time.Duration
+	// HostMemory, unless it is zero, lets the workers of this host connect without a set-up for each pair.
+	HostMemory HostMemory
 	// Bell is where the driver sleeps. Several interfaces may share one.
 	Bell *Bell
 	// Accept announces an endpoint that a peer connected to this interface, and

@@ -50,12 +50,14 @@ func (*iface) Attributes() uct.Attributes {
 
 func (*iface) Address() []byte { return []byte{addressVersion} }
 
+var errAnotherWorker = errors.New("self: the peer is another worker")
+
 func (f *iface) Reach(worker uct.WorkerID, address []byte) error {
 	if !bytes.Equal(address, f.Address()) {
 		return errors.New("self: malformed address")
 	}
 	if worker != f.worker {
-		return errors.New("self: the peer is another worker")
+		return errAnotherWorker
 	}
 	return nil
 }

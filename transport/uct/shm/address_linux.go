@@ -15,13 +15,19 @@ import (
 //	| version 1 | host 24 | name 8 |
 type address struct {
 	host host.ID
-	name uint64 // random; names the abstract socket
+	name uint64 // names the abstract sockets; random, but for the index
 }
 
 const (
 	addressVersion = 2
 	addressSize    = 1 + host.Size + 8
 )
+
+// nameAt puts a worker's index in its host's segment into its name. A peer
+// that finds the whole name at that index in its own segment shares it.
+func nameAt(name uint64, index int) uint64 { return name&^(maxWorkers-1) | uint64(index) }
+
+func (a address) index() int { return int(a.name % maxWorkers) }
 
 func (a address) socket() string { return fmt.Sprintf("@gorun-%016x", a.name) }
 

@@ -2,40 +2,40 @@
 
 package shm
 
-import "golang.org/x/sys/unix"
-
-// A bulkArea is where an interface puts long payloads, for all its peers. They
-// map it read-only. The driver guards free.
+// A bulkArea is where an interface puts long payloads, for all the peers that map it. The driver guards it.
 type bulkArea struct {
-	fd     int
 	memory []byte
-	free   []block // a stack, so that few pages are ever touched
+	free   []block     // a stack, so that few pages are ever touched
+	users  []*endpoint // those that write a ring, and closed ones that linger
 }
 
 // A block is the index of blockSize bytes of a bulk area.
 type block uint16
 
-func newBulkArea() (bulkArea, error) {
-	fd, memory, err := createMemory("gorun-bulk", bulkSize, false)
-	if err != nil {
-		return bulkArea{}, err
-	}
-	b := bulkArea{fd: fd, memory: memory, free: make([]block, bulkSize/blockSize)}
+func newBulkArea(memory []byte) bulkArea {
+	b := bulkArea{memory: memory, free: make([]block, bulkSize/blockSize)}
 	for i := range b.free {
 		b.free[i] = block(len(b.free) - 1 - i)
 	}
-	return b, nil
+	return b
+}
+
+// hasBlock is false only while receivers that are slow or stopped hold the whole area.
+func (b *bulkArea) hasBlock() bool {
+	if len(b.free) == 0 {
+		for _, e := range b.users {
+			if e.out.inFlight.count() > 0 {
+				e.reclaim()
+			}
+		}
+	}
+	return len(b.free) > 0
 }
 
 func (b *bulkArea) take() block {
 	top := b.free[len(b.free)-1]
 	b.free = b.free[:len(b.free)-1]
 	return top
-}
-
-func (b *bulkArea) close() {
-	_ = unix.Munmap(b.memory)
-	_ = unix.Close(b.fd)
 }
 
 // A blockInFlight is a block that a receiver holds until it has consumed its ring up to end.

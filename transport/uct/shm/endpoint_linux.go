@@ -3,15 +3,11 @@
 package shm
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/gorun-mpi/gorun/transport/uct"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/link"
-	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
 
 type state uint8
@@ -27,24 +23,40 @@ const (
 type endpoint struct {
 	state    state
 	draining bool // a callback may be looking at the mappings
+	hungUp   bool // the peer reads no more
 	receiver uct.Receiver
 	in       reader
 	out      writer
-	inFlight blocksInFlight
 
 	iface     *iface
-	link      *link.Link[mappings]
-	fd        int
-	mappings  mappings
-	pollIndex int
-	hungUp    bool  // the peer reads no more
+	pollIndex uint
+	path      path
+	bulk      *bulkArea // this side's
+	peer      uct.WorkerID
 	failure   error // why it is broken
 }
 
-func (f *iface) newEndpoint(l *link.Link[mappings], receiver uct.Receiver) *endpoint {
-	e := &endpoint{iface: f, link: l, receiver: receiver}
-	l.Endpoint = e
-	return e
+// A path is what joins an endpoint to its peer beside the rings: their own socket, or the host's segment.
+type path interface {
+	// alertReader follows a record in a ring whose reader is away.
+	alertReader(*ringFlags)
+	// alertWriter follows the clearing of the peer's writerAsleep.
+	alertWriter()
+	// abandon lets the peer have a new endpoint.
+	abandon()
+	// hangUp tells the peer that this side neither writes nor reads any more. If the
+	// endpoint lingers, the path frees it once the same is true of the peer.
+	hangUp(e *endpoint, lingers bool)
+	free()
+}
+
+func (f *iface) newEndpoint(peer uct.WorkerID, p path, receiver uct.Receiver) *endpoint {
+	return &endpoint{iface: f, peer: peer, path: p, receiver: receiver, pollIndex: unpolled}
+}
+
+// wrap names the transport and the peer in err.
+func (e *endpoint) wrap(err error) error {
+	return fmt.Errorf("shm: worker %016x: %w", uint64(e.peer), err)
 }
 
 // refusal is what a send gives on an endpoint that is not open.
@@ -55,29 +67,7 @@ func (e *endpoint) refusal() error {
 	return uct.ErrBusy
 }
 
-// Attach implements link.Endpoint.
-func (e *endpoint) Attach(fd int, m mappings) {
-	f := e.iface
-	if err := f.sockets.Add(fd, e); err != nil {
-		_ = unix.Close(fd)
-		m.unmap()
-		e.Fail(e.link.Wrap(err))
-		return
-	}
-	e.state, e.fd, e.mappings = open, fd, m
-	rings := asPair(m.pair)
-	e.out.ring, e.in.ring = &rings[0], &rings[1]
-	if !m.dialed {
-		e.out.ring, e.in.ring = e.in.ring, e.out.ring
-	}
-	e.in.bulk = m.bulk
-	e.pollIndex = len(f.polls)
-	f.polls = append(f.polls, e.nextPoll())
-	f.mapped = append(f.mapped, e)
-	e.receiver.Connected()
-}
-
-// Fail implements link.Endpoint.
+// Fail closes the endpoint, and tells its receiver why.
 func (e *endpoint) Fail(err error) {
 	e.Close()
 	e.receiver.Failed(err)
@@ -86,7 +76,7 @@ func (e *endpoint) Fail(err error) {
 // failLater has Progress fail the endpoint once its ring is empty.
 func (e *endpoint) failLater(cause error) {
 	if e.state == open {
-		e.state, e.failure = broken, e.link.Wrap(cause)
+		e.state, e.failure = broken, cause
 		e.iface.broken = append(e.iface.broken, e)
 		e.iface.untilSlow = 0
 	}
@@ -98,15 +88,16 @@ func (e *endpoint) Close() {
 		return
 	}
 	e.state = closed
-	e.link.Close()
+	e.path.abandon()
 	if was == connecting {
 		return
 	}
-	f := e.iface
-	last := f.polls[len(f.polls)-1]
-	last.endpoint.pollIndex = e.pollIndex
-	f.polls[e.pollIndex] = last
-	f.polls = slices.Delete(f.polls, len(f.polls)-1, len(f.polls))
+	if e.pollIndex != unpolled {
+		e.iface.stopPolling(e)
+	}
+	if e.out.full {
+		e.iface.stalled = without(e.iface.stalled, e)
+	}
 	if !e.draining {
 		e.linger()
 	}
@@ -116,43 +107,26 @@ func (e *endpoint) Close() {
 // read some of the bulk area, those blocks must not be reused, so the endpoint
 // lingers until the peer hangs up too.
 func (e *endpoint) linger() {
-	_ = unix.Shutdown(e.fd, unix.SHUT_WR)
-	if e.reclaim(); e.hungUp || e.inFlight.count() == 0 {
+	if e.out.inFlight.count() > 0 {
+		e.reclaim()
+	}
+	lingers := !e.hungUp && e.out.inFlight.count() > 0
+	if e.path.hangUp(e, lingers); !lingers {
 		e.free()
 	}
 }
 
 func (e *endpoint) free() {
-	f := e.iface
-	e.inFlight.release(math.MaxUint64, &f.bulk)
-	f.mapped = slices.DeleteFunc(f.mapped, func(other *endpoint) bool { return other == e })
-	f.sockets.Remove(e.fd)
-	_ = unix.Close(e.fd)
-	e.mappings.unmap()
+	if e.out.next == nil {
+		e.out.inFlight.release(math.MaxUint64, e.bulk)
+		e.bulk.users = without(e.bulk.users, e)
+	}
+	e.path.free()
 }
 
-// wake rings the peer's doorbell, if this side is the one to clear its flag. A
-// write that fails is not missed: the socket is then full of signals, or closed.
-func (e *endpoint) wake(asleep *paddedWord) {
-	if asleep.Swap(0) != 0 {
-		_, _ = sock.Write(e.fd, []byte{signalDoorbell}, nil, nil)
+func without[T comparable](list []T, gone T) []T {
+	if i := slices.Index(list, gone); i >= 0 {
+		return slices.Delete(list, i, i+1)
 	}
-}
-
-// readSocket empties the doorbell, and notices the peer's end.
-func (e *endpoint) readSocket() {
-	var signals [64]byte
-	n, err := sock.Read(e.fd, signals[:], nil)
-	if slices.Contains(signals[:n], signalNoDescriptors) {
-		e.failLater(fdlimit.ErrPeer)
-	}
-	if err == nil {
-		return
-	}
-	e.hungUp = true
-	if e.state == closed {
-		e.free()
-	} else {
-		e.failLater(uct.ErrClosed)
-	}
+	return list
 }

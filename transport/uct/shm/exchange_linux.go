@@ -64,7 +64,7 @@ func (f *iface) exchangeAsDialer(conn link.Conn, m *mappings) error {
 		return err
 	}
 	m.pair = pair
-	err = sendMemory(conn, f.bulk.fd, fd)
+	err = sendMemory(conn, f.bulkFD, fd)
 	_ = unix.Close(fd)
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (f *iface) exchangeAsAcceptor(conn link.Conn, m *mappings) error {
 	if m.pair, err = mapMemory(fds[1], pairSize, unix.PROT_READ|unix.PROT_WRITE); err != nil {
 		return err
 	}
-	return sendMemory(conn, f.bulk.fd)
+	return sendMemory(conn, f.bulkFD)
 }
 
 func sendMemory(conn link.Conn, fds ...int) error {

@@ -21,17 +21,23 @@ func asPair(memory []byte) *pair { return (*pair)(unsafe.Pointer(&memory[:pairSi
 // A ring carries records one way. Positions in it count lines from the first
 // record, and never wrap.
 type ring struct {
+	ringFlags
+	lines lines
+}
+
+type ringFlags struct {
 	// consumed is the position up to which the reader is done, with the ring and
 	// with the bulk pieces that it names. The reader stores it, in batches.
 	consumed paddedWord
 	// A side stores 1 in its flag, looks once more, and sleeps. The other side
-	// stores its news, looks at the flag, and rings the doorbell if it is the one to clear it.
-	readerAsleep, writerAsleep paddedWord
-	// Only the writer stores to lines. A record that starts near the end runs on
-	// into the slack, so that it is contiguous; the lines that it would have
-	// wrapped into are skipped.
-	lines [ringLines + slackLines]line
+	// stores its news, looks at the flag, and alerts it. In a host's segment the reader
+	// is also away while it is awake, unless this is one of the few rings that it polls.
+	readerAway, writerAsleep paddedWord
 }
+
+// Only the writer stores to lines. A record that starts near the end runs on into the
+// slack, so that it is contiguous; the lines that it would have wrapped into are skipped.
+type lines [ringLines + slackLines]line
 
 // A paddedWord has two cache lines to itself, because processors fetch them in pairs.
 type paddedWord struct {
@@ -64,13 +70,16 @@ const (
 // A writer that waits for room must be owed a batch.
 const _ = uint(ringLines - inlineLines - returnLines)
 
+// A starter must have no room for a piece.
+const _ = uint(maxRecordLines - starterLines)
+
 const _ = uint(cpu.MaxShort - maxShort)
 
 func linesFor(length int) uint64 { return uint64(payloadAt+length+lineSize-1) / lineSize }
 
-func (r *ring) at(position uint64) *line { return &r.lines[position%ringLines] }
+func (l *lines) at(position uint64) *line { return &l[position%ringLines] }
 
-// inline is the room for payload of the record that starts at l, which is from ring.at.
+// inline is the room for payload of the record that starts at l, which is from lines.at.
 func (l *line) inline() *[maxInline]byte { return (*[maxInline]byte)(unsafe.Pointer(&l.payload)) }
 
 // A control word says what a record is, and that it is there.
@@ -90,6 +99,7 @@ const (
 	kindBegin                       // a long message's id and header; the payload is its size, 8 bytes
 	kindInlinePiece                 // the next piece is the payload
 	kindBlockPiece                  // the next piece is in the bulk area, as for kindBlock
+	kindMove                        // a starter's last record: the next is the first of the ring
 )
 
 func stampFor(position uint64) uint32 { return uint32(position) | 1<<31 }

@@ -41,6 +41,32 @@ func createMemory(name string, size int, peersWrite bool) (int, []byte, error) {
 	return fd, memory, nil
 }
 
+// mapHostMemory maps the memfd of a host's segment, which the first worker to come finds empty.
+func mapHostMemory(file *os.File, size int) (memory []byte, err error) {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_AS, &limit) == nil && uint64(size) > limit.Cur/16 {
+		return nil, errors.New("the program may need the address space")
+	}
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	if closed := raw.Control(func(fd uintptr) {
+		if err = unix.Ftruncate(int(fd), int64(size)); err == nil {
+			_, _ = unix.FcntlInt(fd, unix.F_ADD_SEALS, sizeSeals) // it fails if another was first
+			memory, err = mapMemory(int(fd), size, unix.PROT_READ|unix.PROT_WRITE)
+		}
+	}); closed != nil {
+		return nil, closed
+	}
+	if err == nil {
+		// A core dump would fill every hole, and so would huge pages.
+		_ = unix.Madvise(memory, unix.MADV_DONTDUMP)
+		_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE)
+	}
+	return memory, err
+}
+
 // replaceWithZeros swaps a mapping, in one step, for pages that cost nothing until they are written.
 func replaceWithZeros(memory []byte) error {
 	const flags = unix.MAP_FIXED | unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE

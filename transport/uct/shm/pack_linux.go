@@ -19,7 +19,7 @@ func (e *endpoint) StreamFrom(id uct.MessageID, header uct.Header, source uct.Cu
 		}
 		e.packInline(kindMessage, id, header, source, size)
 		sent = size
-	case size <= maxCopy && sent == 0 && e.mayPutPiece() && e.iface.hasBlock():
+	case size <= maxCopy && sent == 0 && e.mayPutPiece() && e.bulk.hasBlock():
 		e.packBlock(kindBlock, id, header, source, size)
 		sent = size
 	default:
@@ -40,7 +40,7 @@ func (e *endpoint) packPieces(id uct.MessageID, header uct.Header, source uct.Cu
 			e.out.putBegin(id, header, size)
 		}
 		length := min(size-sent, blockSize)
-		if inline = inline || !e.iface.hasBlock(); inline {
+		if inline = inline || !e.bulk.hasBlock(); inline {
 			length = min(length, maxInline)
 			e.packInline(kindInlinePiece, 0, uct.Header{}, source, length)
 		} else {
@@ -59,9 +59,8 @@ func (e *endpoint) packInline(k kind, id uct.MessageID, header uct.Header, sourc
 }
 
 func (e *endpoint) packBlock(k kind, id uct.MessageID, header uct.Header, source uct.Cursor, length int) {
-	bulk := &e.iface.bulk
-	block := bulk.take()
-	e.out.packer.Pack(bulk.memory[int(block)*blockSize:][:length], source, e.iface.packScratch())
+	block := e.bulk.take()
+	e.out.packer.Pack(e.bulk.memory[int(block)*blockSize:][:length], source, e.iface.packScratch())
 	e.publishBlock(k, id, header, block, length)
 }
 

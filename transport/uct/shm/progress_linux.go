@@ -3,6 +3,7 @@
 package shm
 
 import (
+	"math"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -16,12 +17,28 @@ type poll struct {
 }
 
 func (e *endpoint) nextPoll() poll {
-	return poll{&e.in.ring.at(e.in.tail).control, stampFor(e.in.tail), e}
+	return poll{&e.in.lines.at(e.in.tail).control, stampFor(e.in.tail), e}
+}
+
+// unpolled is the pollIndex of an endpoint that is not in polls.
+const unpolled = math.MaxUint
+
+func (f *iface) startPolling(e *endpoint) {
+	e.pollIndex = uint(len(f.polls))
+	f.polls = append(f.polls, e.nextPoll())
+}
+
+func (f *iface) stopPolling(e *endpoint) {
+	last := f.polls[len(f.polls)-1]
+	last.endpoint.pollIndex = e.pollIndex
+	f.polls[e.pollIndex] = last
+	f.polls = slices.Delete(f.polls, len(f.polls)-1, len(f.polls))
+	e.pollIndex = unpolled
 }
 
 func (f *iface) Progress() int {
 	events := 0
-	if f.untilSlow--; f.untilSlow < 0 || f.connector.HasResults() {
+	if f.untilSlow--; f.untilSlow < 0 || f.mail.Load() != 0 {
 		events = f.progressSlow()
 	}
 	for i := 0; i < len(f.polls); i++ { //nolint:intrange // callbacks may shorten polls
@@ -32,18 +49,28 @@ func (f *iface) Progress() int {
 	return events
 }
 
-// progressSlow is everything but messages: waking up, new connections and deaths.
-func (f *iface) progressSlow() int {
-	f.untilSlow = clockEvery
-	if f.armed {
-		f.disarm()
-		f.sweep()
-	} else if len(f.mapped) > 0 && time.Since(f.swept) >= sweepEvery {
-		f.sweep()
+// progressSlow is everything but the rings that are polled: waking up, mail, new connections and deaths.
+func (f *iface) progressSlow() (events int) {
+	if f.untilSlow < 0 {
+		f.untilSlow = clockEvery
+		if f.armed {
+			f.disarm()
+			f.sweep()
+		} else if f.hasSockets() && time.Since(f.swept) >= sweepEvery {
+			f.sweep()
+		}
+		if f.host != nil && f.host.unrung {
+			f.host.wakeAgain()
+		}
 	}
-	events := 0
-	if f.connector.HasResults() {
-		events = f.connector.Progress()
+	if f.mail.Load() != 0 {
+		f.mail.Store(0)
+		if f.connector.HasResults() {
+			events = f.connector.Progress()
+		}
+		if f.host != nil {
+			events += f.host.collect()
+		}
 	}
 	if len(f.broken) > 0 {
 		events += f.reportFailures()
@@ -51,14 +78,20 @@ func (f *iface) progressSlow() int {
 	return events
 }
 
-// sweep reads the sockets that have something to say.
+func (f *iface) hasSockets() bool { return f.host != nil || len(f.bulk.users) > 0 }
+
+// sweep reads the sockets that have something to say, and stops polling what may have fallen idle.
 func (f *iface) sweep() {
-	if len(f.mapped) == 0 {
+	if !f.hasSockets() {
 		return
 	}
 	f.swept = time.Now()
 	for _, event := range f.sockets.Poll() {
 		event.Owner.readSocket()
+	}
+	if f.host != nil {
+		f.host.demoteAll()
+		f.host.freeLingerers()
 	}
 }
 
@@ -68,7 +101,7 @@ func (f *iface) reportFailures() int {
 	for _, e := range f.broken {
 		// Only a peer that has hung up is sure to stop writing.
 		if e.state == broken && (!e.hungUp || !e.in.ready()) {
-			e.Fail(e.failure)
+			e.Fail(e.wrap(e.failure))
 			events++
 		}
 	}
@@ -82,42 +115,56 @@ func (f *iface) reportFailures() int {
 func (f *iface) Arm() bool {
 	// The doorbells are emptied before the flags go up, so that no new signal is swallowed.
 	f.sweep()
-	if len(f.broken) > 0 || f.connector.HasResults() {
+	if len(f.broken) > 0 || f.mail.Load() != 0 {
 		return false
 	}
 	f.armed, f.untilSlow = true, 0
-	quiet := true
+	quiet := f.host == nil || f.host.arm()
 	for _, p := range f.polls {
-		quiet = p.endpoint.arm() && quiet
+		quiet = p.endpoint.armReader() && quiet
 	}
-	return quiet && f.sockets.Arm()
+	stalled := len(f.stalled)
+	f.stalled = slices.DeleteFunc(f.stalled, (*endpoint).armWriter)
+	return quiet && len(f.stalled) == stalled && f.sockets.Arm()
 }
 
-// arm raises the flags, and then says whether there is still nothing to do.
-func (e *endpoint) arm() bool {
+// armReader raises the flag, and then says whether the ring is still empty.
+func (e *endpoint) armReader() bool {
 	if e.in.returned != e.in.tail {
 		e.returnSpace()
 	}
-	e.in.ring.readerAsleep.Store(1)
-	if w := &e.out; w.full {
-		w.ring.writerAsleep.Store(1)
-		if w.ring.consumed.Load() != w.fullAt {
-			w.full = false
-			return false
-		}
-	}
+	e.in.flags.readerAway.Store(1)
 	return !e.in.ready()
+}
+
+// armWriter raises the flag, and then says whether there is new room.
+func (e *endpoint) armWriter() bool {
+	w := &e.out
+	w.flags.writerAsleep.Store(1)
+	if w.full = w.flags.consumed.Load()+ringLines == w.fullAt; !w.full {
+		lower(&w.flags.writerAsleep.Uint64)
+	}
+	return !w.full
 }
 
 // disarm spares the peers a system call that would wake nobody.
 func (f *iface) disarm() {
 	f.armed = false
 	f.sockets.Disarm()
+	if f.host != nil {
+		lower(&f.host.own.asleep)
+	}
 	for _, p := range f.polls {
-		for _, asleep := range [...]*paddedWord{&p.endpoint.in.ring.readerAsleep, &p.endpoint.out.ring.writerAsleep} {
-			if asleep.Load() != 0 {
-				asleep.Store(0)
-			}
-		}
+		lower(&p.endpoint.in.flags.readerAway.Uint64)
+	}
+	for _, e := range f.stalled {
+		lower(&e.out.flags.writerAsleep.Uint64)
+	}
+}
+
+// lower leaves the line shared if the flag is down already.
+func lower(flag *atomic.Uint64) {
+	if flag.Load() != 0 {
+		flag.Store(0)
 	}
 }

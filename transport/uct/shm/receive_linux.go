@@ -12,10 +12,12 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// A reader is the receiving side's private view of a ring. It reads each length
-// and offset from shared memory once, and checks it before use.
+// A reader is the receiving side's private view of a ring, or of a starter. It reads
+// each length and offset from shared memory once, and checks it before use.
 type reader struct {
-	ring       *ring
+	lines      *lines
+	flags      *ringFlags
+	next       *ring  // what follows a starter
 	bulk       []byte // the peer's
 	tail       uint64 // where the next record is
 	returned   uint64 // ring.consumed, as of the last batch
@@ -24,8 +26,13 @@ type reader struct {
 	offset, missing int
 }
 
+// readFrom starts at the beginning of a ring.
+func (r *reader) readFrom(ring *ring) {
+	*r = reader{lines: &ring.lines, flags: &ring.ringFlags, bulk: r.bulk}
+}
+
 func (r *reader) ready() bool {
-	return control(r.ring.at(r.tail).control.Load()).stamp() == stampFor(r.tail)
+	return control(r.lines.at(r.tail).control.Load()).stamp() == stampFor(r.tail)
 }
 
 // drain delivers a batch of records, and counts them. The batch ends with a
@@ -38,7 +45,7 @@ func (e *endpoint) drain() int {
 	e.draining = true
 	count, start := 0, r.tail
 	for more := true; more && count < drainLimit && e.state != closed; count++ {
-		first := r.ring.at(r.tail)
+		first := r.lines.at(r.tail)
 		c := control(first.control.Load())
 		if c.stamp() != stampFor(r.tail) {
 			break
@@ -69,12 +76,14 @@ func (e *endpoint) drain() int {
 	}
 	// A short answer is likely to get another. Taking its line now overlaps that miss with the way up to the user and back.
 	if answers && r.tail == start+1 {
-		cpu.PrefetchForWrite(&e.out.ring.at(e.out.head).payload[0])
+		cpu.PrefetchForWrite(&e.out.lines.at(e.out.head).payload[0])
 	}
 	if r.tail-r.returned >= returnLines {
 		e.returnSpace()
 	}
-	e.iface.polls[e.pollIndex] = e.nextPoll()
+	if polls := e.iface.polls; e.pollIndex < uint(len(polls)) {
+		polls[e.pollIndex] = e.nextPoll()
+	}
 	return count
 }
 
@@ -89,7 +98,7 @@ func (e *endpoint) receiveBlock(c control, first *line, where []byte) {
 	if e.in.unreturned += blockSize; e.in.unreturned >= returnBytes {
 		e.returnSpace()
 	} else {
-		cpu.Publish(&e.in.ring.consumed.Uint64, e.in.tail)
+		cpu.Publish(&e.in.flags.consumed.Uint64, e.in.tail)
 	}
 }
 
@@ -107,10 +116,10 @@ func (r *reader) block(where []byte) []byte {
 }
 
 func (e *endpoint) failAt(c control) {
-	e.Fail(e.link.Wrap(fmt.Errorf("%w: record %#x, with %d bytes of a message to come", errCorrupt, uint64(c), e.in.missing)))
+	e.Fail(e.wrap(fmt.Errorf("%w: record %#x, with %d bytes of a message to come", errCorrupt, uint64(c), e.in.missing)))
 }
 
-// receivePart takes one record of a long message, and says whether more are to come.
+// receivePart takes one record of a long message, or a move, and says whether more are to come.
 func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 	r := &e.in
 	switch {
@@ -121,6 +130,9 @@ func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 			return true
 		}
 		piece = nil
+	case c.kind() == kindMove && r.missing == 0 && r.next != nil:
+		r.readFrom(r.next)
+		return true
 	case c.kind() == kindBlockPiece:
 		piece = r.block(piece)
 		r.unreturned += blockSize
@@ -165,8 +177,8 @@ func (e *endpoint) place(piece []byte) {
 func (e *endpoint) returnSpace() {
 	r := &e.in
 	r.returned, r.unreturned = r.tail, 0
-	r.ring.consumed.Store(r.tail)
-	if r.ring.writerAsleep.Load() != 0 {
-		e.wake(&r.ring.writerAsleep)
+	r.flags.consumed.Store(r.tail)
+	if asleep := &r.flags.writerAsleep; asleep.Load() != 0 && asleep.Swap(0) != 0 {
+		e.path.alertWriter()
 	}
 }

@@ -37,10 +37,13 @@ func (s *side) Buffer(offset int) []byte { return s.partial[min(offset, len(s.pa
 func (s *side) Complete()                { s.payloads = append(s.payloads, s.partial) }
 func (s *side) Failed(err error)         { s.err = err }
 
-func openWorker(t *testing.T, id uct.WorkerID) *iface {
+func openWorker(t *testing.T, id uct.WorkerID) *iface { return openWith(t, uct.Config{Worker: id}) }
+
+func openWith(t *testing.T, config uct.Config) *iface {
 	bell, err := uct.NewBell()
 	require.NoError(t, err)
-	f, err := Transport{}.Open(uct.Config{Worker: id, Bell: bell, Accept: func(uct.Peer, uct.Endpoint) uct.Receiver { return nil }})
+	config.Bell = bell
+	f, err := Transport{}.Open(config)
 	require.NoError(t, err)
 	t.Cleanup(func() { _, _ = f.Close(), bell.Close() })
 	return f.(*iface)
@@ -61,15 +64,16 @@ func drive(t *testing.T, done func() bool, interfaces ...*iface) {
 	}
 }
 
+func connect(t *testing.T, from, to *iface) *side {
+	s := new(side)
+	e, err := from.Connect(uct.Peer{Worker: to.config.Worker}, to.Address(), s)
+	require.NoError(t, err)
+	s.endpoint = e.(*endpoint)
+	return s
+}
+
 func join(t *testing.T, a, b *iface) (*side, *side) {
-	connect := func(from, to *iface) *side {
-		s := new(side)
-		e, err := from.Connect(uct.Peer{Worker: to.config.Worker}, to.Address(), s)
-		require.NoError(t, err)
-		s.endpoint = e.(*endpoint)
-		return s
-	}
-	x, y := connect(a, b), connect(b, a)
+	x, y := connect(t, a, b), connect(t, b, a)
 	drive(t, func() bool { return x.state == open && y.state == open }, a, b)
 	return x, y
 }
@@ -122,7 +126,7 @@ func TestReaderOfARingOfForgedPayloadFindsJustWhatWasSent(t *testing.T) {
 		}
 		sent = append(sent, payload)
 		// This is where a reader that had caught up would look.
-		require.NotEqual(t, stampFor(x.out.head), control(x.out.ring.at(x.out.head).control.Load()).stamp())
+		require.NotEqual(t, stampFor(x.out.head), control(x.out.lines.at(x.out.head).control.Load()).stamp())
 		return true
 	}
 	for x.out.head < 100*ringLines {
@@ -142,8 +146,8 @@ func TestReaderOfARingOfForgedPayloadFindsJustWhatWasSent(t *testing.T) {
 func TestPositionsPassTheStampsRange(t *testing.T) {
 	x, y := joinTwo(t)
 	const start = 1<<32 - 3
-	x.out.head, x.out.consumed, y.in.tail, y.in.returned = start, start, start, start
-	y.in.ring.consumed.Store(start)
+	x.out.head, x.out.end, y.in.tail, y.in.returned = start, start+ringLines, start, start
+	y.in.flags.consumed.Store(start)
 	y.iface.polls[0] = y.nextPoll()
 	for i := range 10 {
 		require.NoError(t, x.Send(0, uct.Header{}, nil))
@@ -162,7 +166,7 @@ func TestCorruptRingFailsItsEndpoint(t *testing.T) {
 	}
 	for name, corrupt := range map[string]func(*side){
 		"unknown kind":        func(x *side) { x.out.put(99, 0, uct.Header{}, nil) },
-		"long record":         func(x *side) { x.out.ring.at(0).control.Store(uint64(newControl(0, kindMessage, 0, maxInline+1))) },
+		"long record":         func(x *side) { x.out.lines.at(0).control.Store(uint64(newControl(0, kindMessage, 0, maxInline+1))) },
 		"negative size":       func(x *side) { x.out.put(kindBegin, 0, uct.Header{}, size(1<<63)) },
 		"piece of nothing":    func(x *side) { x.out.put(kindInlinePiece, 0, uct.Header{}, size(1)) },
 		"piece too long":      begun(kindBlockPiece, []byte{0, 0, 101, 0}),
@@ -172,7 +176,7 @@ func TestCorruptRingFailsItsEndpoint(t *testing.T) {
 		"block too long":      func(x *side) { x.out.put(kindBlock, 0, uct.Header{}, []byte{0, 0, 1, blockSize >> 8}) },
 		"message in another":  begun(kindMessage, size(1)),
 		"begun twice":         begun(kindBegin, size(1)),
-		"counter ahead":       func(x *side) { x.in.ring.consumed.Store(1 << 40) },
+		"counter ahead":       func(x *side) { x.in.flags.consumed.Store(1 << 40) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			x, y := joinTwo(t)
@@ -218,13 +222,13 @@ func TestStoppedReceiversWedgeNobody(t *testing.T) {
 	}
 
 	// Blocks come back when a receiver dies, whether or not this side had closed first.
-	sender.mapped[0].Close()
+	sender.bulk.users[0].Close()
 	require.Empty(t, sender.bulk.free)
 	for _, y := range stopped {
 		require.NoError(t, y.iface.Close())
 	}
 	drive(t, func() bool { return len(sender.bulk.free) == bulkSize/blockSize }, sender)
-	assert.Len(t, sender.mapped, 1)
+	assert.Len(t, sender.bulk.users, 1)
 }
 
 func TestOnlyASleeperIsRungAndOnlyOnce(t *testing.T) {
@@ -233,7 +237,7 @@ func TestOnlyASleeperIsRungAndOnlyOnce(t *testing.T) {
 		for range 3 {
 			require.NoError(t, x.Send(0, uct.Header{}, nil))
 		}
-		n, _ := unix.Read(y.fd, make([]byte, 8))
+		n, _ := unix.Read(y.path.(*socketPath).fd, make([]byte, 8))
 		y.iface.Progress()
 		return max(n, 0)
 	}
@@ -253,11 +257,9 @@ func TestPeersMemoryMustBeSealedAtItsSize(t *testing.T) {
 	_, err = mapMemory(unsealed, bulkSize, unix.PROT_READ)
 	require.ErrorContains(t, err, "not sealed")
 
-	bulk, err := newBulkArea()
-	require.NoError(t, err)
-	defer bulk.close()
-	require.Error(t, unix.Ftruncate(bulk.fd, 0))
-	_, err = mapMemory(bulk.fd, 2*bulkSize, unix.PROT_READ)
+	sealed := openWorker(t, 1).bulkFD
+	require.Error(t, unix.Ftruncate(sealed, 0))
+	_, err = mapMemory(sealed, 2*bulkSize, unix.PROT_READ)
 	require.ErrorContains(t, err, "bytes, not")
 }
 
@@ -302,7 +304,7 @@ func FuzzRing(f *testing.F) {
 		y.iface.polls[0] = y.nextPoll()
 		for i := 0; i < ringLines && len(b) >= lineSize; i, b = i+1, b[lineSize:] {
 			position := uint64(start) + uint64(i)
-			target := (*[lineSize]byte)(unsafe.Pointer(x.out.ring.at(position)))
+			target := (*[lineSize]byte)(unsafe.Pointer(x.out.lines.at(position)))
 			*target = [lineSize]byte(b)
 			binary.LittleEndian.PutUint32(target[:], stampFor(position))
 		}

@@ -12,23 +12,51 @@ import (
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
-// A writer is the sending side's private view of a ring.
+// A writer is the sending side's private view of a ring, or of a starter.
 type writer struct {
-	ring     *ring
-	head     uint64 // where the next record goes
-	consumed uint64 // ring.consumed, as last read
-	run      uint64 // records since the peer's last
-	copier   cpu.AdaptiveCopier
-	packer   cpu.AdaptivePacker
-	// full says that a send found no room, when consumed was fullAt.
+	lines *lines
+	flags *ringFlags
+	head  uint64 // where the next record goes
+	end   uint64 // of the room, as last read
+	run   uint64 // records since the peer's last
+	*writerState
+	// next is the ring that follows a starter. An earlier connection may have used it.
+	next       *ring
+	nextIsUsed bool
+	// full says that a send found no room, when the room ended at fullAt.
 	full   bool
 	fullAt uint64
-	// stale marks the lines that do not start with a recent control word. Old
-	// payload there could pass for a new record.
-	stale [ringLines]bool
 }
 
-func (w *writer) room() uint64 { return ringLines - (w.head - w.consumed) }
+// writerState is the large part of a writer, which a starter has no need of.
+type writerState struct {
+	// stale marks the lines that do not start with a recent control word. Old
+	// payload there could pass for a new record.
+	stale    [ringLines]bool
+	inFlight blocksInFlight
+	copier   cpu.AdaptiveCopier
+	packer   cpu.AdaptivePacker
+}
+
+func (w *writer) room() uint64 { return w.end - w.head }
+
+// writeTo starts on an empty ring.
+func (e *endpoint) writeTo(r *ring) {
+	e.out = writer{lines: &r.lines, flags: &r.ringFlags, end: ringLines, writerState: new(writerState)}
+	e.bulk.users = append(e.bulk.users, e)
+}
+
+// leaveStarter uses the line that a starter keeps for this. The record that follows alerts the reader.
+func (e *endpoint) leaveStarter() {
+	w, r := &e.out, e.out.next
+	if w.nextIsUsed {
+		clear(r.lines[:])
+		r.consumed.Store(0)
+	}
+	r.readerAway.Store(1)
+	w.put(kindMove, 0, uct.Header{}, nil)
+	e.writeTo(r)
+}
 
 func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) error {
 	w := &e.out
@@ -36,7 +64,7 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 		return e.sendSlow(id, header, payload)
 	}
 	race.Sending()
-	start, first := w.head, w.ring.at(w.head)
+	start, first := w.head, w.lines.at(w.head)
 	w.advance(1)
 	first.header = header
 	cpu.CopyShort(first.payload[:], payload)
@@ -44,10 +72,10 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 	// In a stream this hides a later store's miss. In a ping-pong it would only
 	// take away the line that the reader looks at next.
 	if w.run++; w.run > prefetchAfter {
-		cpu.PrefetchForWrite(&w.ring.at(start + prefetchLines).payload[0])
+		cpu.PrefetchForWrite(&w.lines.at(start + prefetchLines).payload[0])
 	}
-	if cpu.Fence(); w.ring.readerAsleep.Load() != 0 {
-		e.wake(&w.ring.readerAsleep)
+	if cpu.Fence(); w.flags.readerAway.Load() != 0 {
+		e.path.alertReader(w.flags)
 	}
 	return nil
 }
@@ -66,7 +94,7 @@ func (e *endpoint) sendSlow(id uct.MessageID, header uct.Header, payload []byte)
 		e.out.put(kindMessage, id, header, payload)
 	case !e.mayPutPiece():
 		return uct.ErrBusy
-	case e.iface.hasBlock():
+	case e.bulk.hasBlock():
 		e.putBlock(kindBlock, id, header, payload)
 	default:
 		if !e.hasRoom(inlineLines) {
@@ -85,7 +113,7 @@ func (e *endpoint) sendSlow(id uct.MessageID, header uct.Header, payload []byte)
 // put writes one record, which there is room for.
 func (w *writer) put(k kind, id uct.MessageID, header uct.Header, payload []byte) {
 	race.Sending()
-	start, first := w.head, w.ring.at(w.head)
+	start, first := w.head, w.lines.at(w.head)
 	lines := linesFor(len(payload))
 	for position := start + 1; position < start+lines; position++ {
 		w.stale[position%ringLines] = true
@@ -106,14 +134,14 @@ func (w *writer) advance(lines uint64) {
 	w.head += lines
 	if next := w.head % ringLines; w.stale[next] {
 		w.stale[next] = false
-		w.ring.lines[next].erase()
+		w.lines[next].erase()
 	}
 }
 
 // wakeReader is sure to see a sleeper only after a fence.
 func (e *endpoint) wakeReader() {
-	if asleep := &e.out.ring.readerAsleep; asleep.Load() != 0 {
-		e.wake(asleep)
+	if flags := e.out.flags; flags.readerAway.Load() != 0 {
+		e.path.alertReader(flags)
 	}
 }
 
@@ -123,6 +151,9 @@ func (e *endpoint) hasRoom(lines uint64) bool {
 }
 
 func (e *endpoint) findRoom(lines uint64) bool {
+	if e.out.next != nil {
+		e.leaveStarter()
+	}
 	if e.reclaim(); e.out.room() >= lines {
 		return true
 	}
@@ -130,18 +161,23 @@ func (e *endpoint) findRoom(lines uint64) bool {
 	return false
 }
 
-func (e *endpoint) noteFull() { e.out.full, e.out.fullAt = true, e.out.consumed }
+func (e *endpoint) noteFull() {
+	if !e.out.full {
+		e.iface.stalled = append(e.iface.stalled, e)
+	}
+	e.out.full, e.out.fullAt = true, e.out.end
+}
 
 // reclaim takes back the lines and blocks that the reader is done with.
 func (e *endpoint) reclaim() {
 	w := &e.out
-	consumed := w.ring.consumed.Load()
-	if consumed < w.consumed || consumed > w.head {
-		e.failLater(fmt.Errorf("%w: position %d is outside %d to %d", errCorrupt, consumed, w.consumed, w.head))
+	consumed, before := w.flags.consumed.Load(), w.end-ringLines
+	if consumed < before || consumed > w.head {
+		e.failLater(fmt.Errorf("%w: position %d is outside %d to %d", errCorrupt, consumed, before, w.head))
 		return
 	}
-	w.consumed = consumed
-	e.inFlight.release(consumed, &e.iface.bulk)
+	w.end = consumed + ringLines
+	w.inFlight.release(consumed, e.bulk)
 }
 
 func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, sent int) (int, error) {
@@ -170,7 +206,7 @@ func (e *endpoint) putPieces(id uct.MessageID, header uct.Header, payload []byte
 			e.out.putBegin(id, header, len(payload))
 		}
 		piece := payload[sent:]
-		if inline = inline || !e.iface.hasBlock(); inline {
+		if inline = inline || !e.bulk.hasBlock(); inline {
 			piece = piece[:min(len(piece), maxInline)]
 			e.out.put(kindInlinePiece, 0, uct.Header{}, piece)
 		} else {
@@ -190,9 +226,10 @@ func (w *writer) putBegin(id uct.MessageID, header uct.Header, size int) {
 
 // mayPutPiece says whether the ring has room for a piece and a beginning, which is
 // never written without one, and the receiver holds less than its share of the bulk area.
+// No starter has that much room, so blocks are named only in rings.
 func (e *endpoint) mayPutPiece() bool {
-	if e.inFlight.count() == maxHeldBlocks {
-		if e.reclaim(); e.inFlight.count() == maxHeldBlocks {
+	if e.out.inFlight.count() == maxHeldBlocks {
+		if e.reclaim(); e.out.inFlight.count() == maxHeldBlocks {
 			e.noteFull()
 			return false
 		}
@@ -202,9 +239,8 @@ func (e *endpoint) mayPutPiece() bool {
 
 // putBlock sends data in a block, of which there is one free.
 func (e *endpoint) putBlock(k kind, id uct.MessageID, header uct.Header, data []byte) {
-	bulk := &e.iface.bulk
-	block := bulk.take()
-	e.out.copier.Copy(bulk.memory[int(block)*blockSize:], data)
+	block := e.bulk.take()
+	e.out.copier.Copy(e.bulk.memory[int(block)*blockSize:], data)
 	e.publishBlock(k, id, header, block, len(data))
 }
 
@@ -213,7 +249,7 @@ func (e *endpoint) publishBlock(k kind, id uct.MessageID, header uct.Header, blo
 	var where [4]byte
 	binary.LittleEndian.PutUint32(where[:], uint32(block)|uint32(length)<<16)
 	e.out.put(k, id, header, where[:])
-	e.inFlight.add(blockInFlight{block, e.out.head})
+	e.out.inFlight.add(blockInFlight{block, e.out.head})
 }
 
 // Flush has nothing to push: what was taken is in memory that the peer has mapped.
@@ -222,16 +258,4 @@ func (e *endpoint) Flush() error {
 		return nil
 	}
 	return e.refusal()
-}
-
-// hasBlock is false only while receivers that are slow or stopped hold the whole bulk area.
-func (f *iface) hasBlock() bool {
-	if len(f.bulk.free) == 0 {
-		for _, e := range f.mapped {
-			if e.inFlight.count() > 0 {
-				e.reclaim()
-			}
-		}
-	}
-	return len(f.bulk.free) > 0
 }

@@ -4,11 +4,15 @@ package shm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"net"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
@@ -19,11 +23,11 @@ import (
 
 // Devices returns the one device, memory, if the kernel lets this process share any.
 func (Transport) Devices() ([]uct.Device, error) {
-	bulk, err := newBulkArea()
-	if err != nil {
+	var f iface
+	if err := f.openBulk(); err != nil {
 		return nil, wrap(err)
 	}
-	bulk.close()
+	f.closeBulk()
 	return []uct.Device{{Name: "memory", Detail: "sealed memfds, within this host and network namespace"}}, nil
 }
 
@@ -33,17 +37,20 @@ func (Transport) Open(config uct.Config) (uct.Interface, error) {
 		return nil, wrap(err)
 	}
 	f := &iface{config: config, address: address{host.Local(), rand.Uint64()}}
-	var err error
-	if f.bulk, err = newBulkArea(); err != nil {
+	f.mail = &f.ownMail
+	err := f.openBulk()
+	if err != nil {
 		return nil, wrap(err)
 	}
-	if f.sockets, err = sock.NewSet[*endpoint](config.Bell); err != nil {
-		f.bulk.close()
+	if f.sockets, err = sock.NewSet[socketOwner](config.Bell); err != nil {
+		f.closeBulk()
 		return nil, wrap(err)
 	}
+	f.host, _ = f.joinHost(config.HostMemory) // without it, each pair sets up its own memory
 	if err := f.listen(); err != nil {
+		f.leaveHost()
 		f.sockets.Close()
-		f.bulk.close()
+		f.closeBulk()
 		return nil, wrap(err)
 	}
 	return f, nil
@@ -53,15 +60,20 @@ func wrap(err error) error { return fmt.Errorf("shm: %w", fdlimit.Explain(err)) 
 
 // The driver guards an iface, but for segments and what never changes.
 type iface struct {
-	polls     []poll // one for each endpoint that is open or broken
+	polls     []poll // one for each ring that Progress looks at
 	untilSlow int    // calls of Progress
+	// mail is set while the connector or the host's segment has news. It is the mailbox's word if there is one.
+	mail      *atomic.Uint64
+	ownMail   atomic.Uint64
+	host      *hostSegment // or nil
 	connector *link.Connector[mappings]
-	bulk      bulkArea
+	bulk      bulkArea // for the peers that have a socket, and map it read-only
+	bulkFD    int
 	scratch   []byte // for packing
 
-	mapped  []*endpoint // those of polls, and closed ones that linger
+	stalled []*endpoint // those whose writers are full
 	broken  []*endpoint
-	sockets *sock.Set[*endpoint]
+	sockets *sock.Set[socketOwner]
 	swept   time.Time
 	armed   bool
 	closed  bool
@@ -69,6 +81,27 @@ type iface struct {
 	config   uct.Config
 	address  address
 	segments segments
+}
+
+// A socketOwner reads a socket that is ready.
+type socketOwner interface{ readSocket() }
+
+func (f *iface) openBulk() error {
+	fd, memory, err := createMemory("gorun-bulk", bulkSize, false)
+	f.bulkFD, f.bulk = fd, newBulkArea(memory)
+	return err
+}
+
+func (f *iface) closeBulk() {
+	_ = unix.Munmap(f.bulk.memory)
+	_ = unix.Close(f.bulkFD)
+}
+
+func (f *iface) leaveHost() {
+	if f.host != nil {
+		f.host.close()
+		f.host, f.mail = nil, &f.ownMail
+	}
 }
 
 func (f *iface) listen() error {
@@ -86,13 +119,14 @@ func (f *iface) listen() error {
 		NewEndpoint: f.accept,
 		Upgrade:     f.exchange,
 		Discard:     mappings.unmap,
+		OnResult:    func() { f.mail.Store(1) },
 		Serve:       f.segments.serve,
 	})
 	return err
 }
 
 func (f *iface) accept(l *link.Link[mappings]) {
-	e := f.newEndpoint(l, nil)
+	e := f.newSocketEndpoint(l, nil)
 	if e.receiver = f.config.Accept(l.Peer, e); e.receiver == nil {
 		e.Close()
 	}
@@ -116,32 +150,38 @@ func (f *iface) Reach(worker uct.WorkerID, address []byte) error {
 	return err
 }
 
-// route returns the socket of the interface at encoded.
-func (f *iface) route(worker uct.WorkerID, encoded []byte) (string, error) {
+// route decodes the address of an interface that is within reach.
+func (f *iface) route(worker uct.WorkerID, encoded []byte) (address, error) {
 	a, err := decodeAddress(encoded)
 	if err != nil {
-		return "", wrap(err)
+		return a, wrap(err)
 	}
 	if worker == f.config.Worker {
-		return "", wrap(link.ErrOwnWorker)
+		return a, wrap(link.ErrOwnWorker)
 	}
 	if err := f.address.host.Shares(a.host); err != nil {
-		return "", wrap(err)
+		return a, wrap(err)
 	}
-	return a.socket(), nil
+	return a, nil
 }
 
 func (f *iface) Connect(peer uct.Peer, address []byte, receiver uct.Receiver) (uct.Endpoint, error) {
-	socket, err := f.route(peer.Worker, address)
+	a, err := f.route(peer.Worker, address)
 	if err != nil {
 		return nil, err
+	}
+	if n := f.host.find(peer, a); n != nil {
+		if n.endpoint != nil {
+			return nil, n.endpoint.wrap(errors.New("link 0 already has an endpoint"))
+		}
+		return n.connect(peer, receiver), nil
 	}
 	l, err := f.connector.NewLink(peer)
 	if err != nil {
 		return nil, err
 	}
-	e := f.newEndpoint(l, receiver)
-	l.Dial([]string{socket}, 0)
+	e := f.newSocketEndpoint(l, receiver)
+	l.Dial([]string{a.socket()}, 0)
 	return e, nil
 }
 
@@ -151,13 +191,14 @@ func (f *iface) Close() error {
 	}
 	f.closed = true
 	f.connector.Close()
+	f.leaveHost()
 	// Nothing writes the bulk area again, and the peers' mappings keep it alive.
-	for len(f.mapped) > 0 {
-		f.mapped[0].free()
+	for len(f.bulk.users) > 0 {
+		f.bulk.users[0].free()
 	}
 	f.broken = nil
 	f.segments.close()
 	f.sockets.Close()
-	f.bulk.close()
+	f.closeBulk()
 	return nil
 }

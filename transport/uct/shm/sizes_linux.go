@@ -16,6 +16,9 @@ const (
 	blockSize = 16 << 10            // the unit of the bulk area, and a long message's piece
 	maxCopy   = blockSize           // the longest message in one record
 	bulkSize  = 2 << 20             // a sender's bulk area
+
+	starterLines = 1<<10/lineSize - 1 // room for a hello, a few messages and a close
+	maxWorkers   = 1 << 12            // in a host's segment, which then spans 560 GiB of addresses
 )
 
 // These are each side's own choice.
@@ -28,6 +31,9 @@ const (
 
 	prefetchAfter = 2 // sends with no answer that make a stream
 	prefetchLines = 4 // how far ahead a stream takes its lines
+
+	maxPolled   = 16      // rings of a host's segment that are polled directly
+	maxPrefault = 8 << 20 // bytes of starters that are worth mapping before they are used
 
 	clockEvery = 1024                  // polls between looks at the clock
 	sweepEvery = 10 * time.Millisecond // between a spinning driver's looks at the sockets

@@ -52,6 +52,8 @@ type Config[T any] struct {
 	Discard func(T)
 	// Probe says whether the host at an address lives. While it does, a dial that times out is made again.
 	Probe func(ctx context.Context, address string) bool
+	// OnResult follows whatever makes [Connector.HasResults] true.
+	OnResult func()
 	// Serve answers a peer's Call.
 	Serve func(conn Conn, argument uint64)
 }
@@ -118,6 +120,9 @@ func (c *Connector[T]) post(l result[T]) {
 	c.results = append(c.results, l)
 	c.hasResults.Store(true)
 	c.mu.Unlock()
+	if c.config.OnResult != nil {
+		c.config.OnResult()
+	}
 	c.config.Bell.Ring()
 }
 

@@ -32,6 +32,19 @@ func Write(fd int, a, b, c []byte) (int, error) {
 	return writeResult(vectored(unix.SYS_SENDMSG, fd, flags, a, b, c))
 }
 
+// Signal sends a datagram of one byte to the abstract Unix socket that has this name.
+func Signal(fd int, name []byte) error {
+	var to struct {
+		family uint16
+		path   [108]byte
+	}
+	to.family = unix.AF_UNIX
+	length := 3 + copy(to.path[1:], name)
+	_, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&to.path)), 1,
+		unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, uintptr(unsafe.Pointer(&to)), uintptr(length))
+	return asError(errno)
+}
+
 func vectored(call uintptr, fd int, flags uintptr, a, b, c []byte) (int, error) {
 	var vector [3]unix.Iovec
 	count := 0
