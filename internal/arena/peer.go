@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
 )
 
 // A Peer is the arenas of another heap that are mapped here. The heap's lock guards it.
@@ -126,24 +128,31 @@ func (p *Peer) View(at Location, size int) View {
 	return View{gate{gateWord(m.memory, at.gate()), at.generation()}, p.heap, m, at.offset(), at.allocation()}
 }
 
-// IsZero reports that there is no view. Then only Release may be called.
+// IsZero reports that there is no view. Then only Populate and Release may be called.
 func (v *View) IsZero() bool { return v.mapping == nil }
 
-// Bytes returns a part of the buffer, whose pages it first maps, in one call and not a fault at a time.
+// Bytes returns a part of the buffer, which it first populates.
 func (v *View) Bytes(start, end int) []byte {
+	v.Populate(start, end)
+	return v.mapping.memory[v.offset+start : v.offset+end : v.offset+end]
+}
+
+// Populate maps the pages of a part of the buffer, in one call and not a fault at a time, unless that has been done.
+func (v *View) Populate(start, end int) {
 	m, serial := v.mapping, uint32(v.allocation)
-	start, end = v.offset+start, v.offset+end
-	first, past := start/granule, wholeGranules(end)/granule
+	if m == nil || start == end {
+		return
+	}
+	first, past := (v.offset+start)/granule, wholeGranules(v.offset+end)/granule
 	for first < past && m.populated[first].Load() == serial {
 		first++
 	}
-	if first < past && start < end {
+	if first < past {
 		populate(m.memory[first*granule : past*granule])
-		for i := first; i < past; i++ {
-			m.populated[i].Store(serial)
-		}
 	}
-	return m.memory[start:end:end]
+	for ; first < past; first++ {
+		m.populated[first].Store(serial)
+	}
 }
 
 // Claim takes one of so many pieces to write, if the owner has left any. EndWrite follows a run of claims.
@@ -159,7 +168,7 @@ func (v *View) Write(offset int, data []byte) bool {
 	if v.heap.closed || !v.claim(MaxPieces, 0, writing) {
 		return false
 	}
-	copy(v.Bytes(offset, offset+len(data)), data)
+	cpu.Fetch(v.Bytes(offset, offset+len(data)), data)
 	v.EndWrite()
 	return true
 }

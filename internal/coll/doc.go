@@ -9,6 +9,7 @@
 // what they are asked for (schedule.go), and whoever waits for the call carries that out (queue.go).
 //
 // Each algorithm has a file, with its cost on top, and selection.go says which runs when.
+// A long call on memory that the ranks have mapped of each other's is direct instead (direct.go), and is never recorded.
 // Every reduction combines its operands in the order of [tree.Reduction].
 //
 // Each message, step and buffered broadcast carries a hash of all the team's calls so far.

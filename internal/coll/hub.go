@@ -19,7 +19,7 @@ type Hub struct {
 	counting bool
 
 	segments atomic.Int32
-	scratch  atomic.Pointer[arena] // kept from the last call that needed one
+	scratch  atomic.Pointer[scratchArena] // kept from the last call that needed one
 
 	// leaving says that this rank will start no more calls.
 	leaving atomic.Bool

@@ -63,6 +63,9 @@ func (t *Team) schedulable(c *Call) bool {
 			return false
 		}
 	}
+	if t.mayBeDirect(c) && t.votesIn(t.calls+1) {
+		return false
+	}
 	return size <= maxScheduled && c.Kind != BcastValue && t.calls+1 != callsBeforeSegment
 }
 

@@ -16,8 +16,8 @@ const (
 	keptScratch = 4 * chunkSize
 )
 
-// An arena hands out one call's scratch memory.
-type arena struct {
+// A scratchArena hands out one call's scratch memory.
+type scratchArena struct {
 	memory []byte
 	used   int
 }
@@ -26,7 +26,7 @@ type arena struct {
 func (t *Team) scratch(size int) []byte {
 	if t.arena == nil {
 		if t.arena = t.hub.scratch.Swap(nil); t.arena == nil {
-			t.arena = &arena{}
+			t.arena = &scratchArena{}
 		}
 	}
 	a := t.arena
@@ -46,7 +46,7 @@ func (t *Team) scratchMark() int {
 
 func (t *Team) releaseScratch(mark int) { t.arena.used = mark }
 
-func (h *Hub) keepArena(a *arena) {
+func (h *Hub) keepArena(a *scratchArena) {
 	if a.used = 0; len(a.memory) <= keptScratch {
 		h.scratch.Store(a)
 	}

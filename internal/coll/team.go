@@ -74,6 +74,7 @@ type turnState struct {
 	operands [][]byte        // in a reduction through the segment, by rank
 	segment  *shared.Segment // nil unless the ranks share memory
 	mapping  uct.Segment     // its memory
+	direct   directState
 	forced   *Forcing
 	choices  [4]choice   // the latest, by kind
 	route    *tree.Route // of the last reduction across hosts
@@ -88,7 +89,7 @@ type callState struct {
 	number, hash uint64
 	// err is the call's first failure.
 	err     *Fault
-	arena   *arena
+	arena   *scratchArena
 	pending []pendingRequest
 	// recording, unless it is nil, takes what the primitives would have done.
 	recording *schedule
@@ -221,6 +222,9 @@ func (t *Team) perform() {
 	last := &t.choices[int(c.Kind)%len(t.choices)]
 	if !last.fits(c) || t.forced != nil {
 		*last = choice{c.Kind, len(c.Send), len(c.Recv), c.Unit, t.choose(c).run}
+		if t.mayBeDirect(c) {
+			last.run = directOrUsual
+		}
 	}
 	last.run(t, c)
 	if t.unsynchronized++; synchronizes[c.Kind] {

@@ -27,7 +27,18 @@ type trial[T any] struct {
 	inPlace, blocking bool
 	// wait, unless it is nil, stands for Wait.
 	wait func(*mpi.Request) error
+	// allocate, unless it is nil, makes the buffers.
+	allocate func(length int) []T
 }
+
+func (tr trial[T]) buffer(length int) []T {
+	if tr.allocate != nil {
+		return tr.allocate(length)
+	}
+	return make([]T, length)
+}
+
+func (tr trial[T]) bufferOf(values []T) []T { return append(tr.buffer(len(values))[:0], values...) }
 
 var trialNoise = sync.OnceValue(func() []byte { return harness.RandomBytes(0, 24<<20) })
 
@@ -107,7 +118,7 @@ func (tr trial[T]) reduced(length int) []T {
 
 func (tr trial[T]) reduction(kind coll.Kind) {
 	ctx, c, me, op := tr.ctx, tr.c, tr.c.Rank(), wordwise[T](fingerprint)
-	send, recv := slices.Clone(tr.input(me, tr.length)), make([]T, tr.length)
+	send, recv := tr.bufferOf(tr.input(me, tr.length)), tr.buffer(tr.length)
 	if tr.inPlace {
 		recv = send
 	}
@@ -158,7 +169,7 @@ func (tr trial[T]) reduction(kind coll.Kind) {
 func (tr trial[T]) movement(kind coll.Kind) {
 	ctx, c, me, root := tr.ctx, tr.c, tr.c.Rank(), tr.root
 	total := tr.length * c.Size()
-	whole, all, one := tr.input(root, total), make([]T, total), make([]T, tr.length)
+	whole, all, one := tr.input(root, total), tr.buffer(total), tr.buffer(tr.length)
 	hasAll := me == root || kind == coll.Allgather
 	if !hasAll && kind != coll.Alltoall {
 		all = nil
@@ -183,7 +194,7 @@ func (tr trial[T]) movement(kind coll.Kind) {
 		copy(one, tr.block(whole, me))
 		tr.do(func() error { return mpi.Allgather(ctx, c, one, all) }, func() *mpi.Request { return mpi.Iallgather(c, one, all) })
 	default:
-		send := slices.Clone(tr.input(me, total))
+		send := tr.bufferOf(tr.input(me, total))
 		if tr.inPlace {
 			all = send
 		}
@@ -321,7 +332,7 @@ func TestEveryAlgorithmWorksInSeveralPieces(t *testing.T) {
 		harness.WarmUp(ctx, t, c)
 		for i, length := range []int{1, 11_003, 2, 44_001, 44_001, 10_922} {
 			harness.Force(c, &coll.Forcing{Kind: coll.Allreduce, Algorithm: "pair"})
-			trial[[3]uint64]{ctx, t, c, "pair", length, 0, (i+c.Rank())%2 == 0, true, nil}.run(coll.Allreduce)
+			trial[[3]uint64]{ctx, t, c, "pair", length, 0, (i+c.Rank())%2 == 0, true, nil, nil}.run(coll.Allreduce)
 		}
 	})
 	// These have pieces of 4 MiB.
@@ -331,7 +342,7 @@ func TestEveryAlgorithmWorksInSeveralPieces(t *testing.T) {
 			{Kind: coll.ReduceScatter, Algorithm: "allreduce"}, {Kind: coll.ReduceScatter, Algorithm: "pairwise"}, {Kind: coll.Alltoall, Algorithm: "pairwise"},
 		} {
 			harness.Force(c, &f)
-			trial[[3]uint64]{ctx, t, c, f.Algorithm, 175_001, 1, c.Rank() != 2, true, nil}.run(f.Kind)
+			trial[[3]uint64]{ctx, t, c, f.Algorithm, 175_001, 1, c.Rank() != 2, true, nil, nil}.run(f.Kind)
 			require.Positive(t, f.Taken)
 		}
 	})

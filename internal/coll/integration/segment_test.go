@@ -179,12 +179,12 @@ func TestCallsOfOneKindMayChangeLengthAndType(t *testing.T) {
 			for _, kind := range []coll.Kind{coll.Allreduce, coll.Bcast, coll.Reduce, coll.ReduceScatter} {
 				for turn, length := range []int{1, 1, 6, 5000, 0, 3, 18_000} {
 					what, root, inPlace := fmt.Sprintf("%v, turn %d", kind, turn), turn%ranks, turn%2 == 0
-					trial[uint64]{ctx, t, c, what, length, root, inPlace, true, nil}.run(kind)
+					trial[uint64]{ctx, t, c, what, length, root, inPlace, true, nil, nil}.run(kind)
 					if length%3 == 0 { // as many bytes, in other units
-						trial[[3]uint64]{ctx, t, c, what, length / 3, root, inPlace, true, nil}.run(kind)
+						trial[[3]uint64]{ctx, t, c, what, length / 3, root, inPlace, true, nil, nil}.run(kind)
 					}
 				}
-				trial[huge]{ctx, t, c, fmt.Sprint(kind, " of one huge element"), 1, 0, false, true, nil}.run(kind)
+				trial[huge]{ctx, t, c, fmt.Sprint(kind, " of one huge element"), 1, 0, false, true, nil, nil}.run(kind)
 			}
 		})
 	}

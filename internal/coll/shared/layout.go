@@ -9,12 +9,14 @@ import (
 
 // A layout is a view of a segment's memory. All but the first part have one element for each rank.
 //
-//	| sleepers | asleepFor | slots, for each step of a lap | medium data, likewise | long data, even and odd | broadcast buffers |
+//	| sleepers, firstVote | asleepFor | slots, for each step of a lap | medium data, likewise | long data, even and odd | broadcast buffers |
 //
 // Each flag has a word of its own, in which no data ever lies.
 type layout struct {
 	// sleepers counts the ranks that may be asleep. Each adds and removes itself.
 	sleepers *atomic.Int64
+	// firstVote is set once, by any rank. See [Segment.AskForVotes].
+	firstVote *atomic.Uint64
 	// asleepFor is the step, or the hash of the broadcast, that a sleeping rank waits for, or 0.
 	// The rank sets it, and whoever wakes it clears it.
 	asleepFor []atomic.Uint64
@@ -117,6 +119,7 @@ func Size(ranks int) int {
 func newLayout(memory []byte, ranks int) layout {
 	l := layout{
 		sleepers:  (*atomic.Int64)(unsafe.Pointer(&memory[0])),
+		firstVote: (*atomic.Uint64)(unsafe.Pointer(&memory[cpu.LineSize])),
 		asleepFor: unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(&memory[128])), ranks),
 		ranks:     ranks,
 	}

@@ -67,6 +67,13 @@ func (f Flags) key(hash uint64) uint64 {
 // Step returns the number of the last step that Advance has begun.
 func (s *Segment) Step() uint64 { return s.step }
 
+// AskForVotes names the call from which the ranks vote on copying directly, unless some rank has named one.
+// Another rank sees that, at the latest, once it has collected this one's next step.
+func (s *Segment) AskForVotes(call uint64) { s.layout.firstVote.CompareAndSwap(0, call) }
+
+// FirstVote returns that call, or 0.
+func (s *Segment) FirstVote() uint64 { return s.layout.firstVote.Load() }
+
 // Next returns this rank's slot for the next step, in which it will post up to size bytes.
 func (s *Segment) Next(size int) []byte { return s.data(s.step+1, s.Rank, size) }
 
