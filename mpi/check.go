@@ -25,6 +25,8 @@ func (c *Comm) hasPeer(t *core.Target) bool {
 
 func isTag(tag int) bool { return uint(tag) <= math.MaxInt32 }
 
+func isTagOrAny(tag int) bool { return isTag(tag) || tag == AnyTag }
+
 func hasTag(t *core.Target) bool {
 	return isTag(t.Tag) || t.Receiving && t.Tag == AnyTag
 }

@@ -11,7 +11,7 @@ import (
 // inlined only if this package has inlined it too. So this names all that the generic fast paths count on.
 var _ = func(ctx context.Context, c *core.Comm, w *window.Window) {
 	_, _, _, _ = c.Connected(0), c.Channel(), c.Envelope(0, 0, 0), core.Wanted(0, 0, 0, 0)
-	_, _ = core.To("", 0, 0), core.From("", 0, 0)
+	_, _, _ = core.To("", 0, 0), core.From("", 0, 0), c.IsReadyWildcard(0)
 	_, _ = w.Holds(0, 0, 0), w.Address(0)
 	word, _ := w.Scalar()
 	_, _ = w.Reached(0).FetchAdd(ctx, word, 0, 0)

@@ -26,7 +26,7 @@ func statusOf(s engine.Status) Status { return Status{int(s.Source), int(s.Tag),
 // consumes nothing: even what the dead rank had sent can still be received.
 func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
 	ep, kind := c.core().Connected(source), elem.Recent[T]()
-	if ep == nil || !isTag(tag) || !kind.Valid() || core.ActiveTracer() != nil || ctx == nil {
+	if ep == nil && !c.core().IsReadyWildcard(source) || !isTagOrAny(tag) || !kind.Valid() || core.ActiveTracer() != nil || ctx == nil {
 		return recvSlow(ctx, c, buf, source, tag)
 	}
 	got, err := c.core().Channel().Recv(ctx, ep, core.Wanted(source, tag, kind, len(buf)), elem.Bytes(buf))
@@ -36,7 +36,7 @@ func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status
 	return statusOf(got), err
 }
 
-// recvSlow is a receive that may have a wildcard, or be the first of its kind, misused or traced.
+// recvSlow is a receive that may be the first of its kind, misused or traced.
 func recvSlow[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
 	from, b := core.From("Recv", source, tag), bufferOf(buf, elem.Of[T]())
 	if !c.accepts(ctx, from, b.Type) {
@@ -49,7 +49,7 @@ func recvSlow[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (St
 // Irecv starts a [Recv]. The request owns buf until it is done, and carries any error.
 func Irecv[T any](c *Comm, buf []T, source, tag int) *Request {
 	ep, kind := c.core().Connected(source), elem.Recent[T]()
-	if ep == nil || !isTag(tag) || !kind.Valid() || core.ActiveTracer() != nil {
+	if ep == nil && !c.core().IsReadyWildcard(source) || !isTagOrAny(tag) || !kind.Valid() || core.ActiveTracer() != nil {
 		return irecvSlow(c, buf, source, tag)
 	}
 	return (*Request)(c.core().Channel().Irecv(ep, core.Wanted(source, tag, kind, len(buf)), elem.Bytes(buf)))
@@ -92,7 +92,8 @@ func recvAlloc[T any](ctx context.Context, c *Comm, from *core.Target, kind elem
 func Sendrecv[T any](ctx context.Context, c *Comm, send []T, dest, sendTag int, recv []T, source, recvTag int) (status Status, err error) {
 	out, in, kind := c.core().Connected(dest), c.core().Connected(source), elem.Recent[T]()
 	_, overlap := elem.Offset(elem.Bytes(send), elem.Bytes(recv))
-	if out == nil || in == nil || !isTag(sendTag) || !isTag(recvTag) || !kind.Valid() || core.ActiveTracer() != nil || ctx == nil || overlap {
+	if out == nil || in == nil && !c.core().IsReadyWildcard(source) || !isTag(sendTag) || !isTagOrAny(recvTag) ||
+		!kind.Valid() || core.ActiveTracer() != nil || ctx == nil || overlap {
 		return sendrecvSlow(ctx, c, send, dest, sendTag, recv, source, recvTag)
 	}
 	got, sendErr, recvErr := c.core().Channel().Sendrecv(ctx,
@@ -124,16 +125,32 @@ func sendrecvSlow[T any](ctx context.Context, c *Comm, send []T, dest, sendTag i
 
 // Probe waits for a message from source with this tag, and leaves it to be received.
 func (c *Comm) Probe(ctx context.Context, source, tag int) (Status, error) {
-	status, _, err := c.probe(ctx, core.From("Probe", source, tag), true)
-	return status, err
+	ep := c.core().Connected(source)
+	if ep == nil && !c.core().IsReadyWildcard(source) || !isTagOrAny(tag) || core.ActiveTracer() != nil || ctx == nil {
+		status, _, err := c.probeSlow(ctx, core.From("Probe", source, tag), true)
+		return status, err
+	}
+	got, err := c.core().Channel().Probe(ctx, ep, core.Wanted(source, tag, elem.Byte, 0))
+	if err != nil {
+		err = c.core().ExplainAt(core.From("Probe", source, tag), err)
+	}
+	return statusOf(got), err
 }
 
 // Iprobe is [Comm.Probe] that does not wait. It reports whether there is such a message.
 func (c *Comm) Iprobe(source, tag int) (Status, bool, error) {
-	return c.probe(context.Background(), core.From("Iprobe", source, tag), false)
+	ep := c.core().Connected(source)
+	if ep == nil && !c.core().IsReadyWildcard(source) || !isTagOrAny(tag) || core.ActiveTracer() != nil {
+		return c.probeSlow(context.Background(), core.From("Iprobe", source, tag), false)
+	}
+	got, found, err := c.core().Channel().Iprobe(ep, core.Wanted(source, tag, elem.Byte, 0))
+	if err != nil {
+		err = c.core().ExplainAt(core.From("Iprobe", source, tag), err)
+	}
+	return statusOf(got), found, err
 }
 
-func (c *Comm) probe(ctx context.Context, from *core.Target, wait bool) (Status, bool, error) {
+func (c *Comm) probeSlow(ctx context.Context, from *core.Target, wait bool) (Status, bool, error) {
 	if !c.accepts(ctx, from, elem.Byte) {
 		return Status{}, false, refuse[byte](ctx, c, from)
 	}

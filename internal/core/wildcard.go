@@ -34,6 +34,11 @@ func (c *Comm) noDeathIsDue() bool {
 	return c.wildcards.checked.Load() == c.rt.processes.deathCount.Load()+1
 }
 
+// IsReadyWildcard reports that source is AnySource, and that a binding's fast path may give it to the channel. c may be nil.
+func (c *Comm) IsReadyWildcard(source int) bool {
+	return source == AnySource && c != nil && c.rt != nil && c.noDeathIsDue()
+}
+
 // dueDeath takes a death that has not failed a receive yet, or returns no error.
 func (c *Comm) dueDeath() (engine.Status, error) {
 	rt, w := c.rt, &c.wildcards

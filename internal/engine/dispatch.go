@@ -41,7 +41,7 @@ func (r *receiver) Deliver(id uct.MessageID, h uct.Header, payload []byte) {
 	op := ch.posted.Next(header.Key)
 	if op != nil {
 		ch.posted.TakeNext()
-	} else {
+	} else if ch.posted.HasReceives() {
 		op = ch.posted.Take(header.Key)
 	}
 	if op == nil || op.kind != copying || !op.fits(header.Envelope(), len(payload)) {

@@ -92,7 +92,7 @@ func (ep *Endpoint) onDraining(m wire.Draining) {
 // isUnwanted reports that no receive will come for a message that has found none.
 func (m *inbound) isUnwanted() bool {
 	ep, w := m.endpoint, m.endpoint.worker
-	if !w.drain.started && ep.state == open || m.isActive() {
+	if ep.takesAll() || m.isActive() {
 		return false
 	}
 	if ep.state != open && m.stage == withSender && m.awaits == wire.Match {
@@ -161,3 +161,6 @@ func (w *Worker) sweep(timed bool) {
 		}
 	}
 }
+
+// takesAll reports that no message from the peer is unwanted.
+func (ep *Endpoint) takesAll() bool { return !ep.worker.drain.started && ep.state == open }

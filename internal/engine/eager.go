@@ -58,7 +58,11 @@ func (ep *Endpoint) keepEager(ch *Channel, id uct.MessageID, header wire.Message
 	m := ep.newInbound(ch, id, header, len(payload), whole)
 	m.keep()
 	copy(m.own, payload)
-	m.place(op)
+	if op == nil && ch.err == nil && !m.isActive() && ep.takesAll() {
+		m.holdAsUnexpected() // all that place would do
+	} else {
+		m.place(op)
+	}
 }
 
 // beginEager takes a message that will come in pieces. It returns nil if that has ended the endpoint.

@@ -76,7 +76,9 @@ func (m *inbound) recycle() {
 	m.charge, m.serial, m.holder, m.awaits, m.probed, m.stale = 0, 0, heldByNobody, wire.Match, false, false
 	w.pools.inbounds.Put(m)
 	if own != nil {
-		w.pools.putBuffer(own, w.budget.Held()-charge)
+		if own = w.pools.swapRecent(own); own != nil {
+			w.pools.putBuffer(own, w.budget.Held()-charge)
+		}
 		w.budget.release(charge)
 	}
 }
@@ -86,8 +88,11 @@ func (m *inbound) isActive() bool { return wire.Kind(m.id) == wire.ActiveID }
 // keep gives the message a buffer of the worker's.
 func (m *inbound) keep() {
 	w := m.endpoint.worker
-	m.own = w.BufferLocked(m.size)
-	m.target = m.own
+	own := w.pools.takeRecent(m.size)
+	if own == nil {
+		own = w.BufferLocked(m.size)
+	}
+	m.own, m.target = own, own
 	if m.id&wire.Unmetered == 0 {
 		m.charge = cap(m.own) + flow.Bookkeeping
 		w.budget.Hold(m.charge)
@@ -104,20 +109,29 @@ func (m *inbound) place(op *operation) {
 	case m.isActive():
 		ch.enqueueActive(m)
 	default:
-		key := m.envelope.Key()
-		m.holder = heldAsUnexpected
-		ch.unexpected.Add(&m.unexpected, key)
-		for probe := ch.posted.TakeProbe(key); probe != nil; probe = ch.posted.TakeProbe(key) {
-			m.showTo(probe)
-		}
+		m.holdAsUnexpected()
 		m.fetchWithinBudget()
 	}
 }
 
-func (m *inbound) showTo(probe *operation) {
+func (m *inbound) holdAsUnexpected() {
+	ch, key := m.channel, m.envelope.Key()
+	m.holder = heldAsUnexpected
+	ch.unexpected.Add(&m.unexpected, key)
+	for ch.posted.HasProbes() {
+		probe := ch.posted.TakeProbe(key)
+		if probe == nil {
+			return
+		}
+		probe.status = m.show()
+		probe.finish()
+	}
+}
+
+// show returns what a probe sees.
+func (m *inbound) show() Status {
 	m.probed = true
-	probe.status = Status{m.envelope.Source, m.envelope.Tag, m.envelope.Count}
-	probe.finish()
+	return Status{m.envelope.Source, m.envelope.Tag, m.envelope.Count}
 }
 
 func (m *inbound) matchTo(op *operation) {

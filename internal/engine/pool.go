@@ -17,7 +17,9 @@ type pools struct {
 	inbounds       list.Stack[inbound]
 	buffers        [bufferClasses][][]byte
 	// spare is the capacity of all pooled buffers.
-	spare     int
+	spare int
+	// recent is a short buffer in front of those, since a program that probes needs only one, again and again.
+	recent    []byte
 	slab      *slab
 	slabsMade int
 	uncut     int // handles left in it
@@ -62,6 +64,25 @@ func (w *Worker) BufferLocked(size int) []byte {
 	return b[:size]
 }
 
+// takeRecent returns the recent buffer if it wastes no more than one of the size's own class would, and otherwise nil.
+func (p *pools) takeRecent(size int) []byte {
+	b := p.recent
+	if b == nil || size > cap(b) || cap(b) > max(minBuffer, size+size/4) {
+		return nil
+	}
+	p.recent = nil
+	return b[:size]
+}
+
+// swapRecent makes b the recent buffer, if it is short. It returns the one that is left over, or nil.
+func (p *pools) swapRecent(b []byte) []byte {
+	const longest = 4 << 10
+	if cap(b) <= longest {
+		b, p.recent = p.recent, b
+	}
+	return b
+}
+
 // RecycleLocked takes a buffer back.
 func (w *Worker) RecycleLocked(b []byte) { w.pools.putBuffer(b, w.budget.Held()) }
 
@@ -86,7 +107,7 @@ func (p *pools) trim(held int) {
 
 func (p *pools) release() {
 	p.operations, p.operationsMade, p.outbounds, p.inbounds = nil, 0, nil, nil
-	p.buffers, p.spare = [bufferClasses][][]byte{}, 0
+	p.buffers, p.spare, p.recent = [bufferClasses][][]byte{}, 0, nil
 }
 
 // Go collects a small heap after every 3 MiB or so, which a stream of requests fills in 10 ms,

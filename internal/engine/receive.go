@@ -60,8 +60,10 @@ func (ch *Channel) RecvAlloc(ctx context.Context, from *Endpoint, want Envelope,
 		}
 		if op.state == claimed { // or else the sender has failed meanwhile
 			op.message = nil
-			m.moveToReceive()
-			_ = op.waitUnlocking(context.Background())
+			if !m.copyTo(op) {
+				m.moveToReceive()
+				_ = op.waitUnlocking(context.Background())
+			}
 		}
 	}
 	status, err := op.result()
@@ -72,22 +74,21 @@ func (ch *Channel) RecvAlloc(ctx context.Context, from *Endpoint, want Envelope,
 // Probe waits for a message that matches want, and leaves it in place. The count is the sender's.
 func (ch *Channel) Probe(ctx context.Context, from *Endpoint, want Envelope) (Status, error) {
 	ch.worker.driver.Lock()
-	defer ch.worker.driver.Unlock()
-	op := ch.newOperation(Receiving, from, want, nil)
+	op := ch.worker.pools.operation().set(ch, Receiving, from, want, nil)
 	op.kind = probing
 	op.runUnlocking(ctx)
-	return op.result()
+	status, err := op.result()
+	ch.worker.driver.Unlock()
+	return status, err
 }
 
 // Iprobe is Probe that does not block.
 func (ch *Channel) Iprobe(from *Endpoint, want Envelope) (status Status, found bool, err error) {
 	w := ch.worker
 	w.driver.Lock()
-	defer w.driver.Unlock()
-	op := ch.newOperation(Receiving, from, want, nil)
+	op := w.pools.operation().set(ch, Receiving, from, want, nil)
 	op.kind = probing
-	op.start()
-	if op.state != done {
+	if op.start(); op.state != done {
 		w.driver.PollUnlocking()
 	}
 	if op.state != done {
@@ -96,6 +97,7 @@ func (ch *Channel) Iprobe(from *Endpoint, want Envelope) (status Status, found b
 	}
 	found = op.state == done && op.err == nil
 	status, err = op.result()
+	w.driver.Unlock()
 	return status, found, err
 }
 
@@ -148,12 +150,25 @@ func (op *operation) matchUnexpected(pattern match.Key) bool {
 	case m == nil:
 		return false
 	case op.kind == probing:
-		m.showTo(op)
+		op.status = m.show()
+		op.finish()
 	default:
 		op.channel.lateMatches++
-		unexpected.Remove(&m.unexpected)
-		m.matchTo(op)
+		if unexpected.Remove(&m.unexpected); op.kind != copying || !m.copyTo(op) {
+			m.matchTo(op)
+		}
 	}
+	return true
+}
+
+// copyTo is the short cut for a message that is whole and fits, and reports whether it was.
+func (m *inbound) copyTo(op *operation) bool {
+	if m.stage != whole || !op.fits(m.envelope, m.size) {
+		return false
+	}
+	op.buffer = op.buffer[:copy(op.buffer, m.own)]
+	m.recycle()
+	op.finish()
 	return true
 }
 

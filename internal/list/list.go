@@ -25,6 +25,14 @@ func (l *List[T]) First() *T {
 	return l.head.Owner
 }
 
+// After returns the owner that follows a node of l, or nil.
+func (l *List[T]) After(n *Node[T]) *T {
+	if n.next == l.head {
+		return nil
+	}
+	return n.next.Owner
+}
+
 // Push adds a node that is on no list, as the newest.
 func (l *List[T]) Push(n *Node[T]) {
 	head := l.head

@@ -44,4 +44,11 @@ func (k Key) shape() shape {
 	return s
 }
 
-func (k Key) matches(pattern Key) bool { return k|wildcards[pattern.shape()] == pattern }
+// matches spreads the sign of each half of the pattern over that half, since only a wildcard is negative.
+func (k Key) matches(pattern Key) bool {
+	signs := pattern & (1<<63 | 1<<31)
+	return k|signs|(signs-signs>>31) == pattern
+}
+
+// longestScan is how many of the oldest entries are searched one by one, which is quicker than hashing them.
+const longestScan = 8

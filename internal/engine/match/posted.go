@@ -29,7 +29,7 @@ const (
 func (r *Receive[T]) Init(owner *T) { r.node.Owner, r.owner = r, owner }
 
 // Posted holds the receives and probes that wait for a message. Messages mostly come in
-// the order of their receives, so a receive is hashed only once a message has passed it by.
+// the order of their receives, so a receive is hashed only once a message has passed by more than a few.
 type Posted[T any] struct {
 	fresh  list.List[Receive[T]] // each is newer than all in passed
 	passed table[Receive[T]]
@@ -42,6 +42,12 @@ type Posted[T any] struct {
 
 // Empty reports that no receive and no probe waits.
 func (p *Posted[T]) Empty() bool { return p.fresh.Empty() && p.passed.owners == 0 && p.probes.Empty() }
+
+// HasReceives reports that some receive waits.
+func (p *Posted[T]) HasReceives() bool { return !p.fresh.Empty() || p.passed.owners > 0 }
+
+// HasProbes reports that some probe waits.
+func (p *Posted[T]) HasProbes() bool { return !p.probes.Empty() }
 
 // Add posts a receive.
 func (p *Posted[T]) Add(r *Receive[T], pattern Key) {
@@ -104,9 +110,25 @@ func (p *Posted[T]) Take(message Key) *T {
 }
 
 func (p *Posted[T]) takeFresh(message Key) *T {
+	r := p.fresh.First()
+	for range longestScan {
+		if r == nil {
+			return nil
+		}
+		if message.matches(r.pattern) {
+			p.fresh.Remove(&r.node)
+			return r.owner
+		}
+		r = p.fresh.After(&r.node)
+	}
+	return p.takeFreshSlow(message)
+}
+
+// takeFreshSlow hashes the receives that the message passes by.
+func (p *Posted[T]) takeFreshSlow(message Key) *T {
 	for r := p.fresh.First(); r != nil; r = p.fresh.First() {
 		p.fresh.DropFirst()
-		if message == r.pattern || message.matches(r.pattern) {
+		if message.matches(r.pattern) {
 			return r.owner
 		}
 		r.queue = passed
@@ -132,7 +154,7 @@ func (p *Posted[T]) takePassed(message Key) (oldest *Receive[T]) {
 
 // TakeProbe removes and returns a probe that a message matches, or returns nil.
 func (p *Posted[T]) TakeProbe(message Key) *T {
-	for r := range p.probes.All {
+	for r := p.probes.First(); r != nil; r = p.probes.After(&r.node) {
 		if message.matches(r.pattern) {
 			p.probes.Remove(&r.node)
 			return r.owner

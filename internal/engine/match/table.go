@@ -2,7 +2,6 @@ package match
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/list"
 )
@@ -15,6 +14,8 @@ type table[T any] struct {
 	taken  int
 	owners int // on all the lists
 	shift  uint8
+	// spare is the slots before the last rebuild, so that ever new keys allocate nothing.
+	spare []slot[T]
 }
 
 type slot[T any] struct {
@@ -85,11 +86,24 @@ func (t *table[T]) countOut() {
 
 // rebuild keeps the keys that are in use, and leaves slots for as many again.
 func (t *table[T]) rebuild() {
-	old := slices.DeleteFunc(t.slots, func(s slot[T]) bool { return s.list.Empty() })
-	order := bits.Len(uint(max(minSlots, 4*len(old)) - 1))
-	t.slots, t.shift, t.taken = make([]slot[T], 1<<order), uint8(64-order), len(old)
-	for _, s := range old {
+	old, inUse := t.slots, 0
+	for i := range old {
+		if !old[i].list.Empty() {
+			old[inUse] = old[i]
+			inUse++
+		}
+	}
+	order := bits.Len(uint(max(minSlots, 4*inUse) - 1))
+	if t.slots, t.spare = t.spare, nil; len(t.slots) != 1<<order {
+		t.slots = make([]slot[T], 1<<order)
+	}
+	t.shift, t.taken = uint8(64-order), inUse
+	for _, s := range old[:inUse] {
 		*t.find(s.key) = s
+	}
+	if len(old) == len(t.slots) {
+		clear(old)
+		t.spare = old
 	}
 }
 

@@ -88,6 +88,18 @@ func TestTableStaysSmallUnderEverNewKeys(t *testing.T) {
 	}
 }
 
+func TestTableAllocatesNothingUnderEverNewKeys(t *testing.T) {
+	var tb table[item]
+	it := newItem(0)
+	require.Zero(t, testing.AllocsPerRun(5, func() {
+		for range 10 * minSlots {
+			it.key++
+			tb.push(it.key, &it.node)
+			tb.remove(it.key, &it.node)
+		}
+	}))
+}
+
 func TestTableGivesUpItsSlotsAfterAGreatBurst(t *testing.T) {
 	var tb table[item]
 	for k := range Key(keptSlots) {

@@ -18,7 +18,7 @@ func (m *Message[T]) Init(owner *T) {
 }
 
 // Unexpected holds the messages that came before their receives. Receives mostly come in the
-// order of their messages, so messages are hashed only for a shape of pattern that has missed the oldest.
+// order of their messages, so messages are hashed only for a shape of pattern that has missed the oldest few.
 type Unexpected[T any] struct {
 	inOrder   list.List[Message[T]] // serves the shape anything
 	byPattern table[Message[T]]
@@ -32,9 +32,15 @@ func (u *Unexpected[T]) Empty() bool { return u.inOrder.Empty() }
 func (u *Unexpected[T]) Add(m *Message[T], key Key) {
 	m.key = key
 	u.inOrder.Push(&m.filed[anything])
+	if u.indexed != [anything]bool{} {
+		u.addToIndexes(m)
+	}
+}
+
+func (u *Unexpected[T]) addToIndexes(m *Message[T]) {
 	for s, indexed := range u.indexed {
 		if indexed {
-			u.byPattern.push(key|wildcards[s], &m.filed[s])
+			u.byPattern.push(m.key|wildcards[s], &m.filed[s])
 		}
 	}
 }
@@ -42,6 +48,12 @@ func (u *Unexpected[T]) Add(m *Message[T], key Key) {
 // Remove takes out a message that is filed.
 func (u *Unexpected[T]) Remove(m *Message[T]) {
 	u.inOrder.Remove(&m.filed[anything])
+	if u.indexed != [anything]bool{} {
+		u.removeFromIndexes(m)
+	}
+}
+
+func (u *Unexpected[T]) removeFromIndexes(m *Message[T]) {
 	for s, indexed := range u.indexed {
 		if indexed {
 			u.byPattern.remove(m.key|wildcards[s], &m.filed[s])
@@ -55,14 +67,23 @@ func (u *Unexpected[T]) Remove(m *Message[T]) {
 // First returns the oldest message that matches a pattern, or nil.
 func (u *Unexpected[T]) First(pattern Key) *T {
 	m := u.inOrder.First()
-	if m != nil && !m.key.matches(pattern) {
-		u.index(pattern.shape())
-		m = u.byPattern.first(pattern)
+	for scanned := 1; m != nil; scanned++ {
+		if m.key.matches(pattern) {
+			return m.owner
+		}
+		if m = u.inOrder.After(&m.filed[anything]); scanned == longestScan || u.indexed[pattern.shape()] {
+			return u.firstSlow(pattern)
+		}
 	}
-	if m == nil {
-		return nil
+	return nil
+}
+
+func (u *Unexpected[T]) firstSlow(pattern Key) *T {
+	u.index(pattern.shape())
+	if m := u.byPattern.first(pattern); m != nil {
+		return m.owner
 	}
-	return m.owner
+	return nil
 }
 
 func (u *Unexpected[T]) index(s shape) {
