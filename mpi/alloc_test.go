@@ -1,7 +1,9 @@
 package mpi_test
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"testing"
@@ -75,5 +77,48 @@ func TestThousandsOfAllocsTakeFewDescriptors(t *testing.T) {
 			alloc[byte](t, c, []int{10, 100 << 10}[i%2])
 		}
 		assert.LessOrEqual(t, leak.Descriptors()-before, 4)
+	})
+}
+
+func TestAllocatedMemoryServesEveryKindOfSendAndReceive(t *testing.T) {
+	const n = harness.Long
+	harness.RunEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		memory, peer := alloc[byte](t, c, 2*n+1), 1-c.Rank()
+		out, in := memory[1:][:n], memory[1+n:]
+		sends := []func(to int) error{
+			func(to int) error { return mpi.Send(ctx, c, out, to, 0) },
+			func(to int) error { return mpi.Ssend(ctx, c, out, to, 0) },
+			func(to int) error { return harness.ErrorOf(mpi.Isend(c, out, to, 0).Wait(ctx)) },
+		}
+		receives := []func(from int) error{
+			func(from int) error { return harness.ErrorOf(mpi.Recv(ctx, c, in, from, 0)) },
+			func(int) error { return harness.ErrorOf(mpi.Irecv(c, in, mpi.AnySource, mpi.AnyTag).Wait(ctx)) },
+			func(from int) error {
+				got, _, err := mpi.RecvAlloc[byte](ctx, c, from, 0)
+				copy(in, got)
+				return err
+			},
+			func(from int) error {
+				_, err := c.Probe(ctx, from, 0)
+				return errors.Join(err, harness.ErrorOf(mpi.Recv(ctx, c, in, from, 0)))
+			},
+		}
+		for i := range len(sends) * len(receives) {
+			want := harness.RandomBytes(i, n)
+			if c.Rank() == i/len(receives)%2 {
+				copy(out, want)
+				require.NoError(t, sends[i%len(sends)](peer))
+			} else {
+				require.NoError(t, receives[i%len(receives)](peer))
+				require.True(t, bytes.Equal(want, in), "turn %d", i)
+			}
+		}
+		require.NoError(t, c.Barrier(ctx))
+		for _, other := range []int{peer, c.Rank()} {
+			copy(out, harness.RandomBytes(c.Rank(), n))
+			require.NoError(t, harness.ErrorOf(mpi.Sendrecv(ctx, c, out, other, 1, in, other, 1)))
+			require.True(t, bytes.Equal(harness.RandomBytes(other, n), in))
+		}
+		require.NoError(t, mpi.Free(c, memory))
 	})
 }

@@ -38,6 +38,11 @@
 // more only of sends that were under way as their receiver stopped. A cancelled collective
 // revokes its communicator, so that no other rank waits for ever.
 //
+// # Long messages within a host
+//
+// Ranks of one host copy a long message twice, through shared memory. If its buffer is from
+// [Alloc] they copy it once, and if both buffers are, they share that copy. Long collectives gain likewise.
+//
 // # Failure
 //
 // Under "gorun -survive" a rank's death gives [ErrRankFailed] to the calls that need
