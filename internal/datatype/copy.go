@@ -1,6 +1,10 @@
 package datatype
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
+)
 
 // copySteps copies some whole steps of the outermost of loops, from the bytes that packed and memory point to.
 // A short run takes one or two moves of a fixed width, as an assignment of its type would.
@@ -37,8 +41,10 @@ func moveSteps[W any](way Direction, packed, memory unsafe.Pointer, loops []loop
 	}
 	switch size, width := outer.size, int(unsafe.Sizeof(*new(W))); {
 	case size == width:
-		for d, s := 0, 0; steps > 0; d, s, steps = d+dstStride, s+srcStride, steps-1 {
-			*(*W)(unsafe.Add(dst, d)) = *(*W)(unsafe.Add(src, s))
+		if way == Packing {
+			gather[W](packed, memory, outer.stride, steps)
+		} else {
+			scatter[W](packed, memory, outer.stride, steps)
 		}
 	case size <= 2*width: // the two moves may overlap
 		dstTail, srcTail := unsafe.Add(dst, size-width), unsafe.Add(src, size-width)
@@ -50,5 +56,41 @@ func moveSteps[W any](way Direction, packed, memory unsafe.Pointer, loops []loop
 		for i := range steps {
 			copy(unsafe.Slice((*byte)(unsafe.Add(dst, i*dstStride)), size), unsafe.Slice((*byte)(unsafe.Add(src, i*srcStride)), size))
 		}
+	}
+}
+
+// gather packs n runs that are each one W, and lie stride bytes apart.
+func gather[W any](packed, memory unsafe.Pointer, stride, n int) {
+	width, i := int(unsafe.Sizeof(*new(W))), 0
+	if width == 8 {
+		i = cpu.GatherWords(packed, memory, stride, n)
+	}
+	for at, twice, thrice := i*stride, 2*stride, 3*stride; i+4 <= n; i, at = i+4, at+4*stride {
+		to, from := (*[4]W)(unsafe.Add(packed, i*width)), unsafe.Add(memory, at)
+		to[0] = *(*W)(from)
+		to[1] = *(*W)(unsafe.Add(from, stride))
+		to[2] = *(*W)(unsafe.Add(from, twice))
+		to[3] = *(*W)(unsafe.Add(from, thrice))
+	}
+	for ; i < n; i++ {
+		*(*W)(unsafe.Add(packed, i*width)) = *(*W)(unsafe.Add(memory, i*stride))
+	}
+}
+
+// scatter is [gather] in the other direction.
+func scatter[W any](packed, memory unsafe.Pointer, stride, n int) {
+	width, i := int(unsafe.Sizeof(*new(W))), 0
+	if width == 8 {
+		i = cpu.ScatterWords(packed, memory, stride, n)
+	}
+	for at, twice, thrice := i*stride, 2*stride, 3*stride; i+4 <= n; i, at = i+4, at+4*stride {
+		from, to := (*[4]W)(unsafe.Add(packed, i*width)), unsafe.Add(memory, at)
+		*(*W)(to) = from[0]
+		*(*W)(unsafe.Add(to, stride)) = from[1]
+		*(*W)(unsafe.Add(to, twice)) = from[2]
+		*(*W)(unsafe.Add(to, thrice)) = from[3]
+	}
+	for ; i < n; i++ {
+		*(*W)(unsafe.Add(memory, i*stride)) = *(*W)(unsafe.Add(packed, i*width))
 	}
 }

@@ -1,6 +1,7 @@
 package datatype_test
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -81,6 +82,30 @@ func TestACursorCopiesAnyRangeAndTouchesNothingElse(t *testing.T) {
 		require.Zero(t, cursor.Len())
 		require.Zero(t, cursor.Pack(make([]byte, 9))+cursor.Unpack(make([]byte, 9)))
 		require.Equal(t, model, memory)
+	}
+}
+
+func TestAColumnOfAnyLengthIsCopiedAndNothingElse(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, unit := range []int{1, 2, 4, 8, 16, 32} {
+		for _, columns := range []int{2, 9} {
+			for rows := 1; rows < 150; rows++ {
+				var column datatype.Layout
+				column.SetStrided(unit, 1, []datatype.Axis{{Count: rows, Stride: columns}})
+				memory, buf := randomBytes(random, rows*columns*unit+3)[3:], randomBytes(random, (rows+8)*unit)
+				source := randomBytes(random, rows*unit)
+				wantBuf, wantMemory := slices.Clone(buf), slices.Clone(memory)
+				for row := range rows {
+					element := wantMemory[(row*columns+1)*unit:][:unit]
+					copy(wantBuf[row*unit:], element)
+					copy(element, source[row*unit:])
+				}
+				packing, unpacking := column.Over(memory), column.Over(memory)
+				packing.Pack(buf)
+				unpacking.Unpack(source)
+				require.True(t, bytes.Equal(wantBuf, buf) && bytes.Equal(wantMemory, memory), "%d by %d of %d bytes", rows, columns, unit)
+			}
+		}
 	}
 }
 
