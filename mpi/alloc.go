@@ -36,7 +36,7 @@ func Alloc[T any](c *Comm, n int) ([]T, error) {
 // Free gives back the whole of a slice from [Alloc], on any communicator of the same rank. Any other slice
 // gives [ErrArgument]. It is local, but if a peer is writing the memory, it waits for that piece or for that peer's death.
 //
-// Calls on the memory should be done by then. An [Isend] that is not goes on from a copy, and an [Irecv] fails.
+// Calls on the memory should be done by then. An [Isend] that is not goes on from a copy, and an [Irecv] gives [ErrFinalized].
 func Free[T any](c *Comm, buf []T) error {
 	switch err := c.check(context.Background(), "Free"); {
 	case err != nil:

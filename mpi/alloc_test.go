@@ -122,3 +122,22 @@ func TestAllocatedMemoryServesEveryKindOfSendAndReceive(t *testing.T) {
 		require.NoError(t, mpi.Free(c, memory))
 	})
 }
+
+func TestFreeLetsPendingSendsGoOnAndFailsPendingReceives(t *testing.T) {
+	const n = harness.Long
+	harness.RunEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		want := harness.RandomBytes(1, 2*n)
+		if c.Rank() == 1 {
+			harness.AwaitSignal(ctx, t, c, 0)
+			require.True(t, bytes.Equal(want, harness.Receive[byte](ctx, t, c, 0, 0)))
+			return
+		}
+		out, in := alloc[byte](t, c, 2*n), alloc[byte](t, c, 2*n)
+		copy(out, want)
+		sent, received := mpi.Isend(c, out, 1, 0), mpi.Irecv(c, in[n:], 1, 0)
+		require.NoError(t, errors.Join(mpi.Free(c, out), mpi.Free(c, in)))
+		require.ErrorIs(t, harness.ErrorOf(received.Wait(ctx)), mpi.ErrFinalized)
+		harness.Signal(ctx, t, c, 1)
+		require.NoError(t, harness.ErrorOf(sent.Wait(ctx)))
+	})
+}

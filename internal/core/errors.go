@@ -114,7 +114,7 @@ func (c *Comm) Explain(call string, peer int, err error) error {
 		e.Class, e.Cause = Finalized, fmt.Sprintf("rank %d has entered Finalize, or freed the communicator, without receiving it", peer)
 	case errors.Is(err, engine.ErrDrained), errors.Is(err, engine.ErrPeerClosed):
 		e.Class, e.Cause = Finalized, fmt.Sprintf("rank %d has entered Finalize", peer)
-	case errors.Is(err, errOthersFinalized):
+	case errors.Is(err, errOthersFinalized), errors.Is(err, engine.ErrFreed):
 		e.Class = Finalized
 	case errors.Is(err, coll.ErrDied) && !errors.Is(err, coll.ErrNoRoute), errors.Is(err, errOthersDied):
 		e.Class = RankFailed

@@ -31,6 +31,9 @@ func (c *Cursor) Bytes() ([]byte, bool) {
 	return c.memory[c.at:c.end], true
 }
 
+// Memory returns a slice in which all of the cursor's bytes lie.
+func (c *Cursor) Memory() []byte { return c.memory }
+
 // Advance skips n bytes, or all that are left. n is not negative.
 func (c *Cursor) Advance(n int) { c.at += min(n, c.Len()) }
 

@@ -31,17 +31,20 @@ func (w *Worker) evict(memory []byte) {
 		_, overlap := elem.Offset(memory, b)
 		return overlap
 	}
+	writes := func(op *operation) bool {
+		return within(op.buffer) || op.kind == ofBlock && within(op.block.cursor.Memory()) || op.request != nil && op.request.claim.Writes(memory)
+	}
 	for _, ch := range w.channels.list() {
-		ch.failWaiting(ErrFreed, func(op *operation) bool { return within(op.buffer) })
+		ch.failWaiting(ErrFreed, writes)
 	}
 	for _, ep := range w.endpoints {
 		for out := range ep.sends.All {
-			if within(out.payload) {
+			if within(out.payload) || within(out.toPack.Memory()) {
 				out.copyPayload()
 			}
 		}
 		for _, m := range ep.inbounds() {
-			if m.holder == heldByReceive && within(m.receive.buffer) {
+			if m.holder == heldByReceive && writes(m.receive) {
 				m.abandon(ErrFreed)
 			}
 		}

@@ -17,6 +17,9 @@ func (*Claim) WriteRuns([][]byte) []byte { return nil }
 // Watch is Write for memory that the operation sets with [Store].
 func (*Claim) Watch([]byte) {}
 
+// Writes reports whether a pending operation's results are for some of this memory.
+func (*Claim) Writes([]byte) bool { return false }
+
 // Begin follows the calls that name the buffers, and comes before the operation starts.
 func (*Claim) Begin(_, _ Scope) {}
 

@@ -73,6 +73,14 @@ func (c *Claim) Watch(memory []byte) {
 	s.written, s.copies = append(s.written, memory), append(s.copies, nil)
 }
 
+// Writes reports whether a pending operation's results are for some of this memory.
+func (c *Claim) Writes(memory []byte) bool {
+	return c.state != nil && slices.ContainsFunc(c.state.written, func(b []byte) bool {
+		_, overlap := elem.Offset(memory, b)
+		return overlap
+	})
+}
+
 // Begin follows the calls that name the buffers, and comes before the operation starts.
 // Releasing either scope releases the claim.
 func (c *Claim) Begin(inner, outer Scope) {
