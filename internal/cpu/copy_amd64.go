@@ -22,10 +22,19 @@ func copyLines(dst, src []byte) int {
 	return n
 }
 
-// Fetch is copy from memory that another core has just written.
+// worthTheStart is the length from which the string instruction fetches faster.
+const worthTheStart = 12 << 10
+
+// Fetch is copy from memory that another core has just written. It is inlined.
 func Fetch(dst, src []byte) int {
-	const worthTheStart = 12 << 10
-	if min(len(dst), len(src)) < worthTheStart || (address(dst)|address(src))%LineSize != 0 {
+	if len(src) < worthTheStart {
+		return copy(dst, src)
+	}
+	return fetchLong(dst, src)
+}
+
+func fetchLong(dst, src []byte) int {
+	if len(dst) < worthTheStart || (address(dst)|address(src))%LineSize != 0 {
 		return copy(dst, src)
 	}
 	return copyLines(dst, src)

@@ -9,3 +9,8 @@ func Pause()
 //
 //go:noescape
 func PrefetchForWrite(p *byte)
+
+// PrefetchLinesForWrite is [PrefetchForWrite] of n lines, which is 1 or more.
+//
+//go:noescape
+func PrefetchLinesForWrite(p *byte, n int)

@@ -7,3 +7,6 @@ func Pause() {}
 
 // PrefetchForWrite starts taking ownership of the cache line at p, so that a later store does not stall.
 func PrefetchForWrite(*byte) {}
+
+// PrefetchLinesForWrite is [PrefetchForWrite] of n lines, which is 1 or more.
+func PrefetchLinesForWrite(*byte, int) {}

@@ -61,7 +61,7 @@ func (e *endpoint) leaveStarter() {
 func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) error {
 	w := &e.out
 	if len(payload) > maxShort || w.room() <= prefetchLines || e.state != open {
-		return e.sendSlow(id, header, payload)
+		return e.sendLines(id, header, payload)
 	}
 	race.Sending()
 	start, first := w.head, w.lines.at(w.head)
@@ -73,6 +73,29 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 	// take away the line that the reader looks at next.
 	if w.run++; w.run > prefetchAfter {
 		cpu.PrefetchForWrite(&w.lines.at(start + prefetchLines).payload[0])
+	}
+	if cpu.Fence(); w.flags.readerAway.Load() != 0 {
+		e.path.alertReader(w.flags)
+	}
+	return nil
+}
+
+// sendLines is Send for a message of several lines, with room to spare.
+func (e *endpoint) sendLines(id uct.MessageID, header uct.Header, payload []byte) error {
+	w, lines := &e.out, linesFor(len(payload))
+	if len(payload) <= maxShort || len(payload) > maxInline || w.room() <= 2*lines+prefetchLines || e.state != open {
+		return e.sendSlow(id, header, payload)
+	}
+	race.Sending()
+	start, first := w.head, w.lines.at(w.head)
+	w.markStale(lines)
+	w.advance(lines)
+	copy(first.inline()[maxShort:], payload[maxShort:]) // the first line comes last, as in put
+	first.header, first.payload = header, [maxShort]byte(payload)
+	cpu.Publish(&first.control, uint64(newControl(start, kindMessage, id, len(payload))))
+	// Without this, each fence of a stream would wait for its record's lines.
+	if w.run++; w.run > prefetchAfter {
+		cpu.PrefetchLinesForWrite(&w.lines.at(start + max(prefetchLines, lines+1)).payload[0], int(lines))
 	}
 	if cpu.Fence(); w.flags.readerAway.Load() != 0 {
 		e.path.alertReader(w.flags)
@@ -115,9 +138,7 @@ func (w *writer) put(k kind, id uct.MessageID, header uct.Header, payload []byte
 	race.Sending()
 	start, first := w.head, w.lines.at(w.head)
 	lines := linesFor(len(payload))
-	for position := start + 1; position < start+lines; position++ {
-		w.stale[position%ringLines] = true
-	}
+	w.markStale(lines)
 	w.advance(lines)
 	w.run++
 	// The reader is spinning on the first line, so that one is written last, all at once.
@@ -127,6 +148,14 @@ func (w *writer) put(k kind, id uct.MessageID, header uct.Header, payload []byte
 	first.header = header
 	cpu.CopyShort(first.payload[:], payload[:min(len(payload), maxShort)])
 	cpu.Publish(&first.control, uint64(newControl(start, k, id, len(payload))))
+}
+
+// markStale notes that the next record's payload will cover these lines, but for the first.
+func (w *writer) markStale(lines uint64) {
+	stale := &w.stale
+	for position, end := w.head+1, w.head+lines; position < end; position++ {
+		stale[position%ringLines] = true
+	}
 }
 
 // advance moves the head, and sees to it that the reader will find no record there.
