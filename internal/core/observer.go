@@ -2,7 +2,6 @@ package core
 
 import (
 	"slices"
-	"time"
 
 	"github.com/gorun-mpi/gorun/internal/core/polling"
 	"github.com/gorun-mpi/gorun/internal/engine"
@@ -18,21 +17,23 @@ func (o observer) Sample() report.Sample { return o.sample(o.worker.TakeTries())
 func (o observer) sample(tries engine.Tries) (sample report.Sample) {
 	o.noteTries(tries.First)
 	sample.Waiting, sample.Activity = o.activity()
-	sample.Tries, sample.Overhead = o.polling.Retries.Observe(sample.Activity, tries)
+	sample.Tries, sample.Overhead = o.polling.Retries.Observe(o.worker, sample.Activity, tries)
 	sample.CPU = polling.CPUTime()
 	return sample
 }
 
 // watchTries finds the calls that the rank keeps trying, even if nobody has sampled it lately.
-func (o observer) watchTries() {
-	tries := o.worker.TakeTries()
-	if tries.Polls+tries.Waits == 0 {
-		return
+// It reports whether it saw the rank rest between them. A rank with no tries is not watched.
+func (o observer) watchTries() (rests bool) {
+	if tries := o.worker.TakeTries(); tries.Polls+tries.Waits > 0 {
+		tries.First = nil // they may be from long ago
+		o.sample(tries)
+	} else if _, activity := o.activity(); !o.polling.Retries.Any(activity) {
+		return false
 	}
-	tries.First = nil // they may be from long ago
-	o.sample(tries)
-	time.Sleep(100 * time.Millisecond)
+	rests = !polling.IsComputing()
 	o.Sample()
+	return rests
 }
 
 func (o observer) activity() (waiting bool, activity uint64) {
@@ -61,7 +62,7 @@ func (o observer) Recording() report.Recording {
 }
 
 func (o observer) Snapshot() report.Snapshot {
-	o.watchTries()
+	rests := o.watchTries()
 	inspection, comms := o.worker.Inspect(), o.commsByContext()
 	s := report.Snapshot{Waits: o.polling.List(), Outages: o.outages(), Failures: o.failed.list()}
 	for _, b := range inspection.Blocked {
@@ -71,7 +72,7 @@ func (o observer) Snapshot() report.Snapshot {
 		}
 	}
 	_, activity := o.activity()
-	s.Waits = joinCollectives(o.polling.Retries.Merge(s.Waits, activity))
+	s.Waits = joinCollectives(o.polling.Retries.Merge(s.Waits, activity, !rests))
 	o.learnTypeNames(inspection.Unmatched)
 	for _, m := range inspection.Unmatched {
 		if c := comms[m.Context]; c != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/engine/progress"
+	"github.com/gorun-mpi/gorun/internal/spin"
 )
 
 // This file tells a user why nothing moves.
@@ -104,6 +105,11 @@ func (w *Worker) TakeTries() Tries {
 	w.inspector.tries, w.inspector.wanted = Tries{}, described
 	w.inspector.taken += tries.Polls + tries.Waits
 	return tries
+}
+
+// AwaitIdle reports whether it finds, within about so long, a moment at which no other goroutine computes or polls.
+func (w *Worker) AwaitIdle(timeout time.Duration) bool {
+	return spin.AwaitIdle(&w.driver.Mutex, timeout)
 }
 
 // CountTries returns how many tries there have ever been.

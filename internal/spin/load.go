@@ -22,13 +22,18 @@ func count(metric string) uint64 {
 
 // AwaitIdle reports whether it finds, within about so long, a moment at which the caller is the only goroutine that
 // is not asleep. One that computes without pause never allows that, however little of a core the kernel gives it.
-func AwaitIdle(timeout time.Duration) bool {
+//
+// The scheduler does not tell a goroutine that works in a system call from one that sleeps there. A poller makes
+// its calls with lock held, so a moment counts only if nobody else holds that lock or waits for it.
+func AwaitIdle(lock *Mutex, timeout time.Duration) bool {
 	// A P that looks for work counts as running, as one does just after the caller wakes. So it looks several times.
 	const looks = 16
 	awake := []metrics.Sample{{Name: "/sched/goroutines/running:goroutines"}, {Name: "/sched/goroutines/runnable:goroutines"}}
 	for began := time.Now(); time.Since(began) < timeout; time.Sleep(time.Millisecond) {
-		for range looks {
-			if metrics.Read(awake); awake[0].Value.Uint64()+awake[1].Value.Uint64() <= 1 {
+		for look := 0; look < looks && lock.TryLock(); look++ {
+			metrics.Read(awake)
+			idle := awake[0].Value.Uint64()+awake[1].Value.Uint64() <= 1 && !lock.Wanted()
+			if lock.Unlock(); idle {
 				return true
 			}
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/report"
-	"github.com/gorun-mpi/gorun/internal/spin"
 )
 
 // A RetryLog holds the calls that have come to nothing since the rank last moved any data.
@@ -59,28 +58,35 @@ const (
 
 // Observe returns, for a sample, how many tries have been noted and how much processor time may have gone on them.
 // Brisk tries take as much as light work does, so they are excused only if the process is seen to sleep.
-func (l *RetryLog) Observe(activity uint64, tries engine.Tries) (count uint64, overhead time.Duration) {
+func (l *RetryLog) Observe(worker *engine.Worker, activity uint64, tries engine.Tries) (count uint64, overhead time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	cost := time.Duration(tries.Polls)*pollCost + time.Duration(tries.Waits)*waitCost
 	switch {
 	case activity != l.activity:
 		l.activity, l.retries = activity, nil
-	case cost > 0 && spin.AwaitIdle(20*time.Millisecond):
+	case cost > 0 && worker.AwaitIdle(20*time.Millisecond):
 		l.overhead += min(cost, time.Duration(mostOverhead*float64(time.Since(l.observed))))
 	}
 	l.observed = time.Now()
 	return l.tries, l.overhead
 }
 
-// Merge adds the retries to the waits that block now, unless the rank has moved data since its last sample.
-func (l *RetryLog) Merge(waits []report.Wait, activity uint64) []report.Wait {
+// Any reports whether [RetryLog.Merge] would have a retry to consider.
+func (l *RetryLog) Any(activity uint64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if activity != l.activity || len(l.retries) == 0 {
+	return activity == l.activity && len(l.retries) > 0
+}
+
+// Merge adds the retries to the waits that block now, unless the rank has moved data since its last sample.
+// Busy says that it may be computing between them.
+func (l *RetryLog) Merge(waits []report.Wait, activity uint64, busy bool) []report.Wait {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if activity != l.activity {
 		return waits
 	}
-	busy := isComputing()
 	for _, r := range l.retries {
 		i := slices.IndexFunc(waits, func(w report.Wait) bool {
 			w.Waited = 0
@@ -97,9 +103,9 @@ func (l *RetryLog) Merge(waits []report.Wait, activity uint64) []report.Wait {
 	return waits
 }
 
-// isComputing goes by processor time alone: to the scheduler, a goroutine that is busy in system calls or in C
-// looks like one that is blocked there.
-func isComputing() bool {
+// IsComputing watches the process for a moment. It goes by processor time alone: to the scheduler, a goroutine
+// that is busy in system calls or in C looks like one that is blocked there.
+func IsComputing() bool {
 	const interval = 100 * time.Millisecond
 	before := CPUTime()
 	time.Sleep(interval)
