@@ -5,11 +5,9 @@ import (
 	"context"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
-	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -35,12 +33,7 @@ func newSide(t testing.TB, config Config) *side {
 	config.LoopbackOnly = true
 	w, err := NewWorker(config)
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(context.Background(), enginetest.Patience)
-	t.Cleanup(func() {
-		cancel()
-		assert.NoError(t, w.Close())
-	})
-	s := &side{Worker: w, t: t, ctx: ctx}
+	s := &side{Worker: w, t: t, ctx: enginetest.Adopt(t, w)}
 	s.ch = s.channel(1, Metered)
 	return s
 }
@@ -49,33 +42,11 @@ func configOf(s enginetest.Setup) Config { return Config{Transports: s.Transport
 
 func only(transports ...uct.Transport) Config { return Config{Transports: transports} }
 
-func join(t testing.TB, s enginetest.Setup) (a, b *side) {
-	a = newSide(t, configOf(s))
-	b = a
-	if s.Expected != wire.Self {
-		b = newSide(t, configOf(s))
-	}
-	return connect(a, b)
-}
+var (
+	sides = enginetest.Sides[*side]{Open: func(t testing.TB, s enginetest.Setup) *side { return newSide(t, configOf(s)) }, Connect: connect}
 
-func onEverySetup(t *testing.T, test func(t *testing.T, a, b *side)) {
-	for _, s := range enginetest.Setups() {
-		t.Run(s.Name, func(t *testing.T) {
-			a, b := join(t, s)
-			test(t, a, b)
-		})
-	}
-}
-
-// betweenWorkers leaves out the setup in which a and b are one.
-func betweenWorkers(t *testing.T, test func(t *testing.T, a, b *side)) {
-	for _, s := range enginetest.Setups()[1:] {
-		t.Run(s.Name, func(t *testing.T) {
-			a, b := join(t, s)
-			test(t, a, b)
-		})
-	}
-}
+	join, onEverySetup, betweenWorkers = sides.Join, sides.OnEverySetup, sides.BetweenWorkers
+)
 
 func connect(a, b *side) (_, _ *side) {
 	a.connectTo(b)
