@@ -7,8 +7,9 @@ hello: ## build gorun and run the example
 	CGO_ENABLED=0 go build -o bin/ ./cmd/gorun ./examples/hello
 	bin/gorun -np 4 bin/hello
 
-test: ## the tests, under the race detector
-	go test -race ./...
+# One package more than cores runs at a time, since some tests mostly sleep. Vet is left to lint and test-plain.
+test: ## the tests, under the race detector, with long repetitions in their short form
+	go test -race -vet=off -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) ./...
 
 test-plain: ## the code that ships: the detector and the tag portable both replace its assembly and plain stores
 	go test ./...
@@ -19,9 +20,10 @@ test-portable: ## the code that macOS uses, on Linux
 test-arm64: ## the short tests on an emulated arm64; needs qemu-user
 	GOARCH=arm64 go test -short -exec qemu-aarch64 ./...
 
-test-heavy: ## gigabyte messages, memory bounds and 10,000 connections; needs 6 GiB
+test-heavy: ## gigabyte messages, memory bounds, 10,000 connections, and the full forms under the detector; needs 6 GiB
 	go test -tags heavy -run Heavy ./mpi
 	go test -run InARow ./transport/ucp -connections 10000
+	go test -race -tags heavy ./cmd/gorun ./internal/engine ./internal/core ./internal/coll/integration ./internal/rma ./transport/ucp
 
 test-cluster: ## real ssh hosts and Slurm, in namespaces; needs root on Debian
 	go test -tags cluster -run Cluster -p 1 -timeout 20m ./...

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -33,6 +34,8 @@ var buildTags string
 const envBuilt = "TEST_BINARIES"
 
 func TestMain(m *testing.M) {
+	// The parallel tests mostly wait for timeouts. The command line can override this.
+	_ = goflag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
 	if goflag.Parse(); testing.Short() {
 		fmt.Println("skipped: these tests start gorun, which cannot be done under qemu-user")
 		return

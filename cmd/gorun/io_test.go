@@ -13,6 +13,8 @@ import (
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/testsize"
 )
 
 func TestLongLinesAreNeverTornOrLost(t *testing.T) {
@@ -54,7 +56,7 @@ func TestPromptAndProgressBarShowWithoutANewline(t *testing.T) {
 }
 
 func TestRankZeroAloneGetsAllOfALargeInput(t *testing.T) {
-	input := make([]byte, 50<<20)
+	input := make([]byte, testsize.Pick(4, 50)<<20)
 	rand.Read(input)
 	j := ranks(t, 3, `sleep 0.2; exec cat`)
 	var out bytes.Buffer

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/perfetto"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 )
 
 func readFile(t *testing.T, path string) string {
@@ -129,6 +130,9 @@ func TestFailedOrInterruptedJobStillLeavesATrace(t *testing.T) {
 }
 
 func TestFullTraceSaysSo(t *testing.T) {
+	if !testsize.Full {
+		t.Skip("filling a trace is slow under the race detector; the tag heavy runs this")
+	}
 	t.Parallel()
 	// Each of 32 ranks may keep 65,536 calls.
 	r := ranks(t, 32, `exec $RANK chatter $((GORUN_RANK ? 0 : 66000))`, "-trace", os.DevNull).run()

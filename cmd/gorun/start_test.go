@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/testsize"
 )
 
 func TestProgramThatNeverCallsInitJustRuns(t *testing.T) {
@@ -18,7 +20,7 @@ func TestProgramThatNeverCallsInitJustRuns(t *testing.T) {
 }
 
 func TestRanksExchangeMessages(t *testing.T) {
-	for _, n := range []int{1, 2, 256} {
+	for _, n := range []int{1, 2, testsize.Pick(24, 256)} {
 		assert.Equal(t, strings.Repeat("ok\n", n), gorun(t, "-np", fmt.Sprint(n), rankPath, "ring", "8").output())
 	}
 }
@@ -114,6 +116,9 @@ func TestProcessWithTheWrongKeyCannotJoin(t *testing.T) {
 }
 
 func TestGoRunCanUseGorun(t *testing.T) {
+	if !testsize.Full {
+		t.Skip("this builds a program again, and the test of examples/hello does the same")
+	}
 	out := command(t, "go", "run", "-tags="+buildTags, "-exec", gorunPath+" -np 4", "./testdata/rank", "ring", "8").output()
 	assert.Equal(t, strings.Repeat("ok\n", 4), out)
 }

@@ -15,8 +15,7 @@ import (
 
 func TestEveryRankGreetsEveryOther(t *testing.T) {
 	testbed.SkipIfShort(t)
-	gorun := t.TempDir() + "/gorun"
-	require.NoError(t, exec.Command("go", "build", "-o", gorun, "../../cmd/gorun").Run())
+	gorun := testbed.Build(t, "./cmd/gorun")
 	out, err := exec.Command("go", "run", "-exec", gorun+" -np 4", ".").Output()
 	require.NoError(t, err)
 	var want []string

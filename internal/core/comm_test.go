@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/harness"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -106,7 +107,7 @@ func TestRevokeEndsWhatIsPendingOnEveryRankAndOnNoOtherComm(t *testing.T) {
 
 func TestRevokeSparesACallThatTheRevokerHasFinishedAndOutrunsItsFinalize(t *testing.T) {
 	harness.EachSetup(t, func(t *testing.T, s harness.Setup) {
-		for revoker := range 5 {
+		for revoker := range testsize.Pick(2, 5) {
 			harness.Run(t, 5, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 				c := harness.Dup(ctx, t, world)
 				if world.Rank() == revoker {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/harness"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
@@ -225,7 +226,7 @@ func TestAgreeIsTheAndOverTheSurvivors(t *testing.T) {
 }
 
 func TestAgreeAgainstShrinkIsAMismatchOnEveryRank(t *testing.T) {
-	const ranks = 6
+	ranks := testsize.Pick(4, 6)
 	for odd := range ranks {
 		for victim := -1; victim < ranks; victim++ {
 			if victim == odd {
@@ -431,4 +432,4 @@ func TestSurvivorsAgreeWhoeverDiesWhenever(t *testing.T) {
 }
 
 // deathSeeds is raised by the build tag heavy.
-var deathSeeds uint64 = 12
+var deathSeeds = testsize.Pick[uint64](4, 12)

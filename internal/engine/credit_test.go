@@ -18,6 +18,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/engine/wireup"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -53,7 +54,8 @@ func hasSomeForHandlers(c flow.Credit) bool {
 }
 
 func TestFloodStaysWithinTheBoundAndArrivesInOrder(t *testing.T) {
-	onEverySetup(t, func(t *testing.T, a, b *side) {
+	setups := testsize.Pick([]enginetest.Setup{enginetest.Nearest(), enginetest.Split}, enginetest.Setups())
+	sides.On(t, setups, func(t *testing.T, a, b *side) {
 		sent := flood(a, b) // which also matches a later message
 		assert.LessOrEqual(t, b.held(), bound)
 		// Credit may come after a ready-to-send has left, so those that wait need not be the last.

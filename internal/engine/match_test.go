@@ -17,6 +17,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 )
 
 // A model matches by searching two lists, as the MPI standard describes it.
@@ -175,15 +176,17 @@ func soon(parent context.Context, random *rand.Rand) (context.Context, context.C
 // Each source's messages are numbered by their tag. One that was reported sent must
 // come, and one that was cancelled may, but all that come are whole and in order.
 func TestImpatientGoroutinesGetWholeMessagesInOrder(t *testing.T) {
-	const sources, last = 4, 120
+	const sources = 4
+	last := testsize.Pick[int32](42, 120)
 	sizeOf := func(number int32) int { return []int{0, 40, 3 << 10, 20 << 10, lane.MinEager, long, 8}[number%7] }
 	onEverySetup(t, func(t *testing.T, a, b *side) {
 		var all errgroup.Group
-		var sent, received [sources][last + 1]bool
+		var sent, received [sources][]bool
 		for source := range int32(sources) {
+			sent[source], received[source] = make([]bool, last+1), make([]bool, last+1)
 			all.Go(func() error {
 				random := rand.New(rand.NewPCG(1, uint64(source)))
-				for number := range int32(last) {
+				for number := range last {
 					ctx, cancel := soon(a.ctx, random)
 					send, payload := a.ch.Send, slices.Clone(content(int(number), sizeOf(number)))
 					if random.IntN(4) == 0 {
@@ -196,7 +199,7 @@ func TestImpatientGoroutinesGetWholeMessagesInOrder(t *testing.T) {
 						return err
 					}
 				}
-				return a.ch.Send(a.ctx, a.peer, Envelope{Source: source, Tag: last}, content(last, sizeOf(last)))
+				return a.ch.Send(a.ctx, a.peer, Envelope{Source: source, Tag: last}, content(int(last), sizeOf(last)))
 			})
 			all.Go(func() error {
 				random, buffer := rand.New(rand.NewPCG(2, uint64(source))), make([]byte, long)
@@ -297,7 +300,7 @@ func TestRevokeFailsAllOnItsChannelAndNothingElse(t *testing.T) {
 // The race detector sees any touch of a buffer after Revoke.
 func TestRevokeLetsGoOfBuffersInMidTransfer(t *testing.T) {
 	onEverySetup(t, func(t *testing.T, a, b *side) {
-		for round := range uint64(4) {
+		for round := range testsize.Pick[uint64](2, 4) {
 			from, to := channels(a, b, 2+round, Metered)
 			payload, buffer := slices.Clone(content(0, segmentSize+1<<20)), make([]byte, segmentSize+1<<20)
 			received, sent := to.Irecv(b.peer, tag(1), buffer), from.Isend(a.peer, tag(1), payload)

@@ -15,6 +15,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/race"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 )
 
 // dawdle passes a time near one at which a waiter changes its ways: package progress's
@@ -36,7 +37,8 @@ func joinWaiting(t *testing.T, s enginetest.Setup, policy WaitPolicy) (a, b *sid
 }
 
 func TestNoWakeUpIsLost(t *testing.T) {
-	const rounds, couples = 40, 2
+	const couples = 2
+	rounds := testsize.Pick(10, 40)
 	for _, s := range enginetest.Setups() {
 		for _, policy := range []WaitPolicy{Spin, YieldCore, SleepEarly, YieldGoroutine} {
 			t.Run(fmt.Sprint(s.Name, "/policy", policy), func(t *testing.T) {

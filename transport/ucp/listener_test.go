@@ -21,6 +21,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/leak"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 	"github.com/gorun-mpi/gorun/internal/uctmock"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/self"
@@ -519,7 +520,7 @@ func staysLevel(t *testing.T, c *side, s server, slack int, warmUp, work func())
 	assert.Less(t, measure(work, descriptors)-before, slack, "the heap grew")
 }
 
-var connections = flag.Int("connections", 1000, "how many connections to make in a row")
+var connections = flag.Int("connections", testsize.Pick(200, 1000), "how many connections to make in a row")
 
 func TestManyConnectionsInARowLeaveNothingBehind(t *testing.T) {
 	c, s := newSide(t, Config{Waiting: YieldGoroutine}), echo(t)
@@ -543,11 +544,11 @@ func TestManyConnectionsInARowLeaveNothingBehind(t *testing.T) {
 }
 
 func TestManyConnectionsAtOnceLeaveNothingBehind(t *testing.T) {
-	const clients = 500
+	clients := testsize.Pick(150, 500)
 	c, s := newSide(t, Config{Waiting: YieldGoroutine}), echo(t)
 	visitAll := func() {
 		var all errgroup.Group
-		var endpoints [clients]*Endpoint
+		endpoints := make([]*Endpoint, clients)
 		for i := range clients {
 			all.Go(func() (err error) {
 				endpoints[i], err = c.visit(s)

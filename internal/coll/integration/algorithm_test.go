@@ -14,6 +14,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/harness"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -295,6 +296,9 @@ var needSegment = []string{"shared", "sliced", "pair", "buffered"}
 
 func TestEveryAlgorithmIsRightAtOneToSeventeenRanks(t *testing.T) {
 	for ranks := 1; ranks <= 17; ranks++ {
+		if !testsize.Full && ranks > 9 && ranks != 13 {
+			continue
+		}
 		t.Run(fmt.Sprint(ranks), func(t *testing.T) {
 			harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 				unable := needSegment
@@ -335,6 +339,9 @@ func TestEveryAlgorithmWorksInSeveralPieces(t *testing.T) {
 			trial[[3]uint64]{ctx, t, c, "pair", length, 0, (i+c.Rank())%2 == 0, true, nil, nil}.run(coll.Allreduce)
 		}
 	})
+	if !testsize.Full {
+		return
+	}
 	// These have pieces of 4 MiB.
 	harness.Run(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		for _, f := range []coll.Forcing{
@@ -350,7 +357,7 @@ func TestEveryAlgorithmWorksInSeveralPieces(t *testing.T) {
 
 func TestEveryAlgorithmIsRightHoweverRanksArePlaced(t *testing.T) {
 	for name, hostOf := range harness.Placements {
-		for _, ranks := range []int{6, 8, 11} {
+		for _, ranks := range testsize.Pick([]int{6, 11}, []int{6, 8, 11}) {
 			t.Run(fmt.Sprint(name, ranks), func(t *testing.T) {
 				harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 					unable := tryEveryAlgorithm[uint64](ctx, t, c, 19)

@@ -17,12 +17,13 @@ import (
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/leak"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 )
 
 // Main runs the tests, with property tests seeded and quick, and then checks for leaks.
 func Main(m *testing.M) {
 	// The command line can override these.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": testsize.Pick("15", "40"), "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f != nil {
 			if err := f.Value.Set(value); err != nil {
 				panic(err)
