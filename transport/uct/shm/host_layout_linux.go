@@ -12,7 +12,8 @@ import (
 //
 //	| a mailbox for each worker | a starter for each ordered pair | a ring for each | a bulk area for each worker |
 //
-// Pairs lie in the order of their readers, and then of their writers.
+// Starters lie in the order of their readers, and then of their writers. So do the squares of
+// tile × tile rings, in which several of a worker's share each page of its page table.
 type hostLayout struct {
 	memory  []byte
 	workers int
@@ -45,6 +46,7 @@ type starter struct {
 const (
 	starterSize = int(unsafe.Sizeof(starter{}))
 	ringSize    = int(unsafe.Sizeof(ring{}))
+	tile        = 8
 	bitmapAt    = int(unsafe.Sizeof(mailbox{}))
 )
 
@@ -54,7 +56,7 @@ func newHostLayout(workers int) hostLayout {
 	l.mailboxSize = roundUp(bitmapAt+8*l.bitmapWords(), 2*lineSize)
 	l.starters = roundUp(workers*l.mailboxSize, starterSize)
 	l.rings = roundUp(l.starters+workers*workers*starterSize, largestPage)
-	l.bulk = roundUp(l.rings+workers*workers*ringSize, largestPage)
+	l.bulk = roundUp(l.rings+l.tiles()*l.tiles()*tile*tile*ringSize, largestPage)
 	l.size = l.bulk + workers*bulkSize + addressVersion // so a worker of another release finds the wrong size
 	return l
 }
@@ -62,6 +64,8 @@ func newHostLayout(workers int) hostLayout {
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
 
 func (l *hostLayout) bitmapWords() int { return (l.workers + 63) / 64 }
+
+func (l *hostLayout) tiles() int { return (l.workers + tile - 1) / tile }
 
 func (l *hostLayout) mailbox(worker int) *mailbox {
 	return (*mailbox)(unsafe.Pointer(&l.memory[worker*l.mailboxSize]))
@@ -77,7 +81,8 @@ func (l *hostLayout) starter(from, to int) *starter {
 }
 
 func (l *hostLayout) ring(from, to int) *ring {
-	return (*ring)(unsafe.Pointer(&l.memory[l.rings+(to*l.workers+from)*ringSize]))
+	square, within := to/tile*l.tiles()+from/tile, to%tile*tile+from%tile
+	return (*ring)(unsafe.Pointer(&l.memory[l.rings+(square*tile*tile+within)*ringSize]))
 }
 
 func (l *hostLayout) bulkArea(worker int) []byte {

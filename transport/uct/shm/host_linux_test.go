@@ -233,9 +233,9 @@ func TestSleepersAreWokenThoughUnreadRingsFillTheSendersBuffer(t *testing.T) {
 		}
 		if !hasDescriptors {
 			sender.Progress()
-			assert.False(t, isRung(last))
 			assert.False(t, sender.Arm(), "it owes a ring")
 			relieve()
+			assert.False(t, isRung(last))
 			sender.Progress()
 		}
 		for _, f := range all[1:] {
