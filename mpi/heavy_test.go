@@ -27,11 +27,16 @@ func init() {
 	programs["flood"], programs["huge"], programs["allreduce"] = program(flood), program(sendHuge), program(allreduceHuge)
 }
 
-// launch runs a program as real processes, once on each transport.
-func launch(t *testing.T, name string, ranks int) {
+func buildGorun(t *testing.T) string {
 	gorun := filepath.Join(t.TempDir(), "gorun")
 	said, err := exec.Command("go", "build", "-buildvcs=false", "-o", gorun, "../cmd/gorun").CombinedOutput()
 	require.NoError(t, err, "%s", said)
+	return gorun
+}
+
+// launch runs a program as real processes, once on each transport.
+func launch(t *testing.T, name string, ranks int) {
+	gorun := buildGorun(t)
 	harness.EachSetup(t, func(t *testing.T, s harness.Setup) {
 		if s.Name != s.Transport {
 			t.Skip("gorun has no flag for this")

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"fmt"
-
 	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
@@ -172,21 +170,6 @@ func (r *receiver) onControl(p wire.Packet) error {
 		fallthrough
 	default:
 		return wire.Violation("unknown message %d", p.ID)
-	}
-	return nil
-}
-
-func (r *receiver) onHello(payload []byte) error {
-	ep := r.endpoint
-	remote, err := wire.DecodeAddress(payload)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrReset, err)
-	}
-	if remote.Worker != ep.lanes.Peer.Worker {
-		return wire.Violation("worker %#x sent the address of %#x", ep.lanes.Peer.Worker, remote.Worker)
-	}
-	if ep.learn(remote); ep.extension != nil {
-		ep.extension.OnHello(r.Lane)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -35,9 +36,9 @@ type Endpoint struct {
 	// sends holds the users' messages that have not left, oldest first. The maps hold rendezvous by their serial.
 	sends         list.List[outbound]
 	lastSerial    uint64
-	rendezvousOut map[uint64]*outbound
-	rendezvousIn  map[uint64]*inbound
-	flushes       map[uint64]flushRequest
+	rendezvousOut bySerial[*outbound]
+	rendezvousIn  bySerial[*inbound]
+	flushes       bySerial[flushRequest]
 	heapLink      heapLink
 
 	state endpointState
@@ -50,9 +51,18 @@ type Endpoint struct {
 	session   *session // if it came from a dial or a listener
 }
 
+// A bySerial is a map that is made on first use, since many endpoints never need it.
+type bySerial[T any] map[uint64]T
+
+func (m *bySerial[T]) put(serial uint64, value T) {
+	if *m == nil {
+		*m = bySerial[T]{}
+	}
+	(*m)[serial] = value
+}
+
 func newEndpoint(w *Worker, peer uct.Peer) *Endpoint {
 	ep := &Endpoint{worker: w, receivers: make([]*receiver, len(w.interfaces.All()))}
-	ep.rendezvousOut, ep.rendezvousIn, ep.flushes = map[uint64]*outbound{}, map[uint64]*inbound{}, map[uint64]flushRequest{}
 	ep.creditor.Owner = ep
 	ep.lanes.Init(&w.interfaces, laneOwner{ep}, peer)
 	if w.config.Extend != nil {
@@ -61,17 +71,42 @@ func newEndpoint(w *Worker, peer uct.Peer) *Endpoint {
 	return ep
 }
 
-// learn takes the peer's address, from Connect or from its hello.
-func (ep *Endpoint) learn(remote wire.Address) {
+// learn takes the peer's address, from Connect or from its hello, and the window that it names.
+func (ep *Endpoint) learn(packed []byte, window int) {
 	if ep.lanes.Known {
 		return
 	}
-	ep.lanes.Known, ep.lanes.Remote = true, remote
-	ep.credit.Add(remote.Window, false)
+	ep.lanes.Known, ep.lanes.Remote = true, packed
+	ep.credit.Add(window, false)
 	ep.window.Open(&ep.worker.budget.Budget)
 	if ep.worker.drain.started {
 		ep.announceDrain()
 	}
+}
+
+func (r *receiver) onHello(payload []byte) error {
+	ep := r.endpoint
+	if !ep.lanes.Known || !bytes.Equal(payload, ep.lanes.Remote) {
+		if err := ep.learnFromHello(payload); err != nil {
+			return err
+		}
+	}
+	if ep.extension != nil {
+		ep.extension.OnHello(r.Lane)
+	}
+	return nil
+}
+
+func (ep *Endpoint) learnFromHello(payload []byte) error {
+	remote, err := ep.worker.interfaces.Decode(payload)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrReset, err)
+	}
+	if remote.Worker != ep.lanes.Peer.Worker {
+		return wire.Violation("worker %#x sent the address of %#x", ep.lanes.Peer.Worker, remote.Worker)
+	}
+	ep.learn(slices.Clone(payload), remote.Window)
+	return nil
 }
 
 // post sends one of the protocol's own messages.

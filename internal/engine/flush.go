@@ -72,7 +72,7 @@ func (ep *Endpoint) requestFlush(round *flushRound, on wireup.Role, m wire.Flush
 	}
 	ep.lastSerial++
 	m.Token = ep.lastSerial
-	ep.flushes[m.Token] = flushRequest{round, on, m}
+	ep.flushes.put(m.Token, flushRequest{round, on, m})
 	round.unanswered++
 	ep.lanes.Post(on, m.Encode(wire.FlushID))
 }

@@ -34,7 +34,7 @@ func (out *outbound) transmitReadyToSend(l *lane.Lane) error {
 func (out *outbound) enter(stage outboundStage) {
 	ep, left := out.endpoint, out.stage
 	if out.stage = stage; stage == awaitingClearToSend || stage == beingRead {
-		ep.rendezvousOut[out.serial] = out
+		ep.rendezvousOut.put(out.serial, out)
 	} else if left != unsent {
 		delete(ep.rendezvousOut, out.serial)
 	}
@@ -109,7 +109,8 @@ func (ep *Endpoint) onReadyToSend(p wire.Packet) error {
 	}
 	ch := ep.worker.channels.find(rts.Context)
 	m := ep.newInbound(ch, rts.ID, rts.Message, rts.Size, withSender)
-	m.serial, m.awaits, ep.rendezvousIn[rts.Serial] = rts.Serial, rts.Awaits, m
+	m.serial, m.awaits = rts.Serial, rts.Awaits
+	ep.rendezvousIn.put(rts.Serial, m)
 	m.place(ch.takeReceive(rts.ID, rts.Key))
 	if rts.Awaits != wire.Match && ep.state != ended { // it ran out of credit
 		ep.window.Widen(&ep.worker.budget.Budget)

@@ -74,7 +74,7 @@ func (w *Worker) NewSessionLocked(peer uct.Peer) *Endpoint {
 
 // BindLocked gives a dial its peer, and as much of that peer's address as the connection manager could carry.
 func (ep *Endpoint) BindLocked(link uint64, remote wire.Address) {
-	ep.lanes.Peer, ep.lanes.Remote = uct.Peer{Worker: remote.Worker, Link: link}, remote
+	ep.lanes.Peer, ep.lanes.Remote = uct.Peer{Worker: remote.Worker, Link: link}, remote.Encode()
 	ep.worker.endpoints[ep.lanes.Peer] = ep
 }
 

@@ -47,6 +47,9 @@ type Worker struct {
 	heap            *arena.Heap // never changes
 }
 
+// likelyPeers bounds the room that is made for endpoints before any is needed.
+const likelyPeers = 128
+
 // NewWorker opens the transports, and starts to make progress.
 func NewWorker(config Config) (*Worker, error) {
 	bell, err := uct.NewBell()
@@ -54,7 +57,8 @@ func NewWorker(config Config) (*Worker, error) {
 		return nil, fmt.Errorf("ucp: %w", err)
 	}
 	config.setDefaults()
-	w := &Worker{config: config, bell: bell, claims: race.NewScope(), endpoints: map[uct.Peer]*Endpoint{}, fencedOff: map[uct.Peer]bool{}}
+	w := &Worker{config: config, bell: bell, claims: race.NewScope(), fencedOff: map[uct.Peer]bool{}}
+	w.endpoints = make(map[uct.Peer]*Endpoint, min(config.Peers, likelyPeers))
 	w.budget.worker, w.budget.Budget = w, flow.NewBudget(config.Peers)
 	w.heap = arena.NewHeap(heapSharer{w})
 	w.pools.worker, w.pools.heldBack.op = w, &operation{worker: w}
@@ -109,21 +113,21 @@ func (w *Worker) Address() []byte {
 
 // WorkerOf returns the id of the worker that has this address.
 func WorkerOf(packed []byte) (uct.WorkerID, error) {
-	a, err := wire.DecodeAddress(packed)
-	if err != nil {
+	var a wire.Address
+	if err := a.Decode(packed); err != nil {
 		return 0, fmt.Errorf("ucp: %w", err)
 	}
 	return a.Worker, nil
 }
 
-// Connect returns the endpoint for the worker that has this address, and does not block.
+// Connect returns the endpoint for the worker that has this address, and does not block. It keeps packed.
 func (w *Worker) Connect(packed []byte) (*Endpoint, error) {
-	remote, err := wire.DecodeAddress(packed)
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	remote, err := w.interfaces.Decode(packed)
 	if err != nil {
 		return nil, fmt.Errorf("ucp: connect: %w", err)
 	}
-	w.driver.Lock()
-	defer w.driver.Unlock()
 	peer := uct.Peer{Worker: remote.Worker}
 	if w.driver.Closed() {
 		return nil, fmt.Errorf("ucp: connect: the worker is %w", ErrClosed)
@@ -131,13 +135,17 @@ func (w *Worker) Connect(packed []byte) (*Endpoint, error) {
 	if w.fencedOff[peer] {
 		return nil, fmt.Errorf("ucp: connect: %w: it was fenced off", ErrUnreachable)
 	}
-	if fit, excluded := w.interfaces.Select(remote, wireup.Messages); len(fit) == 0 {
+	best, found := w.interfaces.Best(remote, wireup.Messages)
+	if !found {
+		_, excluded := w.interfaces.Select(remote, wireup.Messages)
 		return nil, fmt.Errorf("ucp: connect: %w", excluded.Unreachable())
 	}
 	ep := w.endpointFor(peer)
-	ep.learn(remote)
+	ep.learn(packed, remote.Window)
 	// Connecting now lets a receive that names this endpoint hear of the peer's end.
-	ep.lanes.For(wireup.Messages)
+	if ep.lanes.Current(wireup.Messages) == nil && !ep.lanes.Choose(wireup.Messages, best) {
+		ep.lanes.For(wireup.Messages)
+	}
 	w.driver.WakeBackground()
 	return ep, nil
 }
@@ -161,10 +169,12 @@ func (w *Worker) lanesFor(peer uct.Peer) *lane.Set {
 }
 
 func (w *Worker) endpointFor(peer uct.Peer) *Endpoint {
-	if w.endpoints[peer] == nil {
-		w.endpoints[peer] = newEndpoint(w, peer)
+	ep := w.endpoints[peer]
+	if ep == nil {
+		ep = newEndpoint(w, peer)
+		w.endpoints[peer] = ep
 	}
-	return w.endpoints[peer]
+	return ep
 }
 
 func (w *Worker) endpointList() []*Endpoint {

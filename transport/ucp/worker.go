@@ -54,7 +54,7 @@ func WorkerOf(packed []byte) (uct.WorkerID, error) { return engine.WorkerOf(pack
 // this one. It does not block: sends wait, in order, until a lane is up. It fails
 // at once if no transport can reach the peer, and says why for each.
 func (w *Worker) Connect(packed []byte) (*Endpoint, error) {
-	ep, err := w.inner.Connect(packed)
+	ep, err := w.inner.Connect(slices.Clone(packed))
 	return endpointOf(ep), err
 }
 

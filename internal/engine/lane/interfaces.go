@@ -47,7 +47,8 @@ type Interfaces struct {
 	driver   *progress.Driver
 	open     []uct.Interface // in the order of the address
 	unopened wireup.Exclusions
-	sets     map[*Set]struct{}
+	sets     list.List[Set]
+	decoded  wire.Address // the last peer's
 	self     *Set
 	ticker   progress.Timer
 	spare    list.Stack[Item]
@@ -55,7 +56,7 @@ type Interfaces struct {
 
 // Open opens what it can. Even after an error the interfaces must be closed.
 func (f *Interfaces) Open(config Config, driver *progress.Driver) error {
-	*f = Interfaces{config: config, driver: driver, sets: map[*Set]struct{}{}}
+	*f = Interfaces{config: config, driver: driver}
 	f.Address = wire.Address{Worker: config.Worker, Window: config.Window}
 	var names []string
 	var forWireUp []uct.Transport
@@ -131,6 +132,21 @@ func (f *Interfaces) Select(peer wire.Address, r wireup.Role) ([]wireup.Candidat
 		return f.open[c.Index].Reach(peer.Worker, c.Remote.Address)
 	})
 	return fit, slices.Concat(f.unopened, excluded)
+}
+
+// Best is the first of [Interfaces.Select], at far less cost.
+func (f *Interfaces) Best(peer wire.Address, r wireup.Role) (wireup.Candidate, bool) {
+	return wireup.Best(f.Address, peer, r, func(c wireup.Candidate) error {
+		return f.open[c.Index].Reach(peer.Worker, c.Remote.Address)
+	})
+}
+
+// Decode returns a peer's address, which is valid until the next call.
+func (f *Interfaces) Decode(packed []byte) (wire.Address, error) {
+	if err := f.decoded.Decode(packed); err != nil {
+		return wire.Address{}, err
+	}
+	return f.decoded, nil
 }
 
 // Sharer returns an allowed transport that can share memory, or nil.

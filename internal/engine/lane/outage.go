@@ -133,7 +133,7 @@ func (s *Set) reportOutage() {
 
 // Outages lists those that have a cause. It asks the lanes, which may know of one that no tick has seen.
 func (f *Interfaces) Outages() (found []Outage) {
-	for s := range f.sets {
+	for s := range f.sets.All {
 		described := s.describeOutage()
 		if s.outage.broken == nil && !s.isConnecting() {
 			described.Cause = nil // it may have passed

@@ -4,17 +4,24 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/engine/wireup"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // A route is a set's choice of lane for one role. It is made on first use,
 // and moves on to the next candidate only while its lane has carried nothing.
 type route struct {
-	lane       *Lane
-	listed     bool
+	lane *Lane
+	// The best transport nearly always connects, so the listing is nil until it has not.
+	*listing
+}
+
+// A listing is the transports that a route has yet to try, and why it has no others.
+type listing struct {
 	candidates []wireup.Candidate
 	excluded   wireup.Exclusions
 	ruledOut   int // how many of excluded were never candidates
@@ -27,24 +34,21 @@ func (s *Set) For(r wireup.Role) *Lane {
 	if route.lane != nil {
 		return route.lane
 	}
-	if !route.listed {
-		route.listed = true
-		route.candidates, route.excluded = s.local.Select(s.Remote, r)
+	if route.listing == nil {
+		if best, found := s.local.Best(s.remote(), r); found && s.Choose(r, best) {
+			return route.lane
+		}
+		route.listing = new(listing)
+		route.candidates, route.excluded = s.local.Select(s.remote(), r)
 		route.ruledOut = len(route.excluded)
 	}
 	for len(route.candidates) > 0 {
 		c := route.candidates[0]
 		route.candidates = route.candidates[1:]
-		l := s.lanes[c.Index]
-		if l == nil {
-			l = s.openLane(c)
+		if s.Choose(r, c) {
+			return route.lane
 		}
-		if l.failure == nil {
-			route.lane = l
-			s.logChoice(r, c)
-			return l
-		}
-		route.excluded = append(route.excluded, l.exclusion())
+		route.excluded = append(route.excluded, s.lanes[c.Index].exclusion())
 	}
 	route.lane = &Lane{set: s}
 	switch {
@@ -57,10 +61,27 @@ func (s *Set) For(r wireup.Role) *Lane {
 	return route.lane
 }
 
+// Choose gives a role that has no lane to a candidate, and reports false if that has failed.
+func (s *Set) Choose(r wireup.Role, c wireup.Candidate) bool {
+	l := s.lanes[c.Index]
+	if l == nil {
+		l = s.openLane(c)
+	}
+	if l.failure != nil {
+		return false
+	}
+	s.routes[r].lane = l
+	if s.local.config.Logger.Enabled(context.Background(), slog.LevelDebug) {
+		s.logChoice(r, c)
+	}
+	return true
+}
+
 func (s *Set) logChoice(r wireup.Role, c wireup.Candidate) {
-	log, route := s.local.config.Logger, &s.routes[r]
-	if !log.Enabled(context.Background(), slog.LevelDebug) {
-		return
+	others := s.routes[r].listing
+	if others == nil {
+		fit, excluded := s.local.Select(s.remote(), r)
+		others = &listing{candidates: slices.DeleteFunc(fit, func(other wireup.Candidate) bool { return other.Index == c.Index }), excluded: excluded}
 	}
 	attributes := []slog.Attr{
 		slog.Uint64("worker", uint64(s.Peer.Worker)),
@@ -68,13 +89,13 @@ func (s *Set) logChoice(r wireup.Role, c wireup.Candidate) {
 		slog.String("transport", c.Local.Transport),
 		slog.Float64("estimate_us", c.Seconds(r)*1e6),
 	}
-	for _, slower := range route.candidates {
+	for _, slower := range others.candidates {
 		attributes = append(attributes, slog.Float64("slower."+slower.Local.Transport, slower.Seconds(r)*1e6))
 	}
-	for _, e := range route.excluded {
+	for _, e := range others.excluded {
 		attributes = append(attributes, slog.String("ruled_out."+e.Transport, e.Reason.Error()))
 	}
-	log.LogAttrs(context.Background(), slog.LevelDebug, "chose a lane", attributes...)
+	s.local.config.Logger.LogAttrs(context.Background(), slog.LevelDebug, "chose a lane", attributes...)
 }
 
 // openLane starts connecting. A lane that cannot even start comes back with its failure set.
@@ -87,6 +108,9 @@ func (s *Set) openLane(c wireup.Candidate) *Lane {
 	l := s.newLane(c.Index)
 	if l.Link, l.failure = s.local.open[c.Index].Connect(s.Peer, c.Remote.Address, s.owner.Receiver(l)); l.failure == nil {
 		l.SayHello()
+		if opener, ok := l.Link.(uct.Opener); ok && opener.OpenNow() {
+			l.Connected()
+		}
 	}
 	return l
 }
@@ -123,7 +147,9 @@ func (s *Set) reroute(failed *Lane) {
 	for r := range wireup.Roles {
 		if route := &s.routes[r]; route.lane == failed {
 			route.lane = nil
-			route.excluded = append(route.excluded, failed.exclusion())
+			if route.listing != nil { // or else For will find that it has failed
+				route.excluded = append(route.excluded, failed.exclusion())
+			}
 			vacated = append(vacated, r)
 		}
 	}
@@ -163,6 +189,6 @@ func (s *Set) ReleaseMessages() {
 // UseForWireUp gives a lane that the peer has made the auxiliary role, unless another has it.
 func (s *Set) UseForWireUp(l *Lane) {
 	if route := &s.routes[wireup.Auxiliary]; route.lane == nil {
-		route.lane, route.listed = l, true
+		route.lane, route.listing = l, new(listing)
 	}
 }

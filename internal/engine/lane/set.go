@@ -5,6 +5,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/engine/wireup"
+	"github.com/gorun-mpi/gorun/internal/list"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -12,12 +13,14 @@ import (
 type Set struct {
 	routes [wireup.Roles]route
 
-	// Peer and Remote come before the first lane. Known says that Remote is the peer's whole address.
+	// Peer and Remote come before the first lane. Remote is a packed address that
+	// has been checked, and Known says that it is the peer's whole one.
 	Peer   uct.Peer
-	Remote wire.Address
+	Remote []byte
 	Known  bool
 
 	local           *Interfaces
+	node            list.Node[Set]
 	owner           Owner
 	lanes           []*Lane // by interface
 	closing, closed bool
@@ -42,10 +45,17 @@ type Owner interface {
 // Init comes first. The peer's worker is 0 if it is not yet known.
 func (s *Set) Init(local *Interfaces, owner Owner, peer uct.Peer) {
 	s.local, s.owner, s.Peer, s.lanes = local, owner, peer, make([]*Lane, len(local.open))
-	local.sets[s] = struct{}{}
+	s.node.Owner = s
+	local.sets.Push(&s.node)
 	if peer == (uct.Peer{Worker: local.config.Worker}) {
 		local.self = s
 	}
+}
+
+// remote is as valid as a result of [Interfaces.Decode]. It has no entries while there is no Remote.
+func (s *Set) remote() wire.Address {
+	a, _ := s.local.Decode(s.Remote)
+	return a
 }
 
 func (s *Set) accept(index int, link uct.Endpoint) uct.Receiver {
@@ -106,7 +116,7 @@ func (s *Set) HasBulkLane() bool {
 
 // SharesMemory reports whether the peer is within reach of a transport that can map its memory.
 func (s *Set) SharesMemory() bool {
-	fit, _ := s.local.Select(s.Remote, wireup.Messages)
+	fit, _ := s.local.Select(s.remote(), wireup.Messages)
 	return slices.ContainsFunc(fit, func(c wireup.Candidate) bool {
 		_, shares := s.local.open[c.Index].(uct.Sharer)
 		return shares
@@ -133,7 +143,9 @@ func (s *Set) BeginClose() {
 func (s *Set) Close(cause error) {
 	s.closed = true
 	s.outage.timer.Stop()
-	delete(s.local.sets, s)
+	if s.node.Listed() {
+		s.local.sets.Remove(&s.node)
+	}
 	for _, l := range s.lanes {
 		if l != nil {
 			l.close(cause)

@@ -24,7 +24,10 @@ func (f *Interfaces) watch() {
 }
 
 func (f *Interfaces) onTick() {
-	for s := range f.sets {
+	for _, s := range f.sets.AppendTo(nil) {
+		if s.closed {
+			continue
+		}
 		if f.config.Supervised {
 			s.reviewOutage()
 		} else {

@@ -74,47 +74,67 @@ var errShortAddress = errors.New("the worker address is cut short")
 
 // DecodeAddress undoes [Address.Encode].
 func DecodeAddress(b []byte) (Address, error) {
-	le := binary.LittleEndian
-	if len(b) > 0 && b[0] != Version {
-		return Address{}, fmt.Errorf("the worker address has version %d, but this program speaks version %d; build both sides with the same release", b[0], Version)
-	}
-	if len(b) < addressHeaderSize {
-		return Address{}, errShortAddress
-	}
-	a := Address{Worker: uct.WorkerID(le.Uint64(b[1:])), Window: int(le.Uint32(b[9:]))}
-	entries, rest := int(b[13]), b[addressHeaderSize:]
-	for range entries {
-		if len(rest) < entryHeaderSize {
-			return Address{}, errShortAddress
-		}
-		nameEnd := entryHeaderSize + int(rest[9])
-		end := nameEnd + int(le.Uint16(rest[10:]))
-		if len(rest) < end {
-			return Address{}, errShortAddress
-		}
-		a.Entries = append(a.Entries, Entry{
-			Abilities: Abilities(rest[0]),
-			Latency:   time.Duration(le.Uint32(rest[1:])),
-			Bandwidth: float64(le.Uint32(rest[5:])) * megabyte,
-			Transport: string(rest[entryHeaderSize:nameEnd]),
-			Address:   append([]byte(nil), rest[nameEnd:end]...),
-		})
-		rest = rest[end:]
-	}
-	if len(rest) > 0 {
-		return Address{}, fmt.Errorf("the worker address has %d bytes too many", len(rest))
+	var a Address
+	if err := a.Decode(slices.Clone(b)); err != nil {
+		return Address{}, err
 	}
 	return a, nil
 }
 
+// Decode is [DecodeAddress] that points into b, and reuses what a holds. So one like the last allocates nothing.
+func (a *Address) Decode(b []byte) error {
+	le := binary.LittleEndian
+	if len(b) > 0 && b[0] != Version {
+		return fmt.Errorf("the worker address has version %d, but this program speaks version %d; build both sides with the same release", b[0], Version)
+	}
+	if len(b) < addressHeaderSize {
+		return errShortAddress
+	}
+	a.Worker, a.Window = uct.WorkerID(le.Uint64(b[1:])), int(le.Uint32(b[9:]))
+	entries, rest := int(b[13]), b[addressHeaderSize:]
+	a.Entries = slices.Grow(a.Entries[:0], entries)[:entries]
+	for i := range a.Entries {
+		if len(rest) < entryHeaderSize {
+			return errShortAddress
+		}
+		nameEnd := entryHeaderSize + int(rest[9])
+		end := nameEnd + int(le.Uint16(rest[10:]))
+		if len(rest) < end {
+			return errShortAddress
+		}
+		e := &a.Entries[i]
+		e.Abilities = Abilities(rest[0])
+		e.Latency, e.Bandwidth = time.Duration(le.Uint32(rest[1:])), float64(le.Uint32(rest[5:]))*megabyte
+		if name := rest[entryHeaderSize:nameEnd]; e.Transport != string(name) {
+			e.Transport = string(name)
+		}
+		if e.Address = nil; end > nameEnd {
+			e.Address = rest[nameEnd:end:end]
+		}
+		rest = rest[end:]
+	}
+	if len(rest) > 0 {
+		return fmt.Errorf("the worker address has %d bytes too many", len(rest))
+	}
+	return nil
+}
+
 // Entry finds a transport by its name.
 func (a Address) Entry(transport string) (Entry, bool) {
-	for _, e := range a.Entries {
-		if e.Transport == transport {
-			return e, true
-		}
+	if i := a.Index(transport); i >= 0 {
+		return a.Entries[i], true
 	}
 	return Entry{}, false
+}
+
+// Index is where that entry is, or -1.
+func (a Address) Index(transport string) int {
+	for i := range a.Entries {
+		if a.Entries[i].Transport == transport {
+			return i
+		}
+	}
+	return -1
 }
 
 // EncodeWithin packs the address into limit bytes. If it is too long it keeps only transports

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ type Candidate struct {
 }
 
 // Seconds estimates how long the role's typical message takes. The lowest wins.
-func (c Candidate) Seconds(r Role) float64 {
+func (c *Candidate) Seconds(r Role) float64 {
 	size := 64.0
 	if r == Bulk {
 		size = 1 << 20
@@ -47,7 +48,9 @@ func (c Candidate) Seconds(r Role) float64 {
 }
 
 // BothCan reports whether the two sides share one of these abilities.
-func (c Candidate) BothCan(a wire.Abilities) bool { return c.Local.Abilities&c.Remote.Abilities&a != 0 }
+func (c *Candidate) BothCan(a wire.Abilities) bool {
+	return c.Local.Abilities&c.Remote.Abilities&a != 0
+}
 
 // ErrNotAllowed is the reason for a transport that the user has ruled out.
 var ErrNotAllowed = errors.New("it is not among the allowed transports")
@@ -60,7 +63,7 @@ var (
 )
 
 // unfit says why the candidate cannot have the role, or returns nil.
-func (c Candidate) unfit(r Role) error {
+func (c *Candidate) unfit(r Role) error {
 	switch {
 	case r == Auxiliary && !c.BothCan(wire.ConnectsToInterface):
 		return errNeedsWireUp
@@ -97,6 +100,26 @@ func Select(local, remote wire.Address, r Role, reach func(Candidate) error) (fi
 	}
 	slices.SortStableFunc(fit, func(a, b Candidate) int { return cmp.Compare(a.Seconds(r), b.Seconds(r)) })
 	return fit, excluded
+}
+
+// Best is the first that [Select] would find fit. It allocates nothing, and asks reach only about one that would be the best so far.
+func Best(local, remote wire.Address, r Role, reach func(Candidate) error) (best Candidate, found bool) {
+	least := math.Inf(1)
+	for i := range local.Entries {
+		mine := &local.Entries[i]
+		if found && mine.Latency.Seconds() >= least {
+			continue
+		}
+		theirs := remote.Index(mine.Transport)
+		if theirs < 0 {
+			continue
+		}
+		c := Candidate{i, *mine, remote.Entries[theirs]}
+		if seconds := c.Seconds(r); seconds < least && c.unfit(r) == nil && reach(c) == nil {
+			best, least, found = c, seconds, true
+		}
+	}
+	return best, found
 }
 
 // An Exclusion is why one transport cannot serve a peer.

@@ -24,10 +24,14 @@ func entry(name string, latency time.Duration, bandwidth float64) wire.Entry {
 func addressOf(entries ...wire.Entry) wire.Address { return wire.Address{Entries: entries} }
 
 // ranking returns the places in local of the transports that are fit, best first.
+// ranking is nil if Best and Select disagree.
 func ranking(local, remote wire.Address, r Role) (order []int) {
 	fit, _ := Select(local, remote, r, func(Candidate) error { return nil })
 	for _, c := range fit {
 		order = append(order, c.Index)
+	}
+	if best, _ := Best(local, remote, r, func(Candidate) error { return nil }); best.Index != order[0] {
+		return nil
 	}
 	return order
 }
@@ -73,6 +77,8 @@ func TestTransportIsFitOrExcludedForOneReason(t *testing.T) {
 				wantFit, wantExcluded = nil, append(wantExcluded, Exclusion{"t", reason})
 			}
 			assert.Equal(t, wantFit, fit, "%s, %v", name, role)
+			_, found := Best(local, remote, role, func(Candidate) error { return c.reach })
+			assert.Equal(t, reason == nil, found, "%s, %v", name, role)
 			assert.Equal(t, wantExcluded, excluded, "%s, %v", name, role)
 		}
 	}
