@@ -44,7 +44,8 @@ func Unpack[T any](array, buf []T, b Block) error {
 // The message is what [Pack] would make, so the peer may use any call.
 //
 // The message must fill recv: a longer one gives [ErrTruncated], and a shorter one [ErrType].
-// After any error, or if source is [ProcNull], the array is as it was.
+// After any error, or if source is [ProcNull], the array is as it was. So a message that comes in pieces,
+// as one of over 16 KiB does, is gathered in a buffer and then unpacked. A shorter one is usually unpacked in place.
 func SendrecvBlock[T any](ctx context.Context, c *Comm, array []T, send Block, dest, sendTag int, recv Block, source, recvTag int) (Status, error) {
 	const call = "SendrecvBlock"
 	kind := elem.Of[T]()

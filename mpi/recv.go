@@ -70,18 +70,27 @@ func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Statu
 }
 
 func recvAlloc[T any](ctx context.Context, c *Comm, from *core.Target, kind elem.Type) ([]T, Status, error) {
-	if !c.accepts(ctx, from, kind) {
-		return nil, Status{}, refuse[T](ctx, c, from)
-	}
 	var buf []T
-	result, err := c.core().RecvAlloc(ctx, from, core.Buffer{Type: kind, Unit: elem.Size[T]()}, func(got engine.Envelope, size int) []byte {
+	allocate := func(got engine.Envelope, size int) []byte {
 		count := max(0, got.Count)
 		if unit := elem.Size[T](); unit > 0 {
 			count = size / unit
 		}
 		buf = make([]T, count)
 		return elem.Bytes(buf)
-	})
+	}
+	var result engine.Status
+	var err error
+	switch ep := c.core().Connected(from.Rank); {
+	case (ep != nil || c.core().IsReadyWildcard(from.Rank)) && isTagOrAny(from.Tag) && kind.Valid() && core.ActiveTracer() == nil && ctx != nil:
+		if result, err = c.core().Channel().RecvAlloc(ctx, ep, core.Wanted(from.Rank, from.Tag, kind, 0), allocate); err != nil {
+			err = c.core().ExplainAt(from, err)
+		}
+	case c.accepts(ctx, from, kind):
+		result, err = c.core().RecvAlloc(ctx, from, core.Buffer{Type: kind, Unit: elem.Size[T]()}, allocate)
+	default:
+		err = refuse[T](ctx, c, from)
+	}
 	if err != nil {
 		return nil, statusOf(result), err
 	}

@@ -21,6 +21,8 @@ type blockState struct {
 	allOrNothing bool
 	send         *operation // or nil
 	staged       *[]byte
+	// stagedFor is the block's memory while the message is staged. [Worker.Free] takes it away.
+	stagedFor []byte
 }
 
 // setBlock makes a region the operation's buffer.
@@ -149,8 +151,8 @@ func (ch *Channel) SendrecvBlock(ctx context.Context, to *Endpoint, envelope Env
 	if err := ctx.Err(); err != nil && to != nil {
 		return Status{}, neverSent(to, envelope, nil, err), nil
 	}
-	d := &ch.worker.driver
-	d.Lock()
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
 	var send *operation
 	var out *outbound
 	if to != nil {
@@ -159,7 +161,6 @@ func (ch *Channel) SendrecvBlock(ctx context.Context, to *Endpoint, envelope Env
 		} else {
 			send = ch.newBlockSend(to, envelope, payload)
 			if out = send.startBlockingSendUnlocking(ctx, sendMode{id: wire.TaggedID}); out == nil {
-				defer d.Unlock()
 				return Status{}, send.awaitSendUnlocking(ctx, nil), nil
 			}
 		}
@@ -169,19 +170,16 @@ func (ch *Channel) SendrecvBlock(ctx context.Context, to *Endpoint, envelope Env
 	b := receive.block
 	b.allOrNothing, b.send = true, send
 	receive.runUnlocking(ctx)
-	staged := b.staged
-	b.allOrNothing, b.send, b.staged = false, nil, nil
-	status, recvErr = receive.result()
+	b.allOrNothing, b.send = false, nil
 	if send != nil {
 		sendErr = send.awaitSendUnlocking(ctx, out)
 	}
-	d.Unlock()
-	if staged != nil {
-		if sendErr == nil && recvErr == nil {
-			cursor := into.Cursor()
-			cursor.Unpack(*staged)
+	if b.staged != nil {
+		if sendErr == nil && receive.err == nil {
+			receive.unpackStagedUnlocking(into.Cursor())
 		}
-		stagings.Put(staged)
+		receive.unstage()
 	}
+	status, recvErr = receive.result()
 	return status, sendErr, recvErr
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -83,6 +84,40 @@ func TestABlockIsFilledWhetherOrNotItsMessageCameFirst(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Such a payload could be read by a device or copied by the peer, were its receive not a block.
+func TestALongContiguousMessageFillsABlock(t *testing.T) {
+	const rows = 4 * long / runSize
+	onEverySetup(t, func(t *testing.T, a, b *side) {
+		onA, onB := channels(a, b, 2, Unmetered)
+		for _, payload := range [][]byte{make([]byte, rows*runSize), a.allocBlock(rows * runSize)} {
+			copy(payload, content(1, len(payload)))
+			matrix := b.allocBlock(2 * rows * runSize)
+			want := withColumn(matrix, payload)
+			a.finish(onB.IrecvBlock(b.peer, tag(1), column(matrix, 1)), onA.Isend(a.peer, tag(1), payload))
+			require.True(t, bytes.Equal(want, matrix))
+		}
+	})
+}
+
+func (s *side) allocBlock(size int) []byte {
+	memory, err := s.Heap().Alloc(size)
+	require.NoError(s.t, err)
+	return memory
+}
+
+func TestSendrecvBlockUnpacksNothingIntoMemoryThatWasFreed(t *testing.T) {
+	const rows = 70
+	a, b := join(t, enginetest.Nearest())
+	matrix, payload := a.allocBlock(2*rows*runSize), column(newMatrix(2, long/runSize), 0)
+	done := start(func() error { return a.swap(a.ctx, payload, column(matrix, 1)) })
+	b.until("the send has started", func() bool { return len(b.peer.rendezvousIn) == 1 })
+	b.send(1, content(3, rows*runSize))
+	catchUp(a, b)
+	require.NoError(t, a.Free(matrix))
+	b.expect(1, packed(payload))
+	require.ErrorIs(t, await(a, done), ErrFreed)
 }
 
 func TestABlockOfSeveralSegmentsArrives(t *testing.T) {
@@ -175,7 +210,7 @@ func TestASendOfABlockThatEndsMidwayLetsGoOfItsMemory(t *testing.T) {
 		sent, received, resume := beginBlock(a, b,
 			func() error { return onA.SendBlock(ctx, a.peer, tag(1), block) },
 			func() *Request { return onB.IrecvBlock(b.peer, tag(1), column(matrix, 1)) })
-		if cause == ErrRevoked {
+		if errors.Is(cause, ErrRevoked) {
 			onA.Revoke()
 		} else {
 			cancel()

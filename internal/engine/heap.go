@@ -37,6 +37,11 @@ func (w *Worker) evict(memory []byte) {
 	for _, ch := range w.channels.list() {
 		ch.failWaiting(ErrFreed, writes)
 	}
+	for _, b := range w.pools.staging {
+		if within(b.stagedFor) {
+			b.stagedFor = nil
+		}
+	}
 	for _, ep := range w.endpoints {
 		for out := range ep.sends.All {
 			if within(out.payload) || within(out.toPack.Memory()) {

@@ -27,6 +27,8 @@ type pools struct {
 	copies map[*byte]*outbound
 	// heldBack is the request of every send that a transport holds back for a batch.
 	heldBack Request
+	// staging lists the receives whose messages wait to be unpacked.
+	staging []*blockState
 	// packedAhead holds a short block on its way to the transport.
 	packedAhead *[longestPackedAhead]byte
 }

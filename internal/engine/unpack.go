@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
+	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 )
 
@@ -13,12 +15,37 @@ import (
 // stagings holds *[]byte. They may be of any length, so they are not the worker's, whose pool is bounded.
 var stagings = sync.Pool{New: func() any { return new([]byte) }}
 
-func (b *blockState) stage(size int) []byte {
+// stage returns a buffer that takes the place of the block.
+func (op *operation) stage(size int) []byte {
+	b, cursor, p := op.block, op.takeBlock(), &op.worker.pools
 	if b.staged = stagings.Get().(*[]byte); cap(*b.staged) < size {
 		*b.staged = make([]byte, size)
 	}
-	*b.staged = (*b.staged)[:size]
+	*b.staged, b.stagedFor, p.staging = (*b.staged)[:size], cursor.Memory(), append(p.staging, b)
 	return *b.staged
+}
+
+// unpackStagedUnlocking keeps the lock for one piece at a time, during which the block cannot be freed.
+func (op *operation) unpackStagedUnlocking(into datatype.Cursor) {
+	d := &op.worker.driver
+	for piece := range slices.Chunk(*op.block.staged, wire.MaxEager) {
+		if d.Wanted() {
+			d.ShareUnlocking()
+		}
+		if op.block.stagedFor == nil {
+			op.err, op.status.Count = op.failure(ErrFreed), 0
+			return
+		}
+		into.Unpack(piece)
+	}
+}
+
+func (op *operation) unstage() {
+	b, p := op.block, &op.worker.pools
+	stagings.Put(b.staged)
+	b.staged, b.stagedFor = nil, nil
+	i := slices.Index(p.staging, b)
+	p.staging = slices.Delete(p.staging, i, i+1)
 }
 
 // isFilledBy is [operation.fits] for a block. Otherwise refuseForBlock must follow.
@@ -55,8 +82,7 @@ func (m *inbound) aimAtBlock() int {
 		return 0
 	case m.own != nil: // it is unpacked from there, once it is whole
 	case op.block.allOrNothing:
-		op.buffer = op.block.stage(m.size)
-		op.takeBlock()
+		op.buffer = op.stage(m.size)
 	case contiguous:
 		op.buffer = bytes
 		op.takeBlock()
@@ -66,11 +92,11 @@ func (m *inbound) aimAtBlock() int {
 
 // unpackWhole takes a payload that fills the block.
 func (op *operation) unpackWhole(payload []byte) {
-	b, cursor := op.block, op.takeBlock()
-	if b.send != nil && (b.send.state != done || b.send.err != nil) {
-		copy(b.stage(len(payload)), payload)
+	if send := op.block.send; send != nil && (send.state != done || send.err != nil) {
+		copy(op.stage(len(payload)), payload)
 		return
 	}
+	cursor := op.takeBlock()
 	op.buffer, _ = cursor.Bytes() // for its claim
 	cursor.Unpack(payload)
 }
