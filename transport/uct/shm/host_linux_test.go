@@ -7,8 +7,6 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"os"
-	"runtime"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -152,29 +150,21 @@ func TestPollLooksAtFewRingsAndForgetsTheIdle(t *testing.T) {
 	assert.Empty(t, hub.polls)
 }
 
-func TestNoRecordIsMissedWhileItsRingIsDemoted(t *testing.T) {
-	const count = 20_000
+func TestRecordThatCameJustBeforeItsRingWasDemotedIsNotMissed(t *testing.T) {
 	all := openHost(t, 2)
 	x, y := join(t, all[0], all[1])
-	var sending sync.WaitGroup
-	defer sending.Wait()
-	// Each message is the last for a while, so no later one can make up for its bit.
-	taken := make(chan struct{}, 1)
-	defer close(taken)
-	sending.Go(func() {
-		for range taken {
-			assert.NoError(t, x.Send(0, uct.Header{}, nil))
-		}
-	})
-	for i := range count {
-		taken <- struct{}{}
-		for deadline := time.Now().Add(30 * time.Second); len(y.payloads) == i; y.iface.Progress() {
-			if y.iface.host.demoteAll(); time.Now().After(deadline) {
-				t.Fatalf("message %d was missed", i)
-			}
-			runtime.Gosched()
-		}
+	sendUntilInRing(t, x, y)
+	for len(y.iface.polls) == 0 {
+		require.NoError(t, x.Send(0, uct.Header{}, nil))
+		y.iface.Progress()
 	}
+	y.payloads = nil
+	require.NoError(t, x.Send(0, uct.Header{}, nil))
+	require.Zero(t, y.iface.mail.Load(), "a ring that is polled needs no mail")
+	assert.False(t, y.iface.Arm())
+	require.Empty(t, y.iface.polls)
+	y.iface.Progress()
+	assert.Len(t, y.payloads, 1)
 }
 
 func TestSenderThatStopsAtAnyStepOfAnAlertKeepsNoOtherFromWaking(t *testing.T) {
