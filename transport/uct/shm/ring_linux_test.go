@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -219,6 +220,17 @@ func TestStoppedReceiversWedgeNobody(t *testing.T) {
 		drive(t, func() bool { return x.Send(0, uct.Header{}, payload[i:][:maxCopy]) == nil }, y.iface)
 		drive(t, func() bool { return len(y.payloads) == i+2 }, y.iface)
 		assert.True(t, bytes.Equal(payload[i:][:maxCopy], y.payloads[i+1]))
+	}
+	for _, size := range []int{maxCopy, maxCopy, maxCopy, len(payload)} {
+		cursor, sent := datatype.Contiguous(payload[:size]), 0
+		y.payloads = nil
+		drive(t, func() bool {
+			if sent < size {
+				sent, _ = x.StreamFrom(0, uct.Header{}, &cursor, size, sent)
+			}
+			return len(y.payloads) == 1
+		}, y.iface)
+		assert.True(t, bytes.Equal(payload[:size], y.payloads[0]))
 	}
 
 	// Blocks come back when a receiver dies, whether or not this side had closed first.
