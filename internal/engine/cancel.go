@@ -85,6 +85,7 @@ func (out *outbound) detach(cause error) {
 // copyPayload makes the message independent of the user's memory. Sends of the same bytes share one copy.
 func (out *outbound) copyPayload() {
 	deregister(&out.registration)
+	out.closeGrant()
 	if out.packed != nil || out.toPack.Len() > 0 {
 		rest := make([]byte, out.toPack.Len())
 		out.toPack.Pack(rest)

@@ -150,6 +150,12 @@ func (r *receiver) onControl(p wire.Packet) error {
 		return ep.onReadKey(r.Lane, wire.DecodeReadKey(p))
 	case wire.ReadDoneID:
 		ep.onReadDone(wire.DecodeReadDone(p.Header))
+	case wire.ClearToWriteID:
+		return ep.onClearToWrite(wire.DecodeClearToWrite(p.Header))
+	case wire.WrittenID:
+		return ep.onWritten(wire.DecodeWritten(p.Header))
+	case wire.ArenaKeyID:
+		ep.onArenaKey(wire.DecodeArenaKey(p))
 	case wire.CreditID:
 		m := wire.DecodeCredit(p.Header)
 		ep.credit.Add(m.Bytes, m.ForHandlers)

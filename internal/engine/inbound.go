@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/gorun-mpi/gorun/internal/arena"
 	"github.com/gorun-mpi/gorun/internal/engine/flow"
 	"github.com/gorun-mpi/gorun/internal/engine/match"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
@@ -36,6 +37,8 @@ type inbound struct {
 	target       []byte
 	missing      int
 	registration uct.Registration // while the device may write target
+	source       arena.Location   // where its rendezvous lets the payload be read, if it does
+	direct       *transfer        // while the payload may be copied to or from a heap
 	flushes      []*activeFlush
 }
 
@@ -163,8 +166,9 @@ func (m *inbound) moveToReceive() {
 	case m.stage == arriving:
 		m.target = op.buffer
 	default:
-		m.target = op.buffer
-		m.clearToSend(wanted)
+		if m.target = op.buffer; !m.mayBeDirect() || !m.beginDirect() {
+			m.clearToSend(wanted)
+		}
 	}
 }
 
@@ -225,6 +229,10 @@ func (m *inbound) detach(cause error) {
 func (m *inbound) discard() { m.abandon(nil) }
 
 func (m *inbound) abandon(cause error) {
+	if m.direct != nil {
+		m.abandonDirect(cause)
+		return
+	}
 	m.detach(cause)
 	switch {
 	case m.stage == whole:

@@ -209,7 +209,7 @@ func (w *Worker) Activity() (blocked bool, activity uint64) {
 	for op := range w.inspector.selected {
 		blocked = blocked || op.channel.config.Class != Control
 	}
-	activity = w.handlers.sent + w.inspector.segments
+	activity = w.handlers.sent + w.inspector.segments + uint64(w.transfers.read+w.transfers.written)
 	for _, ch := range w.channels.byContext {
 		if ch.config.Class != Control {
 			activity += ch.posted.Matched() + ch.lateMatches

@@ -37,6 +37,7 @@ type outbound struct {
 	copiedFrom  *byte // where payload was, before it was copied
 
 	registration uct.Registration // while the peer may read payload
+	direct       *transfer        // while the payload may be copied to or from a heap
 	scratch      wire.Scratch
 }
 
@@ -99,6 +100,7 @@ func (out *outbound) limit(bytes int) {
 func (out *outbound) end(cause error) {
 	ep := out.endpoint
 	out.queued.Dequeue()
+	endTransfer(&out.direct)
 	out.release(cause)
 	out.enter(finished)
 	out.reserve(0)

@@ -16,6 +16,8 @@ const (
 	rendezvous
 	// rendezvousRead lets the receiver's device read the payload instead. See rendezvous_read.go.
 	rendezvousRead
+	// rendezvousDirect lets the receiver copy the payload from the sender's heap. See direct.go.
+	rendezvousDirect
 )
 
 // chooseProtocol is the one place that decides how a message travels, and for a rendezvous what the receiver waits for.
@@ -33,6 +35,9 @@ func (out *outbound) chooseProtocol(l *lane.Lane) (protocol, wire.Condition) {
 		awaits = wire.BudgetForHandler
 	}
 	if long && out.toPack.Len() == 0 {
+		if awaits == wire.Match && ep.worker.heap.IsShared() && out.grantPayload() {
+			return rendezvousDirect, awaits
+		}
 		bulk := ep.lanes.For(wireup.Bulk)
 		if device, _ := bulk.Device(); device != nil && size > bulk.MaxEager {
 			return rendezvousRead, awaits

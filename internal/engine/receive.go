@@ -24,7 +24,7 @@ func (ch *Channel) Recv(ctx context.Context, from *Endpoint, want Envelope, buff
 func (ch *Channel) Irecv(from *Endpoint, want Envelope, buffer []byte) *Request {
 	w := ch.worker
 	var claim race.Claim
-	if race.Enabled && ch.config.Class == Metered {
+	if race.Enabled && ch.config.Class == Metered && !w.heap.Holds(buffer) { // the detector does not see the heap
 		buffer = claim.Write(buffer)
 		claim.Begin(ch.claims, w.claims)
 	}

@@ -21,7 +21,7 @@ const segmentSize = 4 << 20
 // The sender's side.
 
 func (out *outbound) transmitReadyToSend(l *lane.Lane) error {
-	m := wire.ReadyToSend{Message: out.message, Serial: out.serial, Size: out.size(), ID: out.id, Awaits: out.awaits}
+	m := wire.ReadyToSend{Message: out.message, Serial: out.serial, Size: out.size(), ID: out.id, Awaits: out.awaits, Source: out.source()}
 	err := l.Write(&out.queued, m.Encode(&out.scratch))
 	if err == nil {
 		out.queued.Dequeue()
@@ -61,6 +61,7 @@ func (ep *Endpoint) onClearToSend(m wire.ClearToSend) error {
 	case m.Bytes == 0:
 		out.end(nil)
 	default:
+		endTransfer(&out.direct)
 		out.limit(m.Bytes)
 		if out.protocol != rendezvousRead || !out.sendReadKey() {
 			out.beginSegments()
@@ -109,7 +110,7 @@ func (ep *Endpoint) onReadyToSend(p wire.Packet) error {
 	}
 	ch := ep.worker.channels.find(rts.Context)
 	m := ep.newInbound(ch, rts.ID, rts.Message, rts.Size, withSender)
-	m.serial, m.awaits = rts.Serial, rts.Awaits
+	m.serial, m.awaits, m.source = rts.Serial, rts.Awaits, rts.Source
 	ep.rendezvousIn.put(rts.Serial, m)
 	m.place(ch.takeReceive(rts.ID, rts.Key))
 	if rts.Awaits != wire.Match && ep.state != ended { // it ran out of credit
@@ -179,12 +180,14 @@ func (ep *Endpoint) onSegment(s wire.Segment, size int) (arrival, error) {
 	if !m.expectsBytes() || size > m.missing || s.Offset > m.size-size {
 		return arrival{}, wire.Violation("%d bytes at offset %d of a message of %d", size, s.Offset, m.size)
 	}
+	endTransfer(&m.direct)
 	return arrival{message: m, offset: s.Offset, size: size}, nil
 }
 
 func (m *inbound) endRendezvous() {
 	if m.serial != 0 {
 		deregister(&m.registration)
+		endTransfer(&m.direct)
 		delete(m.endpoint.rendezvousIn, m.serial)
 		m.endpoint.advanceClose()
 	}

@@ -45,6 +45,7 @@ type Worker struct {
 	inspector       inspector
 	notifier        progress.Notifier
 	heap            *arena.Heap // never changes
+	transfers       transferQueue
 }
 
 // likelyPeers bounds the room that is made for endpoints before any is needed.
@@ -60,7 +61,7 @@ func NewWorker(config Config) (*Worker, error) {
 	w := &Worker{config: config, bell: bell, claims: race.NewScope(), fencedOff: map[uct.Peer]bool{}}
 	w.endpoints = make(map[uct.Peer]*Endpoint, min(config.Peers, likelyPeers))
 	w.budget.worker, w.budget.Budget = w, flow.NewBudget(config.Peers)
-	w.heap = arena.NewHeap(heapSharer{w})
+	w.heap, w.transfers.worker = arena.NewHeap(heapSharer{w}), w
 	w.pools.worker, w.pools.heldBack.op = w, &operation{worker: w}
 	err = w.interfaces.Open(lane.Config{
 		Config: uct.Config{

@@ -188,9 +188,10 @@ func TestSlowRankNeitherUsesNorWritesTheBuffersOfOneThatCancelled(t *testing.T) 
 				}), mpi.ErrRevoked, name)
 				return
 			}
-			assert.ErrorIs(t, call(stalled, c, send, recv, mpi.Sum), context.Canceled, name)
+			err := call(stalled, c, send, recv, mpi.Sum)
 			close(reused)
 			<-failed
+			require.ErrorIs(t, err, context.Canceled, name)
 			assert.NotContains(t, recv, 1, name)
 			require.NoError(t, mpi.Free(c, recv))
 		})
