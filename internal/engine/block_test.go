@@ -91,9 +91,9 @@ func TestALongContiguousMessageFillsABlock(t *testing.T) {
 	const rows = 4 * long / runSize
 	onEverySetup(t, func(t *testing.T, a, b *side) {
 		onA, onB := channels(a, b, 2, Unmetered)
-		for _, payload := range [][]byte{make([]byte, rows*runSize), a.allocBlock(rows * runSize)} {
+		for _, payload := range [][]byte{make([]byte, rows*runSize), a.alloc(rows * runSize)} {
 			copy(payload, content(1, len(payload)))
-			matrix := b.allocBlock(2 * rows * runSize)
+			matrix := b.alloc(2 * rows * runSize)
 			want := withColumn(matrix, payload)
 			a.finish(onB.IrecvBlock(b.peer, tag(1), column(matrix, 1)), onA.Isend(a.peer, tag(1), payload))
 			require.True(t, bytes.Equal(want, matrix))
@@ -101,16 +101,10 @@ func TestALongContiguousMessageFillsABlock(t *testing.T) {
 	})
 }
 
-func (s *side) allocBlock(size int) []byte {
-	memory, err := s.Heap().Alloc(size)
-	require.NoError(s.t, err)
-	return memory
-}
-
 func TestSendrecvBlockUnpacksNothingIntoMemoryThatWasFreed(t *testing.T) {
 	const rows = 70
 	a, b := join(t, enginetest.Nearest())
-	matrix, payload := a.allocBlock(2*rows*runSize), column(newMatrix(2, long/runSize), 0)
+	matrix, payload := a.alloc(2*rows*runSize), column(newMatrix(2, long/runSize+1), 0)
 	done := start(func() error { return a.swap(a.ctx, payload, column(matrix, 1)) })
 	b.until("the send has started", func() bool { return len(b.peer.rendezvousIn) == 1 })
 	b.send(1, content(3, rows*runSize))

@@ -222,8 +222,8 @@ func TestFreeOutlastsThePieceThatIsBeingWritten(t *testing.T) {
 	freed := start(func() error { return b.Free(target) })
 	a.until("the gate is closed", func() bool { return !a.transfers.next().peer.IsOpen() })
 	select {
-	case <-freed:
-		require.FailNow(t, "Free did not wait")
+	case err := <-freed:
+		require.FailNow(t, "Free did not wait", "it gave %v", err)
 	case <-time.After(10 * time.Millisecond):
 	}
 	goOn()
