@@ -8,6 +8,7 @@
 //	send.go, receive.go, active.go   the calls
 //	protocol.go                      which protocol a message takes
 //	eager.go, rendezvous*.go         the protocols, each from both sides
+//	direct.go, transfer.go, heap.go  the rendezvous that copies once, and its memory
 //	dispatch.go                      from an arriving packet to its protocol
 //
 // The worker's [progress.Driver] is the one lock, and guards everything. An exported method takes it, unless
