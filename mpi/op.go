@@ -4,6 +4,7 @@ import "github.com/gorun-mpi/gorun/internal/kernel"
 
 // An Op sets dst[i] = a[i] ∘ b[i], where a comes from lower ranks than b. dst may be a or b.
 // It must be associative and need not be commutative. A reduction may call it on any part of its buffers.
+// It may run inside a Wait or Test for any collective of its communicator, so it must not wait for their caller.
 // Every rank must pass the same Op. That is not checked: ranks that differ get wrong results and no error.
 //
 // [Sum], [Prod], [Min], [Max], [And], [Or], [Xor], [MinLoc] and [MaxLoc] are generic functions of this shape,

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/gorun-mpi/gorun/internal/engine/progress"
@@ -119,7 +120,7 @@ func (r *Request) waitSlow(ctx context.Context) error {
 	case r.finished():
 		return nil
 	case r.op.direction == external:
-		if w.driver.AttendUnlocking(ctx, r.op.channel.task, r.finished); r.finished() {
+		if w.driver.AttendUnlocking(ctx, r.finished, r.op.channel.task); r.finished() {
 			return nil
 		}
 		return r.parkUnlocking(ctx)
@@ -166,9 +167,9 @@ func (r *Request) poll() bool {
 	return false
 }
 
-// resumeUnlocking reports whether the request waits for a task, and some task could go on.
+// resumeUnlocking reports whether the request waits for a task, which could go on.
 func (r *Request) resumeUnlocking() bool {
-	return r.op.direction == external && !r.finished() && r.op.channel.task.Suspended() && r.op.worker.driver.ResumeUnlocking()
+	return r.op.direction == external && !r.finished() && r.op.worker.driver.ResumeUnlocking(r.op.channel.task)
 }
 
 var alreadyDone = func() chan struct{} {
@@ -250,12 +251,13 @@ func WaitAny(ctx context.Context, n int, at func(int) *Request) (int, error) {
 	w := pending.op.worker
 	w.driver.Lock()
 	defer w.driver.Unlock()
+	tasks := make([]*progress.Task, 0, 4)
 	for i := range n {
-		if r := at(i); !r.finished() && r.op.direction == external {
-			w.driver.AttendUnlocking(ctx, r.op.channel.task, scan)
+		if r := at(i); !r.finished() && r.op.direction == external && !slices.Contains(tasks, r.op.channel.task) {
+			tasks = append(tasks, r.op.channel.task)
 		}
 	}
-	if scan() {
+	if w.driver.AttendUnlocking(ctx, scan, tasks...); scan() {
 		return found, nil
 	}
 	err := w.driver.WaitUnlocking(ctx, &w.driver.Events, scan, pending.op)

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -201,5 +202,27 @@ func TestAnOpThatPanicsInAWaitRevokesTheComm(t *testing.T) {
 			err = harness.ErrorOf(r.Wait(ctx))
 		}
 		require.ErrorIs(t, err, mpi.ErrRevoked)
+	})
+}
+
+func TestAnOpThatBlocksHoldsUpNoWaitOnAnotherComm(t *testing.T) {
+	harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+		harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+			other := harness.Dup(ctx, t, c)
+			prepare(ctx, t, c)
+			for way := range 24 {
+				waiting, release := context.WithCancel(ctx)
+				sum := []int{1}
+				r := mpi.Iallreduce(c, sum, sum, func(dst, a, b []int) {
+					<-waiting.Done()
+					mpi.Sum(dst, a, b)
+				})
+				err := finishInSomeWay(ctx, other.Ibarrier(), way)
+				release()
+				require.NoError(t, errors.Join(err, ctx.Err()))
+				require.NoError(t, harness.ErrorOf(r.Wait(ctx)))
+				require.Equal(t, []int{2}, sum)
+			}
+		})
 	})
 }

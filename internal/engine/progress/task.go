@@ -2,6 +2,7 @@ package progress
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/list"
 )
@@ -116,17 +117,15 @@ func (d *Driver) detachOverdue() {
 	})
 }
 
-func (d *Driver) readyTask() *Task {
-	return d.tasks.FindLast(func(t *Task) bool { return t.work.Ready() })
-}
+func (t *Task) ready() bool { return t.Suspended() && t.work.Ready() }
 
-// ResumeUnlocking resumes a task that is ready, and reports whether there was one.
-func (d *Driver) ResumeUnlocking() bool {
-	t := d.readyTask()
-	if t != nil {
+// ResumeUnlocking resumes a task if it is suspended and ready, and reports whether it was.
+func (d *Driver) ResumeUnlocking(t *Task) bool {
+	ready := t.ready()
+	if ready {
 		d.resumeUnlocking(t)
 	}
-	return t != nil
+	return ready
 }
 
 func (d *Driver) resumeUnlocking(t *Task) {
@@ -137,19 +136,23 @@ func (d *Driver) resumeUnlocking(t *Task) {
 	t.work.Resume()
 }
 
-// AttendUnlocking polls, and resumes whatever tasks are ready, until done holds or t is suspended no more.
-func (d *Driver) AttendUnlocking(ctx context.Context, t *Task, done func() bool) {
-	var ready *Task
+// AttendUnlocking polls, and resumes these tasks whenever they are ready, until done holds or none of them
+// is suspended. It leaves other tasks alone, for the reason that detachNeglected gives.
+func (d *Driver) AttendUnlocking(ctx context.Context, done func() bool, tasks ...*Task) {
+	ready := -1
+	over := func() bool { return !slices.ContainsFunc(tasks, (*Task).Suspended) || done() }
 	found := func() bool {
-		ready = d.readyTask()
-		return ready != nil || !t.Suspended() || done()
+		ready = slices.IndexFunc(tasks, (*Task).ready)
+		return ready >= 0 || over()
 	}
-	for t.Suspended() && !done() {
+	for !over() {
 		switch {
 		case !found() && (d.spinning || d.spinUnlocking(ctx, found) != satisfied):
-			d.Detach(t)
-		case ready != nil:
-			d.resumeUnlocking(ready)
+			for _, t := range tasks {
+				d.Detach(t)
+			}
+		case ready >= 0:
+			d.resumeUnlocking(tasks[ready])
 		}
 	}
 	if !d.standby.Empty() {
