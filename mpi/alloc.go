@@ -37,6 +37,7 @@ func Alloc[T any](c *Comm, n int) ([]T, error) {
 // gives [ErrArgument]. It is local, but if a peer is writing the memory, it waits for that piece or for that peer's death.
 //
 // Calls on the memory should be done by then. An [Isend] that is not goes on from a copy, and an [Irecv] gives [ErrFinalized].
+// A non-blocking collective that is pending on shared memory is ended by revoking its communicator.
 func Free[T any](c *Comm, buf []T) error {
 	switch err := c.check(context.Background(), "Free"); {
 	case err != nil:

@@ -183,6 +183,14 @@ func (h *Heap) grow(size int) bool {
 	return true
 }
 
+// IsAllocation reports whether Free would take a buffer.
+func (h *Heap) IsAllocation(buffer []byte) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	a := h.allocations[addressOf(buffer)]
+	return a != nil && len(a.bytes) == len(buffer)
+}
+
 // Free ends an allocation. First it calls evict, which must bring each of its grants to an end, and waits for those.
 func (h *Heap) Free(buffer []byte, evict func()) error {
 	a, err := h.forget(buffer)

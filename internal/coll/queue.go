@@ -36,11 +36,15 @@ var spareCalls = sync.Pool{New: func() any {
 
 // Start begins a call that goes on by itself.
 func (t *Team) Start(call *Call) *engine.Request {
+	held := call.appendHeld(make([][]byte, 0, 2), t.hub.worker.Heap())
 	var claim race.Claim
 	if race.Enabled {
 		call.claimBuffers(&claim, t.rank)
 	}
 	request, hasTurn := t.enqueue(call, claim, t.config.OnFailure)
+	if len(held) > 0 {
+		t.noteHeapUses(held, request)
+	}
 	if hasTurn {
 		t.advance(false)
 	}

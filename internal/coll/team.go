@@ -33,6 +33,7 @@ type Team struct {
 	current     uint64 // its number
 	queue       list.List[queuedCall]
 	lastRequest *engine.Request
+	heapUses    []heapUse
 	fault       *Fault
 	unreported  bool // this rank found a mismatch, and no call has returned it
 	closed      bool

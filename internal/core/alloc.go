@@ -17,6 +17,9 @@ func (c *Comm) Alloc(size int) ([]byte, error) {
 
 // FreeMemory undoes Alloc.
 func (c *Comm) FreeMemory(memory []byte) error {
+	if c.rt.worker.Heap().IsAllocation(memory) {
+		c.rt.hub.Evict(memory)
+	}
 	return c.explainHeap("Free", c.rt.worker.Free(memory))
 }
 

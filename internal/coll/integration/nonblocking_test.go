@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/arena"
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/internal/race"
@@ -225,4 +227,48 @@ func TestAnOpThatBlocksHoldsUpNoWaitOnAnotherComm(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestFreeEndsACollectiveThatStillUsesTheMemory(t *testing.T) {
+	if !harness.Available("shm") {
+		t.Skip("Alloc gives ordinary memory")
+	}
+	const length = arena.MinShared / 8
+	for name, start := range map[string]func(c *mpi.Comm, buffer []int) *mpi.Request{
+		"Iallreduce into it": func(c *mpi.Comm, buffer []int) *mpi.Request {
+			return mpi.Iallreduce(c, slices.Repeat([]int{1}, 8), buffer[8:16], mpi.Sum)
+		},
+		"Iallreduce from it": func(c *mpi.Comm, buffer []int) *mpi.Request {
+			return mpi.Iallreduce(c, buffer, make([]int, length), mpi.Sum)
+		},
+		"Iallgatherv": func(c *mpi.Comm, buffer []int) *mpi.Request {
+			return mpi.Iallgatherv(c, []int{1}, [][]int{{0}, buffer[:1]})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+				harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+					c, allocate := harness.Dup(ctx, t, world), allocator[int](t, world)
+					prepare(ctx, t, c)
+					buffer, spare := allocate(length), allocate(length)
+					if c.Rank() == 1 {
+						harness.AwaitSignal(ctx, t, world, 0)
+						_, _ = start(c, buffer).Wait(ctx) // it may find all that it needs before it hears
+						return
+					}
+					r := start(c, buffer)
+					require.ErrorIs(t, mpi.Free(c, buffer[:16]), mpi.ErrArgument)
+					require.NoError(t, mpi.Free(c, spare))
+					require.Nil(t, harness.Core(c).Team().Fault())
+
+					require.NoError(t, mpi.Free(c, buffer))
+					next := allocate(length)
+					harness.Signal(ctx, t, world, 1)
+					err := harness.ErrorOf(r.Wait(ctx))
+					require.Zero(t, slices.Max(next), "the call wrote memory that is no longer its own")
+					require.ErrorIs(t, err, mpi.ErrRevoked)
+				})
+			})
+		})
+	}
 }
