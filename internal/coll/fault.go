@@ -80,6 +80,9 @@ func (t *Team) mismatch(detail string) *Fault {
 func (t *Team) report() *Fault {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.fault == nil { // only a closed worker fails a call without one
+		return &Fault{Cause: Closed}
+	}
 	fault := *t.fault
 	if fault.Cause == Mismatch && !t.unreported {
 		fault.Cause = Revoked

@@ -78,7 +78,7 @@ func (t *Team) fillWindowLocked() {
 	for len(t.window) < maxWindow && !t.queue.Empty() {
 		t.window = append(t.window, t.queue.Pop())
 	}
-	t.current, t.faulty = t.window[0].number, t.fault != nil
+	t.current, t.faulty = t.window[0].number, t.failed || t.fault != nil
 }
 
 // advance does all that needs no waiting, and then passes the turn on.

@@ -64,7 +64,9 @@ type turnState struct {
 	// blocking is that of a call which runs on its caller's goroutine, and window holds the others that have begun.
 	blocking callState
 	window   []*queuedCall
-	faulty   bool // the team had a fault when the window was last filled
+	faulty   bool // the team had a fault or a failed call when the window was last filled
+	// failed says that a call has. It may have skipped steps, so a later one would write where peers still read.
+	failed bool
 
 	slowCall bool // a wait of the current call has turned out long
 	slowWait bool // this wait has
@@ -194,8 +196,8 @@ func (t *Team) Running() (Signature, bool) {
 	return r.Signature, found && t.busy
 }
 
-// brokenLocked reports whether the team's fault fails the current call.
-func (t *Team) brokenLocked() bool { return t.fault != nil && t.fault.from <= t.current }
+// brokenLocked reports whether the current call must fail, for an earlier one's failure or for the team's fault.
+func (t *Team) brokenLocked() bool { return t.failed || t.fault != nil && t.fault.from <= t.current }
 
 func (t *Team) failBroken() {
 	t.channel.Revoke()
@@ -204,6 +206,7 @@ func (t *Team) failBroken() {
 
 func (t *Team) result() error {
 	if t.err != nil {
+		t.failed = true
 		return t.config.Explain(t.call.Signature, t.err)
 	}
 	return nil

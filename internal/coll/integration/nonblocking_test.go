@@ -20,6 +20,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/mpi"
+	"github.com/gorun-mpi/gorun/mpi/mpitest"
 )
 
 // finishInSomeWay ends a request by one of the calls that can.
@@ -271,4 +272,88 @@ func TestFreeEndsACollectiveThatStillUsesTheMemory(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRanksMayWaitForTheirCommsInDifferentOrders(t *testing.T) {
+	const ranks = 4
+	harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		comms := []*mpi.Comm{c, harness.Dup(ctx, t, c)}
+		for way := range 24 { // the later ones have a segment
+			sums := []int{1, 2}
+			var requests []*mpi.Request
+			for i, comm := range comms {
+				requests = append(requests, mpi.Iallreduce(comm, sums[i:i+1], sums[i:i+1], mpi.Sum))
+			}
+			for i := range requests {
+				require.NoError(t, finishInSomeWay(ctx, requests[(i+c.Rank())%2], way))
+			}
+			require.Equal(t, []int{ranks, 2 * ranks}, sums)
+		}
+	})
+}
+
+func TestAFaultEndsEveryCallInFlightAndSpoilsNoResult(t *testing.T) {
+	const ranks, calls = 3, 30
+	for name, fault := range map[string]func(world, c *mpi.Comm){
+		"death":      func(world, _ *mpi.Comm) { mpitest.Kill(world) },
+		"revocation": func(_, c *mpi.Comm) { c.Revoke() },
+		"mismatch":   func(_, c *mpi.Comm) { _, _ = c.Ibarrier().Wait(context.Background()) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			harness.WithAndWithoutSegment(t, func(t *testing.T, prepare harness.RankTest) {
+				for _, at := range []int{3, 20} {
+					harness.Run(t, ranks, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
+						c := harness.Dup(ctx, t, world)
+						prepare(ctx, t, c)
+						var requests [calls]*mpi.Request
+						var sums [calls][]int
+						for i := range calls {
+							if i == at && c.Rank() == 1 {
+								fault(world, c)
+							}
+							sums[i] = slices.Repeat([]int{i}, []int{1, 1, 100, 1, 3000}[i%5])
+							requests[i] = mpi.Iallreduce(c, sums[i], sums[i], mpi.Sum)
+						}
+						for i, r := range requests {
+							if finishInSomeWay(ctx, r, i+c.Rank()) == nil {
+								require.Less(t, i, at)
+								require.Equal(t, []int{ranks * i}, slices.Compact(sums[i]), "call %d on rank %d", i, c.Rank())
+							}
+						}
+						require.NoError(t, ctx.Err())
+					})
+				}
+			})
+		})
+	}
+}
+
+func TestARankThatHasEndedOverwritesNothingThatItPosted(t *testing.T) {
+	if !harness.Available("shm") {
+		t.Skip("there is no segment")
+	}
+	const length = 1000 // long data, whose place comes round in two steps
+	ended := make(chan struct{})
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		harness.WarmUp(ctx, t, c)
+		start := func(value int, all []int) *mpi.Request {
+			return mpi.Iallgather(c, slices.Repeat([]int{value}, length), all)
+		}
+		if c.Rank() == 1 {
+			defer close(ended)
+			harness.AwaitSignal(ctx, t, c, 0)
+			var last *mpi.Request
+			for value := range 3 {
+				last = start(7+value, make([]int, 2*length))
+			}
+			go mpitest.Kill(c)
+			<-last.Done()
+			return
+		}
+		harness.Signal(ctx, t, c, 1)
+		<-ended
+		all := make([]int, 2*length)
+		require.NoError(t, harness.ErrorOf(start(7, all).Wait(ctx)))
+		require.Equal(t, []int{7}, slices.Compact(all))
+	})
 }
