@@ -81,3 +81,26 @@ func TestRecoveryLoopOutlivesADeathInEachTry(t *testing.T) {
 		harness.CheckMembers(ctx, t, world, living, 2, 3)
 	})
 }
+
+func TestMessageLostWithItsSenderIsNotOvertakenByALaterOne(t *testing.T) {
+	const tag, unusedTag = 1, 2
+	harness.RunEverywhere(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		if c.Rank() == 1 {
+			long := make([]byte, harness.Long)
+			mpi.Isend(c, long, 0, tag)
+			harness.Send[byte](ctx, t, c, 0, tag, 7)
+			mpi.Isend(c, long, 0, unusedTag)
+			require.NoError(t, mpi.Ssend[byte](ctx, c, nil, 0, 0))
+			mpitest.Kill(c)
+		}
+		harness.Receive[byte](ctx, t, c, 1, 0)
+		harness.AwaitDeaths(ctx, t, c, 1)
+
+		status, err := mpi.Recv(ctx, c, make([]byte, harness.Long), 1, tag)
+		require.ErrorIs(t, err, mpi.ErrRankFailed)
+		assert.Equal(t, mpi.Status{Source: 1, Tag: tag}, status)
+		assert.Equal(t, []byte{7}, harness.Receive[byte](ctx, t, c, 1, tag))
+		_, err = c.Probe(ctx, 1, mpi.AnyTag)
+		assert.ErrorIs(t, err, mpi.ErrRankFailed, "a lost message that nothing follows is gone")
+	})
+}

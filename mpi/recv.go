@@ -23,7 +23,8 @@ func statusOf(s engine.Status) Status { return Status{int(s.Source), int(s.Tag),
 //
 // Each death fails one receive or probe from [AnySource] on c, the oldest that is pending
 // or else the next, with [ErrRankFailed] and the dead rank as the status's source. That
-// consumes nothing: even what the dead rank had sent can still be received.
+// consumes nothing: even what the dead rank had sent can still be received. A message
+// that it had not finished sending is lost, and fails its receive rather than be overtaken.
 func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
 	ep, kind := c.core().Connected(source), elem.Recent[T]()
 	if ep == nil && !c.core().IsReadyWildcard(source) || !isTagOrAny(tag) || !kind.Valid() || core.ActiveTracer() != nil || ctx == nil {

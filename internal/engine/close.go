@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/progress"
@@ -216,11 +217,7 @@ func (ep *Endpoint) EndLocked(cause error) {
 	for !ep.sends.Empty() {
 		ep.sends.First().end(cause)
 	}
-	for _, m := range inbounds {
-		if m.endpoint == ep && m.stage != whole {
-			m.lose(cause)
-		}
-	}
+	ep.loseUnfinished(inbounds, cause)
 	w.heap.DropPeer(uint64(ep.lanes.Peer.Worker))
 	ep.failFlushes(cause)
 	ep.fallSilent(cause, Metered, Unmetered, Control)
@@ -235,6 +232,35 @@ func (ep *Endpoint) EndLocked(cause error) {
 	ep.WakeLocked()
 	if !errors.Is(cause, ErrClosed) {
 		ep.notifyEnd(cause)
+	}
+}
+
+// loseUnfinished drops those of an ended endpoint's messages that are not whole. An unexpected one
+// that a whole one follows stays to fail its receive, which would otherwise get that later message.
+func (ep *Endpoint) loseUnfinished(inbounds []*inbound, cause error) {
+	searched := map[*Channel]bool{}
+	for _, m := range inbounds {
+		if m.endpoint == ep && m.holder == heldAsUnexpected && !searched[m.channel] {
+			searched[m.channel] = true
+			ep.keepPlaces(m.channel)
+		}
+		if m.endpoint == ep && m.stage != whole && m.stage != lost {
+			m.lose(cause)
+		}
+	}
+}
+
+func (ep *Endpoint) keepPlaces(ch *Channel) {
+	followed := false
+	for _, m := range slices.Backward(slices.Collect(ch.unexpected.All)) {
+		switch {
+		case m.endpoint != ep:
+		case m.stage == whole:
+			followed = true
+		case followed:
+			m.stage = lost
+			m.endRendezvous()
+		}
 	}
 }
 

@@ -49,6 +49,7 @@ const (
 	withSender inboundStage = iota
 	arriving
 	whole
+	lost // with its sender; the message only keeps its place among the unexpected
 )
 
 // A holder says what the message waits for. That changes apart from its stage.
@@ -138,6 +139,12 @@ func (m *inbound) show() Status {
 }
 
 func (m *inbound) matchTo(op *operation) {
+	if m.stage == lost {
+		op.status = Status{Source: m.envelope.Source, Tag: m.envelope.Tag}
+		op.fail(m.endpoint.err)
+		m.recycle()
+		return
+	}
 	m.undefer()
 	m.holder, m.receive = heldByReceive, op
 	if op.kind == claiming {
@@ -235,7 +242,7 @@ func (m *inbound) abandon(cause error) {
 	}
 	m.detach(cause)
 	switch {
-	case m.stage == whole:
+	case m.stage == whole, m.stage == lost:
 		m.recycle()
 	case m.stage == arriving: // the rest lands nowhere
 	case m.awaits != wire.Match:
