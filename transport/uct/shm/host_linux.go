@@ -15,6 +15,7 @@ import (
 // A hostSegment is one interface's view of the memory that its host's workers share. The driver guards it.
 type hostSegment struct {
 	hostLayout
+	source     hostMemory
 	iface      *iface
 	index      int
 	own        *mailbox
@@ -47,8 +48,9 @@ func (f *iface) joinHost(given uct.HostMemory) (*hostSegment, error) {
 		return nil, errors.ErrUnsupported
 	}
 	h := &hostSegment{hostLayout: newHostLayout(given.Workers), iface: f, index: given.Index}
+	h.source = hostMemory{given.File, h.size}
 	var err error
-	if h.memory, err = mapHostMemory(given.File, h.size); err != nil {
+	if h.memory, err = h.source.acquire(); err != nil {
 		return nil, err
 	}
 	h.own = h.mailbox(h.index)
@@ -63,7 +65,7 @@ func (f *iface) joinHost(given uct.HostMemory) (*hostSegment, error) {
 		}
 	}
 	if err != nil {
-		_ = unix.Munmap(h.memory)
+		h.source.release()
 		return nil, err
 	}
 	h.own.worker.Store(uint64(f.config.Worker))
@@ -197,5 +199,5 @@ func (h *hostSegment) close() {
 		h.doorbell = noDoorbell // which leaves a descriptor free to ring with
 		h.wakeAgain()
 	}
-	_ = unix.Munmap(h.memory)
+	h.source.release()
 }

@@ -283,6 +283,20 @@ func TestWorkerWithNoPlaceInTheSegmentConnectsByASocket(t *testing.T) {
 	assert.IsType(t, &neighbour{}, x.path)
 }
 
+func TestWorkersOfOneProcessMapTheSegmentOnceUntilTheLastCloses(t *testing.T) {
+	mappings := func() int {
+		maps, err := os.ReadFile("/proc/self/maps")
+		require.NoError(t, err)
+		return bytes.Count(maps, []byte("/memfd:test "))
+	}
+	all := openHost(t, 3)
+	for _, f := range all {
+		assert.Equal(t, 1, mappings())
+		require.NoError(t, f.Close())
+	}
+	assert.Zero(t, mappings())
+}
+
 func TestPeerThatClosesBeforeItLooksFailsTheConnection(t *testing.T) {
 	all := openHost(t, 2)
 	x := connect(t, all[0], all[1])

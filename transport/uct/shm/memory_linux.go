@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -39,6 +40,50 @@ func createMemory(name string, size int, peersWrite bool) (int, []byte, error) {
 		return -1, nil, fmt.Errorf("making %d bytes of shared memory: %w", size, err)
 	}
 	return fd, memory, nil
+}
+
+// hostMappings lets the workers of one process share a mapping. One each would take addresses by the cube of their number.
+var hostMappings = struct {
+	sync.Mutex
+	byMemory map[hostMemory]*hostMapping
+}{byMemory: map[hostMemory]*hostMapping{}}
+
+// A hostMemory is the file of a host's segment, and the size that a worker expects of it.
+type hostMemory struct {
+	file *os.File
+	size int
+}
+
+type hostMapping struct {
+	memory []byte
+	users  int
+}
+
+// acquire returns this process's mapping, which is valid until release.
+func (m hostMemory) acquire() ([]byte, error) {
+	hostMappings.Lock()
+	defer hostMappings.Unlock()
+	mapping := hostMappings.byMemory[m]
+	if mapping == nil {
+		memory, err := mapHostMemory(m.file, m.size)
+		if err != nil {
+			return nil, err
+		}
+		mapping = &hostMapping{memory: memory}
+		hostMappings.byMemory[m] = mapping
+	}
+	mapping.users++
+	return mapping.memory, nil
+}
+
+func (m hostMemory) release() {
+	hostMappings.Lock()
+	defer hostMappings.Unlock()
+	mapping := hostMappings.byMemory[m]
+	if mapping.users--; mapping.users == 0 {
+		delete(hostMappings.byMemory, m)
+		_ = unix.Munmap(mapping.memory)
+	}
 }
 
 // mapHostMemory maps the memfd of a host's segment, which the first worker to come finds empty.
