@@ -168,3 +168,12 @@ func TestRanksInheritNoneOfGorunsDescriptors(t *testing.T) {
 	own := lines(shell(t, list).output())
 	assert.ElementsMatch(t, append(own, own...), lines(ranks(t, 2, list).output()))
 }
+
+func TestAgentLetsGoOfTheHostsMemoryThoughRanksGoOnAfterFinalize(t *testing.T) {
+	t.Parallel()
+	const script = `held() { ls -l /proc/$PPID/fd 2>/dev/null | grep -q gorun-host; }
+		held && "$RANK" ring 8 || exit 1
+		for try in $(seq 300); do held || exit 0; sleep 0.1; done
+		exit 2`
+	assert.Equal(t, "ok\nok\n", ranks(t, 2, script).output())
+}

@@ -101,6 +101,7 @@ func (a *agent) handleRank(r *rank, m control.Message) {
 		a.link.Send(m)
 	case control.Finalized:
 		r.finalized = true
+		a.listener.CloseMemory() // every living rank has joined by now
 		a.link.Send(m)
 	case control.Aborted:
 		// Reporting it later lets a wrapper's pipeline pass on its last output.

@@ -24,7 +24,6 @@ type Listener struct {
 	key      []byte
 	encrypts bool
 	memory   *os.File
-	rights   []byte // the control message that passes it
 
 	sawWrongKey atomic.Bool
 	pending     pending.Handshakes

@@ -12,20 +12,20 @@ import (
 // proved the key. A rank does without if none comes, and the kernel drops what a rank does not ask for.
 
 // ShareMemory has every rank get this file, which may be nil. It comes before Serve.
-func (l *Listener) ShareMemory(file *os.File) {
-	if file != nil {
-		l.memory, l.rights = file, unix.UnixRights(int(file.Fd()))
-	}
-}
+func (l *Listener) ShareMemory(file *os.File) { l.memory = file }
+
+// CloseMemory closes that file, so that its pages go with the last rank's mapping. Later callers get none.
+func (l *Listener) CloseMemory() { _ = l.memory.Close() }
 
 // Memory returns the file that came with the agent's hello, or nil. The caller closes it.
 func (c *Conn) Memory() *os.File { return c.memory }
 
 func (l *Listener) writeHello(socket net.Conn, hello []byte) error {
 	sent := 0
-	if local, ok := socket.(*net.UnixConn); ok && l.memory != nil {
-		// This fails while the user has too many descriptors in flight.
-		sent, _, _ = local.WriteMsgUnix(hello, l.rights, nil)
+	local, isLocal := socket.(*net.UnixConn)
+	if memory, err := l.memory.SyscallConn(); isLocal && err == nil {
+		// This fails once the file is closed, and while the user has too many descriptors in flight.
+		_ = memory.Control(func(fd uintptr) { sent, _, _ = local.WriteMsgUnix(hello, unix.UnixRights(int(fd)), nil) })
 	}
 	if sent == len(hello) {
 		return nil
