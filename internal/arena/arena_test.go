@@ -5,6 +5,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -75,6 +76,18 @@ func TestAllocationsAreZeroedAndNeverOverlap(t *testing.T) {
 	for i, b := range live[1:] {
 		require.GreaterOrEqual(t, address(b), address(live[i])+len(live[i]))
 	}
+}
+
+func TestArenasOfAClosedWorkerAreUnmappedOnceItIsUnreachable(t *testing.T) {
+	shared := false
+	if t.Run("its life", func(t *testing.T) { shared = newHeap(t).IsShared() }); !shared {
+		t.Skip("no memory is shared")
+	}
+	require.Eventually(t, func() bool {
+		runtime.GC()
+		maps, err := os.ReadFile("/proc/self/maps")
+		return err == nil && !bytes.Contains(maps, []byte("gorun-segment"))
+	}, 10*time.Second, time.Millisecond)
 }
 
 func residentPages(t *testing.T, memory []byte) int {

@@ -145,7 +145,7 @@ func (f *iface) Allocate(size int) (uct.Segment, error) {
 		_ = unix.Close(fd)
 		return nil, wrap(err)
 	}
-	return &segment{key: segmentKey{f.address, f.config.Worker, id, size}, memory: memory, owner: &f.segments}, nil
+	return &segment{key: segmentKey{f.address, f.config.Worker, id, size}, memory: memory, owner: f.segments}, nil
 }
 
 func (f *iface) Attach(ctx context.Context, encoded []byte) (uct.Segment, error) {

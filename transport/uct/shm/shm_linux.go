@@ -36,7 +36,7 @@ func (Transport) Open(config uct.Config) (uct.Interface, error) {
 	if err := link.Check(config); err != nil {
 		return nil, wrap(err)
 	}
-	f := &iface{config: config, address: address{host.Local(), rand.Uint64()}}
+	f := &iface{config: config, address: address{host.Local(), rand.Uint64()}, segments: &segments{}}
 	f.mail = &f.ownMail
 	err := f.openBulk()
 	if err != nil {
@@ -80,7 +80,7 @@ type iface struct {
 
 	config   uct.Config
 	address  address
-	segments segments
+	segments *segments // apart, so that a segment does not keep its worker alive
 }
 
 // A socketOwner reads a socket that is ready.
