@@ -84,7 +84,7 @@ func (ch *Channel) Close() {
 }
 
 // Revoke fails every pending and later operation with [ErrRevoked], and lets go of
-// their buffers at once. It does not tell the peers.
+// their buffers at once, or after the piece that a peer is writing. It does not tell the peers.
 func (ch *Channel) Revoke() {
 	ch.worker.driver.Lock()
 	defer ch.worker.driver.Unlock()

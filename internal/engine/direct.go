@@ -26,7 +26,8 @@ import (
 func (out *outbound) grantPayload() bool {
 	if out.direct == nil {
 		if grant := out.endpoint.grant(out.payload); !grant.Location.IsZero() {
-			out.newTransfer().grant = grant
+			t := out.newTransfer()
+			t.grant, t.offered = grant, grant.Location
 		}
 	}
 	return out.direct != nil
@@ -43,7 +44,7 @@ func (out *outbound) source() arena.Location {
 	if out.direct == nil {
 		return arena.Location{}
 	}
-	return out.direct.grant.Location
+	return out.direct.offered
 }
 
 // closeGrant must come before the user has the payload back.

@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"context"
 	"math/rand/v2"
+	"runtime"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/arena"
 	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
@@ -229,6 +232,52 @@ func TestFreeOutlastsThePieceThatIsBeingWritten(t *testing.T) {
 	goOn()
 	require.NoError(t, await(b, freed))
 	require.ErrorIs(t, b.result(received), ErrFreed)
+}
+
+// Segments may take another lane than the word that the last piece is written, and so come first.
+func TestSegmentsDoNotReviveAReceiveThatWasGivenUp(t *testing.T) {
+	a, b := joinHeaps(t)
+	target := b.alloc(severalTurns)
+	received, _ := stopInMidPiece(a, b, target)
+	locked(a, func() bool { clear(a.peer.rendezvousOut); return true })
+	b.ch.Revoke()
+	a.withTransfer(func(t *transfer) {
+		out := t.out
+		t.peer.EndWrite()
+		endTransfer(&out.direct)
+		out.beginSegments()
+	})
+	require.ErrorIs(t, b.result(received), ErrRevoked)
+	assert.True(t, bytes.Equal(make([]byte, severalTurns), target))
+}
+
+// A transport may have taken a part of the packet, and is then given the whole again.
+func TestReadyToSendStaysTheSameOnceItsGrantIsClosed(t *testing.T) {
+	a, b := joinHeaps(t)
+	source := a.allocOf(content(1, long))
+	sent := a.isend(1, source)
+	offered := func() arena.Location { return a.peer.sends.First().source() }
+	before := locked(a, offered)
+	require.False(t, before.IsZero())
+	require.NoError(t, a.Free(source))
+	assert.Equal(t, before, locked(a, offered))
+	b.expect(1, content(1, long))
+	a.finish(sent)
+}
+
+// A peer that sees the end takes its buffers back at once.
+func TestClosingWorkerEndsItsWritesBeforeItsEndpoints(t *testing.T) {
+	a, _ := joinHeaps(t)
+	writes := enginetest.Field(a.heap, "writes").Addr().Interface().(*sync.RWMutex)
+	writes.RLock() // as in the middle of a collective's write
+	closed := start(a.Worker.Close)
+	for writes.TryRLock() { // until Close waits for it
+		writes.RUnlock()
+		runtime.Gosched()
+	}
+	assert.False(t, a.peer.Ended())
+	writes.RUnlock()
+	require.NoError(t, <-closed)
 }
 
 func TestRevokedReceiveIsNotWrittenLater(t *testing.T) {

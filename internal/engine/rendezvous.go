@@ -180,6 +180,10 @@ func (ep *Endpoint) onSegment(s wire.Segment, size int) (arrival, error) {
 	if !m.expectsBytes() || size > m.missing || s.Offset > m.size-size {
 		return arrival{}, wire.Violation("%d bytes at offset %d of a message of %d", size, s.Offset, m.size)
 	}
+	if t := m.direct; t != nil && t.abandoned { // the segment has overtaken the word that the writing has ended
+		m.lose(t.cause)
+		return arrival{}, nil
+	}
 	endTransfer(&m.direct)
 	return arrival{message: m, offset: s.Offset, size: size}, nil
 }

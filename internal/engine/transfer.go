@@ -30,6 +30,9 @@ type transfer struct {
 	copied                  int // pieces, by this side
 	fromEnd                 bool
 
+	// offered is a sender's. It outlasts the grant, since a ready-to-send that has begun to leave must not change.
+	offered arena.Location
+
 	// These are a receiver's. If it is spoilt, segments will replace all that was copied.
 	spoilt, abandoned bool
 	cause             error

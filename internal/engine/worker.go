@@ -237,6 +237,7 @@ func (w *Worker) Close() error {
 		return nil
 	}
 	w.driver.Close()
+	w.heap.Close() // a peer that sees the end takes its buffers back, so no write may be under way
 	// Endpoints go first, or peers would hear that their messages were handled, or refused.
 	for _, ep := range w.endpointList() {
 		ep.EndLocked(ErrClosed)
@@ -244,7 +245,6 @@ func (w *Worker) Close() error {
 	for _, ch := range w.channels.list() {
 		ch.fail(ErrClosed)
 	}
-	w.heap.Close()
 	w.claims.Release()
 	w.budget.stallTimer.Stop()
 	w.drain.timer.Stop()
