@@ -270,7 +270,7 @@ func TestClosingWorkerEndsItsWritesBeforeItsEndpoints(t *testing.T) {
 	a, _ := joinHeaps(t)
 	writes := enginetest.Field(a.heap, "writes").Addr().Interface().(*sync.RWMutex)
 	writes.RLock() // as in the middle of a collective's write
-	closed := start(a.Worker.Close)
+	closed := start(a.Close)
 	for writes.TryRLock() { // until Close waits for it
 		writes.RUnlock()
 		runtime.Gosched()
