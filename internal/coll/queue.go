@@ -2,8 +2,6 @@ package coll
 
 import (
 	"context"
-	"slices"
-	"sync"
 
 	"github.com/gorun-mpi/gorun/internal/coll/shared"
 	"github.com/gorun-mpi/gorun/internal/engine"
@@ -28,11 +26,8 @@ type queuedCall struct {
 	schedule  schedule
 }
 
-var spareCalls = sync.Pool{New: func() any {
-	q := &queuedCall{}
-	q.queued.Owner, q.ctx = q, context.Background()
-	return q
-}}
+// maxSpareScratch is the largest arena that stays with a call for its next use. The hub keeps a larger one.
+const maxSpareScratch = 16 * kib
 
 // Start begins a call that goes on by itself.
 func (t *Team) Start(call *Call) *engine.Request {
@@ -53,16 +48,20 @@ func (t *Team) Start(call *Call) *engine.Request {
 
 // enqueue passes the call's error through onFailure, unless that is nil. A caller that gets the turn must advance.
 func (t *Team) enqueue(call *Call, claim race.Claim, onFailure func(error) error) (_ *engine.Request, hasTurn bool) {
-	q := spareCalls.Get().(*queuedCall)
-	q.call.set(call)
 	request, hasTurn := t.task.NewRequest(claim)
-	q.request, q.onFailure = request, onFailure
 	t.mu.Lock()
 	if t.closed {
 		t.mu.Unlock()
-		q.finish(t.config.Explain(call.Signature, &Fault{Cause: Closed}))
+		complete(request, t.config.Explain(call.Signature, &Fault{Cause: Closed}), onFailure)
 		return request, hasTurn
 	}
+	q := t.spareCalls.Get()
+	if q == nil {
+		q = &queuedCall{callState: callState{ctx: context.Background()}}
+		q.queued.Owner = q
+	}
+	q.call.set(call)
+	q.request, q.onFailure = request, onFailure
 	q.setPosition(t.history.Add(&call.Signature, t.current))
 	t.queue.Push(&q.queued)
 	if hasTurn = hasTurn || !t.busy; hasTurn {
@@ -84,15 +83,15 @@ func (t *Team) fillWindowLocked() {
 // advance does all that needs no waiting, and then passes the turn on.
 func (t *Team) advance(runOp bool) {
 	for {
-		switch o := t.resumeWindow(runOp); {
-		case o == failure || !t.window[len(t.window)-1].recorded:
+		switch o, urgency := t.resumeWindow(runOp); {
+		case o == failure || urgency == progress.Immediate:
 			t.task.Suspend(progress.Immediate)
 			return
 		case o != noObstacle:
-			t.task.Suspend(t.urgency())
+			t.task.Suspend(urgency)
 			return
 		}
-		for more := true; more; more = !t.faulty && t.window[0].recorded && t.window[0].schedule.done() {
+		for more := true; more; more = runOp && !t.faulty && t.window[0].recorded && t.resume(t.window[0], true) == noObstacle {
 			if !t.retire(nil) {
 				return
 			}
@@ -100,62 +99,58 @@ func (t *Team) advance(runOp bool) {
 	}
 }
 
-// resumeWindow records and resumes the calls that it can, and returns the obstacle to the first.
-func (t *Team) resumeWindow(runOp bool) (first obstacle) {
+// resumeWindow records and resumes the calls that it can. It returns the obstacle to the first, and how urgent the rest is.
+func (t *Team) resumeWindow(runOp bool) (first obstacle, urgency progress.Urgency) {
 	if t.faulty {
-		return failure
+		return failure, progress.Immediate
 	}
 	exclusive := false
 	for i, q := range t.window {
 		s := &q.schedule
-		if !q.recorded {
-			if !t.schedulable(&q.call) {
-				break
+		// A call that no peer waits for any more can be left until it is first.
+		if i == 0 || !q.recorded || s.isAwaited() {
+			if !q.recorded && !t.record(q, t.window[:i]) {
+				return first, progress.Immediate
 			}
-			t.record(q, t.window[:i])
-		}
-		if i == 0 {
-			first = t.resume(q, runOp)
-		} else if s.overlaps && !exclusive && s.after-t.window[0].schedule.before <= shared.MaxAhead {
-			t.resume(q, runOp)
+			if i == 0 {
+				first = t.resume(q, runOp)
+			} else if s.overlaps && !exclusive && s.after-t.window[0].schedule.before <= shared.MaxAhead {
+				t.resume(q, runOp)
+			}
+			if s.isAwaited() || i == maxWindow-1 {
+				urgency = progress.Awaited
+			}
 		}
 		exclusive = exclusive || s.exclusive
 	}
-	return first
-}
-
-func (t *Team) urgency() progress.Urgency {
-	if len(t.window) == maxWindow || slices.ContainsFunc(t.window, func(q *queuedCall) bool { return q.schedule.next < q.schedule.lastOutput }) {
-		return progress.Awaited
-	}
-	return progress.Relaxed
+	return first, urgency
 }
 
 // retire ends the first call of the window, and reports whether others are left. If none is, it gives the turn up.
 // It does so before the call is seen to finish, so that a blocking one after it finds the team free.
 func (t *Team) retire(err error) (more bool) {
 	q := t.window[0]
-	t.window = slices.Delete(t.window, 0, 1)
-	if q.arena != nil && (!q.recorded || len(q.arena.memory) > maxScheduled) { // a small one stays with its spare call
-		t.hub.keepArena(q.arena)
-		q.arena = nil
+	request, onFailure := q.request, q.onFailure
+	t.window = t.window[:copy(t.window, t.window[1:])]
+	if a := q.arena; a != nil {
+		if a.used = 0; len(a.memory) > maxSpareScratch {
+			t.hub.keepArena(a)
+			q.arena = nil
+		}
 	}
-	more = t.endCall()
-	q.finish(err)
+	q.forget()
+	clear(q.schedule.actions)
+	q.request, q.recorded, q.schedule = nil, false, schedule{actions: q.schedule.actions[:0]}
+	more = t.endCall(q)
+	complete(request, err, onFailure)
 	return more
 }
 
-func (q *queuedCall) finish(err error) {
-	if err != nil && q.onFailure != nil {
-		err = q.onFailure(err)
+func complete(request *engine.Request, err error, onFailure func(error) error) {
+	if err != nil && onFailure != nil {
+		err = onFailure(err)
 	}
-	q.request.Complete(engine.Status{}, err)
-	if q.forget(); q.arena != nil {
-		q.arena.used = 0
-	}
-	clear(q.schedule.actions)
-	q.request, q.onFailure, q.recorded, q.schedule = nil, nil, false, schedule{actions: q.schedule.actions[:0]}
-	spareCalls.Put(q)
+	request.Complete(engine.Status{}, err)
 }
 
 // queueWork is a team's [progress.Work].

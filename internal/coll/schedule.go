@@ -1,6 +1,8 @@
 package coll
 
 import (
+	"math"
+
 	"github.com/gorun-mpi/gorun/internal/coll/shared"
 	"github.com/gorun-mpi/gorun/internal/elem"
 )
@@ -10,12 +12,14 @@ import (
 type schedule struct {
 	actions []action
 	next    int
-	// lastOutput is the number of actions up to the last that a peer waits for.
-	lastOutput int
+	// lastAwaited is the number of actions up to the last that a peer waits for.
+	lastAwaited int
 	// before and after are the segment's steps at the two ends of the call.
 	before, after uint64
 	// exclusive says that the call uses a part of the segment that holds one call's data at a time.
 	exclusive bool
+	// reads and writes are the addresses of the user's buffers.
+	reads, writes span
 	// overlaps says that the call need not wait for those before it.
 	overlaps bool
 }
@@ -31,6 +35,7 @@ type action struct {
 
 type verb uint8
 
+// A peer may wait for the first three.
 const (
 	doIsend verb = iota
 	doPost
@@ -66,7 +71,7 @@ func (t *Team) schedulable(c *Call) bool {
 	if t.mayBeDirect(c) && t.votesIn(t.calls+1) {
 		return false
 	}
-	return size <= maxScheduled && c.Kind != BcastValue && t.calls+1 != callsBeforeSegment
+	return size <= maxScheduled && c.Kind != BcastValue && !t.segmentIsDue(c)
 }
 
 // ownBlockFits reports whether a v form passes the one check that its algorithm makes without waiting.
@@ -78,14 +83,23 @@ func (t *Team) ownBlockFits(c *Call) bool {
 // note adds an action to the schedule that is being recorded.
 func (t *Team) note(v verb) *action {
 	s := t.recording
-	if s.actions = append(s.actions, action{verb: v}); v <= doPost {
-		s.lastOutput = len(s.actions)
+	n := len(s.actions)
+	if n == cap(s.actions) {
+		s.actions = append(s.actions, action{})
 	}
-	return &s.actions[len(s.actions)-1]
+	if s.actions = s.actions[:n+1]; v <= doIrecv { // what lies beyond the length is zero
+		s.lastAwaited = n + 1
+	}
+	a := &s.actions[n]
+	a.verb = v
+	return a
 }
 
-// record runs q's algorithm, which follows these unfinished calls, for its schedule.
-func (t *Team) record(q *queuedCall, earlier []*queuedCall) {
+// record runs q's algorithm for its schedule, if it can have one. It follows these unfinished calls.
+func (t *Team) record(q *queuedCall, earlier []*queuedCall) bool {
+	if !t.schedulable(&q.call) {
+		return false
+	}
 	s := &q.schedule
 	t.callState, q.recording, q.recorded = &q.callState, s, true
 	segment := t.segment
@@ -96,22 +110,26 @@ func (t *Team) record(q *queuedCall, earlier []*queuedCall) {
 	if q.recording = nil; segment != nil {
 		s.after, s.exclusive = segment.Step(), segment.Exclusive
 	}
-	s.overlaps = !s.exclusive && q.call.Uneven == nil
-	for _, e := range earlier {
-		s.overlaps = s.overlaps && !q.call.dependsOn(&e.call)
+	if s.reads, s.writes = addressesOf(q.call.Send), addressesOf(q.call.Recv); q.call.Uneven != nil {
+		s.writes = span{math.MinInt, math.MaxInt}
 	}
+	for _, e := range earlier {
+		if o := &e.schedule; s.reads.meets(o.writes) || s.writes.meets(o.writes) || s.writes.meets(o.reads) {
+			return true
+		}
+	}
+	s.overlaps = !s.exclusive
+	return true
 }
 
-// dependsOn reports whether one of two calls may write what the other uses.
-func (c *Call) dependsOn(earlier *Call) bool {
-	overlap := func(a, b []byte) bool {
-		_, yes := elem.Offset(a, b)
-		return yes
-	}
-	return earlier.Uneven != nil || overlap(c.Send, earlier.Recv) || overlap(c.Recv, earlier.Recv) || overlap(c.Recv, earlier.Send)
+func addressesOf(b []byte) span {
+	start, _ := elem.Offset(nil, b)
+	return span{start, start + len(b)}
 }
 
 func (s *schedule) done() bool { return s.next == len(s.actions) }
+
+func (s *schedule) isAwaited() bool { return s.next < s.lastAwaited }
 
 // An obstacle is why an action cannot be carried out at once.
 type obstacle uint8
@@ -128,6 +146,9 @@ func (t *Team) resume(q *queuedCall, runOp bool) obstacle {
 	t.callState = &q.callState
 	for s := &q.schedule; !s.done(); s.next++ {
 		a := &s.actions[s.next]
+		if !runOp && !s.isAwaited() && (a.verb == doWaitAll || a.verb == doCollect) {
+			return latePeer // most likely, and to look would take the peer's line away
+		}
 		if o := t.obstacleTo(a, runOp); o != noObstacle {
 			return o
 		}

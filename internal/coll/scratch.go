@@ -57,6 +57,8 @@ type span struct{ start, end int }
 
 func (s span) size() int { return s.end - s.start }
 
+func (s span) meets(other span) bool { return s.start < other.end && other.start < s.end }
+
 // of returns that part of b, or as much of it as b has.
 func (s span) of(b []byte) []byte { return b[min(s.start, len(b)):min(s.end, len(b))] }
 

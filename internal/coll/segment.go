@@ -14,6 +14,11 @@ const (
 	maxSegments = 8
 )
 
+// segmentIsDue also holds for an Alltoall that would touch a ring for each pair, and so cost more page faults than the segment.
+func (t *Team) segmentIsDue(c *Call) bool {
+	return !t.segmentTried && (t.calls+1 == callsBeforeSegment || c.Kind == Alltoall && many(t) && len(c.Send) > maxBruckBlock*t.size)
+}
+
 // openSegment is collective. Unless it works on every rank, none has a segment.
 func (t *Team) openSegment() {
 	if len(t.hosts) > 1 || t.size == 1 {
@@ -109,7 +114,7 @@ func (t *Team) put(dst, src []byte) {
 	case len(src) <= cpu.MaxShort:
 		cpu.CopyShort(dst, src)
 	default:
-		t.segment.Copier.Copy(dst, src)
+		t.segment.Copier.Copy(dst, src, nil)
 	}
 }
 

@@ -15,7 +15,11 @@ type algorithm struct {
 
 type condition func(*Team, *Call) bool
 
-const kib = 1 << 10
+const (
+	kib = 1 << 10
+	// maxBruckBlock is the longest block of an Alltoall that is worth passing through log p ranks.
+	maxBruckBlock = 256
+)
 
 // algorithms lists each kind's, of which the first that is able and best is taken.
 var algorithms [kinds][]algorithm
@@ -70,7 +74,7 @@ func init() {
 		},
 		Alltoall: {
 			{"shared", alltoallShared, hasSegment, nil},
-			{"bruck", alltoallBruck, nil, func(t *Team, c *Call) bool { return many(t) && len(c.Send) <= 256*t.size }},
+			{"bruck", alltoallBruck, nil, func(t *Team, c *Call) bool { return many(t) && len(c.Send) <= maxBruckBlock*t.size }},
 			// One rank may work in place while another does not, so only the length decides.
 			{"pairwise", alltoallPairwise, nil, longerThan(chunkSize)},
 			{"linear", alltoallLinear, nil, nil},

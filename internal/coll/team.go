@@ -32,6 +32,7 @@ type Team struct {
 	busy        bool   // a call has the turn
 	current     uint64 // its number
 	queue       list.List[queuedCall]
+	spareCalls  list.Stack[queuedCall]
 	lastRequest *engine.Request
 	heapUses    []heapUse
 	fault       *Fault
@@ -72,15 +73,16 @@ type turnState struct {
 	slowWait bool // this wait has
 	awaited  int  // the rank that it waits for
 
-	children []int           // in a broadcast
-	owned    []span          // in a reduction, by rank
-	operands [][]byte        // in a reduction through the segment, by rank
-	segment  *shared.Segment // nil unless the ranks share memory
-	mapping  uct.Segment     // its memory
-	direct   directState
-	forced   *Forcing
-	choices  [4]choice   // the latest, by kind
-	route    *tree.Route // of the last reduction across hosts
+	children     []int           // in a broadcast
+	owned        []span          // in a reduction, by rank
+	operands     [][]byte        // in a reduction through the segment, by rank
+	segment      *shared.Segment // nil unless the ranks share memory
+	mapping      uct.Segment     // its memory
+	segmentTried bool
+	direct       directState
+	forced       *Forcing
+	choices      [4]choice   // the latest, by kind
+	route        *tree.Route // of the last reduction across hosts
 	// calls counts those that have run, and unsynchronized the latest of them that did not synchronize.
 	calls, unsynchronized int
 }
@@ -218,11 +220,13 @@ const maxUnsynchronized = history.MaxLead
 var barrierCall = Call{Signature: Signature{Kind: Barrier}}
 
 func (t *Team) perform() {
-	if t.calls++; t.calls == callsBeforeSegment {
+	c := &t.call
+	if t.segmentIsDue(c) {
+		t.segmentTried = true
 		t.openSegment()
 		clear(t.choices[:])
 	}
-	c := &t.call
+	t.calls++
 	last := &t.choices[int(c.Kind)%len(t.choices)]
 	if !last.fits(c) || t.forced != nil {
 		*last = choice{c.Kind, len(c.Send), len(c.Recv), c.Unit, t.choose(c).run}
@@ -246,14 +250,17 @@ func (t *Team) endBlockingCall() {
 		t.hub.keepArena(s.arena)
 		s.arena = nil
 	}
-	if t.endCall() {
+	if t.endCall(nil) {
 		t.task.Suspend(progress.Immediate)
 	}
 }
 
-// endCall reports whether other calls are waiting. If none is, it gives the turn up.
-func (t *Team) endCall() (more bool) {
+// endCall reports whether other calls are waiting. If none is, it gives the turn up. spare may be nil.
+func (t *Team) endCall(spare *queuedCall) (more bool) {
 	t.mu.Lock()
+	if spare != nil && len(t.spareCalls) < maxWindow {
+		t.spareCalls.Put(spare)
+	}
 	if t.slowCall {
 		t.slowCall = false
 		t.stopQueries()
@@ -282,6 +289,7 @@ func (t *Team) Close() {
 }
 
 func (t *Team) release() {
+	t.spareCalls = nil
 	t.closeSegment()
 	t.channel.Close()
 	t.hub.retire(t)

@@ -1,6 +1,9 @@
 package cpu
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // An AdaptiveCopier copies into memory that another core will read. A plain store must first take
 // its line from that reader, which between dies or sockets cuts the rate to a fifth. Some
@@ -10,15 +13,14 @@ import "time"
 // Its zero value is ready. It is not safe for concurrent use.
 type AdaptiveCopier struct {
 	// The string instruction is slow to start, so the best method depends on the length too.
-	short, long tuner
+	tuners [lengths]tuner
 }
 
-type tuner struct {
-	method method
-	// copies counts towards the end of a round. Its last ones are timed, a few by each method.
-	copies  int
-	fastest [methods]float64 // nanoseconds a byte
-}
+const (
+	lengths       = 2
+	shortestTuned = 2 << 10
+	shortestLong  = 6 << 10
+)
 
 type method uint8
 
@@ -29,37 +31,58 @@ const (
 	methods
 )
 
-// penalty is what a method's time is multiplied by. Past the cache, the reader pays too.
-var penalty = [methods]float64{byLines: 1, plainly: 1.1, pastCache: 2}
+// A Trial marks a copy whose reader should time itself. It is 0 for any other.
+type Trial uint8
 
-const (
-	shortestTuned = 2 << 10
-	shortestLong  = 6 << 10
-	roundCopies   = 2048
-	trialCopies   = 4
-)
+// ReadCosts lie in shared memory, where a reader tells a copier what its trials cost to read. What is cheap
+// to write may be dear to read: from another die's cache, or from memory when a neighbour's cache would do.
+type ReadCosts [lengths * methods]atomic.Uint64
+
+// Note takes the time that it took to read size bytes. It ignores a trial that no copier gives.
+func (r *ReadCosts) Note(trial Trial, took time.Duration, size int) {
+	if i := int(trial) - 1; i >= 0 && i < len(r) {
+		r[i].Store(faster(r[i].Load(), costOf(took, size)))
+	}
+}
+
+// costOf is in picoseconds a byte, and above 0.
+func costOf(took time.Duration, size int) uint64 { return uint64(took)*1000/uint64(max(size, 1)) + 1 }
+
+// faster takes 0 for no cost yet. The fastest counts, since an interrupt or a page fault only ever adds.
+func faster(old, cost uint64) uint64 {
+	if old == 0 {
+		return cost
+	}
+	return min(old, cost)
+}
 
 var epoch = time.Now()
 
-// Copy is like the built-in copy, for slices that do not overlap.
-func (c *AdaptiveCopier) Copy(dst, src []byte) int {
-	n := min(len(dst), len(src))
-	if n < shortestTuned {
-		return copy(dst, src)
+// Copy is like the built-in copy, for slices that do not overlap and a dst with room. reader may be nil.
+func (c *AdaptiveCopier) Copy(dst, src []byte, reader *ReadCosts) Trial {
+	if len(src) < shortestTuned {
+		copy(dst, src)
+		return 0
 	}
-	t := &c.long
-	if n < shortestLong {
-		t = &c.short
+	length := method(0)
+	if len(src) >= shortestLong {
+		length = 1
 	}
-	method, timed := t.next()
+	var read []atomic.Uint64
+	if reader != nil {
+		read = reader[length*methods:][:methods]
+	}
+	t := &c.tuners[length]
+	m, timed := t.next(read)
 	if !timed {
-		return method.copy(dst, src)
+		m.copy(dst, src)
+		return 0
 	}
 	start := time.Since(epoch)
-	method.copy(dst, src)
+	m.copy(dst, src)
 	Fence() // or only the filling of the store buffer would be timed
-	t.note(method, float64(time.Since(epoch)-start)/float64(n))
-	return n
+	t.note(m, costOf(time.Since(epoch)-start, len(src)))
+	return Trial(1 + length*methods + m)
 }
 
 func (m method) copy(dst, src []byte) int {
@@ -71,30 +94,4 @@ func (m method) copy(dst, src []byte) int {
 	default:
 		return copy(dst, src)
 	}
-}
-
-// next says how to make the next copy.
-func (t *tuner) next() (_ method, timed bool) {
-	t.copies++
-	if left := roundCopies - t.copies; left < int(methods)*trialCopies {
-		return method(left / trialCopies), true
-	}
-	return t.method, false
-}
-
-// note takes a timed copy's cost. The fastest counts, since an interrupt or a page fault only ever adds.
-func (t *tuner) note(m method, cost float64) {
-	if cost *= penalty[m]; t.fastest[m] == 0 || cost < t.fastest[m] {
-		t.fastest[m] = cost
-	}
-	if t.copies < roundCopies {
-		return
-	}
-	best := byLines
-	for m := range methods {
-		if t.fastest[m] < t.fastest[best] {
-			best = m
-		}
-	}
-	*t = tuner{method: best}
 }

@@ -14,3 +14,8 @@ func PrefetchForWrite(p *byte)
 //
 //go:noescape
 func PrefetchLinesForWrite(p *byte, n int)
+
+// PrefetchLines starts fetching n lines from p on, which is 1 or more, so that later loads do not stall.
+//
+//go:noescape
+func PrefetchLines(p *byte, n int)

@@ -21,3 +21,14 @@ line:
 	DECQ CX
 	JG   line
 	RET
+
+TEXT ·PrefetchLines(SB), NOSPLIT, $0-16
+	MOVQ p+0(FP), AX
+	MOVQ n+8(FP), CX
+
+line:
+	PREFETCHT0 (AX)
+	ADDQ $64, AX
+	DECQ CX
+	JG   line
+	RET

@@ -21,3 +21,14 @@ line:
 	SUBS $1, R1
 	BGT  line
 	RET
+
+TEXT ·PrefetchLines(SB), NOSPLIT, $0-16
+	MOVD p+0(FP), R0
+	MOVD n+8(FP), R1
+
+line:
+	PRFM (R0), PLDL1KEEP
+	ADD  $64, R0
+	SUBS $1, R1
+	BGT  line
+	RET

@@ -10,3 +10,6 @@ func PrefetchForWrite(*byte) {}
 
 // PrefetchLinesForWrite is [PrefetchForWrite] of n lines, which is 1 or more.
 func PrefetchLinesForWrite(*byte, int) {}
+
+// PrefetchLines starts fetching n lines from p on, which is 1 or more, so that later loads do not stall.
+func PrefetchLines(*byte, int) {}

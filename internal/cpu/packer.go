@@ -9,16 +9,13 @@ type Source interface{ Pack(dst []byte) int }
 // slow there that it pays to pack in this core's cache and copy from that, as an [AdaptiveCopier] would.
 //
 // Its zero value is ready. It is not safe for concurrent use.
-type AdaptivePacker struct {
-	tuner tuner
-	tuned bool
-}
+type AdaptivePacker struct{ tuner tuner }
 
 // Pack fills dst. It may use scratch, which is no shorter.
 func (p *AdaptivePacker) Pack(dst []byte, source Source, scratch []byte) {
-	method, timed := p.tuner.next()
+	method, timed := p.tuner.next(nil)
 	if !timed {
-		if !p.tuned {
+		if !p.tuner.decided {
 			method = plainly
 		}
 		method.pack(dst, source, scratch)
@@ -27,8 +24,7 @@ func (p *AdaptivePacker) Pack(dst []byte, source Source, scratch []byte) {
 	start := time.Since(epoch)
 	method.pack(dst, source, scratch)
 	Fence()
-	p.tuner.note(method, float64(time.Since(epoch)-start)/float64(len(dst)))
-	p.tuned = true
+	p.tuner.note(method, costOf(time.Since(epoch)-start, len(dst)))
 }
 
 func (m method) pack(dst []byte, source Source, scratch []byte) {

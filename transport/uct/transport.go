@@ -46,6 +46,8 @@ type Config struct {
 	PeerTimeout time.Duration
 	// HostMemory, unless it is zero, lets the workers of this host connect without a set-up for each pair.
 	HostMemory HostMemory
+	// SharesCores says that the workers of this host take turns on its cores, and so on their caches.
+	SharesCores bool
 	// Bell is where the driver sleeps. Several interfaces may share one.
 	Bell *Bell
 	// Accept announces an endpoint that a peer connected to this interface, and

@@ -131,7 +131,7 @@ func (s *Segment) PostAndWake(f Flags, hash uint64) {
 	if s.Post(f, hash); !f.isStep() {
 		return
 	}
-	cpu.PrefetchForWrite(&s.layout.slot(f.number+1, s.Rank).short[0])
+	cpu.PrefetchLinesForWrite(&s.layout.slot(f.number+1, s.Rank).short[0], 2) // for a call that may follow at once
 	if cpu.Fence(); s.layout.sleepers.Load() != 0 && s.Raised(f, hash) {
 		s.wakeSleepers(f.number)
 	}

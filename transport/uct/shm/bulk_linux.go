@@ -2,6 +2,8 @@
 
 package shm
 
+import "github.com/gorun-mpi/gorun/internal/cpu"
+
 // A bulkArea is where an interface puts long payloads, for all the peers that map it. The driver guards it.
 type bulkArea struct {
 	memory []byte
@@ -36,6 +38,13 @@ func (b *bulkArea) take() block {
 	top := b.free[len(b.free)-1]
 	b.free = b.free[:len(b.free)-1]
 	return top
+}
+
+// prefetch starts to take the lines that the next message will need, if it is as long as the last.
+func (b *bulkArea) prefetch(length int) {
+	if len(b.free) > 0 {
+		cpu.PrefetchLinesForWrite(&b.memory[int(b.free[len(b.free)-1])*blockSize], min(length, prefetchBlock)/lineSize)
+	}
 }
 
 // A blockInFlight is a block that a receiver holds until it has consumed its ring up to end.

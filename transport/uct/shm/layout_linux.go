@@ -33,6 +33,9 @@ type ringFlags struct {
 	// stores its news, looks at the flag, and alerts it. In a host's segment the reader
 	// is also away while it is awake, unless this is one of the few rings that it polls.
 	readerAway, writerAsleep paddedWord
+	// The reader notes in readCosts how long it took over the blocks that the writer has marked as trials.
+	readCosts cpu.ReadCosts
+	_         [2*lineSize - unsafe.Sizeof(cpu.ReadCosts{})]byte
 }
 
 // Only the writer stores to lines. A record that starts near the end runs on into the
@@ -73,6 +76,9 @@ const _ = uint(ringLines - inlineLines - returnLines)
 // A starter must have no room for a piece.
 const _ = uint(maxRecordLines - starterLines)
 
+// A record names its block in a byte.
+const _ = uint8(bulkSize/blockSize - 1)
+
 const _ = uint(cpu.MaxShort - maxShort)
 
 func linesFor(length int) uint64 { return uint64(payloadAt+length+lineSize-1) / lineSize }
@@ -95,7 +101,7 @@ type kind uint8
 
 const (
 	kindMessage     kind = iota + 1 // a whole message
-	kindBlock                       // a whole message in the bulk area; the payload is | block 2 | length 2 |
+	kindBlock                       // a whole message in the bulk area; the payload is | block 1 | trial 1 | length 2 |
 	kindBegin                       // a long message's id and header; the payload is its size, 8 bytes
 	kindInlinePiece                 // the next piece is the payload
 	kindBlockPiece                  // the next piece is in the bulk area, as for kindBlock

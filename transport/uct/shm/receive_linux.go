@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/race"
@@ -58,6 +59,9 @@ func (e *endpoint) drain() int {
 		}
 		payload := first.inline()[:length:length]
 		r.tail += linesFor(length)
+		if length > maxShort { // these misses then overlap the matching
+			cpu.PrefetchLines(&payload[maxShort], int(linesFor(length))-1)
+		}
 		switch {
 		case c.kind() == kindMessage && r.missing == 0:
 			e.receiver.Deliver(c.id(), first.header, payload)
@@ -88,12 +92,16 @@ func (e *endpoint) drain() int {
 }
 
 func (e *endpoint) receiveBlock(c control, first *line, where []byte) {
-	data := e.in.block(where)
+	data, trial := e.in.block(where)
 	if len(data) == 0 {
 		e.failAt(c)
 		return
 	}
-	e.receiver.Deliver(c.id(), first.header, data)
+	if trial == 0 {
+		e.receiver.Deliver(c.id(), first.header, data)
+	} else {
+		e.in.time(trial, len(data), func() { e.receiver.Deliver(c.id(), first.header, data) })
+	}
 	// A writer that sleeps is owed a batch, so between batches the block goes back without a fence.
 	if e.in.unreturned += blockSize; e.in.unreturned >= returnBytes {
 		e.returnSpace()
@@ -103,16 +111,23 @@ func (e *endpoint) receiveBlock(c control, first *line, where []byte) {
 }
 
 // block returns the bytes that a record names, or nil.
-func (r *reader) block(where []byte) []byte {
+func (r *reader) block(where []byte) ([]byte, cpu.Trial) {
 	if len(where) != 4 {
-		return nil
+		return nil, 0
 	}
 	word := binary.LittleEndian.Uint32(where)
-	start, length := int(uint16(word))*blockSize, int(word>>16)
+	start, length := int(uint8(word))*blockSize, int(word>>16)
 	if start >= bulkSize || length > blockSize {
-		return nil
+		return nil, 0
 	}
-	return r.bulk[start : start+length : start+length]
+	return r.bulk[start : start+length : start+length], cpu.Trial(word >> 8)
+}
+
+// time tells the writer what a block costs to read.
+func (r *reader) time(trial cpu.Trial, size int, read func()) {
+	start := time.Now()
+	read()
+	r.flags.readCosts.Note(trial, time.Since(start), size)
 }
 
 func (e *endpoint) failAt(c control) {
@@ -121,7 +136,7 @@ func (e *endpoint) failAt(c control) {
 
 // receivePart takes one record of a long message, or a move, and says whether more are to come.
 func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
-	r := &e.in
+	r, trial := &e.in, cpu.Trial(0)
 	switch {
 	case c.kind() == kindBegin && r.missing == 0 && len(piece) == 8:
 		if size := binary.LittleEndian.Uint64(piece); size > 0 && size <= math.MaxInt {
@@ -134,7 +149,7 @@ func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 		r.readFrom(r.next)
 		return true
 	case c.kind() == kindBlockPiece:
-		piece = r.block(piece)
+		piece, trial = r.block(piece)
 		r.unreturned += blockSize
 	case c.kind() != kindInlinePiece:
 		piece = nil
@@ -144,7 +159,12 @@ func (e *endpoint) receivePart(c control, first *line, piece []byte) bool {
 		return false
 	}
 
-	if e.place(piece); e.state == closed {
+	if trial == 0 {
+		e.place(piece)
+	} else {
+		r.time(trial, len(piece), func() { e.place(piece) })
+	}
+	if e.state == closed {
 		return false
 	}
 	r.offset += len(piece)

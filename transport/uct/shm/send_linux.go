@@ -93,10 +93,9 @@ func (e *endpoint) sendLines(id uct.MessageID, header uct.Header, payload []byte
 	copy(first.inline()[maxShort:], payload[maxShort:]) // the first line comes last, as in put
 	first.header, first.payload = header, [maxShort]byte(payload)
 	cpu.Publish(&first.control, uint64(newControl(start, kindMessage, id, len(payload))))
-	// Without this, each fence of a stream would wait for its record's lines.
-	if w.run++; w.run > prefetchAfter {
-		cpu.PrefetchLinesForWrite(&w.lines.at(start + max(prefetchLines, lines+1)).payload[0], int(lines))
-	}
+	// The next record is likely as long. Its fence would wait for its lines, all but the first of which can be taken now.
+	w.run++
+	cpu.PrefetchLinesForWrite(&w.lines.at(start + max(prefetchLines, lines+1)).payload[0], int(lines))
 	if cpu.Fence(); w.flags.readerAway.Load() != 0 {
 		e.path.alertReader(w.flags)
 	}
@@ -119,6 +118,7 @@ func (e *endpoint) sendSlow(id uct.MessageID, header uct.Header, payload []byte)
 		return uct.ErrBusy
 	case e.bulk.hasBlock():
 		e.putBlock(kindBlock, id, header, payload)
+		defer e.bulk.prefetch(len(payload))
 	default:
 		if !e.hasRoom(inlineLines) {
 			return uct.ErrBusy
@@ -257,7 +257,8 @@ func (w *writer) putBegin(id uct.MessageID, header uct.Header, size int) {
 // never written without one, and the receiver holds less than its share of the bulk area.
 // No starter has that much room, so blocks are named only in rings.
 func (e *endpoint) mayPutPiece() bool {
-	if e.out.inFlight.count() == maxHeldBlocks {
+	// Workers that share cores share their caches too, so they use as few blocks as they can.
+	if held := e.out.inFlight.count(); held == maxHeldBlocks || held > 0 && e.iface.config.SharesCores {
 		if e.reclaim(); e.out.inFlight.count() == maxHeldBlocks {
 			e.noteFull()
 			return false
@@ -269,14 +270,14 @@ func (e *endpoint) mayPutPiece() bool {
 // putBlock sends data in a block, of which there is one free.
 func (e *endpoint) putBlock(k kind, id uct.MessageID, header uct.Header, data []byte) {
 	block := e.bulk.take()
-	e.out.copier.Copy(e.bulk.memory[int(block)*blockSize:], data)
-	e.publishBlock(k, id, header, block, len(data))
+	trial := e.out.copier.Copy(e.bulk.memory[int(block)*blockSize:], data, &e.out.flags.readCosts)
+	e.publishBlock(k, id, header, block, len(data), trial)
 }
 
 // publishBlock writes the record that names a filled block.
-func (e *endpoint) publishBlock(k kind, id uct.MessageID, header uct.Header, block block, length int) {
+func (e *endpoint) publishBlock(k kind, id uct.MessageID, header uct.Header, block block, length int, trial cpu.Trial) {
 	var where [4]byte
-	binary.LittleEndian.PutUint32(where[:], uint32(block)|uint32(length)<<16)
+	binary.LittleEndian.PutUint32(where[:], uint32(block)|uint32(trial)<<8|uint32(length)<<16)
 	e.out.put(k, id, header, where[:])
 	e.out.inFlight.add(blockInFlight{block, e.out.head})
 }

@@ -29,8 +29,9 @@ const (
 	returnLines = ringLines / 4 // a reader returns ring space in batches of this
 	returnBytes = 64 << 10      // and bulk space in batches of this, or at a message's end
 
-	prefetchAfter = 2 // sends with no answer that make a stream
-	prefetchLines = 4 // how far ahead a stream takes its lines
+	prefetchAfter = 2       // sends with no answer that make a stream
+	prefetchLines = 4       // how far ahead a stream takes its lines
+	prefetchBlock = 4 << 10 // and how much of its next block a writer takes
 
 	maxPolled   = 16      // rings of a host's segment that are polled directly
 	maxPrefault = 8 << 20 // bytes of starters that are worth mapping before they are used
