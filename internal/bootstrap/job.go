@@ -70,6 +70,8 @@ type Self struct {
 	Profile, Trace bool
 	// Cores says how much processor this rank can count on.
 	Cores Cores
+	// LocalRanks counts those of its host, if they are processes.
+	LocalRanks int
 	// Warnings stands in for standard error, unless it is nil. Each warning is one write.
 	Warnings io.Writer
 }

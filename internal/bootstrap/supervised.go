@@ -61,7 +61,7 @@ func joinGorun(address string) (Job, error) {
 }
 
 func startSupervised(self Self, w Welcome, conn *control.Conn, supervisor string, end func(status int, reason string)) *supervised {
-	self.Cores, self.OneHost = w.Cores, int(w.LocalRanks) == self.Size
+	self.Cores, self.LocalRanks, self.OneHost = w.Cores, int(w.LocalRanks), int(w.LocalRanks) == self.Size
 	self.Profile, self.Trace, self.Timeout = w.Profile, w.Trace, w.Timeout
 	s := &supervised{
 		self:         self,

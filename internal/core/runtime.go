@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -140,6 +141,9 @@ func (rt *Runtime) open(self bootstrap.Self) (err error) {
 		Key: self.Key, Transports: rt.config.Transports, Allowed: rt.config.Allowed, Devices: self.Devices, LoopbackOnly: self.OneHost,
 		Ports: self.Ports, Encrypt: self.Encrypt, HostMemory: self.HostMemory,
 		Peers: self.Size, Waiting: waitPolicies[self.Cores], OnPeerEnd: rt.onPeerEnd,
+	}
+	if self.Cores == bootstrap.Oversubscribed {
+		config.WorkersPerCore = self.LocalRanks / runtime.NumCPU()
 	}
 	config.Supervise(self.Timeout, rt.onOutage)
 	if rt.log, err = newLogger(self.Rank, &rt.processes); err != nil {

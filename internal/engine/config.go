@@ -24,6 +24,8 @@ type Config struct {
 	PeerTimeout, ConnectTimeout, FailureGrace time.Duration
 	OnPeerEnd                                 func(endpoint *Endpoint, cause error)
 	Logger                                    *slog.Logger
+	// WorkersPerCore is how many processes like this one take turns on each core, if several do.
+	WorkersPerCore int
 	// Extend, unless nil, makes each endpoint's [Extension]. It is called with the lock held.
 	Extend func(*Endpoint) Extension
 

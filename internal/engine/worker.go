@@ -67,6 +67,7 @@ func NewWorker(config Config) (*Worker, error) {
 		Config: uct.Config{
 			Worker: uct.WorkerID(RandomID()), Key: config.Key, Devices: config.Devices, Ports: config.Ports, Encrypt: config.Encrypt,
 			LoopbackOnly: config.LoopbackOnly, Patient: config.Patient, PeerTimeout: config.PeerTimeout, HostMemory: config.HostMemory, Bell: bell,
+			SharesCores: config.Waiting == YieldCore,
 		},
 		Transports: config.Transports, Allowed: config.Allowed, Window: w.budget.FirstWindow(),
 		ConnectTimeout: config.ConnectTimeout, Supervised: config.supervisor != nil, SetFor: w.lanesFor,
@@ -76,7 +77,7 @@ func NewWorker(config Config) (*Worker, error) {
 		defer bell.Close()
 		return nil, errors.Join(fmt.Errorf("ucp: %w", err), w.interfaces.Close())
 	}
-	w.driver.Start(w.interfaces.All(), bell, config.Waiting, progress.Hooks{
+	w.driver.Start(w.interfaces.All(), bell, config.Waiting, config.WorkersPerCore, progress.Hooks{
 		BeforeLook: w.pools.reviewBallast,
 		OnVainWait: w.inspector.noteWait,
 		BeforeSleep: func() {

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// lookInterval is how often the background checks whether callers still drive the worker.
+	// lookInterval is how often the background checks whether callers still drive the worker, if that has a core to itself.
 	lookInterval = time.Millisecond
 	// Each look takes a core from a rank for up to 100 µs. So while callers do little
 	// but communicate, which is busyTurns to a millisecond, it grows by half up to this.
@@ -37,7 +37,7 @@ func (d *Driver) background() {
 // standAsideUnlocking returns when the background is to drive again.
 func (d *Driver) standAsideUnlocking(timer *time.Timer) {
 	defer d.dozing.Store(false)
-	for interval := lookInterval; !d.closed && !d.handedOver; {
+	for interval := d.firstLook; !d.closed && !d.handedOver; {
 		d.hooks.BeforeLook()
 		d.seen = d.turns
 		longest := longestLookInterval
@@ -51,7 +51,7 @@ func (d *Driver) standAsideUnlocking(timer *time.Timer) {
 		if !d.spinning && !d.closed && (d.turns == d.seen || d.Progress() > 0) {
 			return
 		}
-		if interval = lookInterval; d.spinning || d.turns-d.seen >= busyTurns*uint64(waited/lookInterval) {
+		if interval = d.firstLook; d.spinning || d.turns-d.seen >= busyTurns*uint64(waited/d.firstLook) {
 			interval = waited + waited/2
 		}
 	}
@@ -61,9 +61,9 @@ func (d *Driver) standAsideUnlocking(timer *time.Timer) {
 func (d *Driver) lockAtNextLook(timer *time.Timer, interval, longest time.Duration) time.Duration {
 	for ; ; interval += interval / 2 {
 		interval = min(interval, longest)
-		if d.dozing.Store(interval > lookInterval); d.expectsWork.Swap(false) {
+		if d.dozing.Store(interval > d.firstLook); d.expectsWork.Swap(false) {
 			d.dozing.Store(false)
-			interval = lookInterval
+			interval = min(interval, d.firstLook)
 		}
 		timer.Reset(interval)
 		select {
@@ -152,7 +152,7 @@ func (d *Driver) HandOver() {
 	notify(d.signal)
 }
 
-// ExpectWork keeps the background's next look within lookInterval.
+// ExpectWork keeps the background's next look within firstLook.
 func (d *Driver) ExpectWork() {
 	if !d.expectsWork.Load() {
 		d.expectsWork.Store(true)

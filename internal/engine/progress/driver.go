@@ -27,6 +27,7 @@ type Driver struct {
 	Handlers int
 
 	policy     Policy
+	firstLook  time.Duration // the background's shortest interval between looks
 	hooks      Hooks
 	bell       *uct.Bell
 	closed     bool
@@ -62,7 +63,7 @@ type Driver struct {
 	seen           uint64 // turns, at its last look
 	signal         chan struct{}
 	backgroundDone chan struct{}
-	// dozing says that the background's next look is more than lookInterval away, and expectsWork
+	// dozing says that the background's next look is more than firstLook away, and expectsWork
 	// that it should not be. It uses both without the lock: each side stores one and then loads the other.
 	dozing, expectsWork atomic.Bool
 }
@@ -106,7 +107,9 @@ var epoch = time.Now()
 func Now() time.Duration { return time.Since(epoch) }
 
 // Start begins to poll these interfaces, which ring this bell. It is called without the lock.
-func (d *Driver) Start(interfaces []uct.Interface, bell *uct.Bell, policy Policy, hooks Hooks) {
+// sharers is how many workers take turns on each core, or 0. Together they look in as often as one would alone.
+func (d *Driver) Start(interfaces []uct.Interface, bell *uct.Bell, policy Policy, sharers int, hooks Hooks) {
+	d.firstLook = min(time.Duration(max(sharers, 1))*lookInterval, longestLookInterval)
 	for _, i := range interfaces {
 		d.interfaces = append(d.interfaces, &polled{i, i.Attributes().Latency < time.Microsecond})
 	}
