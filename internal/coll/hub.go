@@ -20,6 +20,8 @@ type Hub struct {
 
 	segments atomic.Int32
 	scratch  atomic.Pointer[scratchArena] // kept from the last call that needed one
+	// moreScratch holds those of calls that were under way beside it.
+	moreScratch sync.Pool
 
 	// leaving says that this rank will start no more calls.
 	leaving atomic.Bool

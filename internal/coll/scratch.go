@@ -25,9 +25,7 @@ type scratchArena struct {
 // scratch returns memory that is aligned for any element, and valid until the call ends.
 func (t *Team) scratch(size int) []byte {
 	if t.arena == nil {
-		if t.arena = t.hub.scratch.Swap(nil); t.arena == nil {
-			t.arena = &scratchArena{}
-		}
+		t.arena = t.hub.takeArena()
 	}
 	a := t.arena
 	start := a.used
@@ -46,9 +44,19 @@ func (t *Team) scratchMark() int {
 
 func (t *Team) releaseScratch(mark int) { t.arena.used = mark }
 
+func (h *Hub) takeArena() *scratchArena {
+	if a := h.scratch.Swap(nil); a != nil {
+		return a
+	}
+	if a, ok := h.moreScratch.Get().(*scratchArena); ok {
+		return a
+	}
+	return &scratchArena{}
+}
+
 func (h *Hub) keepArena(a *scratchArena) {
-	if a.used = 0; len(a.memory) <= keptScratch {
-		h.scratch.Store(a)
+	if a.used = 0; len(a.memory) <= keptScratch && !h.scratch.CompareAndSwap(nil, a) {
+		h.moreScratch.Put(a)
 	}
 }
 
