@@ -36,7 +36,7 @@ func (e *endpoint) receive() bool {
 		var n int
 		var more bool
 		var err error
-		if r.missing > maxCopy {
+		if r.missing > maxStaged {
 			n, more, err = e.readDirect()
 		} else {
 			n, more, err = e.readStaged()

@@ -23,13 +23,14 @@ import (
 )
 
 const (
-	maxCopy     = 8 << 10
-	outSize     = 64 << 10            // what an endpoint holds back at most
-	maxPack     = outSize - frameSize // a longer payload takes fewer writes from a buffer of the sender's
-	stagingSize = 33 << 10            // one read takes a message of 32 KiB, or many short ones
-	maxTransfer = 4 << 20             // of payload in one write, which holds up the garbage collector
-	maxRead     = 256 << 10           // of payload in one read, after which the sender has room again
-	readLimit   = 4                   // reads from one socket in one Progress
+	maxCopy     = 32 << 10                  // copying so much costs far less than a write of its own
+	outSize     = 4 * (frameSize + maxCopy) // what an endpoint holds back at most
+	maxPack     = outSize - frameSize       // a longer payload takes fewer writes from a buffer of the sender's
+	stagingSize = 2 * (frameSize + maxCopy) // of one read, unless it goes straight to its place
+	maxStaged   = 8 << 10                   // of the rest of a message, so that what follows comes in the same read
+	maxTransfer = 4 << 20                   // of payload in one write, which holds up the garbage collector
+	maxRead     = 256 << 10                 // of payload in one read, after which the sender has room again
+	readLimit   = 4                         // reads from one socket in one Progress
 
 	hotPolls   = 256                   // idle polls after which a second socket is no longer read directly
 	sweepPolls = 8                     // polls between looks at all the sockets
