@@ -270,7 +270,12 @@ func (e *endpoint) mayPutPiece() bool {
 // putBlock sends data in a block, of which there is one free.
 func (e *endpoint) putBlock(k kind, id uct.MessageID, header uct.Header, data []byte) {
 	block := e.bulk.take()
-	trial := e.out.copier.Copy(e.bulk.memory[int(block)*blockSize:], data, &e.out.flags.readCosts)
+	room, trial := e.bulk.memory[int(block)*blockSize:], cpu.Trial(0)
+	if len(data) <= prefetchBlock { // its lines are likely here already
+		copy(room, data)
+	} else {
+		trial = e.out.copier.Copy(room, data, &e.out.flags.readCosts)
+	}
 	e.publishBlock(k, id, header, block, len(data), trial)
 }
 
