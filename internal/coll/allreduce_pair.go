@@ -2,6 +2,9 @@ package coll
 
 import "github.com/gorun-mpi/gorun/internal/coll/shared"
 
+// pairWindow leaves most of the second-level cache to the vectors.
+const pairWindow = 32 * kib
+
 // allreducePair serves two ranks in shared memory, and moves each cache line only once each way.
 //
 // Each rank owns half of the vector. It posts its operands for the other half, a window a step. The
@@ -10,10 +13,10 @@ func allreducePair(t *Team, c *Call) {
 	halves, longest := t.slicesOf(c)
 	peer := 1 - t.rank
 	mine, theirs := halves[t.rank], halves[peer]
-	size := min(wholeUnits(shared.SlotCapacity, c.Unit), wholeUnits(longest, c.Unit))
+	size := min(wholeUnits(pairWindow, c.Unit), wholeUnits(longest, c.Unit))
 	steps := (longest + size - 1) / size
 	// A block stays in the first-level cache between its two passes.
-	block := wholeUnits(combineBlock, c.Unit)
+	block := wholeUnits(pairWindow/2, c.Unit)
 
 	for step := 0; ; step++ {
 		next := t.segment.Next(shared.SlotCapacity) // only these come round in two steps

@@ -50,7 +50,7 @@ const (
 )
 
 // maxScheduled bounds the actions of a call. Beside a longer one, a goroutine costs little.
-const maxScheduled = 512 * kib
+const maxScheduled = 1024 * kib
 
 // schedulable reports whether the call's actions are known before any data has come.
 func (t *Team) schedulable(c *Call) bool {

@@ -44,7 +44,7 @@ func init() {
 			{"binomial", reduceBinomial, nil, nil},
 		},
 		Allreduce: {
-			{"shared", allreduceShared, fitsSlot, func(t *Team, c *Call) bool { return fewOrOversubscribed(t, c) && (t.size-1)*len(c.Send) <= 16*kib }},
+			{"shared", allreduceShared, fitsSlot, combinesAll},
 			{"pair", allreducePair, func(t *Team, c *Call) bool { return t.size == 2 && fitsCells(t, c) }, nil},
 			{"sliced", reduceSliced, fitsCells, longerThan(256)},
 			{"halving", allreduceHalving, nil, func(t *Team, c *Call) bool { return halves(t, c) && len(c.Send) > 32*kib }},
@@ -154,6 +154,12 @@ func fitsCells(t *Team, c *Call) bool {
 
 // fewOrOversubscribed: one round in which everyone reads everything beats log p rounds.
 func fewOrOversubscribed(t *Team, _ *Call) bool { return t.size <= 16 || t.segment.Oversubscribed }
+
+// combinesAll: every rank combines all operands sooner than they take a second step, which is dear if they share cores.
+func combinesAll(t *Team, c *Call) bool {
+	others := (t.size - 1) * len(c.Send)
+	return t.size <= 16 && others <= 16*kib || t.segment.Oversubscribed && others <= 64*kib
+}
 
 func many(t *Team) bool { return t.size > 16 }
 

@@ -25,7 +25,7 @@ const (
 // [Channel.sendAtOnce] is only a short cut, for messages that this would send eagerly.
 func (out *outbound) chooseProtocol(l *lane.Lane) (protocol, wire.Condition) {
 	ep, size := out.endpoint, out.size()
-	long, awaits := size > l.MaxEager, wire.Budget
+	long, awaits := size > ep.worker.eagerLimit(l), wire.Budget
 	switch {
 	case out.synchronous || long && wire.Kind(out.id) == wire.TaggedID:
 		awaits = wire.Match
@@ -44,6 +44,14 @@ func (out *outbound) chooseProtocol(l *lane.Lane) (protocol, wire.Condition) {
 		}
 	}
 	return rendezvous, awaits
+}
+
+// eagerLimit is the highest where a round trip takes a switch between processes, unless a rendezvous may save a copy.
+func (w *Worker) eagerLimit(l *lane.Lane) int {
+	if w.config.Waiting == YieldCore && !w.heap.IsShared() {
+		return wire.MaxEager
+	}
+	return l.MaxEager
 }
 
 // Transmit implements [lane.Sender].
