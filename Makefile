@@ -43,7 +43,7 @@ lint: ## needs libibverbs-dev and librdmacm-dev
 apidiff: ## the public packages against the last release; needs apidiff, and the headers that lint needs
 	.ci/apidiff
 
-bench: ## take the figures of docs/performance.md, in under 12 minutes; ONLY names parts or suites; needs gcc and micromamba
+bench: ## take the figures of docs/performance.md, in under 15 minutes; ONLY names parts or suites; needs gcc and micromamba
 	bench/run $(ONLY)
 
 SOAK_FOR ?= 20m
