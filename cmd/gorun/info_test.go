@@ -19,7 +19,7 @@ func TestInfoListsEveryTransportWithItsDevicesAndLimits(t *testing.T) {
 	for _, name := range append(all.Names(), "rdma") {
 		assert.Regexp(t, `\n`+name+` +(device|unavailable: )`, string(said))
 	}
-	assert.Regexp(t, `(?s)\ntcp .*127\.0\.0\.1/8.*copied to 8192`, string(said))
+	assert.Regexp(t, `\ntcp (.+\n)*.*127\.0\.0\.1/8(.*\n )+.*copied to 32768`, string(said))
 }
 
 type missingTransport struct{ uct.Transport }

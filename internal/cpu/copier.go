@@ -85,13 +85,13 @@ func (c *AdaptiveCopier) Copy(dst, src []byte, reader *ReadCosts) Trial {
 	return Trial(1 + length*methods + m)
 }
 
-func (m method) copy(dst, src []byte) int {
+func (m method) copy(dst, src []byte) {
 	switch m {
 	case byLines:
-		return copyLines(dst, src)
+		copyLines(dst, src)
 	case pastCache:
-		return copyPastCache(dst, src)
+		copyPastCache(dst, src)
 	default:
-		return copy(dst, src)
+		copy(dst, src)
 	}
 }

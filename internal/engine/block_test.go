@@ -244,7 +244,7 @@ func TestSendrecvBlockWritesNothingIfItsSendFailsAfterItsReceive(t *testing.T) {
 		a, b := join(t, enginetest.Nearest())
 		matrix := newMatrix(1, rows)
 		ctx, cancel := context.WithCancel(a.ctx)
-		done := start(func() error { return a.swap(ctx, column(newMatrix(2, long/runSize), 0), column(matrix, 1)) })
+		done := start(func() error { return a.swap(ctx, column(newMatrix(2, long/runSize+1), 0), column(matrix, 1)) })
 		b.until("the send has started", func() bool { return len(b.peer.rendezvousIn) == 1 })
 		b.send(1, content(3, rows*runSize))
 		catchUp(a, b)

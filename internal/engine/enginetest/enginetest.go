@@ -41,7 +41,7 @@ const (
 )
 
 // EdgeSizes lie on both sides of each size at which a message travels differently.
-var EdgeSizes = []int{0, 1, 2 << 10, 2<<10 + 1, 8 << 10, 8<<10 + 1, lane.MinEager, lane.MinEager + 1, wire.MaxEager, Long}
+var EdgeSizes = []int{0, 1, 2 << 10, 2<<10 + 1, 8 << 10, 8<<10 + 1, 32 << 10, 32<<10 + 1, lane.MinEager, lane.MinEager + 1, wire.MaxEager, Long}
 
 var noise = sync.OnceValue(func() []byte {
 	b := make([]byte, 9<<20)
