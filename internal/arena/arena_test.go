@@ -98,6 +98,9 @@ func residentPages(t *testing.T, memory []byte) int {
 }
 
 func TestFreeGivesPagesBackThoughAPeerHasThemMapped(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the short tests also run under qemu-user, which gives no page back")
+	}
 	owner, other := newHeap(t), newHeap(t)
 	buffer := alloc(t, owner, size)
 	grant, view := share(t, owner, other, buffer)
