@@ -62,6 +62,7 @@ func TestAdaptiveCopierChangesItsWayOnlyWhileAnotherIsClearlyFaster(t *testing.T
 	assert.Equal(t, plainly, round(costs{400, 100, 100}, costs{}))
 	assert.Equal(t, byLines, round(costs{100, 100, 100}, costs{}))
 	assert.Equal(t, pastCache, round(costs{100, 100, 100}, costs{300, 300, 100}), "the reader is on another die")
+	assert.Equal(t, pastCache, round(costs{90, 90, 100}, costs{90, 90, 100}), "trials flatter the other methods")
 	assert.Equal(t, byLines, round(costs{150, 150, 50}, costs{50, 50, 300}), "the reader pays more than the writer saves")
 	assert.Equal(t, byLines, round(costs{100, 100, 100}, costs{300, 300, 0}), "the reader has not got to the last trial")
 }

@@ -50,6 +50,9 @@ func (t *tuner) decide(read []atomic.Uint64) {
 	}
 	if !heard {
 		both = alone
+	} else if t.method == pastCache {
+		// The other trials then found lines that no cache held, and so cost less than those methods would.
+		both[pastCache] = both[pastCache] * 3 / 4
 	}
 	*t = tuner{decided: true, copies: t.copies}
 	for m := range methods {
