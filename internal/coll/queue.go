@@ -104,6 +104,9 @@ func (t *Team) resumeWindow(runOp bool) (first obstacle, urgency progress.Urgenc
 	if t.faulty {
 		return failure, progress.Immediate
 	}
+	if len(t.window) == maxWindow { // more may be queued, and have sent nothing yet
+		urgency = progress.Awaited
+	}
 	exclusive := false
 	for i, q := range t.window {
 		s := &q.schedule
@@ -117,7 +120,7 @@ func (t *Team) resumeWindow(runOp bool) (first obstacle, urgency progress.Urgenc
 			} else if s.overlaps && !exclusive && s.after-t.window[0].schedule.before <= shared.MaxAhead {
 				t.resume(q, runOp)
 			}
-			if s.isAwaited() || i == maxWindow-1 {
+			if s.isAwaited() {
 				urgency = progress.Awaited
 			}
 		}
