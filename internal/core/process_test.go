@@ -44,3 +44,22 @@ func TestRankThatIsClosingStillKnowsItsPeers(t *testing.T) {
 	rt.closed.Store(true)
 	assert.Same(t, peer, rt.peerOf(uint64(id)))
 }
+
+func TestACallThatConnectsJustAfterADeathGetsTheDeadRanksEndpoint(t *testing.T) {
+	var workers [2]*engine.Worker
+	for i := range workers {
+		w, err := engine.NewWorker(engine.Config{Allowed: []string{"tcp"}, LoopbackOnly: true})
+		require.NoError(t, err)
+		defer w.Close()
+		workers[i] = w
+	}
+	rt := &Runtime{worker: workers[0], processes: processTable{latest: map[int]*process{}}}
+	p := rt.processes.add(1, bootstrap.Member{Address: workers[1].Address()})
+	fenced, err := rt.connect(p)
+	require.NoError(t, err)
+	fenced.FenceOff(p.died())
+
+	got, err := rt.connectSlow(p) // as one does that saw no endpoint a moment before
+	require.NoError(t, err)
+	assert.Same(t, fenced, got)
+}

@@ -197,12 +197,19 @@ func (rt *Runtime) connect(p *process) (*engine.Endpoint, error) {
 	if ep := p.endpoint.Load(); ep != nil {
 		return ep, nil
 	}
+	return rt.connectSlow(p)
+}
+
+func (rt *Runtime) connectSlow(p *process) (*engine.Endpoint, error) {
 	ep, err := rt.worker.Connect(p.Address)
-	if err != nil {
+	if err == nil {
+		p.endpoint.CompareAndSwap(nil, ep)
+	}
+	// The news of a death may have made the endpoint meanwhile, and fenced it off. That one says why calls fail.
+	if ep = p.endpoint.Load(); ep == nil {
 		return nil, fmt.Errorf("%w to world rank %d: %w", coll.ErrNoRoute, p.worldRank, err)
 	}
-	p.endpoint.CompareAndSwap(nil, ep)
-	return p.endpoint.Load(), nil
+	return ep, nil
 }
 
 // peerOf returns the process that has a worker, or nil.
