@@ -1,7 +1,7 @@
 # A binary built with -race sleeps for a second as it exits.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: hello test test-plain test-portable test-arm64 test-heavy test-cluster test-rdma lint apidiff cross bench soak soak-rdma
+.PHONY: hello test test-plain test-portable test-arm64 test-heavy test-numpy test-cluster test-mpich test-rdma lint apidiff cross bench soak soak-rdma
 
 hello: ## build gorun and run the example
 	CGO_ENABLED=0 go build -o bin/ ./cmd/gorun ./examples/hello
@@ -20,13 +20,20 @@ test-portable: ## the code that macOS uses, on Linux
 test-arm64: ## the short tests on an emulated arm64; needs qemu-user
 	GOARCH=arm64 go test -short -exec qemu-aarch64 ./...
 
-test-heavy: ## gigabyte messages, memory bounds, 10,000 connections, and the full forms under the detector; needs 6 GiB
+test-heavy: ## gigabyte messages, memory bounds, 10,000 connections, 1,000 jobs, and the full forms under the detector; needs 6 GiB
 	go test -tags heavy -run Heavy ./mpi
 	go test -run InARow ./transport/ucp -connections 10000
+	go test -run InARow ./launcher -jobs 1000
 	go test -race -tags heavy ./cmd/gorun ./internal/engine ./internal/core ./internal/coll/integration ./internal/rma ./transport/ucp
+
+test-numpy: ## files from NumPy and for it; needs a Python with NumPy, which PYTHON may name
+	go test -count 1 -tags numpy -run NumPy ./internal/core/arrayfile
 
 test-cluster: ## real ssh hosts and Slurm, in namespaces; needs root on Debian
 	go test -tags cluster -run Cluster -p 1 -timeout 20m ./...
+
+test-mpich: ## MPICH's programs under gorun; needs what test-cluster does, and a Python whose mpi4py uses MPICH, which PYTHON may name
+	PYTHON=$(or $(PYTHON),python3) go test -count 1 -tags cluster,mpich -run ClusterMPICH ./cmd/gorun
 
 test-rdma: ## the tag rdma, on Soft-RoCE in an emulated machine; needs root on Debian
 	testbeds/with-rdma true
@@ -36,8 +43,8 @@ test-rdma: ## the tag rdma, on Soft-RoCE in an emulated machine; needs root on D
 	testbeds/with-rdma testbeds/rdma-checks bin/rdma
 
 lint: ## needs libibverbs-dev and librdmacm-dev
-	go vet -tags heavy,cluster,rdma ./...
-	golangci-lint run --build-tags heavy,cluster,rdma ./...
+	go vet -tags heavy,cluster,mpich,numpy,rdma,ctest ./...
+	golangci-lint run --build-tags heavy,cluster,mpich,numpy,rdma,ctest ./...
 	golangci-lint run --build-tags portable ./...
 
 apidiff: ## the public packages against the last release; needs apidiff, and the headers that lint needs
@@ -65,3 +72,5 @@ soak-rdma: ## the same on Soft-RoCE in an emulated machine; needs root on Debian
 cross:
 	GOOS=linux GOARCH=arm64 go vet ./...
 	GOOS=darwin GOARCH=arm64 go vet ./...
+
+include capi/build.mk

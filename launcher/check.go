@@ -4,17 +4,22 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/gorun-mpi/gorun/internal/allow"
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/signals"
 	"github.com/gorun-mpi/gorun/transport/uct/all"
 )
 
 // check says what is wrong with a job, in the terms of gorun's flags.
 func (j Job) check() error {
-	for _, check := range []func() error{j.checkPrograms, j.checkDurations, j.checkNetwork, j.checkFiles} {
+	for _, check := range []func() error{j.checkPrograms, j.checkDurations, j.checkSignals, j.checkNetwork, j.checkFiles, j.checkNewcomers} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -57,6 +62,32 @@ func (j Job) checkDurations() error {
 	return nil
 }
 
+func (j Job) checkSignals() error {
+	if _, err := signals.ParseList(j.ForwardSignals); err != nil {
+		return fmt.Errorf("-forward-signals: %w", err)
+	}
+	return nil
+}
+
+func (j Job) checkNewcomers() error {
+	switch {
+	case j.Respawn < 0:
+		return fmt.Errorf("-respawn cannot be negative, and is %d", j.Respawn)
+	case j.Join != "" && (j.Hosts != "" || j.Hostfile != "" || j.RanksPerHost != 0):
+		return errJoinNamesHosts
+	case j.Join != "" && (j.Open != "" || j.Survive || j.Respawn > 0 || j.Profile != "" || j.Trace != ""):
+		return errors.New("-open, -survive, -respawn, -profile and -trace are for the gorun that starts the job, and cover its joiners too; leave them out of -join")
+	case j.Join != "" && j.StdinRank != 0:
+		return errors.New("joiners read no input; leave -stdin out of -join")
+	case j.Open == "":
+		return nil
+	}
+	if err := cmp.Or(bootstrap.CheckInvitationPath(j.Open), unix.Access(filepath.Dir(j.Open), unix.W_OK)); err != nil {
+		return fmt.Errorf("-open: cannot write %s: %w", j.Open, withoutPath(err))
+	}
+	return nil
+}
+
 func (j Job) checkNetwork() error {
 	if j.Ports.Low != 0 || j.Ports.High != 0 {
 		if _, err := bootstrap.ParsePorts(j.portRange()); err != nil {
@@ -82,7 +113,7 @@ func (j Job) checkNetwork() error {
 }
 
 func checkTransports(source string, names []string) error {
-	for _, name := range names {
+	for _, name := range allow.Parse(names, allow.Unscoped).Names() {
 		// The program may have rdma though this launcher has not. If it has not, it says how to get it.
 		if known := all.Names(); name != "self" && name != "rdma" && !slices.Contains(known, name) {
 			return fmt.Errorf("%s: unknown transport %q; choose from %s", source, name, strings.Join(known, ", "))

@@ -2,10 +2,11 @@
 // ends them, and carries their input and output. The gorun command is a thin
 // layer of flags over it, so docs/gorun.md describes this package too. Use it to
 // build a launcher of your own: call [ServeIfAgent], fill in a [Job], and [Run] it.
+// A service that runs many jobs uses [Start] in place of Run.
 //
 //	Run ──link──► agent ──► rank 0 ──► its children
 //	 │                  └─► rank 1
-//	 └─ memberlist seed, and the watch over other hosts
+//	 └─ the root of the job's gossip, and the watch over other hosts
 //
 // Each host has an agent, which is this same program run again, elsewhere
 // through ssh or srun. The agent owns the processes, and Run makes the

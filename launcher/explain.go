@@ -29,15 +29,16 @@ func (s *supervisor) takeSamples(now time.Time) {
 	if s.phase == killing {
 		return
 	}
-	ranks, samples := s.ranks.between(joined, joined), map[int]report.Sample{}
+	ranks, samples := s.inTheJob(), map[int]report.Sample{}
 	headline := fmt.Sprintf("stalled: every rank has waited for %v, and nothing is moving", s.job.Stall)
-	if s.seed.Whole() {
+	if s.allEntered {
 		for _, rank := range ranks {
 			samples[rank] = s.stalls.samples[rank]
 		}
 		s.broadcast(control.Message{Kind: control.Sample})
 	} else {
 		// Ranks in Init cannot be sampled. They get somewhere whenever another joins.
+		ranks = append(ranks, s.pmi.inInit()...)
 		for _, rank := range ranks {
 			samples[rank] = report.Sample{Waiting: true, Activity: uint64(len(ranks))}
 		}
@@ -55,9 +56,15 @@ func (s *supervisor) explain(headline string, describe func([]report.RankStatus)
 }
 
 // timedOut ends the job, once the ranks have said where they stand.
+// A job whose ranks have all ended in time loses only what they left running, unless its hosts or its reader then hang.
 func (s *supervisor) timedOut() {
-	f := &failure{statusTimeout, fmt.Sprintf("timed out after %v", s.job.Timeout)}
-	if s.failure != nil || s.phase == killing {
+	if !s.overtime && s.phase != killing && s.hostsLeft > 0 && s.ranks.allEnded() {
+		s.overtime, s.timeout = true, time.After(silentEnd)
+		s.broadcast(control.Message{Kind: control.Kill, Value: 1})
+		return
+	}
+	f := new(jobFailure(statusTimeout, fmt.Sprintf("timed out after %v", s.job.Timeout)))
+	if s.failure != nil || s.phase == killing || s.parent != nil {
 		s.giveUp(*f)
 		return
 	}
@@ -105,19 +112,29 @@ func (s *supervisor) takeSnapshot(m control.Message) {
 func (s *supervisor) reportStatuses() {
 	q := s.snapshots
 	s.snapshots = snapshotQuery{}
-	statuses := make([]report.RankStatus, len(s.hostOf))
-	for rank, stage := range s.ranks.stages {
-		snapshot, answered := q.replies[rank]
+	statuses := make([]report.RankStatus, s.roster.Ranks())
+	for rank := range statuses {
+		id := s.roster.Latest(rank)
+		snapshot, answered := q.replies[id]
+		stage := s.ranks.processes[id].stage
 		switch status := &statuses[rank]; {
+		case stage == started && s.pmi.began[id] && len(s.pmi.began) < s.pmi.size:
+			status.State = report.Joining
+		case stage == started && s.pmi.began[id]:
+			status.State = report.UsesPMI
 		case stage == started:
 			status.State = report.NotJoined
+		case stage == dead && !s.roster.Admitted(id):
+			status.State = report.Withdrawn
 		case stage == dead:
 			status.State = report.Dead
 		case stage != joined:
 			status.State = report.Finished
 		case answered:
 			*status = report.RankStatus{State: report.Answered, Snapshot: snapshot}
-		case !s.seed.Whole():
+		case !s.roster.Admitted(id):
+			status.State = report.Unadmitted
+		case !s.allEntered:
 			status.State = report.Joining
 		}
 	}

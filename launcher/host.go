@@ -3,12 +3,14 @@ package launcher
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/agent"
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/hosts"
 	"github.com/gorun-mpi/gorun/internal/hostwatch"
 	"github.com/gorun-mpi/gorun/internal/remote"
 )
@@ -20,28 +22,59 @@ const (
 	silentEnd = 3 * time.Second
 )
 
+// A hostState says what a host has to do with the job.
+type hostState int
+
+const (
+	serving   hostState = iota
+	offered             // its ranks wait to be admitted
+	dismissed           // they never will be
+	leaving             // it takes no replacement
+	gone
+)
+
 // A host is an agent, however it was started.
 type host struct {
-	name    string // empty if the job is all here
-	link    *control.Conn
-	session *remote.Session // nil for this host
+	number int
+	// machine is the number of the first host with the same identity, which is known only in an open job.
+	machine  int
+	identity string
+	state    hostState
+	isJoiner bool   // gorun -join has started it
+	name     string // empty if the job is all here
+	link     *control.Conn
+	session  *remote.Session // nil for this host
+	step     *localStep      // nil unless this is gorun's host, and a Slurm step is to hold its agent
 	// wait is called once link is closed, with whether the agent had finished.
 	// It returns when the agent has gone, and says how.
 	wait    func(done bool) error
 	dropped atomic.Bool
+	survey  *agent.Machine // nil unless its agent has answered one
+	started bool           // it has no rank left to start
 
 	peer     hostwatch.Peer
 	vanished atomic.Bool
 }
 
-func (h *host) answered() bool { return h.session == nil || h.session.Started() }
+func (h *host) answered() bool {
+	return (h.session == nil || h.session.Started()) && (h.step == nil || h.step.started.Load())
+}
 
 // drop stops waiting for another host. If its agent lives, that kills the ranks.
 func (h *host) drop() {
-	if h.session != nil {
+	if h.step != nil && !h.answered() {
+		h.step.cancel()
+	}
+	if h.session != nil || h.isJoiner {
 		h.dropped.Store(true)
 		h.link.Close()
 	}
+}
+
+// vanish drops a host that has been silent for too long.
+func (h *host) vanish() {
+	h.vanished.Store(true)
+	h.drop()
 }
 
 // about puts the host's name to what its agent reported.
@@ -62,76 +95,134 @@ func (h *host) describeLoss(cause error) string {
 	return fmt.Sprintf("lost the agent on %s: %v", h.name, cause)
 }
 
-// startAgents starts every host at once, and reads the programs while they log in.
+// startAgents starts every host at once.
 func (s *supervisor) startAgents(plans []agent.Plan) error {
 	for i, where := range s.layout.hosts {
+		plans[i].InputRank = s.job.StdinRank
 		var h *host
 		var err error
 		if s.layout.isHere(i) {
-			h, err = startLocal(plans[i])
+			h, err = s.startLocal(plans[i])
 		} else {
-			h, err = startRemote(s.layout.shell, where)
+			h = s.remoteHost(where)
 		}
 		if err != nil {
 			return err
 		}
+		h.number, h.machine, plans[i].Batch = i, i, s.batch(h)
 		if len(plans) > 1 {
 			h.name = where.Name
 		}
-		if h.session == nil {
+		if s.job.ReportBindings {
+			s.reportBindings(plans[i], where)
+		}
+		if s.startsAtOnce(h, plans) {
 			h.link.Send(control.Message{Kind: control.Start, Data: control.EncodeGob(plans[i])})
 		}
-		s.hosts = append(s.hosts, h)
-		s.hostsLeft++
-		go s.listen(h)
+		s.addHost(h, plans[i].Ranks)
 	}
-	s.catchSignals() // until now a signal would end this process, and so the job
+	if s.ownsProcess {
+		s.catchSignals() // until now a signal would end this process, and so the job
+	}
+	return nil
+}
+
+// startsAtOnce reports whether h is this host and has the first ranks, whose local numbers no other host can change.
+// Even those wait if another name looks like this host's, since its ranks would take a share of the cores.
+func (s *supervisor) startsAtOnce(h *host, plans []agent.Plan) bool {
+	if h.session != nil || len(plans) == 1 {
+		return h.session == nil
+	}
+	plan := plans[h.number]
+	return plan.Ranks[len(plan.Ranks)-1].Number == len(plan.Ranks)-1 && plan.Bindings == nil &&
+		!slices.ContainsFunc(s.layout.hosts[1:], hosts.Host.ResemblesThisMachine)
+}
+
+// sendPlans reads the programs while the hosts log in, and then lets them start their ranks.
+func (s *supervisor) sendPlans(plans []agent.Plan) {
 	for i, h := range s.hosts {
 		if h.session == nil {
 			continue
 		}
 		if s.remote == nil {
-			s.remote, s.slowStart = agent.NewRemote(plans[i].Programs), time.After(slowStart)
+			s.remote, s.slowStart = agent.NewRemote(plans[i].Programs, s.layout.bySrun), time.After(slowStart)
 		}
 		plans[i].Remote = s.remote
-		h.link.Send(control.Message{Kind: control.Start, Data: control.EncodeGob(plans[i])})
 	}
-	if first := s.hosts[0]; first.session != nil {
+	if s.layout.mayHaveAliases() {
+		s.findAliases(plans)
+	}
+	if s.phase == killing {
+		return
+	}
+	for i, h := range s.hosts {
+		if !s.startsAtOnce(h, plans) {
+			h.link.Send(control.Message{Kind: control.Start, Data: control.EncodeGob(plans[i])})
+		}
+	}
+	if reader := s.hosts[s.layout.hostOf[s.job.StdinRank]]; reader.session != nil {
 		s.inputInFlight = make(chan struct{}, agent.InputWindow)
-		go relayInput(&remoteInput{link: first.link, inFlight: s.inputInFlight})
+		go s.relayInput(&remoteInput{link: reader.link, inFlight: s.inputInFlight, done: s.done})
 	}
 	s.watchHosts(plans)
-	return nil
 }
 
-// watchHosts drops any other host that vanishes, for as long as this process runs.
+func (s *supervisor) addHost(h *host, ranks []agent.Rank) {
+	s.hosts = append(s.hosts, h)
+	for _, r := range ranks {
+		s.ranks.add(r, h.number)
+	}
+	if h.survey == nil { // or else the survey has added it before
+		s.hostsLeft++
+		go s.listen(h)
+	}
+}
+
+func (s *supervisor) hostOf(id int) *host { return s.hosts[s.ranks.processes[id].host] }
+
 func (s *supervisor) watchHosts(plans []agent.Plan) {
-	var peers []*hostwatch.Peer
 	ranksHere := 0
 	for i, h := range s.hosts {
 		if h.session == nil || s.layout.bySrun { // any step may be on this host
 			ranksHere = max(ranksHere, len(plans[i].Ranks))
 		}
-		if h.session == nil {
-			continue
-		}
-		h.peer.Name = plans[i].MemberName()
-		h.peer.Beat = func(data []byte) { h.link.Send(control.Message{Kind: control.Beat, Data: data}) }
-		h.peer.Lost = func() {
-			h.vanished.Store(true)
-			h.drop()
-		}
-		peers = append(peers, &h.peer)
 	}
-	if len(peers) > 0 && s.job.HostTimeout > 0 {
-		go hostwatch.Run(plans[0].Member(hostwatch.Root, ranksHere), peers, nil)
+	for i, h := range s.hosts {
+		if h.session != nil {
+			s.watchHost(h, plans[i], ranksHere)
+		}
 	}
 }
 
+// watchHost drops another host if it vanishes before the job is over. A host may come at any time.
+// The first begins the watch, which leaves ports for so many ranks on gorun's host.
+func (s *supervisor) watchHost(h *host, plan agent.Plan, ranksHere int) {
+	if s.job.HostTimeout == 0 {
+		return
+	}
+	if s.peers == nil {
+		s.peers = new(hostwatch.Peers)
+		go hostwatch.Run(plan.Member(hostwatch.Root, ranksHere), s.peers, s.done)
+	}
+	h.peer.Name = plan.MemberName()
+	h.peer.Beat = func(data []byte) { h.link.Send(control.Message{Kind: control.Beat, Data: data}) }
+	h.peer.Lost = h.vanish
+	s.peers.Add(&h.peer)
+}
+
+// firstMessage covers the time from a login to the agent's first word, after which the agent sends beats.
+func (h *host) firstMessage(timeout time.Duration) (control.Message, error) {
+	if h.session != nil && timeout > 0 && h.session.Await() {
+		defer h.peer.TakeBeat(nil)
+		defer hostwatch.Expect(timeout, h.vanish)()
+	}
+	return h.link.Receive()
+}
+
 func (s *supervisor) listen(h *host) {
-	m, err := h.link.Receive()
-	for ; err == nil && m.Kind != control.Done && m.Rank < len(s.hostOf); m, err = h.link.Receive() {
-		if h.peer.Heard(); m.Kind == control.Beat {
+	m, err := h.firstMessage(s.job.HostTimeout)
+	for ; err == nil && m.Kind != control.Done; m, err = h.link.Receive() {
+		if h.peer.Heard(); m.Kind == control.Beat && s.parent == nil {
 			h.peer.TakeBeat(m.Data)
 		} else {
 			s.events <- event{from: h, message: m}
@@ -155,17 +246,26 @@ func (s *supervisor) listen(h *host) {
 func (s *supervisor) unanswered() string {
 	var text strings.Builder
 	for _, h := range s.hosts {
-		if !h.answered() {
-			fmt.Fprintf(&text, "\n  no answer yet from %s%s", h.name, strings.ReplaceAll(h.session.Output(), "\n", "\n  "))
+		if h.answered() {
+			continue
 		}
+		name, output := s.layout.scriptNode, h.step.output
+		if h.session != nil {
+			name, output = h.name, h.session.Output
+		}
+		fmt.Fprintf(&text, "\n  no answer yet from %s%s", name, strings.ReplaceAll(output(), "\n", "\n  "))
 	}
 	return text.String()
 }
 
 // killAll has every agent kill its ranks, and waits for no host that has yet to answer.
 func (s *supervisor) killAll() {
-	s.broadcast(control.Message{Kind: control.Kill})
 	for _, h := range s.hosts {
+		if h.isJoiner {
+			h.end(s.failure.status, "the job has ended: "+s.failure.err().Error())
+		} else {
+			h.link.Send(control.Message{Kind: control.Kill})
+		}
 		if !h.answered() {
 			h.drop()
 		}

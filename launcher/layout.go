@@ -1,7 +1,6 @@
 package launcher
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,75 +8,93 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/agent"
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
+	"github.com/gorun-mpi/gorun/internal/cores"
 	"github.com/gorun-mpi/gorun/internal/hosts"
+	"github.com/gorun-mpi/gorun/internal/placement"
 	"github.com/gorun-mpi/gorun/internal/remote"
 	"github.com/gorun-mpi/gorun/internal/slurm"
 )
 
 // A layout says where a job's ranks run, and how to get there.
 type layout struct {
-	hosts  []hosts.Host // in the order of their lowest ranks
-	hostOf []int        // by rank
-	shell  remote.Shell
-	// bySrun says that even this host's agent is a step, and so within the job's limits.
+	// hosts are in the order of their lowest ranks. Until the layout is settled, they are those that it depends on.
+	hosts    []hosts.Host
+	hostOf   []int            // by rank
+	bindings []cores.Topology // by rank; nil unless binding
+	shell    remote.Shell
+	// bySrun says that srun reaches every host but scriptNode, even if that is this one.
 	bySrun bool
+	// scriptNode is Slurm's name for this host, if gorun runs in a job's script there.
+	scriptNode string
+
+	request  placement.Request
+	machines map[hosts.Host]agent.Machine // by identity; nil if the layout depends on none
 }
 
-func (l layout) isHere(host int) bool { return !l.bySrun && l.hosts[host].IsLocal() }
+func (l layout) isHere(host int) bool {
+	return l.hosts[host] == hosts.Host{Name: l.scriptNode} || !l.bySrun && l.hosts[host].IsLocal()
+}
 
-// place lays the job out, and settles the size of a program that left it open.
+func (l layout) isSettled() bool { return l.hostOf != nil }
+
+// mayHaveAliases reports whether two hosts could be one machine. Slurm has one name for each.
+func (l layout) mayHaveAliases() bool { return len(l.hosts) > 1 && !l.bySrun }
+
+// place lays the job out, as far as that can be done without asking other hosts.
 func (j *Job) place() (l layout, err error) {
-	list, err := j.hostList()
-	if err != nil {
+	if os.Getenv(bootstrap.EnvControl) == "" { // a rank is in a step already
+		l.scriptNode = slurm.ScriptNode()
+	}
+	if l.request, err = j.request(); err != nil {
 		return l, err
+	}
+	if err := l.settle(j); err != nil {
+		return l, err
+	}
+	if len(l.hosts) > 1 || l.hosts[0] != placement.Here {
+		if err := l.chooseShell(j.RemoteShell, j.HostTimeout); err != nil {
+			return l, err
+		}
+	}
+	if l.isSettled() {
+		return l, nil
+	}
+	own := agent.DescribeMachine(true)
+	l.machines = map[hosts.Host]agent.Machine{}
+	for i, h := range l.hosts {
+		if j.DryRun { // it logs in nowhere
+			own.ID = fmt.Sprint(h.Identity())
+		}
+		if j.DryRun || l.isHere(i) {
+			l.machines[h.Identity()] = own
+		}
+	}
+	return l, l.settle(j)
+}
+
+// settle places the ranks if the machines that are known suffice, and then sizes a program that left that open.
+func (l *layout) settle(j *Job) error {
+	placed, needed, err := l.request.Place(func(h hosts.Host) (placement.Machine, bool) {
+		m, known := l.machines[h.Identity()]
+		return placement.Machine{ID: m.ID, Topology: m.Topology}, known
+	})
+	if l.hosts = needed; err != nil || needed != nil {
+		return err
+	}
+	l.hosts, l.hostOf = placed.Hosts, placed.HostOf
+	if cores.CanBind || !placed.IfSupported {
+		l.bindings = placed.Bindings
 	}
 	if j.Programs[0].Ranks == 0 {
-		if list == nil {
-			return l, fmt.Errorf("how many ranks of %s? Put -np N before it", j.Programs[0].Args[0])
-		}
 		j.Programs = slices.Clone(j.Programs)
-		if j.Programs[0].Ranks = hosts.Slots(list); j.Programs[0].Ranks > bootstrap.MaxSize {
-			return l, fmt.Errorf("the hosts have %d slots, and a job has at most %d ranks; choose fewer with -np", hosts.Slots(list), bootstrap.MaxSize)
-		}
+		j.Programs[0].Ranks = len(l.hostOf)
 	}
-	size := 0
-	for _, p := range j.Programs {
-		size += p.Ranks
+	if last := len(l.hostOf) - 1; j.StdinRank < 0 || j.StdinRank > last {
+		return fmt.Errorf("-stdin %d: the ranks are 0 to %d", j.StdinRank, last)
 	}
-	if list == nil {
-		return layout{hosts: []hosts.Host{here.Host}, hostOf: make([]int, size)}, nil
-	}
-	if l.hosts, l.hostOf, err = hosts.Place(list, size); err != nil {
-		return l, err
-	}
-	return l, l.chooseShell(j.RemoteShell, j.HostTimeout)
-}
-
-var here = hosts.Entry{Host: hosts.Host{Name: "localhost"}, Slots: 1}
-
-// hostList returns nil if nothing says where to run.
-func (j *Job) hostList() (list []hosts.Entry, err error) {
-	switch {
-	case j.Hosts != "" && j.Hostfile != "":
-		err = errors.New("give -host or -hostfile, not both")
-	case j.Hosts != "":
-		if list, err = hosts.ParseList(j.Hosts); err != nil {
-			err = fmt.Errorf("-host: %w", err)
-		}
-	case j.Hostfile != "":
-		list, err = hosts.ReadFile(j.Hostfile)
-	case os.Getenv(bootstrap.EnvControl) == "" && slurm.StepTasks() <= 1:
-		// One of many ranks or tasks has no claim to the whole allocation.
-		list, err = hosts.Allocation()
-	}
-	if err != nil || j.RanksPerHost == 0 {
-		return list, err
-	}
-	if list == nil {
-		list = []hosts.Entry{here}
-	}
-	return hosts.PerHost(list, j.RanksPerHost), nil
+	return nil
 }
 
 // chooseShell takes the user's, or srun if Slurm has granted every host, or else ssh.
@@ -93,22 +110,44 @@ func (l *layout) chooseShell(command []string, timeout time.Duration) error {
 		granted[node.Host] = true
 	}
 	if !slices.ContainsFunc(l.hosts, func(h hosts.Host) bool { return !granted[h] }) {
-		// A batch script on the job's only host is within the limits already.
-		l.shell, l.bySrun = remote.Srun, len(l.hosts) > 1 || l.hosts[0].Name != os.Getenv("SLURMD_NODENAME")
+		// On its only host gorun needs no srun, unless it has but one task's share of that, in the shell of srun --pty.
+		staysHere := len(l.hosts) == 1 && l.hosts[0].Name == os.Getenv("SLURMD_NODENAME") && (slurm.StepTasks() <= 1 || slurm.OneOfManyTasks())
+		l.shell, l.bySrun = remote.Srun(), !staysHere
 	}
 	return err
 }
 
-// print writes a line for each rank: its number, its host and its program.
-func (l layout) print(to io.Writer, programs []Program) error {
+// print writes a line for each rank: its number, its host, its program and, if asked, its binding. It says what it has assumed.
+func (l layout) print(j Job) error {
+	for where := range l.machines {
+		if where != placement.Here.Identity() && (j.ReportBindings || l.request.Policy.CountsCores()) {
+			fmt.Fprintln(j.Stderr, prefix+"-dry-run logs in nowhere, so it takes every host to have this one's processors")
+			break
+		}
+	}
 	var text strings.Builder
 	rank := 0
-	for _, p := range programs {
+	for _, p := range j.Programs {
 		for range p.Ranks {
-			fmt.Fprintf(&text, "rank %d on %s: %s\n", rank, l.hosts[l.hostOf[rank]].Name, p.Args[0])
+			fmt.Fprintf(&text, "rank %d on %s: %s", rank, l.hosts[l.hostOf[rank]].Name, p.Args[0])
+			if j.ReportBindings && l.bindings != nil && l.bindings[rank] != nil {
+				fmt.Fprintf(&text, ", bound to %v", l.bindings[rank])
+			}
+			text.WriteByte('\n')
 			rank++
 		}
 	}
-	_, err := io.WriteString(to, text.String())
+	_, err := io.WriteString(j.Stdout, text.String())
 	return err
+}
+
+// reportBindings says where the ranks of a host's plan will run.
+func (s *supervisor) reportBindings(plan agent.Plan, where hosts.Host) {
+	for i, r := range plan.Ranks {
+		binding := "not bound"
+		if plan.Bindings != nil && len(plan.Bindings[i]) > 0 {
+			binding = "bound to " + plan.Bindings[i].String()
+		}
+		s.output.say(fmt.Sprintf("rank %d on %s is %s", r.WorldRank, where.Name, binding))
+	}
 }

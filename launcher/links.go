@@ -20,22 +20,23 @@ func (s *supervisor) takeNote(m control.Message) {
 }
 
 func (s *supervisor) deliverNote(from, to int, n bootstrap.Note) {
-	s.hosts[s.hostOf[to]].link.Send(control.Message{Kind: control.Note, Rank: to, Value: from, Data: n.Encode()})
+	s.hostOf(to).link.Send(control.Message{Kind: control.Note, Rank: to, Value: from, Data: n.Encode()})
 }
 
 // linkFailed ends the job, or one of two ranks that cannot reach each other. The
 // others hear of that death as of any: from its agent, once it has happened.
 func (s *supervisor) linkFailed(e *bootstrap.Expulsion) {
 	if s.phase == running && !s.job.Survive {
-		s.fail(failure{agent.StatusFailure, e.Reason})
+		s.fail(jobFailure(agent.StatusFailure, e.Reason))
 		return
 	}
-	f := failure{agent.StatusFailure, fmt.Sprintf("ended rank %d, because %s", e.Rank, e.Reason)}
+	p := &s.ranks.processes[e.Rank]
+	f := failure{agent.StatusFailure, fmt.Sprintf("ended rank %d, because %s", p.WorldRank, e.Reason), p.WorldRank}
 	if s.phase == running {
 		s.tolerate(f)
 	} else {
 		s.noteFailure(f)
 	}
-	s.expelled[e.Rank] = true
-	s.hosts[s.hostOf[e.Rank]].link.Send(control.Message{Kind: control.Expel, Rank: e.Rank, Data: []byte(e.Reason)})
+	p.expelled = true
+	s.hostOf(e.Rank).link.Send(control.Message{Kind: control.Expel, Rank: e.Rank, Data: []byte(e.Reason)})
 }

@@ -11,24 +11,30 @@ import (
 )
 
 // plans returns each host's part of the job.
-func (j Job) plans(hostOf []int, secret string) []agent.Plan {
+func (j Job) plans(l layout, secret string) []agent.Plan {
 	programs := make([]agent.Program, len(j.Programs))
 	for i, p := range j.Programs {
-		programs[i] = agent.Program{Args: p.Args, Env: slices.Concat(p.Env, j.settings()), Dir: p.Dir}
+		programs[i] = agent.Program{Args: p.Args, Env: slices.Concat(p.Env, j.settings()), Dir: p.Dir, LoginEnv: p.LoginEnv}
 	}
 	mode := bootstrap.Mode{Survive: j.Survive, Profile: j.Profile != "", Trace: j.Trace != ""}
 	// The gossip is restricted as the first program is. check has reported what is malformed.
 	first, _ := bootstrap.ReadSettings(Program{Env: programs[0].Env}.getenv)
 	watch := agent.Watch{Timeout: j.HostTimeout, Devices: first.Devices, Ports: first.Ports}
-	plans := make([]agent.Plan, slices.Max(hostOf)+1)
+	plans := make([]agent.Plan, slices.Max(l.hostOf)+1)
 	for host := range plans {
-		plans[host] = agent.Plan{Secret: secret, Size: len(hostOf), Programs: programs, Bind: j.BindToCores, Mode: mode, Watch: watch}
+		plans[host] = agent.Plan{
+			Secret: secret, Size: len(l.hostOf), Host: host, Machine: host, Programs: programs, Mode: mode, Watch: watch,
+			OneHost: len(plans) == 1 && j.Open == "", Open: j.Open != "", Respawns: j.Respawn > 0,
+		}
 	}
 	rank := 0
 	for i, p := range j.Programs {
 		for range p.Ranks {
-			plan := &plans[hostOf[rank]]
-			plan.Ranks = append(plan.Ranks, agent.Rank{Number: rank, Program: i})
+			plan := &plans[l.hostOf[rank]]
+			plan.Ranks = append(plan.Ranks, agent.Rank{Number: rank, WorldRank: rank, Program: i})
+			if l.bindings != nil {
+				plan.Bindings = append(plan.Bindings, l.bindings[rank])
+			}
 			rank++
 		}
 	}

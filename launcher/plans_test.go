@@ -12,7 +12,7 @@ func TestGossipIsRestrictedAsTheRanksAre(t *testing.T) {
 	t.Setenv("GORUN_PORTS", "1-2")
 	job := Job{Programs: []Program{{Ranks: 1, Args: []string{"x"}}}}
 	allowed := func() string {
-		watch := job.plans([]int{0}, "secret")[0].Watch
+		watch := job.plans(layout{hostOf: []int{0}}, "secret")[0].Watch
 		return fmt.Sprint(watch.Devices, watch.Ports)
 	}
 	assert.Equal(t, "[inherited0] {1 2}", allowed())

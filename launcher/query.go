@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/control"
@@ -20,13 +21,18 @@ type query struct {
 // ask sends a query of this kind to the ranks between Init and Finalize.
 func (s *supervisor) ask(kind control.Kind) query {
 	q := query{awaited: map[int]bool{}, deadline: time.After(replyTime)}
-	if s.seed != nil && s.seed.Whole() {
-		for _, rank := range s.ranks.between(joined, joined) {
+	if s.allEntered {
+		for _, rank := range s.inTheJob() {
 			q.awaited[rank] = true
 		}
 		s.broadcast(control.Message{Kind: kind})
 	}
 	return q
+}
+
+// inTheJob returns the processes that have called Init and not Finalize, but for newcomers that are yet to be admitted.
+func (s *supervisor) inTheJob() []int {
+	return slices.DeleteFunc(s.ranks.between(joined, joined), func(id int) bool { return !s.roster.Admitted(id) })
 }
 
 // heard gives the ranks more time, if the query still waits for this one.

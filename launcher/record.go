@@ -43,12 +43,13 @@ func (q *recordingQuery) take(m control.Message) {
 // saveRecordings writes the profile and the trace. With nothing to show, it leaves the files alone.
 func (s *supervisor) saveRecordings() {
 	var recordings []report.Recording
-	for rank := range s.hostOf {
-		if data, sent := s.recordings.whole[rank]; sent {
+	for rank := range s.roster.Ranks() {
+		id := s.roster.Latest(rank)
+		if data, sent := s.recordings.whole[id]; sent {
 			if recording, err := control.DecodeGob[report.Recording](data); err == nil {
 				recordings = append(recordings, recording)
 			}
-			delete(s.recordings.whole, rank)
+			delete(s.recordings.whole, id)
 		}
 	}
 	save := func(name string, write func(io.Writer) error) {
@@ -58,16 +59,15 @@ func (s *supervisor) saveRecordings() {
 			s.output.say(fmt.Sprintf("%s is not written, since no rank sent a recording", name))
 		default:
 			if err := s.writeFile(name, write); err != nil {
-				s.output.say(fmt.Sprintf("cannot write %s: %v", name, withoutPath(err)))
-				s.noteFailure(failure{status: agent.StatusFailure})
+				s.noteAndSay(jobFailure(agent.StatusFailure, fmt.Sprintf("cannot write %s: %v", name, withoutPath(err))))
 			}
 		}
 	}
 	save(s.job.Profile, func(w io.Writer) error {
 		if strings.EqualFold(filepath.Ext(s.job.Profile), ".html") {
-			return report.ProfilePage(w, len(s.hostOf), recordings)
+			return report.ProfilePage(w, s.roster.Ranks(), recordings)
 		}
-		return report.ProfileText(w, len(s.hostOf), recordings)
+		return report.ProfileText(w, s.roster.Ranks(), recordings)
 	})
 	save(s.job.Trace, func(w io.Writer) error {
 		dropped, err := report.Trace(w, recordings)

@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/gorun-mpi/gorun/internal/control"
@@ -11,14 +10,11 @@ import (
 )
 
 // startRemote begins to start the agent of another host. Its link can be used at once.
-func startRemote(shell remote.Shell, where hosts.Host) (*host, error) {
-	session, err := remote.Start(shell(where))
-	if err != nil {
-		return nil, fmt.Errorf("cannot start the agent on %s: %w", where.Name, err)
-	}
+func startRemote(shell remote.Shell, where hosts.Host) *host {
+	session := remote.Start(shell, where)
 	h := &host{name: where.Name, link: control.NewConn(session), session: session}
 	h.wait = func(done bool) error { return errors.New(session.Wait(done || !h.dropped.Load())) }
-	return h, nil
+	return h
 }
 
 // sendProgram answers an agent that lacks a program. The agent checks what it gets.

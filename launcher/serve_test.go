@@ -13,6 +13,7 @@ func TestLauncherThatForgotServeIfAgentIsToldSoAndStartsNothing(t *testing.T) {
 	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
 	require.NoError(t, err)
 	defer output.Close()
+	defer served.Store(served.Swap(false))
 	stdout, stderr := os.Stdout, os.Stderr
 	os.Stdout, os.Stderr = output, output
 	job := Job{Programs: []Program{{Ranks: 1, Args: []string{"true"}}}, Hosts: "localhost"}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/agent"
 	"github.com/gorun-mpi/gorun/internal/control"
-	"github.com/gorun-mpi/gorun/internal/report"
 )
 
 // rankDied ends the job, quietly: ranks that are about to be killed are not
@@ -13,7 +12,7 @@ import (
 // the job is to survive, or during the grace period, when they may be saving their work.
 func (s *supervisor) rankDied(d death) {
 	switch {
-	case s.expelled[d.rank] && !d.deliberate: // it has been named
+	case s.ranks.processes[d.id].expelled && !d.deliberate: // it has been named
 	case d.deliberate, s.phase == running && !s.job.Survive:
 		s.fail(d.failure)
 		return
@@ -23,7 +22,7 @@ func (s *supervisor) rankDied(d death) {
 		s.tolerate(d.failure)
 	}
 	if !d.finalized {
-		s.announce(d.rank)
+		s.announce(d.id)
 	}
 }
 
@@ -36,47 +35,42 @@ func (s *supervisor) tolerate(f failure) {
 }
 
 // announce tells every rank of a death, once.
-func (s *supervisor) announce(rank int) {
-	if s.announced[rank] {
+func (s *supervisor) announce(id int) {
+	p := &s.ranks.processes[id]
+	if p.announced {
 		return
 	}
-	s.announced[rank] = true
-	s.arbiter.Lose(rank)
-	s.broadcast(control.Message{Kind: control.Died, Rank: rank})
-	if !s.job.Survive {
-		return
+	p.announced = true
+	s.arbiter.Lose(id)
+	s.broadcast(control.Message{Kind: control.Died, Rank: id})
+	if s.job.Survive && s.member != nil {
+		s.enterDead(id)
 	}
-	if err := s.seed.Lose(rank); err != nil {
-		s.fail(failure{agent.StatusFailure, err.Error()})
-	}
+	s.roster.Lose(id)
 }
 
 // hostLost handles an agent that went too soon. One that never came is a job that cannot start.
 func (s *supervisor) hostLost(h *host, cause error) {
-	f := failure{agent.StatusFailure, h.describeLoss(cause)}
-	if !s.job.Survive || s.phase == killing || !h.answered() {
+	f := jobFailure(agent.StatusFailure, h.describeLoss(cause))
+	if !s.job.Survive || s.parent != nil || s.phase == killing || !h.answered() || !s.layout.isSettled() {
 		s.fail(f)
 		return
 	}
-	var dead []int
-	for _, rank := range s.ranks.alive() {
-		if s.hosts[s.hostOf[rank]] != h {
-			continue
-		}
-		dead = append(dead, rank)
-		if s.ranks.lose(rank) != finalized {
-			s.announce(rank)
-		}
-	}
+	dead := s.ranks.aliveOn(h)
 	if len(dead) > 0 {
-		f.text = fmt.Sprintf("%s died: %s", report.RankList(dead), f.text)
+		f.text = fmt.Sprintf("%s died: %s", s.ranks.list(dead), f.text)
 	}
 	s.tolerate(f)
+	for _, id := range dead {
+		if s.ranks.lose(id) != finalized {
+			s.announce(id)
+		}
+	}
 }
 
 // countSurvivors fails a job that has outlived all its ranks.
 func (s *supervisor) countSurvivors() {
 	if s.firstLoss != nil && len(s.ranks.between(ended, ended)) == 0 {
-		s.noteFailure(failure{s.firstLoss.status, "no rank survived"})
+		s.noteFailure(failure{s.firstLoss.status, "no rank survived", s.firstLoss.rank})
 	}
 }

@@ -34,7 +34,8 @@ func Alloc[T any](c *Comm, n int) ([]T, error) {
 }
 
 // Free gives back the whole of a slice from [Alloc], on any communicator of the same rank. Any other slice
-// gives [ErrArgument]. It is local, but if a peer is writing the memory, it waits for that piece or for that peer's death.
+// gives [ErrArgument], and so does one that a window exposes. It is local, but if a peer is writing the memory,
+// it waits for that piece or for that peer's death.
 //
 // Calls on the memory should be done by then. An [Isend] that is not goes on from a copy, and an [Irecv] gives [ErrFinalized].
 // A non-blocking collective that is pending on shared memory is ended by revoking its communicator.

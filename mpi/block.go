@@ -1,23 +1,28 @@
 package mpi
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/internal/core"
 	"github.com/gorun-mpi/gorun/internal/datatype"
 	"github.com/gorun-mpi/gorun/internal/elem"
 )
 
-// A Block is a rectangular part of a row-major array that is held in a flat slice. It stands in for MPI's
-// vector and subarray datatypes: start from [Array], narrow it with [Block.Slice] or [Block.Face], and give it
-// to [Pack], [Unpack] or [SendrecvBlock]. A mistake in building a Block comes from those as [ErrArgument].
+// A Block is a part of an array that is held in a flat slice. It stands in for MPI's vector, subarray and
+// indexed datatypes. For a rectangular part of a row-major array, start from [Array], and narrow it with
+// [Block.Slice] or [Block.Face]. For any other part there is [Pick]. Give it to [SendBlock] and its kin, or to
+// [Pack] and [Unpack]. A mistake in building a Block comes from those as [ErrArgument].
 type Block struct {
 	axes   [datatype.MaxDims]datatype.Axis
 	dims   int
 	offset int // of the block's first element
 	count  int // elements in the block
 	whole  int // elements in the array
+	// picked is set in a Pick, which has nothing else but its count.
+	picked *datatype.Indices
 	err    error
 }
 
@@ -36,8 +41,23 @@ func Array(shape ...int) Block {
 		b.axes[dim] = datatype.Axis{Count: size, Stride: b.count}
 		b.count *= size
 	}
+	for dim := 0; b.count == 0 && dim < len(shape); dim++ {
+		b.axes[dim].Stride = shape[dim] // an empty array needs no strides, and nothing else would tell a file its shape
+	}
 	b.whole = b.count
 	return b
+}
+
+// Pick returns these elements of a flat array, in this order, such as the boundary of a mesh. It fits any array
+// that has them all. It copies and checks the indices, so make it once and use it for many messages.
+//
+// An index may repeat in a block that is sent, but not in one that is written. A Pick has no dimensions to narrow,
+// and is no place in a file.
+func Pick(indices ...int) Block {
+	if i := slices.IndexFunc(indices, func(index int) bool { return index < 0 }); i >= 0 {
+		return Block{err: fmt.Errorf("the Pick has the negative index %d, at position %d", indices[i], i)}
+	}
+	return Block{count: len(indices), picked: datatype.NewIndices(indices)}
 }
 
 // Slice narrows one dimension as a slice expression would: from is included, to is not, and both count
@@ -46,6 +66,8 @@ func (b Block) Slice(dim, from, to int) Block {
 	switch {
 	case b.err != nil:
 		return b
+	case b.picked != nil:
+		return Block{err: errors.New("a Pick has no dimensions for Slice or Face; pick fewer indices instead")}
 	case dim < 0 || dim >= b.dims:
 		return Block{err: fmt.Errorf("a block of shape %v has no dimension %d", b.shape(), dim)}
 	case from < 0 || from > to || to > b.axes[dim].Count:
@@ -67,6 +89,9 @@ func (b Block) Face(dim, index int) Block { return b.Slice(dim, index, index+1) 
 func (b Block) Len() int { return b.count }
 
 func (b *Block) shape() []int {
+	if b.picked != nil {
+		return []int{b.count}
+	}
 	shape := make([]int, b.dims)
 	for dim := range shape {
 		shape[dim] = b.axes[dim].Count
@@ -76,16 +101,42 @@ func (b *Block) shape() []int {
 
 // fits checks that b is a sound part of an array of this length.
 func (b *Block) fits(length int) error {
-	if b.err == nil && length != b.whole {
+	switch {
+	case b.picked != nil:
+		if largest := b.picked.Largest(); largest >= length {
+			return fmt.Errorf("the array has %d elements, but the Pick has the index %d", length, largest)
+		}
+	case b.err == nil && length != b.whole:
 		return fmt.Errorf("the array has %d elements, but the block was cut from an Array of %d", length, b.whole)
 	}
 	return b.err
 }
 
+// fitsForWriting is fits for a block that is to be written.
+func (b *Block) fitsForWriting(length int) error {
+	if b.picked != nil {
+		if index, found := b.picked.Repeated(); found {
+			return fmt.Errorf("the Pick has the index %d more than once, so it cannot be written", index)
+		}
+	}
+	return b.fits(length)
+}
+
 // locate says where b lies in the memory of an array that it fits, whose elements have unit bytes.
 func (b *Block) locate(into *core.Block, memory []byte, kind elem.Type, unit int) {
 	into.Memory, into.Type, into.Count, into.Unit = memory, kind, b.count, unit
-	into.Layout.SetStrided(unit, b.offset, b.axes[:b.dims])
+	b.layOut(&into.Layout, unit)
+}
+
+func (b *Block) layOut(into *datatype.Layout, unit int) {
+	switch {
+	case b.count == 0: // the zero Block has no axes, which would mean one element
+		*into = datatype.Layout{}
+	case b.picked != nil:
+		into.SetIndexed(unit, b.picked)
+	default:
+		into.SetStrided(unit, b.offset, b.axes[:b.dims])
+	}
 }
 
 // span counts the elements from b's first to its last.
@@ -102,16 +153,27 @@ func transfer[T any](way datatype.Direction, buf, array []T, b *Block) {
 	const worthALayout = 64
 	switch {
 	case b.count == 0:
+	case b.picked != nil && !elem.Of[T]().Valid():
+		for start, count := range b.picked.Runs {
+			datatype.CopyRun(way, buf[:count], array[start:])
+			buf = buf[count:]
+		}
+	case b.picked != nil:
+		transferBytes(way, elem.Bytes(buf), elem.Bytes(array), b, elem.Size[T]())
 	case b.count == b.span():
 		datatype.CopyRun(way, buf, array[b.offset:])
 	case b.count < worthALayout || !elem.Of[T]().Valid(): // the collector must see pointers move
 		assign(way, buf, array[b.offset:], b.axes[:b.dims])
 	default:
-		var layout datatype.Layout
-		layout.SetStrided(elem.Size[T](), b.offset, b.axes[:b.dims])
-		cursor := layout.Over(elem.Bytes(array))
-		cursor.Transfer(way, elem.Bytes(buf))
+		transferBytes(way, elem.Bytes(buf), elem.Bytes(array), b, elem.Size[T]())
 	}
+}
+
+func transferBytes(way datatype.Direction, buf, array []byte, b *Block, unit int) {
+	var layout datatype.Layout
+	b.layOut(&layout, unit)
+	cursor := layout.Over(array)
+	cursor.Transfer(way, buf)
 }
 
 // assign is transfer, one element at a time.

@@ -67,6 +67,19 @@ func (c *Comm) SplitHost(ctx context.Context) (*Comm, error) {
 	return asComm(c.core().SplitHost(ctx))
 }
 
+// Subset returns a communicator of these ranks of c, in this order. Only they call it, so it takes no turn among c's
+// collectives, and needs no other rank to be alive. Calls with the same list match in order, and different lists
+// may run at once. A list with a repeat, or without the caller, gives [ErrArgument].
+//
+// Cancelling it does not revoke c. But the call still counts, so that no member waits for ever: the call that matches it
+// on each other member gives [ErrRevoked], or returns a communicator that is then revoked. The members' next calls match again.
+func (c *Comm) Subset(ctx context.Context, ranks []int) (*Comm, error) {
+	if err := c.check(ctx, "Subset"); err != nil {
+		return nil, err
+	}
+	return asComm(c.core().Subset(ctx, ranks))
+}
+
 // Free gives c up on this rank alone. Posted operations complete, no handler starts,
 // and later calls give [ErrFinalized]. The world can still be finalized.
 func (c *Comm) Free() {

@@ -36,6 +36,7 @@ func TestHotCallsAllocateNothing(t *testing.T) {
 			return // the detector's pointer checks move the arguments of system calls to the heap
 		}
 		x, p, peer := make([]float64, 4), make([]particle, 2), 1-c.Rank()
+		h := make([]mpi.Float16, 4)
 		for _, hot := range []struct {
 			name string
 			call func() error
@@ -48,6 +49,7 @@ func TestHotCallsAllocateNothing(t *testing.T) {
 			{"ProcNull", func() error { return harness.ErrorOf(mpi.Sendrecv(ctx, c, x, mpi.ProcNull, 0, x, mpi.ProcNull, 0)) }},
 			{"Barrier", func() error { return c.Barrier(ctx) }},
 			{"Allreduce", func() error { return mpi.Allreduce(ctx, c, x, x, mpi.Sum) }},
+			{"AllreduceHalf", func() error { return mpi.AllreduceHalf(ctx, c, h, h) }},
 		} {
 			allocations := []uint64{1}
 			for try := 0; try < tries && allocations[0] > 0; try++ {

@@ -26,6 +26,7 @@
 // An element type T is any type without pointers, and is sent as raw memory. It
 // travels with the message, and is compared by layout, not by name. A []byte can
 // receive any message. For strings, maps and the like there is [SendValue].
+// [Float16] and [BFloat16] differ from every other type, and [AllreduceHalf] sums them.
 //
 // Misuse gives [ErrArgument], never a panic. Lengths may be 0, or over 4 GiB. Tags
 // are 0 to 2^31-1.
@@ -37,6 +38,11 @@
 // arrives whole and in order, or never. A rank keeps up to 32 MiB of copies for that, and
 // more only of sends that were under way as their receiver stopped. A cancelled collective
 // revokes its communicator, so that no other rank waits for ever.
+//
+// # Irregular work
+//
+// Where a rank cannot know what will come, it sets a handler with [Comm.Handle], and the others send it active messages.
+// A [Mailbox] does the same for many small values, at a far lower cost for each. [Comm.Quiesce] finds the end of such work.
 //
 // # Long messages within a host
 //
@@ -54,4 +60,5 @@
 // Then all call [Comm.Agree] to learn whether the step worked, and [Comm.Shrink] if not.
 // If that leaves no rank out, the failure was no death, and the ranks should stop with
 // its cause instead of trying again. The example of [Comm.Shrink] is the whole loop.
+// [Comm.Repair] has the dead replaced instead, and [Comm.Grow] lets more ranks join.
 package mpi

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/mpi"
 )
@@ -62,4 +63,67 @@ func ExampleComm_Cart() {
 		return err
 	})
 	// Output: [1] [9 7 8 9]
+}
+
+// A rank sends the nodes on the boundary of its mesh, and they land in a column of a matrix. Here it is its own peer.
+func ExamplePick() {
+	mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
+		nodes, boundary := []float64{0.0, 0.1, 0.2, 0.3, 0.4, 0.5}, mpi.Pick(5, 0, 3)
+		matrix, column := make([]float64, 6), mpi.Array(3, 2).Face(1, 1)
+		err := mpi.WaitAll(ctx,
+			mpi.IrecvBlock(world, matrix, column, world.Rank(), 0),
+			mpi.IsendBlock(world, nodes, boundary, world.Rank(), 0))
+		fmt.Println(matrix)
+		return err
+	})
+	// Output: [0 0.5 0 0 0 0.3]
+}
+
+func ExampleIssend() {
+	mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
+		r := mpi.Issend(world, []int{7}, world.Rank(), 0)
+		_, done, _ := r.Test()
+		fmt.Println("done before its receive:", done)
+		if _, err := mpi.Recv(ctx, world, []int{0}, world.Rank(), 0); err != nil {
+			return err
+		}
+		_, err := r.Wait(ctx)
+		return err
+	})
+	// Output: done before its receive: false
+}
+
+// The grid wraps from left to right, but not from top to bottom. One rank is its own neighbour.
+func ExampleHalo() {
+	mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
+		grid, err := world.Cart(ctx, []int{0, 0}, []bool{false, true})
+		if err != nil {
+			return err
+		}
+		defer grid.Free()
+		halo, err := mpi.NewHalo[int](ctx, grid, []int{4, 5}, 1)
+		if err != nil {
+			return err
+		}
+		defer halo.Free()
+
+		cells := []int{
+			0, 0, 0, 0, 0,
+			0, 1, 2, 3, 0,
+			0, 4, 5, 6, 0,
+			0, 0, 0, 0, 0,
+		}
+		exchange := halo.Start(cells)
+		// The work that needs no ghosts goes here.
+		_, err = exchange.Wait(ctx)
+		for row := range slices.Chunk(cells, 5) {
+			fmt.Println(row)
+		}
+		return err
+	})
+	// Output:
+	// [0 0 0 0 0]
+	// [3 1 2 3 1]
+	// [6 4 5 6 4]
+	// [0 0 0 0 0]
 }

@@ -17,7 +17,7 @@ func TestFastPathsCallTheCoreOnlyToExplainAnError(t *testing.T) {
 	assembly, err := exec.CommandContext(t.Context(), "go", "build", "-gcflags=-S", "./testdata/fastpaths").CombinedOutput()
 	require.NoError(t, err, "%s", assembly)
 
-	fastPath := regexp.MustCompile(`^\S*/mpi\.(Send|Recv|Isend|Irecv|Sendrecv|\(\*Window\[go\.shape\.int\]\)\.(Put|Get|FetchAdd|Flush))(\[go\.shape\.int\])? STEXT`)
+	fastPath := regexp.MustCompile(`^\S*/mpi\.(Send|Recv|Isend|Irecv|Sendrecv|\(\*Mailbox\[go\.shape\.int\]\)\.Post|\(\*Window\[go\.shape\.int\]\)\.(Put|Get|FetchAdd|Swap|Update|Flush))(\[go\.shape\.int\])? STEXT`)
 	callsCore := regexp.MustCompile(`CALL\s+\S*/internal/core\b`)
 	function, found := "", 0
 	for line := range strings.Lines(string(assembly)) {
@@ -29,5 +29,5 @@ func TestFastPathsCallTheCoreOnlyToExplainAnError(t *testing.T) {
 			assert.Contains(t, line, ".Explain", "%s; see inline.go", function)
 		}
 	}
-	assert.Equal(t, 9, found)
+	assert.Equal(t, 12, found)
 }

@@ -23,6 +23,8 @@ func Main(run func(ctx context.Context, world *Comm) error) {
 // Init joins the job that started this process, and returns the communicator of all
 // its ranks. Without a launcher that is a world of one. Init waits for every rank,
 // with no deadline but its context. A rank can join only once.
+//
+// In a replacement or a joiner, it waits for the [Comm.Repair] or [Comm.Grow] that admits the process, and returns what that does.
 func Init(ctx context.Context, opts ...Option) (*Comm, error) {
 	if ctx == nil {
 		return nil, noComm.check(ctx, "Init")
@@ -51,10 +53,12 @@ func (c *Comm) Abort(code int) {
 	c.core().Abort(code)
 }
 
-// Finalize ends this rank's part in the job. It is collective over the living ranks
-// of the world, and works on a revoked one. It delivers all that was sent, runs the
+// Finalize ends this rank's part in the job. It is called once, on any world: what [Init], [Comm.Repair] or [Comm.Grow] has returned.
+// It is collective over all the job's living ranks, newcomers too, and works on a revoked world. It delivers all that was sent, runs the
 // handlers of all active messages, and drops what nothing receives. It returns
 // [ErrMismatch] if ranks disagreed on a collective and no call has said so.
+//
+// It also delivers what was posted to each [Mailbox] that is neither freed nor revoked, and what the handlers post in turn.
 //
 // It warns on standard error of messages never received, requests never finished,
 // and requests whose error no call has returned.

@@ -26,6 +26,11 @@ func offsets(n int) []int {
 
 // randomBlock returns a block, the length of its array, and the offsets in it, found the slow way.
 func randomBlock(rng *rand.Rand) (b mpi.Block, length int, inside []int) {
+	if rng.IntN(3) == 0 {
+		length = rng.IntN(200)
+		inside = rng.Perm(length)[:rng.IntN(length+1)]
+		return mpi.Pick(inside...), length, inside
+	}
 	shape := make([]int, rng.IntN(5))
 	for dim := range shape {
 		shape[dim] = 1 + rng.IntN(7)
@@ -79,10 +84,14 @@ func TestElementsWithPointersPack(t *testing.T) {
 	for i, p := range array {
 		require.Equal(t, i|1, *p)
 	}
+	buf, err = mpi.Pack(buf, array, mpi.Pick(7, 3, 7))
+	require.NoError(t, err)
+	require.NoError(t, mpi.Unpack(array, buf, mpi.Pick(2, 1, 0)))
+	assert.Equal(t, []int{7, 3, 7}, []int{*array[0], *array[1], *array[2]})
 }
 
 func TestEmptyBlocksPack(t *testing.T) {
-	for _, b := range []mpi.Block{{}, mpi.Array(3, 0).Face(0, 2), mpi.Array(0, 3).Slice(0, 0, 0).Face(1, 2)} {
+	for _, b := range []mpi.Block{{}, mpi.Pick(), mpi.Array(3, 0).Face(0, 2), mpi.Array(0, 3).Slice(0, 0, 0).Face(1, 2)} {
 		buf, err := mpi.Pack([]int{1}, nil, b)
 		require.NoError(t, err)
 		assert.Empty(t, buf)
@@ -107,15 +116,18 @@ func TestBadBlocksAreExplained(t *testing.T) {
 	array, whole := offsets(12), mpi.Array(3, 4)
 	for want, b := range map[string]mpi.Block{
 		"has 12 elements, but the block was cut from an Array of 15": mpi.Array(3, 5).Face(0, 0),
-		"shape [3 -4]":                              mpi.Array(3, -4).Face(0, 0),
-		"shape [4611686018427387903 4]":             mpi.Array(math.MaxInt/2, 4),
-		"17 dimensions, and the limit is 16":        mpi.Array(make([]int, 17)...),
-		"shape [3 4] has no dimension 2":            whole.Face(2, 0),
-		"shape [3 4] has no dimension -1":           whole.Face(-1, 0),
-		"shape [3 4] has no [-1:0] in dimension 0":  whole.Face(0, -1),
-		"shape [3 4] has no [2:1] in dimension 1":   whole.Slice(1, 2, 1),
-		"shape [3 2] has no [2:3] in dimension 1":   whole.Slice(1, 1, 3).Face(1, 2),
-		"shape [3 4] has no [9223372036854775807:-": whole.Face(1, math.MaxInt),
+		"has 12 elements, but the Pick has the index 12":             mpi.Pick(3, 12, 4),
+		"negative index -2, at position 1":                           mpi.Pick(3, -2),
+		"a Pick has no dimensions":                                   mpi.Pick(3, 4).Face(0, 0),
+		"shape [3 -4]":                                               mpi.Array(3, -4).Face(0, 0),
+		"shape [4611686018427387903 4]":                              mpi.Array(math.MaxInt/2, 4),
+		"17 dimensions, and the limit is 16":                         mpi.Array(make([]int, 17)...),
+		"shape [3 4] has no dimension 2":                             whole.Face(2, 0),
+		"shape [3 4] has no dimension -1":                            whole.Face(-1, 0),
+		"shape [3 4] has no [-1:0] in dimension 0":                   whole.Face(0, -1),
+		"shape [3 4] has no [2:1] in dimension 1":                    whole.Slice(1, 2, 1),
+		"shape [3 2] has no [2:3] in dimension 1":                    whole.Slice(1, 1, 3).Face(1, 2),
+		"shape [3 4] has no [9223372036854775807:-":                  whole.Face(1, math.MaxInt),
 	} {
 		_, err := mpi.Pack(nil, array, b)
 		require.ErrorIs(t, err, mpi.ErrArgument)
@@ -123,6 +135,21 @@ func TestBadBlocksAreExplained(t *testing.T) {
 		err = mpi.Unpack(array, nil, b)
 		require.ErrorIs(t, err, mpi.ErrArgument)
 		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestAPickKeepsItsOwnIndicesAndMayRepeatOneOnlyToBeRead(t *testing.T) {
+	indices := []int{4, 1, 4}
+	pick := mpi.Pick(indices...)
+	clear(indices)
+	assert.True(t, map[mpi.Block]bool{pick: true}[pick])
+	for _, length := range []int{5, 50} {
+		buf, err := mpi.Pack(nil, offsets(length), pick)
+		require.NoError(t, err)
+		assert.Equal(t, []int{4, 1, 4}, buf)
+		err = mpi.Unpack(offsets(length), buf, pick)
+		require.ErrorIs(t, err, mpi.ErrArgument)
+		require.ErrorContains(t, err, "the index 4 more than once")
 	}
 }
 

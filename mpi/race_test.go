@@ -14,7 +14,10 @@ import (
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
-var sink int
+var (
+	sink     int
+	halfSink mpi.Float16
+)
 
 // Each of these touches a buffer that a request owns. The operation has mostly ended by then, which is how the bug hides.
 var misuses = map[string]func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request{
@@ -61,6 +64,37 @@ var misuses = map[string]func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi
 		x[0] = 1
 		return r
 	},
+	"write an Issend's": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
+		r := mpi.Issend(c, x, 0, 0)
+		_, _ = mpi.Recv(ctx, c, y, 0, 0)
+		x[0] = 1
+		return r
+	},
+	"write an IsendBlock's": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
+		r := mpi.IsendBlock(c, x, mpi.Pick(3, 1), 0, 0)
+		_, _ = mpi.Recv(ctx, c, y, 0, 0)
+		x[2] = 1 // which it does not own
+		x[3] = 1
+		return r
+	},
+	"read an IrecvBlock's": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
+		r := mpi.IrecvBlock(c, x, mpi.Pick(3, 1), 0, 0)
+		_ = mpi.Send(ctx, c, y[:2], 0, 0)
+		x[2] = 1 // which it does not own
+		sink = x[3]
+		return r
+	},
+	"read a Halo's ghost": func(ctx context.Context, c *mpi.Comm, x, _ []int) *mpi.Request {
+		r := haloOfFour(ctx, c).Start(x)
+		sink = x[1] // which it only reads
+		sink = x[3]
+		return r
+	},
+	"write a cell that a Halo sends": func(ctx context.Context, c *mpi.Comm, x, _ []int) *mpi.Request {
+		r := haloOfFour(ctx, c).Start(x)
+		x[1] = 1
+		return r
+	},
 	"read an Iallreduce's result": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
 		r := mpi.Iallreduce(c, x, y, mpi.Sum)
 		_ = c.Barrier(ctx)
@@ -73,9 +107,23 @@ var misuses = map[string]func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi
 		x[0] = 1
 		return r
 	},
+	"read an IallreduceHalf's result": func(ctx context.Context, c *mpi.Comm, _, _ []int) *mpi.Request {
+		x := make([]mpi.Float16, 8)
+		r := mpi.IallreduceHalf(c, x, x)
+		_ = c.Barrier(ctx)
+		halfSink = x[0]
+		return r
+	},
 	"read an Ialltoallv's block": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
 		r := mpi.Ialltoallv(c, [][]int{x}, [][]int{y})
 		_ = c.Barrier(ctx)
+		sink = y[0]
+		return r
+	},
+	"read an IneighborAlltoallv's block": func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi.Request {
+		g, _ := c.Graph(ctx, []int{0})
+		r := mpi.IneighborAlltoallv(g, [][]int{x}, [][]int{y})
+		_ = g.Barrier(ctx)
 		sink = y[0]
 		return r
 	},
@@ -86,6 +134,12 @@ var misuses = map[string]func(ctx context.Context, c *mpi.Comm, x, y []int) *mpi
 		sink = len(blocks[0])
 		return r
 	},
+}
+
+func haloOfFour(ctx context.Context, c *mpi.Comm) *mpi.Halo[int] {
+	ring, _ := c.Cart(ctx, []int{1}, []bool{true})
+	halo, _ := mpi.NewHalo[int](ctx, ring, []int{4}, 1)
+	return halo
 }
 
 func init() {
@@ -104,7 +158,7 @@ func TestRaceDetectorSeesThatAPendingRequestOwnsItsBuffers(t *testing.T) {
 		output, status := runProgram(t, name)
 		assert.Equal(t, 66, status, name)
 		assert.Equal(t, 1, strings.Count(output, "DATA RACE"), "%s: %s", name, output)
-		assert.True(t, strings.Contains(output, "pendingRequest") && strings.Contains(output, "gorun/mpi.I"), name)
+		assert.Regexp(t, `(?s)pendingRequest.*gorun/mpi\.(I|\(\*Halo)`, output, name)
 	}
 }
 

@@ -41,3 +41,37 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	}
 	return asComm(c.core().Shrink(ctx))
 }
+
+// Repair returns a communicator as large as c, in which each living rank keeps its number and a new process stands for each
+// dead one. It is collective over the living ranks, and copes with deaths and revocation as [Comm.Shrink] does. So a rank
+// that dies during the call may be kept, and then fails the calls that need it.
+//
+// The new processes run the program from its start, and their [Init] returns this communicator. They come from
+// gorun -respawn. Without that, or with too few replacements left for all the dead, Repair starts none: every rank gets
+// [ErrRankFailed], and may Shrink.
+//
+// c must hold all the job's living ranks, or every rank gets [ErrArgument]. The result is a world, which may be finalized.
+// Older communicators keep their dead.
+func (c *Comm) Repair(ctx context.Context) (*Comm, error) {
+	if err := c.check(ctx, "Repair"); err != nil {
+		return nil, err
+	}
+	return asComm(c.core().Repair(ctx))
+}
+
+// Grow admits the ranks that wait to join, after c's own, and returns the world of them all. Their [Init] returns it too.
+// It is collective. It waits for none: with nobody there, it returns c, at the cost of a short Allgather. The ranks of one
+// gorun -join come in together, once all are in Init.
+//
+// It fails as any collective does if c is revoked or has dead ranks, and then admits nobody. But if one rank
+// gets a new world, every living rank does. c must hold all the job's living ranks, or every rank gets [ErrArgument].
+func (c *Comm) Grow(ctx context.Context) (*Comm, error) {
+	if err := c.check(ctx, "Grow"); err != nil {
+		return nil, err
+	}
+	return asComm(c.core().Grow(ctx))
+}
+
+// Newcomer reports that this process came in by [Comm.Repair] or [Comm.Grow], and so has none of the program's state yet.
+// The answer is the same on every communicator of the process, for life.
+func (c *Comm) Newcomer() bool { return c.Size() > 0 && c.core().Newcomer() }

@@ -119,7 +119,7 @@ func reduceScatter[T any](call *collective, c *Comm, send, recv []T, counts []in
 		call.Extra = coll.Hash(call.Extra, uint64(count))
 	}
 	call.setOperands(elem.Bytes(send), elem.OpOf(op))
-	call.Recv, call.Uneven = elem.Bytes(recv), &coll.Uneven{Counts: counts}
+	call.Recv, call.Counts = elem.Bytes(recv), counts
 	call.needLength("send", len(send), total, 1)
 	call.needLength("recv", len(recv), counts[c.core().Rank()], 1)
 	call.needApart(call.Send, call.Recv, before*call.Unit)

@@ -54,3 +54,12 @@ func isendSlow[T any](c *Comm, buf []T, dest, tag int) *Request {
 	}
 	return (*Request)(c.core().Isend(to, b))
 }
+
+// Issend starts an [Ssend]: the request is done only once a receive has matched the message. It owns buf until then.
+func Issend[T any](c *Comm, buf []T, dest, tag int) *Request {
+	to, b := core.To("Issend", dest, tag), bufferOf(buf, elem.Of[T]())
+	if !c.accepts(context.Background(), to, b.Type) {
+		return c.failedRequest(refuse[T](context.Background(), c, to))
+	}
+	return (*Request)(c.core().Issend(to, b))
+}

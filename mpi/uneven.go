@@ -63,7 +63,7 @@ func exactly[T any](block []T) [][]T {
 
 func setSendBlocks[T any](call *collective, send [][]T, entries int) {
 	call.needEntries("send", len(send), entries)
-	call.Uneven.Send = make([]coll.Block, len(send))
+	call.Uneven.Send = slices.Grow(call.Uneven.Send[:0], len(send))[:len(send)]
 	for i, block := range send {
 		call.Uneven.Send[i] = coll.Block{Bytes: elem.Bytes(block), Count: len(block)}
 	}
@@ -71,15 +71,19 @@ func setSendBlocks[T any](call *collective, send [][]T, entries int) {
 
 func setRecvBlocks[T any](call *collective, recv [][]T, entries int) {
 	call.needEntries("recv", len(recv), entries)
-	call.Uneven.Recv = make([]coll.Block, len(recv))
+	call.Uneven.Recv = slices.Grow(call.Uneven.Recv[:0], len(recv))[:len(recv)]
+	allocates := false
 	for i, block := range recv {
 		call.Uneven.Recv[i] = coll.Block{Bytes: elem.Bytes(block), Count: len(block)}
 		if block == nil {
-			call.Uneven.Recv[i].Count = coll.None
+			call.Uneven.Recv[i].Count, allocates = coll.None, true
 		}
 		if block == nil && race.Enabled {
 			call.Uneven.Unset = append(call.Uneven.Unset, elem.Bytes(recv[i:i+1]))
 		}
+	}
+	if !allocates {
+		return
 	}
 	call.Uneven.Allocate = func(index, count int) []byte {
 		block := make([]T, count)

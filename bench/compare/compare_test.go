@@ -64,6 +64,14 @@ func TestRatioIsToTheBestPeerOrTheNamedBaseline(t *testing.T) {
 	assert.Contains(t, printed(figures), "0.750")
 }
 
+func TestHalvesAreComparedWithTheFastestFloat32OfTheirSizeOursIncluded(t *testing.T) {
+	figures := table{
+		suite:   suite{workloads: cross([]string{"float16", "float32", "bfloat16"}, []int{8, 16})},
+		results: []result{{"gorun", []float64{2, 5, 4, 20, 3, 8}}, {"ucx", []float64{8, 10, 8, 10, 8, 10}}},
+	}
+	assert.Equal(t, []float64{0.5, 0.5, 0.5, 2, 0.75, 0.8}, figures.ratios())
+}
+
 func TestATableEndsInASummaryAndItsMeanHasATarget(t *testing.T) {
 	figures := table{
 		suite:   suite{mean: 0.4, workloads: []workload{{"ring", 1, 1.1}, {"ring", 2, 1.1}, {"ring", 3, 1.1}}},
@@ -132,4 +140,13 @@ func FuzzWorkloadsAndRounds(f *testing.F) {
 			require.Equal(t, err == nil, len(rounds) == 1)
 		}
 	})
+}
+
+func TestSuiteWithALimitIsJudgedByItsOwnTime(t *testing.T) {
+	figures := table{
+		suite:   suite{limit: 20, workloads: []workload{{"post", 8, 0}, {"crosspost", 8, 0}}},
+		results: []result{{"gorun", []float64{19, 21}}, {"openmpi", []float64{1, 30}}},
+	}
+	assert.Equal(t, []string{"crosspost:8 21.00>20 µs"}, figures.misses())
+	assert.Contains(t, printed(figures), "20 µs *")
 }

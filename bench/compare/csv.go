@@ -75,9 +75,17 @@ func parseRow(cells []string) (t table, err error) {
 	if t.ranks, err = strconv.Atoi(cells[1]); err != nil || t.ranks < 1 {
 		return t, fmt.Errorf("%q is not a number of ranks", cells[1])
 	}
-	w, err := parseWorkload(cells[2] + ":" + cells[3] + "=" + cells[4])
+	hasTarget := cells[4] != "0"
+	name := cells[2] + ":" + cells[3]
+	if hasTarget {
+		name += "=" + cells[4]
+	}
+	w, err := parseWorkload(name)
 	if err != nil {
 		return t, err
+	}
+	if !hasTarget {
+		w.target = 0
 	}
 	if t.turns, err = strconv.Atoi(cmp.Or(cells[turnsCell], "0")); err != nil {
 		return t, fmt.Errorf("%q is not a number of turns", cells[turnsCell])

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/xml"
 	"io"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,6 +26,14 @@ func TestSavedFiguresComeBackTheSame(t *testing.T) {
 	require.Len(t, tables, 4)
 	assert.Equal(t, []float64{0.75}, tables[1].ratios(), "the suite keeps its baseline")
 	assert.Equal(t, saved, formatCSV(tables))
+}
+
+func TestTheProjectsOwnFiguresCanBeReadBack(t *testing.T) {
+	text, err := os.ReadFile("../../docs/figures.csv")
+	require.NoError(t, err)
+	tables, err := parseCSV(string(text))
+	require.NoError(t, err)
+	assert.Equal(t, string(text), formatCSV(tables))
 }
 
 func TestABadCSVIsExplained(t *testing.T) {

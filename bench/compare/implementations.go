@@ -45,6 +45,20 @@ func build(ctx context.Context, scratch, cache string) error {
 	return nil
 }
 
+// buildOnCLibrary installs the C library in scratch, and builds the peers' yardstick with it. It follows build.
+func buildOnCLibrary(ctx context.Context, scratch string) error {
+	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	if err != nil {
+		return err
+	}
+	prefix := filepath.Join(scratch, "c")
+	if err := runTool(exec.CommandContext(ctx, "make", "-s", "-C", strings.TrimSpace(string(root)), "install-c", "PREFIX="+prefix)); err != nil {
+		return err
+	}
+	return runTool(exec.CommandContext(ctx, filepath.Join(prefix, "bin", "mpicc"), "-O2",
+		filepath.Join(scratch, "peer", "yardstick.c"), "-o", filepath.Join(prefix, "yardstick")))
+}
+
 func runTool(cmd *exec.Cmd) error {
 	output, err := cmd.CombinedOutput()
 	if errors.Is(err, exec.ErrNotFound) {
@@ -69,6 +83,10 @@ func implementations(s suite, scratch, cache string) []implementation {
 	if s.transport == "tcp" {
 		ours, theirs = append(ours, "-transports", "tcp"), "tcp"
 	}
+	yardstick := filepath.Join(scratch, "yardstick")
+	if s.c {
+		yardstick = filepath.Join(scratch, "c", "yardstick")
+	}
 	openMPI := func(flags string) []string {
 		mpirun := []string{filepath.Join(cache, "openmpi/bin/mpirun"), "--allow-run-as-root", "--oversubscribe", "-np", ranks}
 		return slices.Concat(mpirun, strings.Fields(flags), []string{filepath.Join(scratch, "openmpi")})
@@ -76,7 +94,7 @@ func implementations(s suite, scratch, cache string) []implementation {
 	ob1 := "--mca pml ob1 --mca btl self," + theirs + " --mca btl_tcp_if_include lo"
 	ucx := "--mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_NET_DEVICES=lo -x UCX_TLS=self,"
 	all := []implementation{
-		{"gorun", append(ours, filepath.Join(scratch, "yardstick"))}, {"openmpi", openMPI(ob1)}, {"ucx", openMPI(ucx + theirs)},
+		{"gorun", append(ours, yardstick)}, {"openmpi", openMPI(ob1)}, {"ucx", openMPI(ucx + theirs)},
 	}
 	// Their default for long messages is one copy by the kernel, which in a virtual machine is often slower than two of their own.
 	if s.transport == "shm" && s.baseline == "" {

@@ -30,6 +30,7 @@ path,polyline{fill:none;stroke:currentColor;stroke-linejoin:round}polyline{strok
 
 var labels = map[string]string{
 	"gorun": "gorun", "openmpi": "Open MPI", "ucx": "UCX", "mpich": "MPICH", "openmpi-copy": "Open MPI, copying", "ucx-copy": "UCX, copying",
+	"gorun-float32": "gorun, float32",
 }
 
 // A canvas is SVG over one axis of sizes.

@@ -23,9 +23,14 @@ type table struct {
 	turns     int
 }
 
-// best returns the peer that a workload's ratio is to.
+// best returns the peer that a workload's ratio is to. A sum of halves must also beat gorun's own of as many float32, if that ran.
 func (t table) best(row int) result {
 	peers := slices.DeleteFunc(slices.Clone(t.results[1:]), func(r result) bool { return t.baseline != "" && t.baseline != r.name })
+	for i, w := range t.workloads {
+		if w.kind == "float32" && w.bytes == t.workloads[row].bytes && slices.Contains(halfKinds, t.workloads[row].kind) {
+			peers = append(peers, result{"gorun-float32", slices.Repeat(t.results[0].times[i:i+1], len(t.workloads))})
+		}
+	}
 	return slices.MinFunc(peers, func(a, b result) int { return cmp.Compare(a.times[row], b.times[row]) })
 }
 
@@ -51,10 +56,21 @@ func (t table) geometricMean() float64 {
 	return math.Exp(sum / float64(len(t.workloads)))
 }
 
+// miss describes the target that a workload has missed, or is empty.
+func (t table) miss(row int) string {
+	switch w, ratio, ours := t.workloads[row], t.ratios()[row], t.results[0].times[row]; {
+	case w.target > 0 && ratio > w.target:
+		return fmt.Sprintf("%v %.2f>%g", w, ratio, w.target)
+	case t.limit > 0 && ours > t.limit:
+		return fmt.Sprintf("%v %.2f>%g µs", w, ours, t.limit)
+	}
+	return ""
+}
+
 func (t table) missedWorkloads() (missed []string) {
-	for i, ratio := range t.ratios() {
-		if w := t.workloads[i]; ratio > w.target {
-			missed = append(missed, fmt.Sprintf("%v %.2f>%g", w, ratio, w.target))
+	for row := range t.workloads {
+		if miss := t.miss(row); miss != "" {
+			missed = append(missed, miss)
 		}
 	}
 	return missed
@@ -79,8 +95,12 @@ func (t table) print(out io.Writer) {
 		for _, r := range t.results {
 			fmt.Fprintf(out, " %12.3f", r.times[i])
 		}
-		fmt.Fprintf(out, " %8v %8.3f %8.2f", t.distances[i], ratio, t.workloads[i].target)
-		if ratio > t.workloads[i].target {
+		target := fmt.Sprintf("%.2f", t.workloads[i].target)
+		if t.limit > 0 {
+			target = fmt.Sprint(t.limit, " µs")
+		}
+		fmt.Fprintf(out, " %8v %8.3f %8s", t.distances[i], ratio, target)
+		if t.miss(i) != "" {
 			fmt.Fprint(out, " *")
 		}
 		fmt.Fprintln(out)

@@ -31,7 +31,7 @@ func newTrial(s suite, all []implementation, least time.Duration, lineFile strin
 		t.seconds *= 0.3
 	}
 	// The probe needs both ranks running at once.
-	if s.ranks == 2 && runtime.NumCPU() >= 2 && s.workloads[0].kind != start {
+	if s.ranks == 2 && runtime.NumCPU() >= 2 && s.workloads[0].kind != start && !s.workloads[0].usesFile() {
 		t.lineFile = lineFile
 	}
 	for range s.workloads {
@@ -51,7 +51,7 @@ func (t *trial) takeTurn(ctx context.Context) error {
 // finish takes the remaining turns. It then gives whatever has too few rounds at the usual distance some more tries.
 func (t *trial) finish(ctx context.Context, turns int, usual distance, fits func(time.Duration) bool) (err error) {
 	const tries = 3
-	if t.sweep {
+	if t.sweep || t.workloads[0].usesFile() {
 		turns = (turns + 2) / 3
 	}
 	goOn := func() bool { return err == nil && fits(t.spent/time.Duration(t.turns)) }

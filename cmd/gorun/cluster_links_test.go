@@ -31,13 +31,50 @@ func cut(t *testing.T, rule string) (mend func()) {
 
 const rank2Ended = `^gorun: ended rank 2, because rank [12] cannot reach rank [12]: .*\n$`
 
-func TestClusterResetEndsOneSide(t *testing.T) {
+const resetAll = "meta l4proto tcp tcp flags != rst reject with tcp reset"
+
+func TestClusterResetsThatPassCostNothing(t *testing.T) {
 	if t.Parallel(); !enter(t, testbed.Hosts(3)) {
 		return
 	}
-	g := onThreeHosts(t, "-survive").allow("first")
+	for _, flags := range []string{"-encrypt=false", "-encrypt"} {
+		g := onThreeHosts(t, "-transports", "tcp", "-x", "LENGTH=3000000", flags).allow("first")
+		g.await("first", 3)
+		mend := cut(t, resetAll)
+		g.allow("second")
+		time.Sleep(time.Second)
+		mend()
+		assert.Equal(t, result{0, oneGroup(0, 1, 2), ""}, g.finish())
+	}
+}
+
+func TestClusterSilentConnectionMovesToAnotherAddress(t *testing.T) {
+	if t.Parallel(); !enter(t, testbed.Hosts(3)) {
+		return
+	}
+	shell(t, `ip -n host2 link add eth1 type veth peer name eth1 netns host3
+		for k in 2 3; do ip -n host$k address add 10.78.0.$k/24 dev eth1; ip -n host$k link set eth1 up; done`).output()
+	for _, device := range []string{"eth0", "eth1"} { // the connection is on one of them
+		g := onThreeHosts(t, "-transports", "tcp").allow("first")
+		g.await("first", 3)
+		mend := func() {}
+		if device == "eth0" {
+			mend = cut(t, "drop")
+		} else {
+			shell(t, "ip -n host2 link set eth1 down").output()
+		}
+		assert.Equal(t, result{0, oneGroup(0, 1, 2), ""}, g.finish(), device)
+		mend()
+	}
+}
+
+func TestClusterResetsThatLastEndOneSide(t *testing.T) {
+	if t.Parallel(); !enter(t, testbed.Hosts(3)) {
+		return
+	}
+	g := onThreeHosts(t, "-survive", "-host-timeout", "2s").allow("first")
 	g.await("first", 3)
-	defer cut(t, "meta l4proto tcp tcp flags != rst reject with tcp reset")()
+	defer cut(t, resetAll)()
 	r := g.finish()
 	assert.Equal(t, result{0, oneGroup(0, 1), r.stderr}, r)
 	assert.Regexp(t, rank2Ended, r.stderr)

@@ -163,8 +163,8 @@ func TestJobRunsWithinACPUQuota(t *testing.T) {
 	assert.Equal(t, "ok\nok\n", shell(t, quota+`$GORUN -np 2 $RANK ring 4000000`).output())
 }
 
-func TestRanksInheritNoneOfGorunsDescriptors(t *testing.T) {
-	const list = "ls /proc/self/fd"
+func TestRanksInheritNoneOfGorunsDescriptorsButPMIs(t *testing.T) {
+	const list = `ls /proc/self/fd | grep -vx "$PMI_FD"`
 	own := lines(shell(t, list).output())
 	assert.ElementsMatch(t, append(own, own...), lines(ranks(t, 2, list).output()))
 }

@@ -76,14 +76,13 @@ func TestHostsComeFromTheAllocationUnlessNamed(t *testing.T) {
 func TestBadHostsAndNetworkFlagsAreUsageErrors(t *testing.T) {
 	file := writeFile(t, "hosts", "a\nb slots=many\n")
 	for flags, want := range map[string]string{
-		"-f " + file:               file + ":2: ",
-		"-f /no/such/file":         "/no/such/file",
-		"-host -oProxyCommand=x":   "gorun: -host: ",
-		"-host a -f " + file:       "not both",
-		"-np 1 x : -np 1 -host a":  "for the whole job",
-		"-host a -rsh 'ssh":        "quote",
-		"-np 1 -ports 9-1":         "rising range",
-		"-np 1 -iface 10.0.0.0/99": "10.0.0.0/99",
+		"-f " + file:                                file + ":2: ",
+		"-f /no/such/file":                          "/no/such/file",
+		"-host -oProxyCommand=x":                    "gorun: -host: ",
+		"-host z -f " + writeFile(t, "good", "a\n"): "z has no slot in the hostfile",
+		"-host a -rsh 'ssh":                         "quote",
+		"-np 1 -ports 9-1":                          "rising range",
+		"-np 1 -iface 10.0.0.0/99":                  "10.0.0.0/99",
 	} {
 		r := gorun(t, append(strings.Fields(flags), "x")...).run()
 		assert.Equal(t, 2, r.status, flags)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/gorun-mpi/gorun/internal/cmdline"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
@@ -18,7 +19,7 @@ const noRDMA = `unavailable: this gorun was built without the tag rdma. To use R
 
 // printInfo describes each transport as a worker on this host would find it.
 func printInfo(out io.Writer, transports []uct.Transport) {
-	fmt.Fprintln(out, version())
+	fmt.Fprint(out, cmdline.Version())
 	for _, transport := range transports {
 		lines, err := describeTransport(transport)
 		if err != nil {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gorun-mpi/gorun/internal/testsize"
 )
 
 // A regrouping is a job of the scene regroup.
@@ -77,22 +79,49 @@ func onTransports(t *testing.T, transports []string, f func(t *testing.T, transp
 	}
 }
 
-func TestBrokenConnectionEndsOneSideOrElseTheJob(t *testing.T) {
+func TestResetsCostAJobNothing(t *testing.T) {
 	t.Parallel()
+	for _, flags := range [][]string{{"-np", "3"}, {"-np", "2", "-encrypt"}} {
+		r := gorun(t, append(flags, "-transports", "tcp", "-x", "RESETS=5ms", rankPath, "circulate", testsize.Pick("30", "100"))...).run()
+		assert.Equal(t, result{}, r, flags)
+	}
+}
+
+func TestResetWaitsForAStoppedRank(t *testing.T) {
+	t.Parallel()
+	g := regroup(t, 2, "-transports", "tcp", "-x", "RESET=0", "-host-timeout", "1s").allow("first")
+	g.await("first", 2)
+	require.NoError(t, syscall.Kill(g.pidOf[1], syscall.SIGSTOP))
+	g.allow("second")
+	time.Sleep(1500 * time.Millisecond)
+	require.NoError(t, syscall.Kill(g.pidOf[1], syscall.SIGCONT))
+	assert.Equal(t, result{0, oneGroup(0, 1), ""}, g.finish())
+}
+
+func skipUnlessListenersShutDown(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux shuts a listening socket down")
+	}
+}
+
+func TestConnectionThatCannotMendEndsOneSideOrElseTheJob(t *testing.T) {
+	t.Parallel()
+	skipUnlessListenersShutDown(t)
 	const because = `rank [01] cannot reach rank [01]: the connection was reset \(tcp: .*\n$`
-	r := regroup(t, 2, "-transports", "tcp", "-x", "RESET=0", "-survive").finish()
+	r := regroup(t, 2, "-transports", "tcp", "-x", "RESET=0", "-x", "DEAF=1", "-survive").finish()
 	assert.Equal(t, result{0, oneGroup(0), r.stderr}, r)
 	assert.Regexp(t, `^gorun: ended rank 1, because `+because, r.stderr)
 
-	r = regroup(t, 2, "-transports", "tcp", "-x", "RESET=0", "-encrypt").finish()
+	r = regroup(t, 2, "-transports", "tcp", "-x", "RESET=0", "-x", "DEAF=1", "-encrypt").finish()
 	assert.Equal(t, result{1, "", r.stderr}, r)
 	assert.Regexp(t, `^gorun: `+because, r.stderr)
 }
 
-func TestBrokenConnectionEndsAJobWithNoLauncher(t *testing.T) {
+func TestConnectionThatCannotMendEndsAJobWithNoLauncher(t *testing.T) {
 	t.Parallel()
+	skipUnlessListenersShutDown(t)
 	g := (&regrouping{job: &job{t: t}, folder: t.TempDir()}).allow("first", "second")
-	for _, r := range seededJob(t, 3, "env", "RESET=1", "GORUN_TRANSPORTS=tcp", rankPath, "regroup", g.folder) {
+	for _, r := range seededJob(t, 3, "env", "RESET=1", "DEAF=1", "GORUN_TRANSPORTS=tcp", rankPath, "regroup", g.folder) {
 		assert.Equal(t, 1, r.status)
 		assert.Regexp(t, `^rank \d ends, because rank \d cannot reach rank \d: `, r.stderr)
 		assert.NotContains(t, r.stdout, "second")

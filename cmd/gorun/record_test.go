@@ -59,11 +59,11 @@ func TestProfileCountsEachCallOnce(t *testing.T) {
 	profile := writeFile(t, "profile", "")
 	gorun(t, "-np", "2", "-profile", profile, rankPath, "compound").output()
 	text := readFile(t, profile)
-	for call := range strings.FieldsSeq(`BcastValue GatherValue AllgatherValue ScatterValue SendrecvBlock Dup Split SplitHost Agree Shrink
+	for call := range strings.FieldsSeq(`BcastValue GatherValue AllgatherValue ScatterValue SendrecvBlock AllreduceHalf Dup Split SplitHost Agree Shrink
 		Cart Sub NewWindow Window.Lock Window.Put Window.Unlock Window.Fence Window.Free`) {
 		assert.Regexp(t, `(?m)^`+call+` +rank/recorded.go:\d+ +\S+ +\S+% +2 `, text)
 	}
-	assert.Equal(t, 18, strings.Count(text, "recorded.go"), text)
+	assert.Equal(t, 19, strings.Count(text, "recorded.go"), text)
 }
 
 func TestTraceShowsEveryMessageAndTheLifeOfEveryRequest(t *testing.T) {
@@ -161,4 +161,22 @@ func TestJobThatFailsToStartLeavesTheFilesAlone(t *testing.T) {
 	assert.Contains(t, r.stderr, "is not written")
 	assert.Equal(t, "precious", readFile(t, old))
 	assert.NoFileExists(t, absent)
+}
+
+func TestProfileNamesTheCallsAmongNeighbours(t *testing.T) {
+	t.Parallel()
+	profile := writeFile(t, "profile", "")
+	gorun(t, "-np", "2", "-profile", profile, rankPath, "neighbours").output()
+	for call := range strings.FieldsSeq("Exchange Subset Graph NeighborAlltoallv") {
+		assert.Regexp(t, `(?m)^`+call+` +rank/recorded.go:\d+ +\S+ +\S+% +2 `, readFile(t, profile))
+	}
+}
+
+func TestProfileCountsASaveAndALoadOnce(t *testing.T) {
+	t.Parallel()
+	profile := writeFile(t, "profile", "")
+	gorun(t, "-np", "2", "-profile", profile, "env", "ARRAY="+profile+".npy", rankPath, "file").output()
+	for _, call := range []string{"SaveArray", "LoadArray"} {
+		assert.Regexp(t, `(?m)^`+call+` +rank/recorded.go:\d+ +\S+ +\S+% +2 `, readFile(t, profile))
+	}
 }

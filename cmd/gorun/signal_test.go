@@ -44,7 +44,12 @@ func TestNoSignalLeavesARankAChildOrAFile(t *testing.T) {
 func TestChildNeitherHoldsTheJobOpenNorOutlivesIt(t *testing.T) {
 	t.Parallel()
 	j := ranks(t, 2, `trap '' TERM INT HUP; sleep 1000 & echo $!`)
-	j.output()
+	r := j.run()
+	assert.Zero(t, r.status)
+	assert.Regexp(t, "^gorun: killed what the ranks left running: .*\n$", r.stderr)
+	for _, pid := range j.pids(2) {
+		assert.Contains(t, r.stderr, fmt.Sprintf("sleep (pid %d)", pid))
+	}
 	awaitState(t, j.pids(2), dead)
 }
 

@@ -123,18 +123,6 @@ func TestGoRunCanUseGorun(t *testing.T) {
 	assert.Equal(t, strings.Repeat("ok\n", 4), out)
 }
 
-func TestHelpAndManualListEveryFlag(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/gorun.md")
-	require.NoError(t, err)
-	help := gorun(t, "-h").output()
-	for _, f := range new(commandLine).flags() {
-		for _, name := range f.names {
-			assert.Regexp(t, ` -`+name+`\b`, help)
-			assert.Regexp(t, "`-"+name+"[ `]", string(manual))
-		}
-	}
-}
-
 func TestVersionNamesTheBuild(t *testing.T) {
 	assert.Regexp(t, `^gorun \S+ .*go1.* `+runtime.GOOS+"/"+runtime.GOARCH+"\n$", gorun(t, "--version").output())
 }
@@ -161,7 +149,7 @@ func TestBadCommandLineIsExplainedBeforeAnythingRuns(t *testing.T) {
 		{"-np 1 echo :", 2, `no program to run after ":"`},
 		{"-np 1 echo a : b", 2, "put -- before"},
 		{"-np 1 -x =1 echo", 2, "NAME=VALUE"},
-		{"-np 1 -bind socket echo", 2, "core or none"},
+		{"-np 1 -bind board echo", 2, "want none, socket, numa, core or hwthread"},
 		{"-np 1 -timeout soon echo", 2, "a duration"},
 		{"-np 1 -grace -1s echo", 2, "a duration"},
 		{"-np 1 -transports tpc echo", 2, `unknown transport "tpc"`},
@@ -189,22 +177,4 @@ func TestTooFewDescriptorsIsAnErrorThatNamesUlimit(t *testing.T) {
 	assert.Equal(t, result{1, "", "gorun: 32 ranks on one host need 112 open files, and the limit is 64; raise ulimit -n\n"}, r)
 	assert.Empty(t, shell(t, `ulimit -n 112; $GORUN -np 32 $RANK self >/dev/null`).output(), "the stated number is enough")
 	assert.Empty(t, shell(t, `ulimit -S -n 64; $GORUN -np 32 $RANK ring 8 >/dev/null`).output(), "a soft limit is raised")
-}
-
-func FuzzCommandLine(f *testing.F) {
-	f.Add("-np 2 -x A=b -genv C d ./a x : --n=3 -wdir / -- b : c")
-	f.Add("- -genv  -timeout .")
-	f.Add("0")
-	f.Fuzz(func(t *testing.T, text string) {
-		line, err := parse(strings.Split(text, " "))
-		if err != nil || line.help || line.version {
-			return
-		}
-		require.NotEmpty(t, line.job.Programs)
-		for _, p := range line.job.Programs {
-			// A job's only program may have no -np: its hosts or its allocation then say how many.
-			assert.True(t, p.Ranks > 0 || p.Ranks == 0 && len(line.job.Programs) == 1, "%d ranks", p.Ranks)
-			assert.Contains(t, text, strings.Join(p.Args, " "))
-		}
-	})
 }

@@ -45,7 +45,7 @@ func TestPlateHasTheSerialBits(t *testing.T) {
 	want := serial(n, steps)
 	for _, ranks := range []int{1, 2, 4, 6, 9} {
 		mpitest.Run(t, ranks, func(ctx context.Context, world *mpi.Comm) error {
-			plate, err := simulate(ctx, world, n, steps)
+			plate, err := simulate(ctx, world, options{n: n, steps: steps})
 			if world.Rank() == 0 {
 				assert.Equal(t, want, plate, "%d ranks", ranks)
 			}
@@ -54,9 +54,24 @@ func TestPlateHasTheSerialBits(t *testing.T) {
 	}
 }
 
+func TestARestartOnOtherRanksEndsWithTheSameBits(t *testing.T) {
+	const n, steps = 23, 5
+	o := options{n: n, steps: steps, save: filepath.Join(t.TempDir(), "plate.npy")}
+	for run, ranks := range []int{4, 6, 1} {
+		mpitest.Run(t, ranks, func(ctx context.Context, world *mpi.Comm) error {
+			plate, err := simulate(ctx, world, o)
+			if world.Rank() == 0 {
+				assert.Equal(t, serial(n, (run+1)*steps), plate, "%d ranks", ranks)
+			}
+			return err
+		})
+		o.load = o.save
+	}
+}
+
 func TestPlateSmallerThanTheGridIsRefused(t *testing.T) {
 	mpitest.Run(t, 3, func(ctx context.Context, world *mpi.Comm) error {
-		_, err := simulate(ctx, world, 2, 1)
+		_, err := simulate(ctx, world, options{n: 2, steps: 1})
 		assert.EqualError(t, err, "-n 2 is too few cells for 3×1 ranks")
 		return nil
 	})

@@ -25,8 +25,8 @@ type command struct {
 }
 
 // prepareCommand returns a command that lacks only its path.
-func prepareCommand(program Program) (c command, err error) {
-	c = command{args: program.Args, env: os.Environ()}
+func prepareCommand(program Program, inherited []string) (c command, err error) {
+	c = command{args: program.Args, env: inherited}
 	if program.Dir != "" {
 		if c.dir, err = filepath.Abs(program.Dir); err == nil {
 			err = unix.Access(c.dir+"/.", unix.X_OK)

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
@@ -11,7 +13,11 @@ import (
 const (
 	// orphanTime lets what the ranks left running finish by itself: it may be a
 	// filter that still holds their output.
-	orphanTime = 200 * time.Millisecond
+	orphanTime = 3 * time.Second
+	// briefOrphanTime takes its place once a signal has ended a rank, since the user is waiting.
+	briefOrphanTime = 200 * time.Millisecond
+	// orphanPoll finds a group that has emptied, where its members are not the agent's children.
+	orphanPoll = 10 * time.Millisecond
 	// killTime bounds the wait for processes that SIGKILL does not end, because
 	// they are stuck in the kernel or belong to another user.
 	killTime = 5 * time.Second
@@ -44,11 +50,47 @@ func (a *agent) forgetEmptyGroups() {
 	}
 }
 
+// awaitOrphans waits for what the ranks left running, and names what is about to be killed.
+// If the job has failed, gorun's order to kill ends the wait, and the failure is all that the user hears of.
+func (a *agent) awaitOrphans() {
+	if a.killing {
+		return
+	}
+	limit := orphanTime
+	for _, r := range a.ranks {
+		if a.interrupted && r.exit != nil && r.exit.Value != 0 {
+			limit = briefOrphanTime
+		}
+	}
+	for began := time.Now(); a.reap() || len(a.groups) > 0; a.await(time.After(orphanPoll)) {
+		late := time.Since(began) >= limit
+		if limit == orphanTime && (late || a.outOfTime || a.killing && a.interrupted) {
+			a.nameOrphans()
+		}
+		if late || a.killing {
+			return
+		}
+	}
+}
+
+func (a *agent) nameOrphans() {
+	const most = 8
+	orphans := proc.Remaining(a.groups)
+	var names []string
+	for _, p := range orphans[:min(most, len(orphans))] {
+		names = append(names, fmt.Sprintf("%s (pid %d)", p.Name, p.PID))
+	}
+	if len(orphans) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(orphans)-most))
+	}
+	if len(names) > 0 {
+		a.warn("killed what the ranks left running: %s; a rank must wait for what has to finish", strings.Join(names, ", "))
+	}
+}
+
 // killRemaining ends every process that is left.
 func (a *agent) killRemaining() {
-	for limit := time.After(orphanTime); !a.killing && (a.reap() || len(a.groups) > 0); {
-		a.killing = !a.await(limit) || a.killing
-	}
+	a.awaitOrphans()
 	a.killing = true
 	a.signalRanks(syscall.SIGKILL)
 	for pid := range a.byPID { // a rank may have changed its group

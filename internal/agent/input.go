@@ -6,10 +6,10 @@ import (
 	"github.com/gorun-mpi/gorun/internal/control"
 )
 
-// InputWindow is how many [control.Input] messages may be on their way to rank 0.
+// InputWindow is how many [control.Input] messages may be on their way to the rank that reads them.
 const InputWindow = 16
 
-// openInput gives rank 0 a pipe, and feeds it what gorun sends.
+// openInput gives that rank a pipe, and feeds it what gorun sends.
 func (a *agent) openInput() error {
 	theirs, ours, err := os.Pipe()
 	if err != nil {

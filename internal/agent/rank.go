@@ -9,6 +9,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/signals"
 )
 
 // endLag is how long the second half of a failure is awaited: the exit
@@ -20,9 +21,12 @@ const endLag = 500 * time.Millisecond
 // the control stream of the program that called Init, which may be that process's child.
 type rank struct {
 	Rank
+	replaces       bool
+	incarnation    bootstrap.Incarnation
 	local          int
 	pid            int
 	stdout, stderr *relay
+	pmi            pmiRank
 
 	exit      *control.Message // Exited or Signaled, once the process has ended
 	abort     *control.Message
@@ -33,6 +37,17 @@ type rank struct {
 	ending   bool // a timer will report it
 	reported bool
 	gone     bool // both parts have ended
+}
+
+// add has a rank started. It takes the local number of the last here with its world rank, or else the next.
+func (a *agent) add(planned Rank) *rank {
+	r := &rank{Rank: planned, local: len(a.byWorldRank)}
+	if former := a.byWorldRank[r.WorldRank]; former != nil {
+		r.local, r.incarnation = former.local, former.incarnation+1
+	}
+	a.ranks[r.Number], a.byWorldRank[r.WorldRank], a.waiting = r, r, append(a.waiting, r)
+	a.remaining++
+	return r
 }
 
 func (r *rank) send(m control.Message) {
@@ -58,7 +73,7 @@ func (a *agent) acceptRanks() {
 				a.tasks <- func() { r.conn = nil; a.checkEnd(r) }
 				return
 			}
-			m.Rank = number
+			m.Rank = r.Number
 			a.tasks <- func() { a.handleRank(r, m) }
 		}
 	})
@@ -67,16 +82,21 @@ func (a *agent) acceptRanks() {
 	}
 }
 
-// join gives a rank's place to the first program that asks, and nil to others.
-func (a *agent) join(number int, conn *control.Conn) *rank {
-	r := a.ranks[number]
+// join gives a world rank's place to the first program that asks, and nil to others.
+func (a *agent) join(dialled int, conn *control.Conn) *rank {
+	number, incarnation := bootstrap.Caller(dialled)
+	r := a.byWorldRank[number]
 	var refusal string
 	switch {
 	case r == nil:
 		refusal = "does not run on this host; leave GORUN_RANK as gorun set it"
+	case r.incarnation != incarnation:
+		refusal = "has been replaced; a wrapper script must wait for its program"
 	case r.joined:
 		refusal = "has already joined its job, and a rank joins once; call Init once and share its Comm, " +
 			"or unset the GORUN_ variables of a child process that should run alone"
+	case r.pmi.active():
+		refusal = "has joined its job through MPICH, and a rank joins once; unset the GORUN_ variables of a program that should run alone"
 	case r.gone || r.reported:
 		refusal = "has already ended; a wrapper script must wait for its program"
 	}
@@ -85,19 +105,32 @@ func (a *agent) join(number int, conn *control.Conn) *rank {
 		return nil
 	}
 	r.joined, r.conn = true, conn
+	r.pmi.close()
 	r.send(bootstrap.Welcome{
-		LocalRank: uint32(r.local), LocalRanks: uint32(len(a.plan.Ranks)), Cores: a.cores, Mode: a.plan.Mode, Timeout: a.plan.Watch.Timeout,
+		ID: uint32(r.Number), Newcomer: r.Newcomer, OneHost: a.plan.OneHost, Program: uint32(r.Program) + 1,
+		Host: uint32(a.plan.Machine), LocalRank: uint32(r.local), LocalRanks: uint32(len(a.plan.Ranks)), Cores: a.cores,
+		Mode: a.plan.Mode, Timeout: a.plan.Watch.Timeout,
 	}.Message())
 	for _, death := range a.deaths {
 		r.send(death)
 	}
-	a.link.Send(control.Message{Kind: control.Joined, Rank: number})
+	if a.newcomers.joinersWait {
+		r.send(control.Message{Kind: control.Waiting, Value: 1})
+	}
+	a.link.Send(control.Message{Kind: control.Joined, Rank: r.Number})
+	a.joinGossip() // while the rank opens its transports
 	return r
 }
 
 func (a *agent) handleRank(r *rank, m control.Message) {
 	switch m.Kind {
-	case control.Gossip, control.Note, control.Sample, control.Snapshot, control.Recording:
+	case control.Address:
+		a.enter(r, m.Data)
+	case control.Admit:
+		a.passOnRequest(m)
+	case control.Lookup:
+		a.lookUp(r, m)
+	case control.Note, control.Sample, control.Snapshot, control.Recording:
 		a.link.Send(m)
 	case control.Finalized:
 		r.finalized = true
@@ -114,6 +147,11 @@ func (a *agent) handleRank(r *rank, m control.Message) {
 
 // ended records the end of a rank's process.
 func (a *agent) ended(r *rank, status syscall.WaitStatus) {
+	if status != 0 && (!status.Signaled() || signals.Ends(status.Signal())) {
+		a.awaitInterrupt()
+	}
+	a.readPMI(r)
+	a.reportAlone(r)
 	r.exit = &control.Message{Kind: control.Exited, Rank: r.Number, Value: status.ExitStatus()}
 	if status.Signaled() {
 		r.exit = signaled(r, status.Signal())
@@ -127,8 +165,11 @@ func signaled(r *rank, signal syscall.Signal) *control.Message {
 
 // checkEnd reports a rank that is gone, and sets a limit for one that is going.
 func (a *agent) checkEnd(r *rank) {
-	if r.exit != nil && r.conn == nil && !r.gone {
+	// Any child may hold PMI's socket, so only a program that may be saving its work is awaited by that.
+	saving := a.interrupted && r.pmi.active() && r.pmi.socket != nil
+	if r.exit != nil && r.conn == nil && !saving && !r.gone {
 		r.gone = true
+		r.pmi.close()
 		a.remaining--
 		a.report(r)
 		return
@@ -141,7 +182,8 @@ func (a *agent) checkEnd(r *rank) {
 		time.AfterFunc(endLag, func() { a.tasks <- func() { a.reap(); a.report(r); a.expel(r) } })
 	}
 	// Survivors need not wait to learn how it ends. An abort without a reason ends them too.
-	if left && a.plan.Mode.Survive && (r.abort == nil || len(r.abort.Data) > 0) {
+	// Nor may a joiner be admitted meanwhile.
+	if left && (a.plan.Mode.Survive || a.plan.Late) && (r.abort == nil || len(r.abort.Data) > 0) {
 		a.link.Send(control.Message{Kind: control.Dying, Rank: r.Number})
 	}
 }
@@ -159,14 +201,18 @@ func (a *agent) expel(r *rank) {
 
 // report tells gorun, once, how a rank ended.
 func (a *agent) report(r *rank) {
+	if r.exit != nil && r.exit.Value == 0 && (r.joined && !r.finalized || r.pmi.active()) {
+		a.awaitInterrupt() // only now is it known that this exit is a failure
+	}
 	switch {
 	case r.reported || a.killing:
 	case r.abort != nil:
 		a.link.Send(*r.abort)
-	case r.exit != nil:
+	case r.exit != nil && (r.exit.Value != 0 || !r.pmi.active()):
 		a.link.Send(*r.exit)
 	default:
 		a.link.Send(control.Message{Kind: control.Left, Rank: r.Number})
 	}
 	r.reported = true
+	a.announce(r)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,6 +28,8 @@ type relay struct {
 	link *control.Conn
 	rank int
 	kind control.Kind
+
+	discarding atomic.Bool
 
 	mu        sync.Mutex // guards what follows
 	changed   sync.Cond
@@ -53,6 +56,12 @@ func (r *relay) allow(n int) {
 	r.changed.Signal()
 }
 
+// discard lets the rank write without limit, once nobody takes its output.
+func (r *relay) discard() {
+	r.discarding.Store(true)
+	r.allow(0)
+}
+
 // finish has the relay send what the pipe holds now, and stop: a process that
 // could not be killed may keep the pipe open.
 func (r *relay) finish() {
@@ -70,7 +79,7 @@ func (r *relay) finish() {
 func (r *relay) spend(n int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.credit -= n; r.credit <= 0 && !r.finishing; {
+	for r.credit -= n; r.credit <= 0 && !r.finishing && !r.discarding.Load(); {
 		r.changed.Wait()
 	}
 }
@@ -116,6 +125,8 @@ func (r *relay) forward(fd uintptr) (n int, done bool) {
 	if n <= 0 {
 		return 0, !errors.Is(err, syscall.EAGAIN)
 	}
-	r.link.Send(control.Message{Kind: r.kind, Rank: r.rank, Data: buffer[:n]})
+	if !r.discarding.Load() {
+		r.link.Send(control.Message{Kind: r.kind, Rank: r.rank, Data: buffer[:n]})
+	}
 	return n, true
 }

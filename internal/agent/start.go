@@ -3,52 +3,49 @@ package agent
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/control"
 	"github.com/gorun-mpi/gorun/internal/cores"
+	"github.com/gorun-mpi/gorun/internal/pmi"
 	"github.com/gorun-mpi/gorun/internal/proc"
+	"github.com/gorun-mpi/gorun/internal/slurm"
 )
-
-// minProcs leaves a rank one P for the runtime's progress beside one that computes.
-const minProcs = 2
-
-// divideCores shares the host's processors among its ranks.
-func (a *agent) divideCores(budget cores.Budget) {
-	n := len(a.plan.Ranks)
-	a.share = budget.Share(n)
-	switch {
-	case budget.Throttles(n):
-		a.cores = bootstrap.Throttled
-	case n > len(budget.CPUs):
-		a.cores = bootstrap.Oversubscribed
-	}
-	if a.plan.Bind {
-		a.bindings = budget.Bindings(n)
-	}
-}
 
 func (a *agent) startNext() {
 	r := a.waiting[0]
 	a.waiting = a.waiting[1:]
 	var err error
-	if a.bindings == nil {
+	if cpus := a.bindingOf(r); cpus == nil {
 		err = a.start(r)
 	} else {
-		err = cores.Bound(a.bindings[r.local], func() error { return a.start(r) })
+		err = cores.Bound(cpus, func() error { return a.start(r) })
 	}
-	if err != nil {
+	switch {
+	case err != nil && r.replaces:
+		a.failReplacement(r, err)
+	case err != nil:
 		a.fail(err)
+	case len(a.waiting) == 0 && !r.replaces:
+		started := control.Message{Kind: control.Started}
+		if a.plan.Open {
+			started.Data = []byte(bootstrap.Machine())
+		}
+		a.link.Send(started)
 	}
 }
 
 // start makes a rank the leader of its own process group, so that a signal
 // reaches both a wrapper script and the program behind it.
 func (a *agent) start(r *rank) (err error) {
+	if err := a.newcomers.unavailable[r.Program]; err != nil {
+		return err
+	}
 	input := a.devNull.Fd()
-	if r.Number == 0 {
+	if r.WorldRank == a.plan.InputRank && a.plan.HasInput() {
 		input = a.input
 	}
 	var stdout, stderr *os.File
@@ -57,14 +54,19 @@ func (a *agent) start(r *rank) (err error) {
 		r.stderr, stderr, err = a.newRelay(r.Number, control.Stderr)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot start rank %d: %w", r.Number, err)
+		return fmt.Errorf("cannot start rank %d: %w", r.WorldRank, err)
 	}
 	defer stderr.Close()
+	socket, handedOver, err := a.offerPMI(r)
+	if err != nil {
+		return fmt.Errorf("cannot start rank %d: %w", r.WorldRank, err)
+	}
+	defer handedOver()
 
 	c := a.commands[r.Program]
-	r.pid, err = syscall.ForkExec(c.path, c.args, &syscall.ProcAttr{
+	r.pid, err = proc.ForkExec(c.path, c.args, &syscall.ProcAttr{
 		Dir:   c.dir,
-		Env:   a.environment(r, c.env),
+		Env:   a.environment(r, c.env, socket),
 		Files: []uintptr{input, stdout.Fd(), stderr.Fd()},
 		Sys:   proc.Leader(),
 	})
@@ -75,20 +77,19 @@ func (a *agent) start(r *rank) (err error) {
 	return nil
 }
 
-func (a *agent) environment(r *rank, base []string) []string {
+func (a *agent) environment(r *rank, base []string, pmiSocket int) []string {
+	isSet := func(name string) bool { return proc.Getenv(base, name) != "" }
 	entries := []string{
-		bootstrap.EnvRank + "=" + strconv.Itoa(r.Number),
+		bootstrap.EnvRank + "=" + strconv.Itoa(r.WorldRank),
 		bootstrap.EnvSize + "=" + strconv.Itoa(a.plan.Size),
-		bootstrap.EnvLocalRank + "=" + strconv.Itoa(r.local),
+		bootstrap.EnvLocalRank + "=" + strconv.Itoa(a.localRankOf(r)),
 		bootstrap.EnvKey + "=" + a.plan.Secret,
-		bootstrap.EnvControl + "=" + a.listener.Address(),
+		bootstrap.EnvControl + "=" + r.incarnation.Control(a.listener.Address()),
 	}
-	if proc.Getenv(base, "GOMAXPROCS") == "" {
-		share := a.share
-		if a.bindings != nil {
-			share = min(share, len(a.bindings[r.local]))
-		}
-		entries = append(entries, "GOMAXPROCS="+strconv.Itoa(max(share, minProcs)))
+	entries = append(entries, pmi.Environment(pmiSocket, r.WorldRank, a.plan.Size, r.local, len(a.plan.Ranks), isSet)...)
+	entries = append(entries, slurm.TaskGPUs(a.plan.Programs[r.Program].Env, a.localRankOf(r))...)
+	if !isSet("GOMAXPROCS") {
+		entries = append(entries, "GOMAXPROCS="+strconv.Itoa(max(a.shareOf(r), minProcs)))
 	}
-	return setenv(base, entries...)
+	return slices.DeleteFunc(setenv(base, entries...), pmi.IsOuterOffer)
 }

@@ -18,34 +18,55 @@ type Watch struct {
 	Ports   struct{ Low, High int }
 }
 
-// MemberName is what the agent with this plan is called in gossip.
-func (p Plan) MemberName() string { return strconv.Itoa(p.Ranks[0].Number) }
+// MemberName is what the agent with this plan is called in the host watch.
+func (p Plan) MemberName() string { return strconv.Itoa(p.Host) }
 
-// Member describes a member of the job's gossip that shares its host with so many ranks.
+// Member describes a member of the host watch that shares its host with so many ranks.
 func (p Plan) Member(name string, localRanks int) hostwatch.Config {
 	w := p.Watch
 	c := hostwatch.Config{Name: name, Timeout: w.Timeout, Key: bootstrap.KeyFromSecret(p.Secret), Restricted: len(w.Devices) > 0, Ports: w.Ports}
 	portToSpare := w.Ports.High == 0 || w.Ports.High-w.Ports.Low >= localRanks // the ranks' need comes first
-	if oneHost := len(p.Ranks) == p.Size; !oneHost && portToSpare {
+	if !p.OneHost && portToSpare {
 		c.Addresses = func() ([]netip.Addr, error) { return bootstrap.AllowedAddresses(w.Devices) }
 	}
 	return c
 }
 
+// earlyBeat suits the shortest timeout, since the plan that states the job's may be yet to come.
+const earlyBeat = 100 * time.Millisecond
+
+// beatUntilPrepared shows gorun that this host lives while it waits for its plan or copies a program.
+func (a *agent) beatUntilPrepared() {
+	a.beating.Do(func() {
+		go func() {
+			for ticks := time.Tick(earlyBeat); ; {
+				a.link.Send(control.Message{Kind: control.Beat})
+				select {
+				case <-a.prepared:
+					return
+				case <-ticks:
+				}
+			}
+		}()
+	})
+}
+
 // watchGorun has the ranks killed if this host is cut off from gorun's.
 func (a *agent) watchGorun() {
-	if a.plan.Remote == nil || a.plan.Watch.Timeout == 0 {
+	if a.plan.Remote == nil && !a.plan.Late || a.plan.Watch.Timeout == 0 {
 		return
 	}
 	a.gorun.Name = hostwatch.Root
 	a.gorun.Beat = func([]byte) { a.link.Send(control.Message{Kind: control.Beat}) }
 	a.gorun.Lost = func() {
 		close(a.cutOff)
-		a.tasks <- func() { a.killing = true }
+		a.tasks <- func() { a.loseGorun(0) }
 	}
 	a.gorun.TakeBeat(nil)
 	a.gorun.Beat(nil)
-	go hostwatch.Run(a.plan.Member(a.plan.MemberName(), len(a.plan.Ranks)), []*hostwatch.Peer{&a.gorun}, nil)
+	peers := new(hostwatch.Peers)
+	peers.Add(&a.gorun)
+	go hostwatch.Run(a.plan.Member(a.plan.MemberName(), len(a.plan.Ranks)), peers, nil)
 }
 
 // noteHeard takes each message from gorun, on any goroutine.

@@ -206,3 +206,40 @@ func TestViewLiesWithinItsArenaWhateverTheLocation(t *testing.T) {
 	}
 	assert.Positive(t, viewed)
 }
+
+func TestShortAllocationsShareAnArenaWithLongOnesAndComeZeroed(t *testing.T) {
+	h, random := newHeap(t), rand.New(rand.NewPCG(1, 2))
+	var held [][]byte
+	for range 300 {
+		size := 1 + random.IntN([]int{200, 2 * arena.MinShared}[random.IntN(2)])
+		b := alloc(t, h, size)
+		require.True(t, h.Holds(b))
+		require.Equal(t, size, bytes.Count(b, []byte{0}))
+		copy(b, bytes.Repeat([]byte{byte(size) | 1}, size))
+		held = append(held, b)
+		if i := random.IntN(2 * len(held)); i < len(held) {
+			b = held[i]
+			require.Equal(t, len(b), bytes.Count(b, []byte{byte(len(b)) | 1}))
+			require.NoError(t, h.Free(b, func() {}))
+			held = slices.Delete(held, i, i+1)
+		}
+	}
+}
+
+func TestShortAllocationsThatComeAndGoKeepFewPages(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the short tests also run under qemu-user, which gives no page back")
+	}
+	const short, times = 1000, 2000
+	h := newHeap(t)
+	last := alloc(t, h, short)
+	passed := unsafe.Slice(&last[0], short*times)
+	for range times {
+		next := alloc(t, h, short)
+		next[0] = 1
+		free(t, h, last)
+		require.EqualValues(t, 1, next[0])
+		last = next
+	}
+	assert.LessOrEqual(t, residentPages(t, passed)*os.Getpagesize(), 2*arena.MinShared)
+}

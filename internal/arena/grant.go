@@ -9,7 +9,8 @@ type Grant struct {
 	allocation *allocation
 }
 
-// Grant returns none if the buffer is not within one allocation in an arena, or if all that arena's gates are in use.
+// Grant returns none if the buffer is not within one allocation of [MinShared] or more in an arena,
+// or if all that arena's gates are in use.
 func (h *Heap) Grant(buffer []byte) Grant {
 	in, offset := h.arenaOf(buffer)
 	if in == nil {
@@ -17,12 +18,8 @@ func (h *Heap) Grant(buffer []byte) Grant {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	at := in.indexAt(offset)
-	if at < 0 || h.closed {
-		return Grant{}
-	}
-	a := in.allocations[at]
-	if a.freed || offset+len(buffer) > a.offset+len(a.bytes) {
+	a := in.holding(offset, len(buffer))
+	if a == nil || h.closed || len(a.bytes) < MinShared {
 		return Grant{}
 	}
 	index, found := in.takeGate()

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// MinShared is the least that is put in an arena. Nothing shorter is worth a grant.
+	// MinShared is the least allocation that is worth a grant. Shorter ones share their pages with each other.
 	MinShared = 64 << 10
 	// firstArena costs only addresses until it is used.
 	firstArena = 64 << 20
@@ -27,6 +27,7 @@ const (
 var (
 	ErrClosed       = errors.New("the heap is closed")
 	ErrNotAllocated = errors.New("it is not the whole of an allocation")
+	ErrPinned       = errors.New("it is pinned")
 )
 
 // A Heap is one worker's allocations, and its mappings of its peers'. It is safe for concurrent use.
@@ -65,10 +66,11 @@ type allocation struct {
 	// serial tells it from the last few that lay there, and is not 0.
 	serial uint16
 	grants int
+	pins   int
 	freed  bool
 }
 
-func (a *allocation) end() int { return a.offset + wholeGranules(len(a.bytes)) }
+func (a *allocation) end() int { return a.offset + footprint(len(a.bytes)) }
 
 // NewHeap returns an empty one.
 func NewHeap(sharer Sharer) *Heap {
@@ -105,7 +107,7 @@ func (h *Heap) arenaOf(buffer []byte) (_ *arena, offset int) {
 // Key returns what a peer needs to map an arena that a location has named.
 func (h *Heap) Key(arena int) []byte { return h.arenaList()[arena].segment.Key() }
 
-// Alloc returns size zeroed bytes, from 0 to [MaxSize]. They are Go's if they are few, or if no memory can be shared.
+// Alloc returns size zeroed bytes, from 0 to [MaxSize]. They are Go's if no memory can be shared.
 func (h *Heap) Alloc(size int) ([]byte, error) {
 	if err := reclaim.CheckRoom(size); err != nil {
 		return nil, fmt.Errorf("the system will not give %d bytes: %w", size, err)
@@ -113,7 +115,7 @@ func (h *Heap) Alloc(size int) ([]byte, error) {
 	h.changing.Lock()
 	defer h.changing.Unlock()
 	a := &allocation{}
-	if size < MinShared || !h.place(a, size) && (!h.grow(size) || !h.place(a, size)) {
+	if size == 0 || !h.place(a, size) && (!h.grow(size) || !h.place(a, size)) {
 		// Even an empty one has an address of its own.
 		a.bytes = elem.Bytes(make([]uint64, max(1, (size+7)/8)))[:size:size]
 	}
@@ -131,7 +133,7 @@ func (h *Heap) place(a *allocation, size int) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, in := range h.arenaList() {
-		if index, offset, found := in.findGap(wholeGranules(size)); found {
+		if index, offset, found := in.findGap(footprint(size), alignment(size)); found {
 			h.serial = max(1, h.serial+1)
 			*a = allocation{bytes: in.memory[offset:][:size:size], arena: in, offset: offset, serial: h.serial}
 			in.allocations = slices.Insert(in.allocations, index, a)
@@ -142,11 +144,11 @@ func (h *Heap) place(a *allocation, size int) bool {
 }
 
 // findGap returns the last gap that is large enough, and the index of the allocation after it.
-func (a *arena) findGap(size int) (index, offset int, found bool) {
+func (a *arena) findGap(size, alignment int) (index, offset int, found bool) {
 	end := len(a.memory)
 	for i, before := range slices.Backward(a.allocations) {
-		if end-before.end() >= size {
-			return i + 1, before.end(), true
+		if start := roundUp(before.end(), alignment); end-start >= size {
+			return i + 1, start, true
 		}
 		end = before.offset
 	}
@@ -157,6 +159,16 @@ func (a *arena) findGap(size int) (index, offset int, found bool) {
 func (a *arena) indexAt(offset int) int {
 	after, _ := slices.BinarySearchFunc(a.allocations, offset+1, func(a *allocation, offset int) int { return a.offset - offset })
 	return after - 1
+}
+
+// holding returns the allocation that has all these bytes and is not being freed, or nil.
+func (a *arena) holding(offset, size int) *allocation {
+	if at := a.indexAt(offset); at >= 0 {
+		if in := a.allocations[at]; !in.freed && offset+size <= in.offset+len(in.bytes) {
+			return in
+		}
+	}
+	return nil
 }
 
 // grow reports whether it could add an arena with room for size bytes.
@@ -188,7 +200,49 @@ func (h *Heap) IsAllocation(buffer []byte) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	a := h.allocations[addressOf(buffer)]
-	return a != nil && len(a.bytes) == len(buffer)
+	return a != nil && len(a.bytes) == len(buffer) && a.pins == 0
+}
+
+// A Pin keeps an allocation from being freed, while peers use a part of it with no grant.
+type Pin struct {
+	// Key is that of the arena in which the part lies at Offset. It is nil if peers cannot map the part.
+	Key    []byte
+	Offset int
+
+	heap       *Heap
+	allocation *allocation
+}
+
+// Pin pins the allocation that a buffer lies in, if there is one. It fails for an arena's memory that is not allocated.
+func (h *Heap) Pin(buffer []byte) (Pin, error) {
+	in, offset := h.arenaOf(buffer)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if in != nil {
+		a := in.holding(offset, len(buffer))
+		if a == nil {
+			return Pin{}, ErrNotAllocated
+		}
+		a.pins++
+		return Pin{in.segment.Key(), offset, h, a}, nil
+	}
+	for _, a := range h.allocations {
+		if _, overlap := elem.Offset(a.bytes, buffer); overlap {
+			a.pins++
+			return Pin{heap: h, allocation: a}, nil
+		}
+	}
+	return Pin{}, nil
+}
+
+// Release ends the pin, which may be none.
+func (p *Pin) Release() {
+	if h := p.heap; h != nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		p.allocation.pins--
+		*p = Pin{}
+	}
 }
 
 // Free ends an allocation. First it calls evict, which must bring each of its grants to an end, and waits for those.
@@ -208,12 +262,30 @@ func (h *Heap) Free(buffer []byte, evict func()) error {
 
 	h.changing.Lock()
 	defer h.changing.Unlock()
-	discardPages(a.arena.memory[a.offset:a.end()])
+	index := a.arena.indexAt(a.offset)
+	a.arena.wipe(index)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	index := a.arena.indexAt(a.offset)
 	a.arena.allocations = slices.Delete(a.arena.allocations, index, index+1)
 	return nil
+}
+
+// wipe zeroes an allocation, and gives back those of its granules in which no other lies. [Heap.changing] must be held.
+func (a *arena) wipe(index int) {
+	gone := a.allocations[index]
+	if len(gone.bytes) < MinShared {
+		clear(a.memory[gone.offset:gone.end()])
+	}
+	start, end := gone.offset&^(granule-1), wholeGranules(gone.end())
+	if index > 0 && a.allocations[index-1].end() > start {
+		start += granule
+	}
+	if index+1 < len(a.allocations) && a.allocations[index+1].offset < end {
+		end -= granule
+	}
+	if start < end {
+		discardPages(a.memory[start:end])
+	}
 }
 
 func (h *Heap) forget(buffer []byte) (*allocation, error) {
@@ -225,6 +297,8 @@ func (h *Heap) forget(buffer []byte) (*allocation, error) {
 		return nil, ErrClosed
 	case a == nil || len(a.bytes) != len(buffer):
 		return nil, ErrNotAllocated
+	case a.pins > 0:
+		return nil, ErrPinned
 	}
 	a.freed = true
 	delete(h.allocations, addressOf(buffer))

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-// An arena's memory is its gates, and then its allocations, each of which takes whole granules:
+// An arena's memory is its gates, and then its allocations, each of which takes whole granules unless it is shorter than one:
 //
 //	| gate 0 | gate 1 | ... | granule | granule | ...
 const (
@@ -18,7 +18,19 @@ const (
 	MaxArenas = 64
 )
 
-func wholeGranules(size int) int { return (size + granule - 1) &^ (granule - 1) }
+func roundUp(size, unit int) int { return (size + unit - 1) &^ (unit - 1) }
+
+func wholeGranules(size int) int { return roundUp(size, granule) }
+
+// alignment is that of an allocation's two ends.
+func alignment(size int) int {
+	if size < MinShared {
+		return gateStride
+	}
+	return granule
+}
+
+func footprint(size int) int { return roundUp(size, alignment(size)) }
 
 func gateWord(memory []byte, index int) *atomic.Uint64 {
 	return (*atomic.Uint64)(unsafe.Pointer(&memory[index*gateStride]))

@@ -14,15 +14,15 @@ const defaultTimeout = 10 * time.Second
 // ranks, and when one cannot reach another it chooses which of the two must end. Its owner
 // ends that rank, or the job, and only then tells the others. It does no I/O, and its owner guards it.
 type Arbiter struct {
-	hostOf  []int
 	deliver func(from, to int, n Note)
-	ranks   []rankState
+	ranks   []rankState // by id
 	// losses counts the ranks that each host has had to give up.
 	losses map[int]int
 }
 
 // A rankState is what an arbiter knows of one rank.
 type rankState struct {
+	rank, host       int
 	out, finished    bool
 	outOfDescriptors bool
 	// senders have sent it a note, and so may be waiting for an answer.
@@ -36,15 +36,22 @@ const suspectTime = 30 * time.Second
 
 // An Expulsion says that one end of a link must go.
 type Expulsion struct {
-	Rank int
+	Rank int // the id of its process
 	// Reason is one line, which names both ranks.
 	Reason string
 }
 
-// NewArbiter takes each rank's host. The function deliver must not call the arbiter.
+// NewArbiter takes the host of each process that starts the job. The function deliver must not call the arbiter.
 func NewArbiter(hostOf []int, deliver func(from, to int, n Note)) *Arbiter {
-	return &Arbiter{hostOf: hostOf, deliver: deliver, ranks: make([]rankState, len(hostOf)), losses: map[int]int{}}
+	a := &Arbiter{deliver: deliver, losses: map[int]int{}}
+	for rank, host := range hostOf {
+		a.Add(rank, host)
+	}
+	return a
 }
+
+// Add takes the process with the next id.
+func (a *Arbiter) Add(rank, host int) { a.ranks = append(a.ranks, rankState{rank: rank, host: host}) }
 
 // Take handles a rank's note. It returns nil unless that calls for an expulsion.
 func (a *Arbiter) Take(from, to int, n Note, now time.Time) *Expulsion {
@@ -93,23 +100,23 @@ func (r *rankState) countSuspect(now time.Time) (count int) {
 }
 
 // choose expels the rank whose other links are the likelier to fail too. The last two tests
-// keep to one side of a network that has come apart, and spare rank 0.
+// keep to one side of a network that has come apart, and spare the older process, which has the program's state.
 func (a *Arbiter) choose(from, to int, cause string, now time.Time) *Expulsion {
 	x, y := &a.ranks[from], &a.ranks[to]
 	loser := to
 	if cmp.Or(
 		compareBools(x.outOfDescriptors, y.outOfDescriptors),
 		compareByFactorOfTwo(x.countSuspect(now), y.countSuspect(now)),
-		cmp.Compare(a.losses[a.hostOf[from]], a.losses[a.hostOf[to]]),
+		cmp.Compare(a.losses[x.host], a.losses[y.host]),
 		cmp.Compare(from, to),
 	) > 0 {
 		loser = from
 	}
 	a.ranks[loser].out = true
-	a.losses[a.hostOf[loser]]++
-	reason := fmt.Sprintf("rank %d cannot reach rank %d: %s", from, to, strings.Join(strings.Fields(cause), " "))
+	a.losses[a.ranks[loser].host]++
+	reason := fmt.Sprintf("rank %d cannot reach rank %d: %s", x.rank, y.rank, strings.Join(strings.Fields(cause), " "))
 	if a.ranks[loser].outOfDescriptors {
-		reason = fmt.Sprintf("rank %d has too many open files (raise `ulimit -n`), and %s", loser, reason)
+		reason = fmt.Sprintf("rank %d has too many open files (raise `ulimit -n`), and %s", a.ranks[loser].rank, reason)
 	}
 	return &Expulsion{loser, reason}
 }

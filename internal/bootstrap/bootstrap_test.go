@@ -1,10 +1,10 @@
 package bootstrap
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
+	"net"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,82 +13,15 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/control"
 	"github.com/gorun-mpi/gorun/internal/leak"
+	"github.com/gorun-mpi/gorun/internal/membership"
 )
 
 func TestMain(m *testing.M) { leak.Main(m) }
 
 func addressOf(rank int) []byte { return fmt.Appendf(nil, "the address of rank %d", rank) }
 
-func TestGossipGivesEveryRankTheTableAndShowsNoAddress(t *testing.T) {
-	const size = 130 // more than memberlist lets join at once
-	key, hosts, want := randomKey(), make([]int, size), make([]Member, size)
-	inboxes := make([]chan []byte, size)
-	for rank := range size {
-		hosts[rank], inboxes[rank] = rank%3, make(chan []byte, 2)
-		want[rank] = Member{Address: addressOf(rank), Host: rank % 3}
-	}
-	sealed := func(message []byte) []byte {
-		assert.False(t, bytes.Contains(message, []byte("the address")))
-		return bytes.Clone(message)
-	}
-	answerSizes, pushes := map[int]bool{}, 0
-	seed, err := NewSeed(key, hosts, func(rank int, message []byte) {
-		answerSizes[len(message)] = true
-		inboxes[rank] <- sealed(message)
-	}, func(table []byte) {
-		pushes++
-		for _, inbox := range inboxes {
-			inbox <- sealed(table)
-		}
-	})
-	require.NoError(t, err)
-	defer seed.Close()
-
-	joins := make(chan control.Message)
-	var ranks errgroup.Group
-	for rank := range size {
-		ranks.Go(func() error {
-			got, err := exchangeByGossip(Self{Rank: rank, Size: size, Key: key}, addressOf(rank),
-				func(message []byte) { joins <- control.Message{Rank: rank, Data: sealed(message)} },
-				func() ([]byte, error) { return <-inboxes[rank], nil })
-			assert.Equal(t, want, got)
-			return err
-		})
-	}
-	for range size {
-		join := <-joins
-		require.NoError(t, seed.Receive(join.Rank, join.Data))
-	}
-	require.NoError(t, ranks.Wait())
-	require.NoError(t, seed.Lose(0))
-	assert.Len(t, answerSizes, 1, "the last join costs what the first did")
-	assert.Equal(t, 1, pushes)
-}
-
-func TestSeedRefusesAJoinUnderAnotherRanksName(t *testing.T) {
-	key := randomKey()
-	seed, err := NewSeed(key, []int{0, 0}, func(int, []byte) {}, nil)
-	require.NoError(t, err)
-	defer seed.Close()
-	_, err = exchangeByGossip(Self{Rank: 1, Size: 2, Key: key}, nil,
-		func(message []byte) { assert.ErrorContains(t, seed.Receive(0, message), `under the name "1"`) },
-		func() ([]byte, error) { return nil, io.EOF })
-	require.Error(t, err)
-}
-
-func TestSeedIgnoresAJoinWithAnotherKey(t *testing.T) {
-	seed, err := NewSeed(randomKey(), []int{0}, func(int, []byte) {}, nil)
-	require.NoError(t, err)
-	defer seed.Close()
-	_, err = exchangeByGossip(Self{Size: 1, Key: randomKey()}, nil,
-		func(message []byte) { assert.NoError(t, seed.Receive(0, message)) },
-		func() ([]byte, error) { return nil, io.EOF })
-	require.Error(t, err)
-	assert.False(t, seed.Whole())
-}
-
 func TestOverlongAddressIsAnErrorAndNotAPanic(t *testing.T) {
-	_, err := exchangeByGossip(Self{Size: 1, Key: randomKey()}, make([]byte, 513), nil, nil)
+	_, err := underAgent(t).Exchange(t.Context(), make([]byte, 513))
 	assert.ErrorContains(t, err, "513 bytes, and the limit is 512")
 }
 
@@ -117,6 +50,30 @@ func underAgent(t *testing.T, news ...control.Message) Job {
 	require.NoError(t, err)
 	t.Cleanup(job.Close)
 	return job
+}
+
+func TestRankLooksUpFurtherEntriesByID(t *testing.T) {
+	ours, theirs := net.Pipe()
+	agent := control.NewConn(theirs)
+	s := startSupervised(Self{Size: 2}, Welcome{}, control.NewConn(ours), nil, "gorun", nil)
+	defer s.Close()
+	var lookups errgroup.Group
+	var asked []control.Message
+	for _, id := range []int{5, 9} {
+		lookups.Go(func() error {
+			members, err := s.lookUp(t.Context(), []int{id})
+			assert.Equal(t, []Member{{ID: id, Rank: 1, Host: 2, Address: addressOf(id)}}, members)
+			return err
+		})
+		m, err := agent.Receive()
+		require.NoError(t, err)
+		asked = append(asked, m)
+	}
+	for _, m := range slices.Backward(asked) {
+		id := membership.DecodeIDs(m.Data)[0]
+		agent.Send(control.Message{Kind: control.Table, Value: m.Value, Data: membership.Encode(membership.Entry{ID: id, Rank: 1, Host: 2, Address: addressOf(id)})})
+	}
+	require.NoError(t, lookups.Wait())
 }
 
 func TestExchangeEndsWithItsContext(t *testing.T) {
@@ -156,7 +113,7 @@ func TestRanksInOneProcessMeetAndHearOfDeathsAlone(t *testing.T) {
 	for rank, job := range jobs {
 		ranks.Go(func() error {
 			members, err := job.Exchange(t.Context(), addressOf(rank))
-			assert.Equal(t, []Member{{Address: addressOf(0)}, {Address: addressOf(1)}, {Address: addressOf(2)}}, members)
+			assert.Equal(t, []Member{{Address: addressOf(0)}, {ID: 1, Rank: 1, Address: addressOf(1)}, {ID: 2, Rank: 2, Address: addressOf(2)}}, members)
 			return err
 		})
 	}
@@ -207,14 +164,4 @@ func TestBrokenEnvironmentIsNeverASilentWorldOfOne(t *testing.T) {
 		_, err := Find(t.Context())
 		require.ErrorContains(t, err, step[2])
 	}
-}
-
-func FuzzTable(f *testing.F) {
-	f.Add(table{{Address: []byte("a")}, {Host: 1}}.encode(), uint8(2))
-	f.Add([]byte{0, 0, 0, 0, 0xff, 0xff}, uint8(1))
-	f.Fuzz(func(t *testing.T, b []byte, size uint8) {
-		if members, err := decodeTable(b, int(size)); err == nil {
-			assert.Equal(t, string(b), string(members.encode()))
-		}
-	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/control"
 	"github.com/gorun-mpi/gorun/internal/cores"
+	"github.com/gorun-mpi/gorun/internal/membership"
 	"github.com/gorun-mpi/gorun/internal/pmi"
 )
 
@@ -23,6 +24,7 @@ type coordinated struct {
 	launcher    *pmi.Client  // or nil
 	// launcherKills says that the launcher ends the job at an abort or a death, and passes on its status.
 	launcherKills bool
+	host          int
 }
 
 // join waits on conn until every rank has arrived, so that Self is whole
@@ -44,6 +46,10 @@ func (c *coordinated) join(ctx context.Context, self Self, conn *control.Conn) e
 			err = fmt.Errorf("waiting for %s: %w", c.coordinator.describeMissing(), ctx.Err())
 		}
 	}
+	var member *membership.Member
+	if err == nil {
+		member, err = c.joinGossip(self, conn)
+	}
 	if err != nil {
 		conn.Close()
 		c.closeCoordinator()
@@ -57,7 +63,8 @@ func (c *coordinated) join(ctx context.Context, self Self, conn *control.Conn) e
 			_ = os.Setenv(name, strconv.Itoa(value)) // the name is valid
 		}
 	}
-	c.supervised = startSupervised(self, welcome, conn, "rank 0", c.end)
+	c.host = int(welcome.Host)
+	c.supervised = startSupervised(self, welcome, conn, member, "rank 0", c.end)
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/membership"
 	"github.com/gorun-mpi/gorun/internal/proc"
 )
 
@@ -17,7 +18,7 @@ const flushTime = time.Second
 
 // A coordinator is the root coordinator: it stands in for gorun, inside rank 0. Every
 // rank keeps a control stream to it. It welcomes the ranks once all have arrived, is
-// their seed, and ends the job when one aborts, hangs up or cannot reach another.
+// the root of their gossip, and ends the job when one aborts, hangs up or cannot reach another.
 type coordinator struct {
 	key       []byte
 	listeners []*control.Listener
@@ -27,8 +28,8 @@ type coordinator struct {
 	conns      []*control.Conn
 	localities []locality
 	missing    int
-	seed       *Seed    // once none is missing
-	arbiter    *Arbiter // likewise
+	member     *membership.Member // once none is missing
+	arbiter    *Arbiter           // likewise
 	over       bool
 }
 
@@ -124,31 +125,29 @@ func (c *coordinator) welcomeAllLocked() {
 		c.conns[to].Send(control.Message{Kind: control.Note, Value: from, Data: n.Encode()})
 	})
 	var err error
-	send := func(rank int, message []byte) {
-		c.conns[rank].Send(control.Message{Kind: control.Gossip, Data: message})
-	}
-	c.seed, err = NewSeed(c.key, hostOf, send, func(table []byte) {
-		for rank := range c.conns {
-			send(rank, table)
-		}
-	})
+	c.member, err = membership.NewRoot(c.key)
 	if err != nil {
 		go c.fail(1, err.Error())
 		return
+	}
+	// The root holds its push back for the whole table, even if rank 0 is the last to give its address.
+	c.member.Await(membership.FirstIDs(len(c.conns)), func([]membership.Entry) {})
+	for rank, conn := range c.conns {
+		if rank > 0 {
+			c.member.Connect(rank, GossipOver(conn))
+		}
 	}
 	for rank, conn := range c.conns {
 		conn.Send(welcomes[rank].Message())
 	}
 }
 
-func (c *coordinator) gossip(rank int, message []byte) {
+func (c *coordinator) gossip(rank int, frame []byte) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.seed == nil || c.over {
-		return
-	}
-	if err := c.seed.Receive(rank, message); err != nil {
-		go c.fail(1, err.Error())
+	member := c.member
+	c.mu.Unlock()
+	if member != nil {
+		member.Receive(rank, frame)
 	}
 }
 
@@ -179,7 +178,7 @@ func (c *coordinator) fail(status int, reason string) {
 func (c *coordinator) shutDown(last control.Message) {
 	c.mu.Lock()
 	first := !c.over
-	c.over = true // so conns and seed no longer change
+	c.over = true // so conns and member no longer change
 	c.mu.Unlock()
 	if !first {
 		return
@@ -194,9 +193,7 @@ func (c *coordinator) shutDown(last control.Message) {
 		}
 	}
 	told.Wait()
-	if c.seed != nil {
-		c.seed.Close()
-	}
+	c.member.Close()
 	close(c.closed)
 	if own := c.conns[0]; own != nil {
 		sendLast(own, last)

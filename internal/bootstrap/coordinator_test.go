@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,9 +16,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/membership"
 )
 
-func TestRanksOfARootCoordinatorMeetAndLeaveNothingBehind(t *testing.T) {
+func TestRanksOfARootCoordinatorMeetAndLeaveNothingBehind(t *testing.T) { meetAtCoordinator(t) }
+
+func TestRanksOfARootCoordinatorMeetByGossipAlone(t *testing.T) {
+	membership.NoPush.Store(true)
+	defer membership.NoPush.Store(false)
+	meetAtCoordinator(t)
+}
+
+func meetAtCoordinator(t *testing.T) {
 	for _, name := range []string{EnvRank, EnvSize, EnvLocalRank} {
 		t.Setenv(name, "")
 	}
@@ -26,6 +36,8 @@ func TestRanksOfARootCoordinatorMeetAndLeaveNothingBehind(t *testing.T) {
 	sockets, addresses, err := listenAnywhere(self, true)
 	require.NoError(t, err)
 	var ranks errgroup.Group
+	var meeting sync.WaitGroup // stands for the vote that Finalize begins with
+	meeting.Add(size)
 	for self.Rank = range size {
 		self := self
 		ranks.Go(func() (err error) {
@@ -33,14 +45,16 @@ func TestRanksOfARootCoordinatorMeetAndLeaveNothingBehind(t *testing.T) {
 			var conn *control.Conn
 			if self.Rank == 0 {
 				c.coordinator, conn = openCoordinator(self, sockets)
-			} else if conn, err = dialAny(t.Context(), append([]string{"127.0.0.1:0"}, addresses...), self); err != nil {
+			} else if conn, err = dialAny(t.Context(), append([]string{"127.0.0.1:0"}, addresses...), self.Key, self.Rank); err != nil {
 				return err
 			}
 			if err := c.join(t.Context(), self, conn); err != nil {
 				return err
 			}
 			members, err := c.Exchange(t.Context(), []byte{byte(self.Rank)})
-			assert.Equal(t, []Member{{[]byte{0}, 0}, {[]byte{1}, 0}, {[]byte{2}, 0}}, members)
+			assert.Equal(t, []Member{{Address: []byte{0}}, {Address: []byte{1}, ID: 1, Rank: 1}, {Address: []byte{2}, ID: 2, Rank: 2}}, members)
+			meeting.Done()
+			meeting.Wait()
 			assert.True(t, c.Self().OneHost)
 			return errors.Join(err, c.Finalize())
 		})
@@ -94,10 +108,10 @@ func TestRanksAreOversubscribedOnlyIfTheyOutnumberAllTheirCores(t *testing.T) {
 	// One machine binds each rank to a core. On the other, two containers share one.
 	hostOf, welcomes := mapRanks([]locality{at(1, 9, 0b01), at(2, 5, 1), at(1, 9, 0b10), at(2, 3, 1)})
 	assert.Equal(t, []int{0, 1, 0, 2}, hostOf)
-	welcome := func(rank, ranks uint32, cores Cores) Welcome {
-		return Welcome{LocalRank: rank, LocalRanks: ranks, Cores: cores, Timeout: defaultTimeout}
+	welcome := func(host, rank, ranks uint32, cores Cores) Welcome {
+		return Welcome{Host: host, LocalRank: rank, LocalRanks: ranks, Cores: cores, Timeout: defaultTimeout}
 	}
-	assert.Equal(t, []Welcome{welcome(0, 2, Dedicated), welcome(0, 1, Oversubscribed), welcome(1, 2, Dedicated), welcome(0, 1, Oversubscribed)}, welcomes)
+	assert.Equal(t, []Welcome{welcome(0, 0, 2, Dedicated), welcome(1, 0, 1, Oversubscribed), welcome(0, 1, 2, Dedicated), welcome(2, 0, 1, Oversubscribed)}, welcomes)
 }
 
 func TestLauncherThatCannotBeJoinedIsAnErrorUnlessItHasOneRank(t *testing.T) {

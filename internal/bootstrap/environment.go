@@ -8,6 +8,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/gorun-mpi/gorun/internal/pmi"
 )
 
 // The environment variables that tell a rank about its job.
@@ -36,6 +38,8 @@ func fromEnvironment(ctx context.Context) (Job, error) {
 	if _, err := ReadSettings(os.Getenv); err != nil {
 		return nil, err
 	}
+	// gorun's PMI is for MPICH. Neither a Go rank nor a child that it runs alone may take it for another launcher's.
+	underGorun := pmi.Decline()
 	if address := os.Getenv(EnvControl); address != "" {
 		return joinGorun(address)
 	}
@@ -50,11 +54,14 @@ func fromEnvironment(ctx context.Context) (Job, error) {
 	case size != "":
 		return nil, fmt.Errorf("%s is %s, but %s is not set, nor %s; pass on all of gorun's GORUN_ variables, name rank 0 in %[4]s, or set %[1]s=1 to run alone",
 			EnvSize, size, EnvControl, EnvSeed)
-	case os.Getenv(envPMIFile) != "" && os.Getenv(envOpenMPISize) == "":
+	case os.Getenv(pmi.EnvFile) != "" && os.Getenv(envOpenMPISize) == "":
 		return joinPMI(ctx)
 	}
 	if err := refuseForeign(); err != nil {
 		return nil, err
+	}
+	if !underGorun { // or else the whole environment was lost on the way
+		pmi.SayAlone()
 	}
 	return newAlone(), nil
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/gorun-mpi/gorun/internal/pmi"
 	"github.com/gorun-mpi/gorun/internal/slurm"
 )
 
@@ -18,11 +19,11 @@ func refuseForeign() error {
 		return nil
 	case many(envOpenMPISize):
 		launcher, advice = "Open MPI's mpirun", "use gorun, which takes the same -np, -host and -hostfile"
-	case os.Getenv(envPMISize) == "1":
+	case os.Getenv(pmi.EnvSize) == "1":
 		return nil
 	case slurm.StepTasks() > 1:
 		launcher, advice = "srun without PMI", "use srun --mpi=pmi2, or gorun within salloc or sbatch"
-	case many(envPMISize):
+	case many(pmi.EnvSize):
 		launcher, advice = "a PMI launcher that passes no PMI_FD", "use gorun, or MPICH's mpiexec without -pmi-port"
 	case os.Getenv("PMIX_RANK") != "" && slurm.StepTasks() == 0:
 		launcher, advice = "a PMIx launcher", "use gorun"

@@ -1,73 +1,35 @@
 package bootstrap
 
 import (
+	"context"
 	"fmt"
-	"io"
-	"log"
-	"net"
-	"strconv"
-	"time"
 
-	"github.com/hashicorp/memberlist"
-
-	"github.com/gorun-mpi/gorun/internal/keyproof"
+	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/membership"
 )
 
-const seedName = "seed"
-
-// gossipConfig describes a member that speaks only when spoken to. With no
-// probe or gossip interval it has no ticks to disturb a rank, and suspects
-// nobody. The one stream that it opens is outbound.
-func gossipConfig(name string, key []byte, outbound *stream) (*memberlist.Config, *tunnel) {
-	t := &tunnel{outbound: outbound, inbound: make(chan net.Conn)}
-	return &memberlist.Config{
-		Name:                 name,
-		Transport:            t,
-		ProtocolVersion:      memberlist.ProtocolVersion2Compatible,
-		SecretKey:            keyproof.RankGossip.Sum(key),
-		GossipVerifyIncoming: true,
-		GossipVerifyOutgoing: true,
-		RequireNodeNames:     true,
-		QueueCheckInterval:   24 * time.Hour,
-		Logger:               log.New(io.Discard, "", 0),
-	}, t
+// GossipOver returns what a [membership.Member] needs to send over a stream or a link.
+func GossipOver(conn *control.Conn) func(frame []byte) {
+	return func(frame []byte) { conn.Send(control.Message{Kind: control.Gossip, Data: frame}) }
 }
 
-// exchangeByGossip joins the seed with address as this member's metadata, and
-// waits for the table. The two functions carry messages to and from the seed.
-func exchangeByGossip(self Self, address []byte, send func([]byte), receive func() ([]byte, error)) ([]Member, error) {
-	if len(address) > memberlist.MetaMaxSize {
-		return nil, fmt.Errorf("this rank's address takes %d bytes, and the limit is %d; name fewer network interfaces in %s",
-			len(address), memberlist.MetaMaxSize, EnvIface)
+// joinGossip makes a rank that has no agent a member itself. Rank 0 is the root, as its coordinator.
+func (c *coordinated) joinGossip(self Self, conn *control.Conn) (*membership.Member, error) {
+	if c.coordinator != nil {
+		return c.coordinator.member, nil
 	}
-	config, tunnel := gossipConfig(strconv.Itoa(self.Rank), self.Key, &stream{send: send, await: receive})
-	joiner := &joiner{address: address}
-	config.Delegate = joiner
-	list, err := memberlist.Create(config)
-	if err != nil {
-		return nil, err
-	}
-	defer list.Shutdown() //nolint:errcheck // only a transport can fail it, and the tunnel does not
-
-	if _, err := list.Join([]string{seedName + "/" + placeholder.String()}); err != nil {
-		return nil, err
-	}
-	push, err := receive()
-	if err != nil {
-		return nil, err
-	}
-	tunnel.deliver(push, func([]byte) {})
-	return decodeTable(joiner.table, self.Size)
+	return membership.Join(self.Rank, self.Key, GossipOver(conn))
 }
 
-// A joiner is a rank's memberlist delegate.
-type joiner struct {
-	address []byte
-	table   []byte // set during tunnel.deliver
+func (c *coordinated) Exchange(ctx context.Context, address []byte) (members []Member, err error) {
+	if err := checkAddress(address); err != nil {
+		return nil, err
+	}
+	c.member.Await(membership.FirstIDs(c.self.Size), func(entries []membership.Entry) { members = membersOf(entries) })
+	c.member.Enter(membership.Entry{ID: c.self.Rank, Rank: c.self.Rank, Host: c.host, Address: address})
+	if _, err := await(ctx, c.supervised, c.member.Due()); err != nil {
+		return nil, fmt.Errorf("waiting for the other ranks to join: %w", err)
+	}
+	c.member.RunDue()
+	return members, nil
 }
-
-func (j *joiner) NodeMeta(int) []byte           { return j.address }
-func (j *joiner) NotifyMsg(table []byte)        { j.table = append([]byte(nil), table...) }
-func (*joiner) GetBroadcasts(int, int) [][]byte { return nil }
-func (*joiner) LocalState(bool) []byte          { return nil }
-func (*joiner) MergeRemoteState([]byte, bool)   {}

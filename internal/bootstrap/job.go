@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/report"
+	"github.com/gorun-mpi/gorun/internal/roster"
 )
 
 // A Job is one rank's view of whatever started it.
@@ -22,14 +23,20 @@ type Job interface {
 	// Exchange publishes this rank's address and returns every rank's, in rank
 	// order. It is called once, and has no deadline but its context.
 	Exchange(ctx context.Context, address []byte) ([]Member, error)
-	// Watch has died called once for each rank that dies or has died, from
+	// Enter takes the place of Exchange in a newcomer. It returns once a Repair or a Grow has admitted this process.
+	Enter(ctx context.Context, address []byte) (World, error)
+	// Admit passes on what the living ranks have agreed to ask, and waits for the answer or for this rank's end.
+	Admit(request roster.Request) (World, error)
+	// JoinersWait reports whether, at the last news, a request for joiners would have admitted any.
+	JoinersWait() bool
+	// Watch has died called once with the id of each process that dies or has died, from
 	// another goroutine. It is called once, after Exchange.
-	Watch(died func(rank int))
+	Watch(died func(id int))
 	// Listen has read called with each note for this rank, in order, from another
 	// goroutine. It is called once, after Exchange.
 	Listen(read func(from int, n Note))
-	// Tell sends another rank a note. It does not block.
-	Tell(rank int, n Note)
+	// Tell sends another process a note. It does not block.
+	Tell(id int, n Note)
 	// Observe has the launcher's queries about this rank go to observer, which
 	// must answer until Finalize or Close has returned. It is called once, after Exchange.
 	Observe(observer report.Observer)
@@ -45,7 +52,13 @@ type Job interface {
 
 // Self is what a rank knows before it meets the others.
 type Self struct {
+	// Size counts the world ranks that had been given out when this process started.
 	Rank, Size int
+	// ID is as in a [Member]. Newcomer says that the process comes into a job that is already running.
+	ID       int
+	Newcomer bool
+	// Program counts from 1 which of gorun's programs this is. It is 0 under any other launcher.
+	Program int
 	// Key is the job's secret, 32 bytes long.
 	Key []byte
 	// OneHost says that every rank is on this host, so nothing need listen beyond loopback.
@@ -96,8 +109,11 @@ const (
 	OneProcess
 )
 
-// A Member is one rank as the others see it.
+// A Member is one process as the others see it.
 type Member struct {
+	// ID is a number that no other process of the job ever takes. Rank is its world rank, which a replacement inherits.
+	// For the processes that start a job, the two are the same.
+	ID, Rank int
 	// Address is empty if the rank died before it gave one, in a job that survives.
 	Address []byte
 	// Host numbers the hosts from 0, in the order of their lowest ranks.

@@ -19,17 +19,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/slurm"
 )
 
-// What other launchers set.
-const (
-	envPMIRank     = "PMI_RANK"
-	envPMISize     = "PMI_SIZE"
-	envPMIFile     = "PMI_FD"
-	envOpenMPISize = "OMPI_COMM_WORLD_SIZE"
-)
-
-// contactKey names the one value that goes through PMI: the job's secret,
-// and then rank 0's addresses, as words.
-const contactKey = "gorun"
+const envOpenMPISize = "OMPI_COMM_WORLD_SIZE"
 
 // pmiTaken is set by the first Init, since the descriptor's number is reused afterwards.
 var pmiTaken atomic.Bool
@@ -38,10 +28,10 @@ var pmiTaken atomic.Bool
 // 0: that keeps the launcher's work linear, and srun by itself ends no job
 // when a rank dies.
 func joinPMI(ctx context.Context) (Job, error) {
-	rank, rankErr := strconv.Atoi(os.Getenv(envPMIRank))
-	size, sizeErr := strconv.Atoi(os.Getenv(envPMISize))
+	rank, rankErr := strconv.Atoi(os.Getenv(pmi.EnvRank))
+	size, sizeErr := strconv.Atoi(os.Getenv(pmi.EnvSize))
 	if rankErr != nil || sizeErr != nil || rank < 0 || rank >= size || size > MaxSize {
-		return nil, fmt.Errorf("%s=%q and %s=%q name no rank of a job of up to %d", envPMIRank, os.Getenv(envPMIRank), envPMISize, os.Getenv(envPMISize), MaxSize)
+		return nil, fmt.Errorf("%s=%q and %s=%q name no rank of a job of up to %d", pmi.EnvRank, os.Getenv(pmi.EnvRank), pmi.EnvSize, os.Getenv(pmi.EnvSize), MaxSize)
 	}
 	if size == 1 {
 		return newAlone(), nil
@@ -51,7 +41,7 @@ func joinPMI(ctx context.Context) (Job, error) {
 		return nil, err
 	}
 	// Hydra may itself run in a step. Slurm's own abort would lose the status.
-	c := &coordinated{launcher: launcher, launcherKills: os.Getenv("MPI_LOCALNRANKS") != "" || slurm.StepTasks() == 0}
+	c := &coordinated{launcher: launcher, launcherKills: os.Getenv(pmi.EnvLocalRanks) != "" || slurm.StepTasks() == 0}
 	self := newSelf(rank, size, nil)
 	conn, err := c.findCoordinator(ctx, &self)
 	if err == nil {
@@ -73,17 +63,17 @@ func openPMI() (*pmi.Client, error) {
 	if pmiTaken.Swap(true) {
 		return nil, errJoined
 	}
-	fd, err := strconv.Atoi(os.Getenv(envPMIFile))
+	fd, err := strconv.Atoi(os.Getenv(pmi.EnvFile))
 	if err == nil {
 		_, err = unix.Getsockname(fd)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s=%s is not the launcher's socket: %w; a wrapper must leave it open, and a child process needs %s=1 to run alone",
-			envPMIFile, os.Getenv(envPMIFile), err, EnvSize)
+			pmi.EnvFile, os.Getenv(pmi.EnvFile), err, EnvSize)
 	}
 	syscall.CloseOnExec(fd)
 	_ = syscall.SetNonblock(fd, true) // cannot fail on an open socket
-	return pmi.NewClient(os.NewFile(uintptr(fd), envPMIFile)), nil
+	return pmi.NewClient(os.NewFile(uintptr(fd), pmi.EnvFile)), nil
 }
 
 var errJoined = errors.New("this rank has already joined its job, and a rank joins once; call Init once and share its Comm")
@@ -115,7 +105,12 @@ func (c *coordinated) findCoordinator(ctx context.Context, self *Self) (conn *co
 		return nil, errors.New("rank 0's invitation is malformed; build every rank from the same release")
 	}
 	self.Key = KeyFromSecret(words[0])
-	return dialAny(ctx, words[1:], *self)
+	addresses := words[1:]
+	defer warnWhileWaiting(self.Rank, func() string { return "rank 0 to answer at " + strings.Join(addresses, " or ") })()
+	if conn, err = dialAny(ctx, addresses, self.Key, self.Rank); err != nil {
+		return nil, fmt.Errorf("cannot reach rank 0; choose a network with %s, or open ports and name them in %s. Tried:\n%w", EnvIface, EnvPorts, err)
+	}
+	return conn, nil
 }
 
 // broadcastContact returns rank 0's value on every rank.
@@ -123,13 +118,13 @@ func (c *coordinated) broadcastContact(ctx context.Context, rank int, value []by
 	defer warnWhileWaiting(rank, func() string { return "the other ranks to call it" })()
 	stop := context.AfterFunc(ctx, c.launcher.Close)
 	if err = c.launcher.Init(); err == nil && rank == 0 {
-		err = c.launcher.Put(contactKey, value)
+		err = c.launcher.Put(pmi.ContactKey, value)
 	}
 	if err == nil {
 		err = c.launcher.Barrier()
 	}
 	if err == nil && rank != 0 {
-		value, err = c.launcher.Get(contactKey)
+		value, err = c.launcher.Get(pmi.ContactKey)
 	}
 	if !stop() {
 		err = fmt.Errorf("waiting for the other ranks to join: %w", ctx.Err())
@@ -138,21 +133,20 @@ func (c *coordinated) broadcastContact(ctx context.Context, rank int, value []by
 }
 
 func launcherSaysOneHost(size int) bool {
-	if local := os.Getenv("MPI_LOCALNRANKS"); local != "" {
+	if local := os.Getenv(pmi.EnvLocalRanks); local != "" {
 		return local == strconv.Itoa(size)
 	}
 	return slurm.StepTasks() == size && os.Getenv("SLURM_STEP_NUM_NODES") == "1"
 }
 
-// dialAny tries every address at once, and keeps the first that proves the key.
-func dialAny(ctx context.Context, addresses []string, self Self) (kept *control.Conn, err error) {
-	defer warnWhileWaiting(self.Rank, func() string { return "rank 0 to answer at " + strings.Join(addresses, " or ") })()
+// dialAny tries every address at once, and keeps the first that proves the key. Its error has a line for each.
+func dialAny(ctx context.Context, addresses []string, key []byte, rank int) (kept *control.Conn, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	conns, failures := make(chan *control.Conn), make([]error, len(addresses))
 	for i, address := range addresses {
 		go func() {
-			conn, err := control.DialTLS(ctx, address, connectTime, self.Key, self.Rank)
+			conn, err := control.DialTLS(ctx, address, connectTime, key, rank)
 			failures[i] = fmt.Errorf("  %s: %w", address, err)
 			conns <- conn
 		}()
@@ -166,7 +160,7 @@ func dialAny(ctx context.Context, addresses []string, self Self) (kept *control.
 		}
 	}
 	if kept == nil {
-		return nil, fmt.Errorf("cannot reach rank 0; choose a network with %s, or open ports and name them in %s. Tried:\n%w", EnvIface, EnvPorts, errors.Join(failures...))
+		return nil, errors.Join(failures...)
 	}
 	return kept, nil
 }

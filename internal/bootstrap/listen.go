@@ -9,19 +9,20 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/gorun-mpi/gorun/internal/allow"
 	"github.com/gorun-mpi/gorun/internal/control"
 )
 
 // anyAddress is the wildcard, of both families.
 var anyAddress = []netip.Addr{{}}
 
-// AllowedAddresses returns this host's addresses that match a name, address or
-// block among rules, or all of them if there is no rule.
+// AllowedAddresses returns this host's addresses that the rules allow, by name, address or block.
 func AllowedAddresses(rules []string) (ips []netip.Addr, err error) {
 	devices, err := net.Interfaces()
 	if err != nil {
 		return nil, err
 	}
+	allowed := allow.Parse(rules, allow.IP)
 	for _, device := range devices {
 		addresses, _ := device.Addrs() // a device may vanish meanwhile
 		for _, address := range addresses {
@@ -30,7 +31,7 @@ func AllowedAddresses(rules []string) (ips []netip.Addr, err error) {
 			if err != nil || device.Flags&net.FlagUp == 0 || ip.Is6() && ip.IsLinkLocalUnicast() {
 				continue
 			}
-			if len(rules) == 0 || slices.ContainsFunc(rules, func(choose string) bool {
+			if allowed.Permits(func(choose string) bool {
 				block, _ := netip.ParsePrefix(choose)
 				return choose == device.Name || choose == ip.String() || block.Contains(ip)
 			}) {

@@ -39,6 +39,12 @@ func findLocality(budget cores.Budget) locality {
 	return w
 }
 
+// Machine returns a name that is the same for all processes that share a kernel, a host name and a loopback device.
+func Machine() string {
+	host := findLocality(cores.Budget{}).host
+	return string(host[:])
+}
+
 func (w locality) encode() []byte {
 	return append(append(w.kernel[:], w.host[:]...), w.cpus.Bytes()...)
 }
@@ -66,7 +72,7 @@ func mapRanks(ranks []locality) (hostOf []int, welcomes []Welcome) {
 			numbers[w.host], localRanks = len(localRanks), append(localRanks, 0)
 		}
 		hostOf[rank] = numbers[w.host]
-		welcomes[rank].LocalRank = localRanks[hostOf[rank]]
+		welcomes[rank].Host, welcomes[rank].LocalRank = uint32(hostOf[rank]), localRanks[hostOf[rank]]
 		localRanks[hostOf[rank]]++
 		if machines[w.kernel] == nil {
 			machines[w.kernel] = new(machine)
@@ -81,6 +87,7 @@ func mapRanks(ranks []locality) (hostOf []int, welcomes []Welcome) {
 			cpus += bits.OnesCount(uint(word))
 		}
 		welcomes[rank].LocalRanks, welcomes[rank].Timeout = localRanks[hostOf[rank]], defaultTimeout
+		welcomes[rank].OneHost = len(numbers) == 1
 		if m.ranks > cpus {
 			welcomes[rank].Cores = Oversubscribed
 		}

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"github.com/gorun-mpi/gorun/internal/allow"
 )
 
 // ReadSettings returns a Self with only the variables that stand for gorun's network flags.
@@ -45,14 +47,14 @@ func ParsePorts(text string) (ports struct{ Low, High int }, err error) {
 	return ports, nil
 }
 
-// ParseInterfaces reads a comma list of interface names, addresses and CIDR blocks.
+// ParseInterfaces reads a comma list of interface names, addresses and CIDR blocks, with the marks of package allow.
 func ParseInterfaces(text string) ([]string, error) {
 	rules := SplitList(text)
 	if len(rules) == 0 {
 		return nil, errors.New("want a list such as eth0,10.0.0.0/8")
 	}
-	for _, choose := range rules {
-		if _, err := netip.ParsePrefix(choose); err != nil && strings.ContainsAny(choose, "/ \t") {
+	for _, choose := range append(allow.Parse(rules, allow.IP).Names(), allow.Parse(rules, allow.RDMA).Names()...) {
+		if _, err := netip.ParsePrefix(choose); choose == "" || err != nil && strings.ContainsAny(choose, "/^ \t") {
 			return nil, fmt.Errorf("%q is neither an interface's name nor a block such as 10.0.0.0/8", choose)
 		}
 	}

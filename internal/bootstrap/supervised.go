@@ -1,14 +1,15 @@
 package bootstrap
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/gorun-mpi/gorun/internal/control"
+	"github.com/gorun-mpi/gorun/internal/membership"
 	"github.com/gorun-mpi/gorun/internal/proc"
 	"github.com/gorun-mpi/gorun/internal/report"
 )
@@ -19,23 +20,27 @@ type supervised struct {
 	conn         *control.Conn
 	supervisor   string                          // for messages
 	end          func(status int, reason string) // ends the process
-	gossip       chan []byte                     // the seed's answer to the join, and then the table
+	member       *membership.Member              // nil under gorun, where the agent is the member
 	firstDeath   chan struct{}                   // closed at the first death, unless the job survives
 	disconnected chan struct{}                   // closed when listen returns
 	survives     bool
 
-	inbox     inbox
-	queries   pendingQueries
-	answering sync.WaitGroup
-	recording sync.Mutex // held while the pieces of one are sent
+	inbox       inbox
+	answers     answers
+	joinersWait atomic.Bool
+	queries     pendingQueries
+	answering   sync.WaitGroup
+	recording   sync.Mutex // held while the pieces of one are sent
 
-	mu       sync.Mutex // guards what follows
-	dead     []int
-	watcher  func(rank int)
-	observer report.Observer
-	leaving  bool
-	released bool         // rank 0 has finished, so no note is passed on any more
-	told     map[int]bool // those that notes went to
+	mu         sync.Mutex // guards what follows
+	dead       []int
+	watcher    func(rank int)
+	observer   report.Observer
+	leaving    bool
+	released   bool                  // rank 0 has finished, so no note is passed on any more
+	told       map[int]bool          // those that notes went to
+	lookups    map[int]chan<- []byte // those not yet answered, by number
+	lastLookup int
 }
 
 func joinGorun(address string) (Job, error) {
@@ -43,7 +48,8 @@ func joinGorun(address string) (Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := control.Dial(address, self.Key, self.Rank)
+	address, number := splitControl(address, self.Rank)
+	conn, err := control.Dial(address, self.Key, number)
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return nil, fmt.Errorf("cannot reach gorun: %w; a rank must share its network namespace, and if the job is over, unset the GORUN_ variables", err)
@@ -57,18 +63,22 @@ func joinGorun(address string) (Job, error) {
 		return nil, err
 	}
 	self.shareMemory(conn.Memory(), int(welcome.LocalRank), int(welcome.LocalRanks))
-	return startSupervised(self, welcome, conn, "gorun", exit), nil
+	return startSupervised(self, welcome, conn, nil, "gorun", exit), nil
 }
 
-func startSupervised(self Self, w Welcome, conn *control.Conn, supervisor string, end func(status int, reason string)) *supervised {
-	self.Cores, self.LocalRanks, self.OneHost = w.Cores, int(w.LocalRanks), int(w.LocalRanks) == self.Size
+func startSupervised(self Self, w Welcome, conn *control.Conn, member *membership.Member, supervisor string, end func(status int, reason string)) *supervised {
+	self.Cores, self.LocalRanks, self.OneHost, self.Program = w.Cores, int(w.LocalRanks), w.OneHost, int(w.Program)
+	if self.ID, self.Newcomer = self.Rank, w.Newcomer; w.Newcomer {
+		self.ID = int(w.ID)
+	}
 	self.Profile, self.Trace, self.Timeout = w.Profile, w.Trace, w.Timeout
 	s := &supervised{
 		self:         self,
 		conn:         conn,
 		supervisor:   supervisor,
 		end:          end,
-		gossip:       make(chan []byte, 2),
+		member:       member,
+		lookups:      map[int]chan<- []byte{},
 		queries:      newPendingQueries(),
 		firstDeath:   make(chan struct{}),
 		disconnected: make(chan struct{}),
@@ -99,15 +109,22 @@ func (s *supervised) listen() {
 			s.release()
 			return
 		case m.Kind == control.Note:
-			if n, ok := DecodeNote(m.Data); ok && 0 <= m.Value && m.Value < s.self.Size {
+			if n, ok := DecodeNote(m.Data); ok {
 				s.inbox.put(m.Value, n)
 			}
-		case m.Kind == control.Died && m.Rank < s.self.Size:
+		case m.Kind == control.Died:
 			s.noteDeath(m.Rank)
-		case m.Kind == control.Gossip:
-			select {
-			case s.gossip <- m.Data:
-			default:
+		case m.Kind == control.Gossip && s.member != nil:
+			s.member.Receive(membership.Root, m.Data)
+		case m.Kind == control.Waiting:
+			s.joinersWait.Store(m.Value != 0)
+		case m.Kind == control.Admitted:
+			if w, err := control.DecodeGob[World](m.Data); err == nil {
+				s.answers.put(w, s.self.Newcomer)
+			}
+		case m.Kind == control.Table:
+			if answer := s.takeLookup(m.Value); answer != nil {
+				answer <- m.Data
 			}
 		default:
 			s.queries.add(m.Kind)
@@ -137,40 +154,6 @@ func (s *supervised) noteDeath(rank int) {
 }
 
 func (s *supervised) Self() Self { return s.self }
-
-func (s *supervised) Exchange(ctx context.Context, address []byte) ([]Member, error) {
-	_ = s.self.HostMemory.File.Close()
-	send := func(message []byte) { s.conn.Send(control.Message{Kind: control.Gossip, Data: message}) }
-	var interruption error // memberlist flattens the errors that pass through it
-	members, err := exchangeByGossip(s.self, address, send, func() (message []byte, err error) {
-		message, interruption = s.awaitGossip(ctx)
-		return message, interruption
-	})
-	if interruption != nil {
-		return nil, fmt.Errorf("waiting for the other ranks to join: %w", interruption)
-	}
-	return members, err
-}
-
-func (s *supervised) awaitGossip(ctx context.Context) ([]byte, error) {
-	select {
-	case message := <-s.gossip:
-		return message, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-s.disconnected:
-	case <-s.firstDeath:
-	}
-	if len(s.gossip) > 0 { // it came first
-		return <-s.gossip, nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.dead) == 0 {
-		return nil, errors.New("this rank has left the job")
-	}
-	return nil, fmt.Errorf("rank %d died", s.dead[0])
-}
 
 func (s *supervised) Watch(died func(rank int)) {
 	s.mu.Lock()
@@ -232,6 +215,7 @@ func (s *supervised) Close() {
 	s.conn.Close()
 	_ = s.self.HostMemory.File.Close()
 	<-s.disconnected
+	s.member.Close()
 	s.answering.Wait()
 }
 

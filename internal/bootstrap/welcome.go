@@ -11,7 +11,16 @@ import (
 // A Welcome is what an agent, or the root coordinator, tells each rank that joins.
 // It travels by [control.EncodeFixed].
 type Welcome struct {
-	// LocalRank is the rank's number among the LocalRanks of its host.
+	// ID is that of a Newcomer. Any other process has its rank.
+	ID       uint32
+	Newcomer bool
+	// OneHost is for [Self].
+	OneHost bool
+	// Program is for [Self].
+	Program uint32
+	// Host is the number of the rank's host.
+	Host uint32
+	// LocalRank is the rank's number on its host, which has started with LocalRanks.
 	LocalRank, LocalRanks uint32
 	Cores                 Cores
 	Mode
@@ -29,7 +38,7 @@ func (w Welcome) Message() control.Message {
 
 func decodeWelcome(data []byte) (Welcome, bool) {
 	w, ok := control.DecodeFixed[Welcome](data)
-	return w, ok && w.Cores <= Throttled && w.LocalRank < w.LocalRanks
+	return w, ok && w.Cores <= Throttled && (w.LocalRank < w.LocalRanks || w.Newcomer)
 }
 
 // awaitWelcome reads the first message of a rank's stream. The two texts are for its errors.

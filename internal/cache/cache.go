@@ -2,9 +2,9 @@
 //
 //	~/.cache/gorun/DIGEST/NAME
 //
-// If the home folder cannot be written, the cache is /tmp/gorun-UID. A folder
-// that is a link, or another user's, is never used. The script of package
-// remote follows the same rules for gorun's own executable.
+// If the home folder cannot hold a program or run it, the cache is gorun-UID in
+// TMPDIR, or else in /tmp. A folder that is a link, or another user's, is never
+// used. The script of package remote follows the same rules for gorun's own executable.
 package cache
 
 import (
@@ -16,9 +16,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // maxAge is how long an entry is kept after its last use.
@@ -53,11 +57,16 @@ func (f File) IsAt(path string) bool {
 }
 
 func folders() []string {
-	return []string{
+	private := "/gorun-" + strconv.Itoa(os.Geteuid())
+	return slices.Compact([]string{
 		cmp.Or(os.Getenv("XDG_CACHE_HOME"), os.Getenv("HOME")+"/.cache") + "/gorun",
-		cmp.Or(os.Getenv("TMPDIR"), "/tmp") + "/gorun-" + strconv.Itoa(os.Geteuid()),
-	}
+		cmp.Or(os.Getenv("TMPDIR"), "/tmp") + private,
+		"/tmp" + private,
+	})
 }
+
+// mayRun fails on a noexec file system too.
+func mayRun(path string) bool { return unix.Access(path, unix.X_OK) == nil }
 
 func isOurs(folder string) bool {
 	info, err := os.Lstat(folder)
@@ -67,7 +76,7 @@ func isOurs(folder string) bool {
 // Find returns the path of f's copy, or "" if there is none.
 func (f File) Find() string {
 	for _, folder := range folders() {
-		if path := filepath.Join(folder, f.Digest, f.Name); isOurs(folder) && f.IsAt(path) {
+		if path := filepath.Join(folder, f.Digest, f.Name); isOurs(folder) && mayRun(path) && f.IsAt(path) {
 			_ = os.Chtimes(filepath.Dir(path), time.Time{}, time.Now()) // at worst, it is copied again
 			return path
 		}
@@ -75,40 +84,67 @@ func (f File) Find() string {
 	return ""
 }
 
-// Store saves what fill writes as f's copy. Hosts that share a home folder may
-// do so at once: the copy appears whole, or not at all.
+// Store saves what fill writes as f's copy, and calls it again for the next folder if one
+// proves to be full. No write of fill's fails. Hosts that share a home folder may store
+// at once: the copy appears whole, or not at all.
 func (f File) Store(fill func(io.Writer) error) (path string, err error) {
-	file, err := f.create()
-	if err != nil {
-		return "", err
+	var refusals []string
+	for _, folder := range folders() {
+		path = filepath.Join(folder, f.Digest, f.Name)
+		file, err := create(folder, filepath.Dir(path))
+		if err != nil {
+			refusals = append(refusals, err.Error())
+			continue
+		}
+		hash, draft := sha256.New(), &drainingWriter{to: file}
+		if err = fill(io.MultiWriter(draft, hash)); err == nil && hex.EncodeToString(hash.Sum(nil)) != f.Digest {
+			err = errors.New("it changed while it was being copied")
+		}
+		refusal := cmp.Or(draft.err, file.Close()) // NFS may report a full disk only on closing
+		if err == nil && refusal == nil {
+			if refusal = os.Rename(file.Name(), path); refusal == nil {
+				return path, nil
+			}
+		}
+		if _ = os.Remove(file.Name()); err != nil {
+			return "", err
+		}
+		refusals = append(refusals, refusal.Error())
 	}
-	defer os.Remove(file.Name())
-	hash := sha256.New()
-	if err := errors.Join(fill(io.MultiWriter(file, hash)), file.Chmod(0o700), file.Close()); err != nil {
-		return "", err
-	}
-	if hex.EncodeToString(hash.Sum(nil)) != f.Digest {
-		return "", errors.New("it changed while it was being copied")
-	}
-	path = filepath.Join(filepath.Dir(file.Name()), f.Name)
-	return path, os.Rename(file.Name(), path)
+	return "", fmt.Errorf("no folder can hold and run it: %s", strings.Join(refusals, "; "))
 }
 
-func (f File) create() (file *os.File, err error) {
-	for _, folder := range folders() {
-		entry := filepath.Join(folder, f.Digest)
-		if os.MkdirAll(folder, 0o700) != nil || !isOurs(folder) || os.Chmod(folder, 0o700) != nil {
-			continue
-		}
-		prune(folder)
-		if os.MkdirAll(entry, 0o700) != nil {
-			continue
-		}
-		if file, err = os.CreateTemp(entry, ".part"); err == nil {
-			return file, nil
-		}
+// A drainingWriter keeps its first error, and discards all that follows.
+type drainingWriter struct {
+	to  io.Writer
+	err error
+}
+
+func (w *drainingWriter) Write(p []byte) (int, error) {
+	if w.err == nil {
+		_, w.err = w.to.Write(p)
 	}
-	return nil, fmt.Errorf("none of %q is a folder of this user's that can be written", folders())
+	return len(p), nil
+}
+
+// create makes an executable file with a temporary name, in an entry of folder.
+func create(folder, entry string) (*os.File, error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	if !isOurs(folder) || os.Chmod(folder, 0o700) != nil {
+		return nil, fmt.Errorf("%s is not a folder of this user's that can be written", folder)
+	}
+	prune(folder)
+	if err := os.MkdirAll(entry, 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(entry, ".part")
+	if err == nil && (file.Chmod(0o700) != nil || !mayRun(file.Name())) {
+		_, _ = file.Close(), os.Remove(file.Name())
+		return nil, fmt.Errorf("programs may not run in %s", folder)
+	}
+	return file, err
 }
 
 func prune(folder string) {

@@ -54,6 +54,18 @@ func TestLinkIsNeverTheCache(t *testing.T) {
 	assert.Equal(t, filepath.Join(folders()[1], file.Digest, "prog"), path)
 }
 
+func TestCopyThatFailsInOneFolderIsFetchedAgainForTheNext(t *testing.T) {
+	file := emptyCache(t)
+	entry := filepath.Join(folders()[0], file.Digest)
+	require.NoError(t, os.MkdirAll(entry+"/prog/in the way", 0o700))
+	path, err := file.Store(writing("content"))
+	require.NoError(t, err)
+	assert.Equal(t, filepath.Join(folders()[1], file.Digest, "prog"), path)
+	assert.Equal(t, path, file.Find())
+	left, _ := filepath.Glob(entry + "/.part*")
+	assert.Empty(t, left)
+}
+
 func TestStaleEntriesAloneAreRemoved(t *testing.T) {
 	file := emptyCache(t)
 	stale, fresh, foreign := folders()[0]+"/"+strings.Repeat("a", 64), folders()[0]+"/"+strings.Repeat("b", 64), folders()[0]+"/notes"

@@ -24,6 +24,7 @@ const (
 	Scatter
 	Allgather
 	Alltoall
+	AllreduceHalf
 	Gatherv
 	Scatterv
 	Allgatherv
@@ -38,17 +39,44 @@ const (
 	SplitHost
 	Cart
 	NewWindow
-	// These two are only recorded here, by [Team.Pass].
+	ExposeWindow
+	NewMailbox
+	Quiesce
+	MailboxQuiesce
+	MailboxFree
+	NewHalo
+	SaveArray
+	LoadArray
+	Graph
+	Exchange
+	NeighborAlltoallv
+	Grow
+	NewPersistent
+	InterBcast
+	InterReduce
+	InterAllreduce
+	InterReduceScatter
+	InterGather
+	InterScatter
+	InterAllgather
+	InterAlltoall
+	// These are only recorded here, by [Team.Pass].
 	Agree
 	Shrink
+	Repair
 	kinds
 )
 
 var kindNames = [kinds]string{
 	"Barrier", "Bcast", "Reduce", "Allreduce", "Scan", "Exscan", "ReduceScatter",
-	"Gather", "Scatter", "Allgather", "Alltoall", "Gatherv", "Scatterv", "Allgatherv", "Alltoallv",
+	"Gather", "Scatter", "Allgather", "Alltoall", "AllreduceHalf", "Gatherv", "Scatterv", "Allgatherv", "Alltoallv",
 	"BcastValue", "GatherValue", "ScatterValue", "AllgatherValue",
-	"Dup", "Split", "SplitHost", "Cart", "NewWindow", "Agree", "Shrink",
+	"Dup", "Split", "SplitHost", "Cart", "NewWindow", "ExposeWindow",
+	"NewMailbox", "Quiesce", "Mailbox.Quiesce", "Mailbox.Free",
+	"NewHalo", "SaveArray", "LoadArray",
+	"Graph", "Exchange", "NeighborAlltoallv", "Grow", "NewPersistent",
+	"InterBcast", "InterReduce", "InterAllreduce", "InterReduceScatter", "InterGather", "InterScatter", "InterAllgather", "InterAlltoall",
+	"Agree", "Shrink", "Repair",
 }
 
 func (k Kind) String() string {
@@ -61,7 +89,10 @@ func (k Kind) String() string {
 // synchronizes marks the kinds that no rank can finish before every rank has begun.
 var synchronizes = [kinds]bool{
 	Barrier: true, Allreduce: true, ReduceScatter: true, Allgather: true, Alltoall: true, Allgatherv: true, Alltoallv: true,
-	AllgatherValue: true, Dup: true, Split: true, SplitHost: true, Cart: true, NewWindow: true,
+	AllreduceHalf: true, AllgatherValue: true, Dup: true, Split: true, Grow: true, SplitHost: true, Cart: true, NewWindow: true, ExposeWindow: true, NewHalo: true,
+	Graph: true, Exchange: true,
+	NewMailbox: true, Quiesce: true, MailboxQuiesce: true, MailboxFree: true,
+	SaveArray: true, LoadArray: true, NewPersistent: true,
 }
 
 // None stands for a root or a count that a kind does not have.
@@ -82,14 +113,16 @@ type Call struct {
 	Send, Recv []byte
 	// Op sets dst[i] = a[i] ∘ b[i], where a comes from lower ranks. dst may be a or b.
 	Op elem.Op
-	// Uneven holds the buffers of the v forms, and the counts of ReduceScatter.
+	// Counts is the length of each rank's block in a ReduceScatter.
+	Counts []int
+	// Uneven holds the buffers of the v forms.
 	Uneven *Uneven
 }
 
 // set is an assignment, field by field: a wide copy of what was just stored stalls the processor.
 func (c *Call) set(from *Call) {
 	c.Kind, c.Root, c.Type, c.Count, c.Extra = from.Kind, from.Root, from.Type, from.Count, from.Extra
-	c.Unit, c.Send, c.Recv, c.Op, c.Uneven = from.Unit, from.Send, from.Recv, from.Op, from.Uneven
+	c.Unit, c.Send, c.Recv, c.Op, c.Counts, c.Uneven = from.Unit, from.Send, from.Recv, from.Op, from.Counts, from.Uneven
 }
 
 // Bytes returns the size of what a rank brings to the call, or else of what it gets.
@@ -107,6 +140,11 @@ func (c *Call) Bytes() int {
 }
 
 func (c *Call) inPlace() bool { return len(c.Send) > 0 && elem.Same(c.Send, c.Recv) }
+
+// hasWholeResultAt reports whether the call is a reduction that leaves all of its result on a rank.
+func (c *Call) hasWholeResultAt(rank int) bool {
+	return c.Kind == Allreduce || c.Kind == AllreduceHalf || c.Kind == Reduce && c.Root == rank
+}
 
 // gathered returns where a rank's block goes, in an Allgather or an Allgatherv.
 func (c *Call) gathered(rank int) []byte {
@@ -134,9 +172,12 @@ type Uneven struct {
 	Send, Recv []Block
 	// Allocate makes the memory of a block of Recv whose count is None.
 	Allocate func(index, count int) []byte
-	Counts   []int
 	// Unset is the memory of the entries that Allocate will set, for the race detector.
 	Unset [][]byte
+	// If one of these is set, it says whose the blocks are.
+	Neighbours *Neighbours
+	Sparse     *Sparse
+	Inter      *Inter
 }
 
 // claimBuffers tells the race detector which buffers a non-blocking call on this rank owns.

@@ -51,10 +51,12 @@ const combineBlock = 4 << 10
 
 // combine evaluates the tree here, given every rank's operand. dst may be one of them.
 func (t *Team) combine(dst []byte, operands [][]byte) {
-	switch t.size {
-	case 1:
+	switch {
+	case t.call.Kind == AllreduceHalf:
+		t.combineHalves(dst, operands)
+	case t.size == 1:
 		t.move(dst, operands[0])
-	case 2:
+	case t.size == 2:
 		t.apply(dst, operands[0], operands[1])
 	default:
 		mark := t.scratchMark()

@@ -170,7 +170,7 @@ func (h *Hub) onHistoryQuery(b []byte) (reply []byte) {
 		return nil // after such a fault, histories may differ for good reason
 	}
 	final := t.fault == nil && (t.closed || h.leaving.Load())
-	return history.Reply[Kind]{History: t.history.UpTo(query.Number), Final: final}.Encode()
+	return history.Reply[Kind]{History: t.history.Recall(query.Number, NeighborAlltoallv), Final: final}.Encode()
 }
 
 // Unconfirmed reports whether [Hub.Confirm] has anything to check.

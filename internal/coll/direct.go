@@ -21,7 +21,7 @@ const (
 
 // directAlgorithms have only the middle of a call to do.
 var directAlgorithms = [kinds]func(*Team, *Call){
-	Bcast: bcastDirect, Reduce: reduceDirect, Allreduce: reduceDirect, ReduceScatter: reduceDirect,
+	Bcast: bcastDirect, Reduce: reduceDirect, Allreduce: reduceDirect, AllreduceHalf: reduceDirect, ReduceScatter: reduceDirect,
 	Allgather: allgatherDirect, Alltoall: alltoallDirect,
 }
 
@@ -87,11 +87,6 @@ func (c *Call) source() []byte {
 	return c.Send
 }
 
-// isWrittenAt reports whether in a direct call the others write a rank's Recv.
-func (c *Call) isWrittenAt(rank int) bool {
-	return c.Kind == Allreduce || c.Kind == Reduce && c.Root == rank
-}
-
 // An offer is what a rank posts in the first step: its source, and then its target for each rank. The source
 // is none if it cannot take part, and noSource if it can without one.
 type offer []arena.Location
@@ -99,7 +94,7 @@ type offer []arena.Location
 var noSource = arena.Location{0, 1}
 
 func (t *Team) offerSize(c *Call) int {
-	if c.Kind == Allreduce || c.Kind == Reduce {
+	if c.hasWholeResultAt(c.Root) {
 		return (1 + t.size) * elem.Size[arena.Location]()
 	}
 	return elem.Size[arena.Location]()
@@ -142,7 +137,7 @@ func (t *Team) grantBuffers(c *Call, mine offer) bool {
 	d.source = heap.Grant(c.source())
 	mine[0] = d.source.Location
 	able := !mine[0].IsZero()
-	for rank := 0; rank < t.size && able && c.isWrittenAt(t.rank); rank++ {
+	for rank := 0; rank < t.size && able && c.hasWholeResultAt(t.rank); rank++ {
 		if grant := &d.ranks[rank].grant; rank != t.rank {
 			*grant = heap.Grant(c.Recv)
 			mine[1+rank], able = grant.Location, !grant.Location.IsZero()
@@ -204,7 +199,7 @@ func (t *Team) endDirect() {
 	}
 	for rank := range d.ranks {
 		r := &d.ranks[rank]
-		for pause := time.Microsecond; r.grant.IsWritten() && !t.hasEnded(rank); pause = min(2*pause, 10*time.Millisecond) {
+		for pause := time.Microsecond; r.grant.IsWritten() && t.mayWrite(rank); pause = min(2*pause, 10*time.Millisecond) {
 			time.Sleep(pause)
 		}
 		r.grant.Release()
@@ -214,7 +209,7 @@ func (t *Team) endDirect() {
 	clear(t.operands)
 }
 
-func (t *Team) hasEnded(rank int) bool {
+func (t *Team) mayWrite(rank int) bool {
 	ep, err := t.endpoint(rank)
-	return err != nil || ep.Ended()
+	return err == nil && ep.MayWrite()
 }

@@ -8,8 +8,10 @@
 // A blocking call runs its algorithm on its caller's goroutine. For any other, the primitives only record
 // what they are asked for (schedule.go), and whoever waits for the call carries that out (queue.go).
 //
-// Each algorithm has a file, with its cost on top, and selection.go says which runs when.
+// A kind's algorithms lie in a file of its name, such as bcast.go, and those for shared memory in one such as
+// bcast_shared.go. Each has its cost on top, and selection.go says which runs when.
 // A long call on memory that the ranks have mapped of each other's is direct instead (direct.go), and is never recorded.
+// Calls between the two groups of an intercommunicator are in inter.go, and untyped.go says what changes in a team with ranks of C.
 // Every reduction combines its operands in the order of [tree.Reduction].
 //
 // Each message, step and buffered broadcast carries a hash of all the team's calls so far.

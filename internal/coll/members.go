@@ -8,6 +8,10 @@ import (
 
 // Members says who is in a team, and where. It never changes, so teams may share one.
 type Members struct {
+	// Untyped says that some member's calls are, so that all compare bytes and no types. AllUntyped says that every one's are.
+	// They are set before the first use.
+	Untyped, AllUntyped bool
+
 	rank, size int
 	endpoint   func(rank int) (*engine.Endpoint, error)
 	tree       tree.Reduction
@@ -47,14 +51,38 @@ func wrap(i, n int) int {
 
 // NewMembers describes a team of size ranks, in which rank r is on the host labelled labelOf(r).
 func NewMembers(rank, size int, labelOf func(rank int) int, endpoint func(rank int) (*engine.Endpoint, error)) *Members {
-	m := &Members{rank: rank, size: size, endpoint: endpoint, tree: tree.Over(size), hostIndex: map[int]int{}, labelOf: labelOf}
+	m := &Members{rank: rank, size: size, endpoint: endpoint, tree: tree.Over(size), labelOf: labelOf}
+	if !m.onOneHost() {
+		m.findHosts()
+		return m
+	}
+	// Libraries make such teams often, so this allocates little.
+	m.hosts = []rankmap.Map{rankmap.Range(size)}
+	m.all = m.newGroup(&m.hosts[0])
+	m.local, m.leaders, m.subtreePerHost = m.all, m.newGroup(&rankZero), m.tree.Leaves
+	return m
+}
+
+var rankZero = rankmap.Range(1)
+
+func (m *Members) onOneHost() bool {
+	for r := 1; r < m.size; r++ {
+		if m.labelOf(r) != m.labelOf(0) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *Members) findHosts() {
 	var hosts [][]int
 	var leaders []int
-	for r := range size {
-		h, seen := m.hostIndex[labelOf(r)]
+	m.hostIndex = map[int]int{}
+	for r := range m.size {
+		h, seen := m.hostIndex[m.labelOf(r)]
 		if !seen {
 			h = len(hosts)
-			m.hostIndex[labelOf(r)] = h
+			m.hostIndex[m.labelOf(r)] = h
 			hosts, leaders = append(hosts, nil), append(leaders, r)
 		}
 		hosts[h] = append(hosts[h], r)
@@ -62,16 +90,15 @@ func NewMembers(rank, size int, labelOf func(rank int) int, endpoint func(rank i
 	for _, ranks := range hosts {
 		m.hosts = append(m.hosts, rankmap.Of(ranks))
 	}
-	m.all, m.local, m.leaders = m.newGroup(rankmap.Range(size)), m.newGroup(m.hosts[m.hostOf(rank)]), m.newGroup(rankmap.Of(leaders))
+	m.all, m.local, m.leaders = m.newGroup(new(rankmap.Range(m.size))), m.newGroup(&m.hosts[m.hostOf(m.rank)]), m.newGroup(new(rankmap.Of(leaders)))
 	m.subtreePerHost = m.findSubtreePerHost()
-	return m
 }
 
-func (m *Members) newGroup(ranks rankmap.Map) group {
+func (m *Members) newGroup(ranks *rankmap.Map) group {
 	if me, found := ranks.Rank(m.rank); found {
-		return group{&ranks, me}
+		return group{ranks, me}
 	}
-	return group{&ranks, -1}
+	return group{ranks, -1}
 }
 
 // hostOf returns a rank's index in hosts.

@@ -159,12 +159,14 @@ func (t *Team) fitBlock(from int, u *Uneven, index, count int) []byte {
 	case t.err != nil:
 		return nil
 	case b.Count == None:
-		*b = Block{u.Allocate(index, count), count}
+		if *b = (Block{u.Allocate(index, count), count}); t.call.Type == Untyped && len(b.Bytes) != count {
+			t.err = t.mismatch(fmt.Sprintf("rank %d sent %d bytes in %v, which is no whole number of rank %d's elements", from, count, t.call.Signature, t.rank))
+		}
 	case b.Count != count:
 		sent, wanted := t.call.Signature, t.call.Signature
 		sent.Count, wanted.Count = count, b.Count
 		detail := fmt.Sprintf("rank %d sent in %v, but rank %d receives that block in %v", from, sent, t.rank, wanted)
-		if t.call.Kind != Scatterv { // whose recv is one block, and is never allocated
+		if t.call.Kind != Scatterv && t.call.Type != Untyped { // whose blocks may not be left to be allocated
 			detail += "; to take any length, make the entries of recv nil before each call, as clear(recv) does"
 		}
 		t.err = t.mismatch(detail)

@@ -55,6 +55,9 @@ func (t *Team) enqueue(call *Call, claim race.Claim, onFailure func(error) error
 		complete(request, t.config.Explain(call.Signature, &Fault{Cause: Closed}), onFailure)
 		return request, hasTurn
 	}
+	if t.Untyped && call.Type != Untyped {
+		call.dropType()
+	}
 	q := t.spareCalls.Get()
 	if q == nil {
 		q = &queuedCall{callState: callState{ctx: context.Background()}}

@@ -41,13 +41,7 @@ func (t *Team) halve(operand, work, spare []byte, root, bit int) {
 		t.move(work, operand)
 		return
 	}
-	leaf, unit := t.tree.LeafOf(t.rank), t.call.Unit
-	peer := t.tree.Representative(leaf^bit, max(root, 0))
-	middle := len(work) / unit / 2 * unit
-	kept, given := span{0, middle}, span{middle, len(work)}
-	if leaf&bit != 0 {
-		kept, given = given, kept
-	}
+	peer, kept, given := t.split(len(work), max(root, 0), bit)
 	t.exchange(peer, given.of(operand), peer, spare[:kept.size()])
 	t.applyInOrder(kept.of(work), kept.of(operand), peer, spare[:kept.size()])
 
@@ -57,11 +51,21 @@ func (t *Team) halve(operand, work, spare []byte, root, bit int) {
 		t.exchange(peer, kept.of(work), peer, given.of(work))
 		return
 	}
-	switch (leaf ^ t.tree.LeafOf(root)) / bit {
+	switch (t.tree.LeafOf(t.rank) ^ t.tree.LeafOf(root)) / bit {
 	case 0:
 		t.recv(peer, given.of(work))
 	case 1:
 		t.send(peer, kept.of(work))
 	default: // this rank passed its part on in a later round
 	}
+}
+
+// split returns this rank's peer in a round of halving, and how the two share a part of this size.
+func (t *Team) split(size, root, bit int) (peer int, kept, given span) {
+	leaf, unit := t.tree.LeafOf(t.rank), t.call.Unit
+	middle := size / unit / 2 * unit
+	if kept, given = (span{0, middle}), (span{middle, size}); leaf&bit != 0 {
+		kept, given = given, kept
+	}
+	return t.tree.Representative(leaf^bit, root), kept, given
 }

@@ -24,11 +24,11 @@ type schedule struct {
 	overlaps bool
 }
 
-// An action is one call of a primitive from messages.go, segment.go or combine.go, whose name its verb has.
+// An action is one call of a primitive from messages.go, segment.go or combine*.go, whose name its verb has.
 type action struct {
 	verb      verb
-	rank      int // or the index of a block
-	count     int
+	rank      int
+	count     int // of a send, or the index of a receive's block
 	flags     shared.Flags
 	dst, a, b []byte
 }
@@ -46,6 +46,8 @@ const (
 	doPut
 	doFetch
 	doApply
+	doWiden
+	doNarrow
 	doFitCounts
 )
 
@@ -64,7 +66,7 @@ func (t *Team) schedulable(c *Call) bool {
 				return false
 			}
 		}
-		if !t.ownBlockFits(c) {
+		if u.Sparse != nil || c.Kind.hasInterRoot() || u.Inter == nil && !t.ownBlockFits(c) {
 			return false
 		}
 	}
@@ -77,6 +79,9 @@ func (t *Team) schedulable(c *Call) bool {
 // ownBlockFits reports whether a v form passes the one check that its algorithm makes without waiting.
 func (t *Team) ownBlockFits(c *Call) bool {
 	u := c.Uneven
+	if u.Neighbours != nil {
+		return u.Neighbours.ownBlockFits(u)
+	}
 	return len(u.Send) == 0 || len(u.Recv) == 0 || u.Send[min(t.rank, len(u.Send)-1)].Count == u.Recv[min(t.rank, len(u.Recv)-1)].Count
 }
 
@@ -217,6 +222,10 @@ func (t *Team) do(a *action) {
 		t.fetch(a.dst, a.rank, a.a)
 	case doApply:
 		t.apply(a.dst, a.a, a.b)
+	case doWiden:
+		t.widen(a.dst, a.a, a.b)
+	case doNarrow:
+		t.narrow(a.dst, a.a)
 	case doFitCounts:
 		t.fitCounts(a.a)
 	}

@@ -16,7 +16,7 @@ const (
 
 // segmentIsDue also holds for an Alltoall that would touch a ring for each pair, and so cost more page faults than the segment.
 func (t *Team) segmentIsDue(c *Call) bool {
-	return !t.segmentTried && (t.calls+1 == callsBeforeSegment || c.Kind == Alltoall && many(t) && len(c.Send) > maxBruckBlock*t.size)
+	return !t.segmentTried && c.Kind != NeighborAlltoallv && (t.calls+1 == callsBeforeSegment || c.Kind == Alltoall && many(t) && len(c.Send) > maxBruckBlock*t.size)
 }
 
 // openSegment is collective. Unless it works on every rank, none has a segment.
@@ -85,6 +85,9 @@ func (t *Team) step() bool {
 	t.post(step)
 	return t.collect(step)
 }
+
+// makeBufferRoom takes a step if the broadcast buffers are full, and reports whether the call may go on.
+func (t *Team) makeBufferRoom(size int) bool { return t.segment.CanBuffer(size) || t.step() }
 
 // post raises this rank's flag. For a step, collect must follow.
 func (t *Team) post(flags shared.Flags) {

@@ -32,7 +32,7 @@ func init() {
 			{"dissemination", barrierDissemination, nil, nil},
 		},
 		Bcast: {
-			{"buffered", bcastBuffered, func(t *Team, c *Call) bool { return t.segment != nil && len(c.Recv) <= shared.MaxBuffered }, nil},
+			{"buffered", bcastBuffered, func(t *Team, c *Call) bool { return t.buffers(len(c.Recv)) }, nil},
 			{"shared", bcastShared, hasSegment, func(t *Team, _ *Call) bool { return t.size > 2 }},
 			{"pipelined", bcastPipelined, nil, func(t *Team, c *Call) bool { return t.size > 2 && len(c.Recv) > 2*pipelineSize }},
 			{"binomial", bcastBinomial, nil, nil},
@@ -45,24 +45,38 @@ func init() {
 		},
 		Allreduce: {
 			{"shared", allreduceShared, fitsSlot, combinesAll},
-			{"pair", allreducePair, func(t *Team, c *Call) bool { return t.size == 2 && fitsCells(t, c) }, nil},
+			{"pair", allreducePair, isPair, nil},
 			{"sliced", reduceSliced, fitsCells, longerThan(256)},
 			{"halving", allreduceHalving, nil, func(t *Team, c *Call) bool { return halves(t, c) && len(c.Send) > 32*kib }},
-			{"leaders", allreduceLeaders, func(t *Team, _ *Call) bool { return t.subtreePerHost > 0 }, clustered},
+			{"leaders", allreduceLeaders, hasSubtreePerHost, clustered},
 			{"tree", allreduceTree, nil, clustered},
 			{"doubling", allreduceDoubling, nil, nil},
 		},
+		AllreduceHalf: {
+			{"shared", allreduceShared, fitsSlot, combinesAll},
+			{"pair", allreducePair, isPair, nil},
+			{"sliced", reduceSliced, fitsCells, longerThan(256)},
+			// Where a host has several ranks, its one partial sum is less to send than all their operands.
+			{"pairwise", allreduceHalfPairwise, nil, func(t *Team, c *Call) bool { return !t.clustered() && len(c.Send) > t.size*8*kib }},
+			{"halving", allreduceHalfHalving, nil, func(t *Team, c *Call) bool { return halves(t, c) && len(c.Send) > 16*kib }},
+			{"leaders", allreduceHalfLeaders, hasSubtreePerHost, clustered},
+			{"tree", allreduceHalfTree, nil, clustered},
+			{"doubling", allreduceHalfDoubling, nil, nil},
+		},
 		Scan: {{"doubling", scanDoubling, nil, nil}},
 		ReduceScatter: {
+			{"shared", reduceScatterShared, fitsSlot, func(_ *Team, c *Call) bool { return len(c.Send) <= 2*kib }},
 			{"sliced", reduceSliced, fitsCells, nil},
 			{"allreduce", reduceScatterByAllreduce, nil, func(t *Team, c *Call) bool { return t.clustered() || len(c.Send) <= 4*kib }},
 			{"pairwise", reduceScatterPairwise, nil, nil},
 		},
 		Gather: {
+			{"buffered", gatherBuffered, func(t *Team, c *Call) bool { return t.buffers((t.size - 1) * len(c.Send)) }, nil},
 			{"binomial", gatherBinomial, nil, func(t *Team, c *Call) bool { return many(t) && len(c.Send) <= kib }},
 			{"linear", gatherLinear, nil, nil},
 		},
 		Scatter: {
+			{"buffered", scatterBuffered, func(t *Team, c *Call) bool { return t.buffers((t.size - 1) * len(c.Recv)) }, nil},
 			{"binomial", scatterBinomial, nil, func(t *Team, c *Call) bool { return many(t) && len(c.Recv) <= kib }},
 			{"linear", scatterLinear, nil, nil},
 		},
@@ -84,10 +98,20 @@ func init() {
 		Allgatherv: {{"counted", allgathervCounted, nil, nil}},
 		Alltoallv:  {{"linear", alltoallvLinear, nil, nil}},
 		BcastValue: {{"counted", bcastCounted, nil, nil}},
+		Exchange: {
+			{"shared", exchangeShared, hasSegment, fewOrOversubscribed},
+			{"consensus", exchangeConsensus, nil, nil},
+		},
+		InterBcast:    {{"binomial", interBcast, nil, nil}},
+		InterReduce:   {{"binomial", interReduce, nil, nil}},
+		InterAlltoall: {{"linear", interLinear, nil, nil}},
 	}
 	for kind, like := range map[Kind]Kind{
-		Exscan: Scan, GatherValue: Gatherv, ScatterValue: Scatterv, AllgatherValue: Allgatherv,
-		Dup: Barrier, Cart: Barrier, Split: Allgather, SplitHost: Barrier, NewWindow: Barrier,
+		Exscan: Scan, GatherValue: Gatherv, ScatterValue: Scatterv, AllgatherValue: Allgatherv, Graph: Exchange,
+		Dup: Barrier, Cart: Barrier, Split: Allgather, Grow: Allgather, SplitHost: Barrier, NewWindow: Barrier, ExposeWindow: Barrier, NewHalo: Allgather,
+		NewMailbox: Barrier, Quiesce: Allreduce, MailboxQuiesce: Allreduce, MailboxFree: Allreduce,
+		SaveArray: Barrier, LoadArray: Barrier, NewPersistent: Barrier,
+		InterAllreduce: InterReduce, InterReduceScatter: InterReduce, InterGather: InterAlltoall, InterScatter: InterAlltoall, InterAllgather: InterAlltoall,
 	} {
 		algorithms[kind] = algorithms[like]
 	}
@@ -151,6 +175,12 @@ func fitsSlot(t *Team, c *Call) bool   { return t.segment != nil && len(c.Send) 
 func fitsCells(t *Team, c *Call) bool {
 	return t.segment != nil && c.Unit <= shared.SlotCapacity/t.size&^63
 }
+
+func (t *Team) buffers(size int) bool { return t.segment != nil && size <= shared.MaxBuffered }
+
+func isPair(t *Team, c *Call) bool { return t.size == 2 && fitsCells(t, c) }
+
+func hasSubtreePerHost(t *Team, _ *Call) bool { return t.subtreePerHost > 0 }
 
 // fewOrOversubscribed: one round in which everyone reads everything beats log p rounds.
 func fewOrOversubscribed(t *Team, _ *Call) bool { return t.size <= 16 || t.segment.Oversubscribed }

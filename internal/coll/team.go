@@ -105,7 +105,7 @@ func (s *callState) setPosition(p history.Position) { s.number, s.hash = p.Numbe
 // forget lets go of the user's memory.
 func (s *callState) forget() {
 	c := &s.call
-	s.err, c.Send, c.Recv, c.Op, c.Uneven = nil, nil, nil, elem.Op{}, nil
+	s.err, c.Send, c.Recv, c.Op, c.Counts, c.Uneven = nil, nil, nil, elem.Op{}, nil, nil
 }
 
 // Open makes a team that can take messages, so that its members may learn of it afterwards.
@@ -140,6 +140,9 @@ func (t *Team) RunAndUnlock(ctx context.Context, call *Call, held *sync.Mutex) e
 	if t.busy || t.closed {
 		t.mu.Unlock()
 		return t.runAndUnlockSlow(ctx, call, held)
+	}
+	if t.Untyped && call.Type != Untyped {
+		call.dropType()
 	}
 	t.busy, t.callState = true, &t.blocking
 	t.setPosition(t.history.Add(&call.Signature, t.current))
@@ -221,6 +224,10 @@ var barrierCall = Call{Signature: Signature{Kind: Barrier}}
 
 func (t *Team) perform() {
 	c := &t.call
+	if c.Kind == NeighborAlltoallv { // which counts towards nothing that takes all ranks
+		neighborAlltoallv(t, c)
+		return
+	}
 	if t.segmentIsDue(c) {
 		t.segmentTried = true
 		t.openSegment()

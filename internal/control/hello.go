@@ -10,7 +10,7 @@ import (
 
 // version numbers the protocol between a rank and its agent, which may come
 // from different releases.
-const version = 4
+const version = 5
 
 // A hello opens a stream. The rank sends one with a fresh nonce, and the agent
 // answers with the same nonce. It is not the transports' handshake, because its layout

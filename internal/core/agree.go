@@ -14,6 +14,7 @@ const (
 	yes uint8 = 1 << iota
 	inAgree
 	inShrink
+	inRepair
 )
 
 func yesIf(ok bool) uint8 {
@@ -25,12 +26,18 @@ func yesIf(ok bool) uint8 {
 
 // Agree returns the AND of ok over the ranks that survive.
 func (c *Comm) Agree(ctx context.Context, ok bool) (bool, error) {
+	all, _, err := c.AgreeOnDeaths(ctx, ok)
+	return all, err
+}
+
+// AgreeOnDeaths is Agree that also gives every rank the same list of the dead.
+func (c *Comm) AgreeOnDeaths(ctx context.Context, ok bool) (all bool, dead []int, err error) {
 	in, err := c.vote(coll.Agree, inAgree|yesIf(ok), nil)
 	if err != nil {
-		return false, err
+		return false, nil, err
 	}
 	decision, err := c.decide(ctx, coll.Agree, in)
-	return decision.Flags&yes != 0, err
+	return decision.Flags&yes != 0, decision.Dead, err
 }
 
 // Shrink returns a communicator of the ranks that survive.
@@ -77,7 +84,7 @@ func (c *Comm) survivors(d agree.Decision) group {
 func (c *Comm) vote(kind coll.Kind, flags uint8, prepare func(number uint64)) (*instance, error) {
 	c.order.Lock()
 	defer c.order.Unlock()
-	if c.team.Pass(kind); kind == coll.Shrink {
+	if c.team.Pass(kind); kind != coll.Agree {
 		c.recovering.Store(true)
 	}
 	if in := c.agreements.vote(flags, prepare); in != nil {
@@ -88,8 +95,12 @@ func (c *Comm) vote(kind coll.Kind, flags uint8, prepare func(number uint64)) (*
 
 func (c *Comm) decide(ctx context.Context, kind coll.Kind, in *instance) (agree.Decision, error) {
 	if t := c.Tracer(); t != nil {
-		defer t.Begin().End()
+		defer t.collective(ctx, 0).End()
 	}
+	return c.awaitDecision(ctx, kind, in)
+}
+
+func (c *Comm) awaitDecision(ctx context.Context, kind coll.Kind, in *instance) (agree.Decision, error) {
 	decision, state, err := in.await(ctx)
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -100,8 +111,8 @@ func (c *Comm) decide(ctx context.Context, kind coll.Kind, in *instance) (agree.
 		detail := "a rank has entered Finalize, or freed the communicator, without calling " + kind.String()
 		c.team.FailFinalized(detail)
 		err = c.Fail(Finalized, kind.String(), detail)
-	case decision.Flags&(inAgree|inShrink) == 0:
-		const detail = "some ranks called Agree, and others Shrink"
+	case decision.Flags&(inAgree|inShrink|inRepair) == 0:
+		const detail = "they did not all call the same one of Agree, Shrink and Repair"
 		c.team.Revoke(detail)
 		err = c.explainCollective(coll.Signature{Kind: kind}, &coll.Fault{Cause: coll.Mismatch, Detail: detail})
 	}

@@ -23,6 +23,9 @@ type agreementService struct {
 	series map[contextID]*series
 	// over says that this rank has entered Finalize.
 	over bool
+	// entering says that this rank is a newcomer that has yet to open its first series. Packets for others wait in held.
+	entering bool
+	held     []arrival
 }
 
 // A series is the agreements on one context.
@@ -36,6 +39,8 @@ type series struct {
 	// early holds the messages for instances that this rank has not started.
 	early  []arrival
 	closed bool
+	// lasting says that Finalize does not close it.
+	lasting bool
 }
 
 // A path is how a packet comes or goes: by an endpoint, or else through the job, for a process.
@@ -66,7 +71,7 @@ func newAgreementService(rt *Runtime) (*agreementService, error) {
 	if err != nil {
 		return nil, err
 	}
-	svc := &agreementService{rt: rt, channel: channel, series: map[contextID]*series{}}
+	svc := &agreementService{rt: rt, entering: rt.newcomer, channel: channel, series: map[contextID]*series{}}
 	channel.Handle(packetHandler, func(m engine.ActiveMessage) { svc.onPacket(path{endpoint: m.From}, m.Payload) })
 	return svc, nil
 }
@@ -78,6 +83,39 @@ func (svc *agreementService) openSeries(context contextID, c *Comm) *series {
 	s := &series{service: svc, context: context, comm: c, closed: svc.over}
 	svc.series[context] = s
 	return s
+}
+
+// openLastingSeries is for the votes that must be held even once this rank has entered Finalize.
+func (svc *agreementService) openLastingSeries(context contextID, c *Comm) *series {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	s := &series{service: svc, context: context, comm: c, lasting: true}
+	svc.series[context] = s
+	return s
+}
+
+// entered follows the opening of a newcomer's first series.
+func (svc *agreementService) entered() {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	held := svc.held
+	svc.entering, svc.held = false, nil
+	for _, a := range held {
+		svc.deliver(a)
+	}
+}
+
+func (s *series) voters() *Comm {
+	s.service.mu.Lock()
+	defer s.service.mu.Unlock()
+	return s.comm
+}
+
+// setVoters comes before the first instance.
+func (s *series) setVoters(c *Comm) {
+	s.service.mu.Lock()
+	defer s.service.mu.Unlock()
+	s.comm = c
 }
 
 // vote starts the next instance, or returns nil if the series is closed. Before any other
@@ -145,7 +183,7 @@ func (in *instance) await(ctx context.Context) (agree.Decision, agree.State, err
 func (svc *agreementService) send(to path, packet agree.Packet) {
 	if to.endpoint == nil {
 		if !svc.rt.closed.Load() {
-			svc.rt.job.Tell(to.process.worldRank, bootstrap.Note{Kind: bootstrap.Vote, Data: packet.Encode()})
+			svc.rt.job.Tell(to.process.ID, bootstrap.Note{Kind: bootstrap.Vote, Data: packet.Encode()})
 		}
 		return
 	}
@@ -175,6 +213,8 @@ func (svc *agreementService) deliver(a arrival) {
 		in.proceed(in.machine.Receive(a.From, a.Message))
 	case in != nil || s != nil && !s.closed && a.Number > s.started:
 		s.early = append(s.early, a)
+	case svc.entering:
+		svc.held = append(svc.held, a)
 	default:
 		if answer, due := agree.AnswerFromOutside(a.Message); due {
 			svc.send(a.from, agree.Packet{Context: a.Context, Number: a.Number, From: a.To, To: a.From, Message: answer})
@@ -232,13 +272,13 @@ func (s *series) forgetIfDone() {
 	}
 }
 
-// closeAllBut closes every other series, and those that are opened later.
-func (svc *agreementService) closeAllBut(kept *series) {
+// closeAll closes every series that is not lasting, and those that are opened later.
+func (svc *agreementService) closeAll() {
 	svc.mu.Lock()
 	defer svc.mu.Unlock()
 	svc.over = true
 	for _, s := range svc.series {
-		if s != kept {
+		if !s.lasting {
 			s.closeLocked()
 		}
 	}

@@ -20,7 +20,9 @@ type Comm struct {
 	team           *coll.Team
 	agreements     *series
 	freed, revoked atomic.Bool
-	// recovering says that this rank has called Revoke or Shrink, and so knows that its requests may have failed.
+	// isWorld says that it came from Init, Repair or Grow, and so may be finalized.
+	isWorld atomic.Bool
+	// recovering says that this rank has called Revoke, Shrink or Repair, and so knows that its requests may have failed.
 	recovering atomic.Bool
 	wildcards  wildcardState
 	dependents dependents
@@ -30,12 +32,14 @@ type Comm struct {
 	order sync.Mutex
 	// children counts the communicators made from this one, which gives each a context of its own. order guards it.
 	children uint64
+	// subsets counts the calls of Subset, by the hash of their list. The lock of the runtime's subsetService guards it.
+	subsets map[uint64]uint64
 }
 
 // openComm makes a communicator that takes messages, before it is known who is in it.
 func (rt *Runtime) openComm(context contextID) (c *Comm, err error) {
 	c = &Comm{rt: rt, context: context}
-	if c.channel, err = rt.worker.OpenChannel(uint64(context), engine.ChannelConfig{Explain: c.explainRequest}); err != nil {
+	if c.channel, err = rt.worker.OpenChannel(uint64(context), engine.ChannelConfig{Explain: c.explainRequest, Lenient: rt.config.Lenient}); err != nil {
 		return nil, err
 	}
 	c.team, err = rt.hub.Open(context.team(), coll.TeamConfig{
@@ -90,7 +94,7 @@ func (c *Comm) Has(rank int) bool { return uint(rank) < uint(c.Size()) }
 func (c *Comm) WorldRank(rank int) int {
 	switch {
 	case c.Has(rank):
-		return c.process(rank).worldRank
+		return c.process(rank).Rank
 	case rank == ProcNull:
 		return ProcNull
 	default:
@@ -141,6 +145,13 @@ func (c *Comm) RevokeBecause(reason string) {
 	c.recovering.Store(true)
 	c.team.Revoke(reason)
 	c.revokeChannel()
+}
+
+// RevokeWith is for the Revoke of a [Dependent], whose communicator c is. Unless c was revoked first, it takes its parent's reason.
+func (c *Comm) RevokeWith(parent *Comm) {
+	if fault := parent.team.Fault(); fault != nil && fault.Revokes() {
+		c.RevokeBecause(fault.Detail)
+	}
 }
 
 // Revoked reports whether this rank knows c to be revoked.

@@ -11,6 +11,9 @@ const (
 	agreementContext
 	finalizeContext
 	worldContext
+	_ // the world's team
+	subsetRoundsContext
+	subsetNoticesContext
 )
 
 // noColor is the color of a child that has all the ranks of its parent.
@@ -26,6 +29,13 @@ func (id contextID) child(nth uint64, color int) contextID {
 
 // shrunk is the context that id's nth agreement makes. It is no child: after a failure, ranks may have made different numbers of those.
 func (id contextID) shrunk(nth uint64) contextID { return (^id).hash(nth) }
+
+// beforeAdmission and afterAdmission are the contexts of the votes that make the world whose context is id.
+func (id contextID) beforeAdmission() contextID { return id.shrunk(0).hash(1) }
+func (id contextID) afterAdmission() contextID  { return id.shrunk(0).hash(2) }
+
+// subset is the context that the nth call of Subset with one list makes. No child has the number 0.
+func (id contextID) subset(list, nth uint64) contextID { return id.hash(0).hash(list).hash(nth) }
 
 // hash leaves the odd contexts to the teams.
 func (id contextID) hash(word uint64) contextID { return contextID(coll.Hash(uint64(id), word) &^ 1) }

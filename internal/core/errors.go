@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -128,10 +129,14 @@ const closedText = "the communicator was freed, or this rank has finalized"
 
 // explainRequest runs under the worker's lock.
 func (c *Comm) explainRequest(failure *engine.OpError) error {
+	if failure.Direction == engine.Stepping {
+		return c.noteFailure(c.Explain(failure.Call, c.rankOfEndpoint(failure.Endpoint), failure))
+	}
 	t := From("Irecv", int(failure.Asked.Source), int(failure.Asked.Tag))
 	if failure.Direction == engine.Sending {
 		t = To("Isend", c.rankOfEndpoint(failure.Endpoint), t.Tag)
 	}
+	t.Call = cmp.Or(failure.Call, t.Call)
 	return c.noteFailure(c.ExplainAt(t, failure))
 }
 

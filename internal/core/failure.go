@@ -37,14 +37,16 @@ func (rt *Runtime) onPeerEnd(ep *engine.Endpoint, cause error) {
 	}
 }
 
-// onDeath hears from the job that a rank has died, or that this one is held to be dead.
-func (rt *Runtime) onDeath(worldRank int) {
-	if worldRank == rt.self.worldRank {
+// onDeath hears from the job that a process has died, or that this one is held to be dead.
+func (rt *Runtime) onDeath(id int) {
+	if id == rt.self.ID {
 		rt.close()
 		return
 	}
-	rt.processes.record(rt.processes.ofWorldRank(worldRank), dead)
-	rt.handleFailures()
+	rt.processes.with(id, func(p *process) {
+		rt.processes.record(p, dead)
+		rt.handleFailures()
+	})
 }
 
 // handleFailures acts on the deaths that are on record.

@@ -9,10 +9,13 @@ import (
 )
 
 // Abort ends the whole job with this exit status.
-func (c *Comm) Abort(code int) {
+func (c *Comm) Abort(code int) { c.AbortBecause(code, "") }
+
+// AbortBecause is Abort with a reason to show the user. In a job that survives, a reason makes it only this rank's death.
+func (c *Comm) AbortBecause(code int, reason string) {
 	// Only a rank that is a goroutine gets to run this.
 	defer c.rt.close()
-	c.rt.job.Abort(code, "")
+	c.rt.job.Abort(code, reason)
 }
 
 // Finalizing reports whether this rank has entered Finalize.
@@ -21,7 +24,7 @@ func (c *Comm) Finalizing() bool { return c.rt.finalizing.Load() }
 // Finalize ends this rank's part in the job.
 func (c *Comm) Finalize(ctx context.Context) error {
 	rt := c.rt
-	if c != rt.world {
+	if !c.isWorld.Load() {
 		return c.Fail(BadArgument, "Finalize", "this is not the world; use Free on other communicators")
 	}
 	if rt.finalizing.Swap(true) {
@@ -33,7 +36,9 @@ func (c *Comm) Finalize(ctx context.Context) error {
 		rt.job.Close()
 		return c.Explain("Finalize", Undefined, err)
 	}
-	rt.worker.Heap().Unmap()
+	if !rt.config.KeepMemory {
+		rt.worker.Heap().Unmap()
+	}
 	if mismatch != "" {
 		err = c.Fail(Mismatch, "Finalize", "ranks disagreed: "+mismatch)
 	}
@@ -55,40 +60,41 @@ func (rt *Runtime) finalize(ctx context.Context) (mismatch string, err error) {
 }
 
 // quiesce returns once the job is quiet, with the description of any mismatch that went unreported.
-//
-// In each round a rank waits for all that it has sent to be delivered and handled,
-// and then the living ranks vote. If none has sent an active message since the round
-// before, and none has died, no handler is running, and so nothing more can be sent.
+// The living ranks vote, on all communicators at once, and a death also calls for another round.
 func (rt *Runtime) quiesce(ctx context.Context) (mismatch string, err error) {
-	rt.agreements.closeAllBut(rt.closing)
+	rt.agreements.closeAll()
+	if err := rt.admissions.await(ctx); err != nil {
+		return "", err
+	}
 	if err := rt.hub.Idle(ctx); err != nil {
 		return "", err
 	}
 	rt.worker.Drain()
 	rt.tellTypeNames(ctx)
-	var sentBefore uint64
-	var deadBefore int
-	for round := 0; ; round++ {
+	settle := func(round int) (sent uint64, err error) {
 		// The first vote shows that every rank has made its last call, and that what it sent is here.
 		if round == 1 {
 			mismatch = rt.hub.Confirm(ctx)
 		}
 		if round > 0 {
 			if err := rt.awaitHandlers(ctx); err != nil {
-				return "", err
+				return 0, err
 			}
 		}
-		sent, err := rt.worker.Settle(ctx)
-		if err != nil {
-			return "", err
+		for _, b := range rt.dependents.batchers() {
+			b.Flush()
 		}
-		quiet := sent == sentBefore && (round > 0 || !rt.hub.Unconfirmed())
-		decision, state, err := rt.closing.vote(yesIf(quiet), nil).await(ctx)
-		if err != nil || state == agree.Abandoned || decision.Flags == yes && len(decision.Dead) == deadBefore {
-			return mismatch, err
-		}
-		sentBefore, deadBefore = sent, len(decision.Dead)
+		return rt.worker.Settle(ctx)
 	}
+	dead := 0
+	vote := func(round int, still bool) (quiet bool, err error) {
+		decision, state, err := rt.closing.vote(yesIf(still && (round > 0 || !rt.hub.Unconfirmed())), nil).await(ctx)
+		quiet = state == agree.Abandoned || decision.Flags == yes && len(decision.Dead) == dead
+		dead = len(decision.Dead)
+		return quiet, err
+	}
+	_, err = untilQuiet(settle, vote)
+	return mismatch, err
 }
 
 // awaitHandlers covers the messages whose sender cannot wait for them: it has died, or freed their communicator.

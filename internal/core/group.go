@@ -23,12 +23,16 @@ type group struct {
 	members *coll.Members
 }
 
-// newGroup takes the ids of processes, among which is this one.
+// newGroup takes the indices of processes, among which is this one.
 func (rt *Runtime) newGroup(ids rankmap.Map) group {
 	g := group{ids: ids, table: rt.processes.all()}
 	g.rank = g.rankOf(rt.self)
 	hostOf := func(rank int) int { return g.process(rank).Host }
 	g.members = coll.NewMembers(g.rank, ids.Len(), hostOf, func(rank int) (*engine.Endpoint, error) { return rt.connect(g.process(rank)) })
+	if rt.processes.anyUntyped.Load() {
+		untyped := len(g.ranksWhere(func(rank int) bool { return g.process(rank).untyped }))
+		g.members.Untyped, g.members.AllUntyped = untyped > 0, untyped == ids.Len()
+	}
 	return g
 }
 
@@ -44,7 +48,7 @@ func (c *Comm) subgroup(ranks []int) group {
 func (g *group) process(rank int) *process { return g.table[g.ids.At(rank)] }
 
 func (g *group) rankOf(p *process) int {
-	if rank, found := g.ids.Rank(p.id); found {
+	if rank, found := g.ids.Rank(p.index); found {
 		return rank
 	}
 	return Undefined

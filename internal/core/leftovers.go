@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gorun-mpi/gorun/internal/engine"
@@ -36,22 +37,25 @@ func (rt *Runtime) warn(count int, one, several string, example string) {
 	if example != "" {
 		text += link + example
 	}
-	_, _ = fmt.Fprintf(rt.config.Warnings, "mpi: rank %d: Finalize: warning: %d %s\n", rt.self.worldRank, count, text)
+	_, _ = fmt.Fprintf(rt.config.Warnings, "mpi: rank %d: Finalize: warning: %d %s\n", rt.self.Rank, count, text)
 }
 
 func (rt *Runtime) describeLeftover(left engine.Pending) string {
 	if !left.HasEnvelope && !left.IsRequest {
 		return ""
 	}
-	t := From("an Irecv", AnySource, left.Tag)
+	if !left.HasEnvelope && left.Call != "" {
+		return "a " + left.Call
+	}
+	t := From("an "+cmp.Or(left.Call, "Irecv"), AnySource, left.Tag)
 	if p := rt.peerOf(left.Peer); p != nil {
-		t.Rank = p.worldRank
+		t.Rank = p.Rank
 	}
 	switch {
 	case !left.IsRequest:
 		t.Call = rt.describeContents(left)
 	case !left.Incoming:
-		t.Call, t.Receiving = "an Isend", false
+		t.Call, t.Receiving = "an "+cmp.Or(left.Call, "Isend"), false
 	}
 	return t.String()
 }

@@ -41,15 +41,15 @@ func (rt *Runtime) giveUpLink(p *process, ep *engine.Endpoint, cause error) {
 }
 
 func (rt *Runtime) tell(p *process, kind bootstrap.NoteKind, data []byte) {
-	rt.job.Tell(p.worldRank, bootstrap.Note{Kind: kind, OutOfDescriptors: proc.OutOfDescriptors(), Data: data})
+	rt.job.Tell(p.ID, bootstrap.Note{Kind: kind, OutOfDescriptors: proc.OutOfDescriptors(), Data: data})
 }
 
 // onNote hears from another rank by way of the job.
-func (rt *Runtime) onNote(worldRank int, n bootstrap.Note) {
-	p := rt.processes.ofWorldRank(worldRank)
-	if p == nil {
-		return
-	}
+func (rt *Runtime) onNote(id int, n bootstrap.Note) {
+	rt.processes.with(id, func(p *process) { rt.readNote(p, n) })
+}
+
+func (rt *Runtime) readNote(p *process, n bootstrap.Note) {
 	switch n.Kind {
 	case bootstrap.Ping:
 		rt.answerPing(p)

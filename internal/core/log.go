@@ -24,7 +24,7 @@ func newLogger(rank int, processes *processTable) (*slog.Logger, error) {
 func (t *processTable) nameRank(_ []string, a slog.Attr) slog.Attr {
 	if a.Key == "worker" && a.Value.Kind() == slog.KindUint64 {
 		if p := t.ofWorker(uct.WorkerID(a.Value.Uint64())); p != nil {
-			return slog.Int("peer", p.worldRank)
+			return slog.Int("peer", p.Rank)
 		}
 	}
 	return a

@@ -87,7 +87,7 @@ func (o observer) Snapshot() report.Snapshot {
 func (rt *Runtime) outages() (found []report.Outage) {
 	for _, outage := range rt.worker.Outages() {
 		if p := rt.peerOf(uint64(outage.Peer)); p != nil {
-			found = append(found, report.Outage{Peer: p.worldRank, Cause: outage.Cause.Error()})
+			found = append(found, report.Outage{Peer: p.Rank, Cause: outage.Cause.Error()})
 		}
 	}
 	slices.SortFunc(found, func(a, b report.Outage) int { return a.Peer - b.Peer })
@@ -108,7 +108,7 @@ func (rt *Runtime) commsByContext() map[uint64]*Comm {
 func (rt *Runtime) describeWait(b engine.Blocked, c *Comm) report.Wait {
 	w := report.Wait{Site: record.SiteOf(b.Stack), Peer: report.NoRank, Tag: report.NoTag, Waited: b.Waited}
 	if p := rt.peerOf(b.Peer); p != nil {
-		w.Peer = p.worldRank
+		w.Peer = p.Rank
 	}
 	if c == nil {
 		return w
@@ -127,8 +127,8 @@ func (rt *Runtime) describeWait(b engine.Blocked, c *Comm) report.Wait {
 			w.Peer = report.AnyRank
 		}
 	}
-	if !b.IsRequest {
-		w.Operation = ""
+	if b.Call != "" || !b.IsRequest || !b.HasEnvelope { // a request with no name and no envelope is a mailbox's own
+		w.Operation = b.Call
 	}
 	if b.HasEnvelope {
 		w.Tag = b.Tag

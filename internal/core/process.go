@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -13,15 +14,25 @@ import (
 
 // A process is a member of the job: this one, or a peer.
 type process struct {
-	// id is its place in the table, which no other process ever takes.
-	id int
-	// worldRank is what users and the job call it, and incarnation counts the processes that had that rank before.
-	worldRank, incarnation int
+	// index is its place in this rank's table.
+	index int
 	bootstrap.Member
+	untyped bool // as its [Config] says
 
 	endpoint atomic.Pointer[engine.Endpoint] // nil until its first use
 	pinged   atomic.Pointer[engine.Endpoint] // set while it owes an answer about that endpoint
 	state    peerState                       // the table's lock guards it
+}
+
+// untypedMark comes before the worker's address of a process that is untyped. No such address begins with it.
+const untypedMark = "C"
+
+// address returns what this rank gives the job, for the others.
+func (rt *Runtime) address() []byte {
+	if rt.config.Untyped {
+		return append([]byte(untypedMark), rt.worker.Address()...)
+	}
+	return rt.worker.Address()
 }
 
 // A peerState is what this rank knows of another. It only rises.
@@ -33,43 +44,58 @@ const (
 	dead
 )
 
-func (p *process) died() error { return fmt.Errorf("world rank %d %w", p.worldRank, coll.ErrDied) }
+func (p *process) died() error { return fmt.Errorf("world rank %d %w", p.Rank, coll.ErrDied) }
 
-// A processTable holds every process that the job has had. It only grows.
+// A processTable holds every process that has been in a world with this one. It only grows.
 type processTable struct {
 	deathCount atomic.Uint32
+	anyUntyped atomic.Bool
 
 	mu       sync.Mutex // guards what follows
-	byID     []*process
-	latest   map[int]*process          // by world rank
+	byIndex  []*process
+	byID     map[int]*process
 	byWorker map[uct.WorkerID]*process // made on first use
 	deaths   []*process                // in the order in which they became known
+	// early holds what the job has said of newcomers, by id, before it has named them.
+	early map[int][]func(*process)
 }
 
-// add lists a process, which succeeds any that had its world rank.
-func (t *processTable) add(worldRank int, m bootstrap.Member) *process {
+// add lists a process, unless it is there. What was to be done for a new one is the caller's to do.
+func (t *processTable) add(m bootstrap.Member) (p *process, isNew bool, early []func(*process)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	p := &process{id: len(t.byID), worldRank: worldRank, Member: m}
-	if former := t.latest[worldRank]; former != nil {
-		p.incarnation = former.incarnation + 1
+	if p = t.byID[m.ID]; p != nil {
+		return p, false, nil
 	}
-	t.byID, t.latest[worldRank], t.byWorker = append(t.byID, p), p, nil
-	return p
+	p, early = &process{index: len(t.byIndex), Member: m}, t.early[m.ID]
+	if p.Address, p.untyped = bytes.CutPrefix(m.Address, []byte(untypedMark)); p.untyped {
+		t.anyUntyped.Store(true)
+	}
+	t.byIndex, t.byID[m.ID], t.byWorker = append(t.byIndex, p), p, nil
+	delete(t.early, m.ID)
+	return p, true, early
 }
 
-// all returns the processes so far, by id.
+// with calls f for a process: now, or else once it is added.
+func (t *processTable) with(id int, f func(*process)) {
+	t.mu.Lock()
+	p := t.byID[id]
+	if p == nil {
+		if t.early == nil {
+			t.early = map[int][]func(*process){}
+		}
+		t.early[id] = append(t.early[id], f)
+	}
+	if t.mu.Unlock(); p != nil {
+		f(p)
+	}
+}
+
+// all returns the processes so far, by index.
 func (t *processTable) all() []*process {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.byID
-}
-
-// ofWorldRank returns the latest process to have a world rank, or nil.
-func (t *processTable) ofWorldRank(rank int) *process {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.latest[rank]
+	return t.byIndex
 }
 
 // ofWorker returns the process that has a worker, or nil.
@@ -77,8 +103,8 @@ func (t *processTable) ofWorker(id uct.WorkerID) *process {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.byWorker == nil {
-		t.byWorker = make(map[uct.WorkerID]*process, len(t.byID))
-		for _, p := range t.byID {
+		t.byWorker = make(map[uct.WorkerID]*process, len(t.byIndex))
+		for _, p := range t.byIndex {
 			if worker, err := engine.WorkerOf(p.Address); err == nil {
 				t.byWorker[worker] = p
 			}

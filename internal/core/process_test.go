@@ -14,17 +14,15 @@ import (
 )
 
 func TestLaterIncarnationOfAWorldRankIsAnotherProcess(t *testing.T) {
-	rt := &Runtime{processes: processTable{latest: map[int]*process{}}}
-	rt.self = rt.processes.add(0, bootstrap.Member{})
-	first := rt.processes.add(1, bootstrap.Member{})
+	rt := &Runtime{processes: processTable{byID: map[int]*process{}}}
+	rt.self, _, _ = rt.processes.add(bootstrap.Member{})
+	first, _, _ := rt.processes.add(bootstrap.Member{ID: 1, Rank: 1})
 	older := rt.newGroup(rankmap.Range(2))
 	rt.processes.record(first, dead)
 
-	second := rt.processes.add(1, bootstrap.Member{})
-	newer := rt.newGroup(rankmap.Of([]int{rt.self.id, second.id}))
+	second, _, _ := rt.processes.add(bootstrap.Member{ID: 5, Rank: 1})
+	newer := rt.newGroup(rankmap.Of([]int{rt.self.index, second.index}))
 
-	assert.Equal(t, []int{0, 1}, []int{first.incarnation, second.incarnation})
-	assert.Same(t, second, rt.processes.ofWorldRank(1))
 	assert.Equal(t, dead, rt.processes.stateOf(older.process(1)))
 	assert.Equal(t, alive, rt.processes.stateOf(newer.process(1)))
 	assert.Equal(t, Undefined, older.rankOf(second))
@@ -39,8 +37,8 @@ func TestRankThatIsClosingStillKnowsItsPeers(t *testing.T) {
 	id, err := engine.WorkerOf(worker.Address())
 	require.NoError(t, err)
 
-	rt := &Runtime{processes: processTable{latest: map[int]*process{}}}
-	peer := rt.processes.add(0, bootstrap.Member{Address: worker.Address()})
+	rt := &Runtime{processes: processTable{byID: map[int]*process{}}}
+	peer, _, _ := rt.processes.add(bootstrap.Member{Address: worker.Address()})
 	rt.closed.Store(true)
 	assert.Same(t, peer, rt.peerOf(uint64(id)))
 }
@@ -53,8 +51,8 @@ func TestACallThatConnectsJustAfterADeathGetsTheDeadRanksEndpoint(t *testing.T) 
 		defer w.Close()
 		workers[i] = w
 	}
-	rt := &Runtime{worker: workers[0], processes: processTable{latest: map[int]*process{}}}
-	p := rt.processes.add(1, bootstrap.Member{Address: workers[1].Address()})
+	rt := &Runtime{worker: workers[0], processes: processTable{byID: map[int]*process{}}}
+	p, _, _ := rt.processes.add(bootstrap.Member{Address: workers[1].Address()})
 	fenced, err := rt.connect(p)
 	require.NoError(t, err)
 	fenced.FenceOff(p.died())

@@ -31,8 +31,12 @@ type Runtime struct {
 	memory     *rma.Service
 	hub        *coll.Hub
 	agreements *agreementService
+	subsets    *subsetService
+	// world is what Init has returned.
 	world      *Comm
-	// closing carries the votes of Finalize.
+	newcomer   bool
+	admissions admissions
+	// closing carries the votes of Finalize, among the ranks of the latest world.
 	closing *series
 
 	// joined is closed once self is set and the table is filled, or they never will be.
@@ -56,6 +60,12 @@ type Config struct {
 	Wording Wording
 	// Allowed names the transports that may be used.
 	Allowed []string
+	// Untyped says that the binding's collectives are [coll.Untyped]. The other ranks learn of it from this one's address.
+	Untyped bool
+	// KeepMemory lets what Alloc has given outlast Finalize.
+	KeepMemory bool
+	// Lenient holds point-to-point calls to MPI's own rules, where Go's are stricter: see [engine.ChannelConfig].
+	Lenient bool
 
 	// These are for tests. They stand in for the build's transports, each world rank's host, and standard error.
 	Transports []uct.Transport
@@ -113,26 +123,48 @@ func join(ctx context.Context, job bootstrap.Job, wording Wording, opts []Option
 			opt.apply(&config)
 		}
 	}
-	rt := &Runtime{config: config, job: job, joined: make(chan struct{}), comms: map[*Comm]struct{}{}}
-	rt.processes.latest = make(map[int]*process, self.Size)
+	rt := &Runtime{config: config, job: job, newcomer: self.Newcomer, joined: make(chan struct{}), comms: map[*Comm]struct{}{}}
+	rt.processes.byID = make(map[int]*process, self.Size)
+	var entry *admission
 	err := rt.open(self)
-	if err == nil {
-		err = rt.exchangeAddresses(ctx, self)
+	if err == nil && self.Newcomer {
+		entry, err = rt.enter(ctx)
+	} else if err == nil {
+		err = rt.exchangeAddresses(ctx)
 	}
 	if err != nil {
 		rt.close()
 	}
-	close(rt.joined)
+	if close(rt.joined); err == nil {
+		err = rt.begin(ctx, self, entry)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("mpi: rank %d: Init: %w", self.Rank, err)
+	}
+	return rt.world, nil
+}
+
+// begin follows the making of the first world. For a newcomer, entry is the admission that made it.
+func (rt *Runtime) begin(ctx context.Context, self bootstrap.Self, entry *admission) error {
+	if self.Cores == bootstrap.Oversubscribed {
+		spin.SetHomeCPU(slices.Index(rt.world.ranksOnHost(rt.self.Host), rt.world.rank))
 	}
 	if self.Profile || self.Trace {
 		rt.startTracing(self.Trace)
 	}
-	job.Watch(rt.onDeath)
-	job.Listen(rt.onNote)
-	job.Observe(observer{rt})
-	return rt.world, nil
+	rt.job.Watch(rt.onDeath)
+	rt.job.Listen(rt.onNote)
+	rt.job.Observe(observer{rt})
+	if entry == nil {
+		return nil
+	}
+	defer entry.votes.close()
+	rt.agreements.entered()
+	err := entry.meet(ctx)
+	if err != nil {
+		rt.close()
+	}
+	return err
 }
 
 // open makes all that must be ready before another rank learns this one's address.
@@ -161,35 +193,57 @@ func (rt *Runtime) open(self bootstrap.Self) (err error) {
 	if rt.agreements, err = newAgreementService(rt); err != nil {
 		return err
 	}
-	if rt.world, err = rt.openComm(worldContext); err != nil {
+	if rt.subsets, err = newSubsetService(rt); err != nil {
 		return err
 	}
-	rt.closing = rt.agreements.openSeries(finalizeContext, rt.world)
+	if !self.Newcomer {
+		if rt.world, err = rt.openComm(worldContext); err != nil {
+			return err
+		}
+		rt.world.isWorld.Store(true)
+	}
+	rt.closing = rt.agreements.openLastingSeries(finalizeContext, rt.world)
 	return nil
 }
 
-// exchangeAddresses fills the table of processes, and gives the world its group.
-func (rt *Runtime) exchangeAddresses(ctx context.Context, self bootstrap.Self) error {
-	members, err := rt.job.Exchange(ctx, rt.worker.Address())
+// exchangeAddresses gives the first world its processes.
+func (rt *Runtime) exchangeAddresses(ctx context.Context) error {
+	members, err := rt.job.Exchange(ctx, rt.address())
 	if err != nil {
 		return err
 	}
+	rt.learn(members)
+	rt.world.join(rt.newGroup(rankmap.Range(len(members))))
+	return nil
+}
+
+// learn adds the members of a world to the table of processes, and returns their indices.
+func (rt *Runtime) learn(members []bootstrap.Member) []int {
+	indices, self := make([]int, len(members)), rt.job.Self().ID
 	for rank, m := range members {
 		if rt.config.HostOf != nil {
-			m.Host = rt.config.HostOf(rank)
+			m.Host = rt.config.HostOf(m.Rank)
 		}
-		if p := rt.processes.add(rank, m); len(m.Address) == 0 { // Watch will tell of it too, but perhaps after the first call
+		p, isNew, early := rt.processes.add(m)
+		if isNew && m.ID == self {
+			rt.self = p
+		}
+		if isNew && len(m.Address) == 0 { // Watch will tell of it too, but perhaps after the first call
 			p.endpoint.Store(rt.worker.Absent(p.died()))
 			rt.processes.record(p, dead)
 		}
+		for _, f := range early {
+			f(p)
+		}
+		indices[rank] = p.index
 	}
-	rt.self = rt.processes.ofWorldRank(self.Rank)
-	world := rt.newGroup(rankmap.Range(len(members)))
-	if self.Cores == bootstrap.Oversubscribed {
-		spin.SetHomeCPU(slices.Index(world.ranksOnHost(rt.self.Host), world.rank))
-	}
-	rt.world.join(world)
-	return nil
+	return indices
+}
+
+// Program returns which of gorun's programs this rank runs, from 0, if gorun has started it.
+func (c *Comm) Program() (number int, known bool) {
+	number = c.rt.job.Self().Program - 1
+	return number, number >= 0
 }
 
 // connect returns the endpoint for a process, which it makes on first use.
@@ -207,7 +261,7 @@ func (rt *Runtime) connectSlow(p *process) (*engine.Endpoint, error) {
 	}
 	// The news of a death may have made the endpoint meanwhile, and fenced it off. That one says why calls fail.
 	if ep = p.endpoint.Load(); ep == nil {
-		return nil, fmt.Errorf("%w to world rank %d: %w", coll.ErrNoRoute, p.worldRank, err)
+		return nil, fmt.Errorf("%w to world rank %d: %w", coll.ErrNoRoute, p.Rank, err)
 	}
 	return ep, nil
 }

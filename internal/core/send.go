@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"errors"
 
 	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/report"
@@ -33,16 +32,25 @@ func (c *Comm) send(ctx context.Context, to *Target, b Buffer,
 
 // Isend starts a Send.
 func (c *Comm) Isend(to *Target, b Buffer) *engine.Request {
+	return c.isend(to, b, (*engine.Channel).Isend)
+}
+
+// Issend starts an Ssend.
+func (c *Comm) Issend(to *Target, b Buffer) *engine.Request {
+	return c.isend(to, b, (*engine.Channel).Issend)
+}
+
+func (c *Comm) isend(to *Target, b Buffer, start func(*engine.Channel, *engine.Endpoint, engine.Envelope, []byte) *engine.Request) *engine.Request {
 	ep, err := c.route(to.Rank)
 	if ep == nil {
 		return c.Finished(engine.Status{}, c.ExplainAt(to, err))
 	}
 	envelope := c.Envelope(to.Tag, b.Type, b.Count)
 	if t := c.Tracer(); t != nil {
-		span := t.sending(c, to.Rank, to.Tag, len(b.Bytes))
-		return t.started(span, c.channel.Isend(ep, envelope, b.Bytes))
+		span := t.sending(c, to.Rank, to.Tag, b.Count*b.Unit)
+		return t.started(span, start(c.channel, ep, envelope, b.Bytes))
 	}
-	return c.channel.Isend(ep, envelope, b.Bytes)
+	return start(c.channel, ep, envelope, b.Bytes)
 }
 
 // Handle sets the handler for the active messages with this id. nil removes it.
@@ -71,9 +79,5 @@ func (c *Comm) FlushActive(ctx context.Context) error {
 	if t := c.Tracer(); t != nil {
 		defer t.Begin().End()
 	}
-	err := c.channel.FlushActive(ctx)
-	if failure, ok := errors.AsType[*engine.OpError](err); ok {
-		return c.Explain("FlushActive", c.rankOfEndpoint(failure.Endpoint), err)
-	}
-	return err
+	return c.explainFlush("FlushActive", c.channel.FlushActive(ctx))
 }

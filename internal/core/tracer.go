@@ -27,7 +27,7 @@ type Tracer struct {
 var active atomic.Pointer[Tracer]
 
 func (rt *Runtime) startTracing(trace bool) {
-	recorder := record.New(rt.self.worldRank, rt.self.Host, rt.world.Size(), trace)
+	recorder := record.New(rt.self.Rank, rt.self.Host, rt.world.Size(), trace)
 	rt.hub.CountTraffic()
 	active.Store(&Tracer{Recorder: recorder, rt: rt, requests: tracedRequests{byHandle: map[*engine.Request][]tracedRequest{}}})
 }
@@ -100,7 +100,7 @@ func (c *Comm) messageOf(s engine.Status, err error, unit int) *record.Message {
 	return &record.Message{Comm: uint64(c.context), From: c.WorldRank(int(s.Source)), Tag: int(s.Tag), Bytes: s.Count * unit}
 }
 
-// Accessing begins a call on a window, which moves bytes to the target, or from it.
+// Accessing begins a call on a window or a mailbox, which moves bytes to the target, or from it.
 func (t *Tracer) Accessing(c *Comm, target, bytes int, fetches bool) *record.Span {
 	span := t.withPeer(c, target, report.NoTag)
 	span.Moved(bytes)
@@ -112,7 +112,7 @@ func (t *Tracer) Accessing(c *Comm, target, bytes int, fetches bool) *record.Spa
 	return span
 }
 
-// noteTraffic counts the bytes of collectives and windows, between two ranks of c.
+// noteTraffic counts the bytes of collectives, windows and mailboxes, between two ranks of c.
 func (c *Comm) noteTraffic(from, to, bytes int) {
 	if t := c.Tracer(); t != nil && bytes > 0 && c.Has(from) && c.Has(to) {
 		t.Traffic(c.WorldRank(from), c.WorldRank(to), bytes)

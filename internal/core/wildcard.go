@@ -59,6 +59,15 @@ func (c *Comm) dueDeath() (engine.Status, error) {
 	return engine.Status{}, nil
 }
 
+// Acknowledge returns the ranks that are known to be dead, which then fail no receive from AnySource.
+func (c *Comm) Acknowledge() []int {
+	failed := c.Failed()
+	for range failed {
+		_, _ = c.dueDeath()
+	}
+	return failed
+}
+
 // noteDeath is called once for each dead process.
 func (c *Comm) noteDeath(failed *process) {
 	if rank := c.rankOf(failed); rank != Undefined {
@@ -80,7 +89,7 @@ func (c *Comm) reviewWildcards() {
 	}
 	if w.deaths == c.Size()-1 {
 		c.channel.FailWildcards(int32((c.rank+1)%c.Size()), errOthersDied, true)
-	} else if w.timer == nil {
+	} else if w.timer == nil && !rt.config.Lenient { // MPI lets a thread send at any time, and a request wait to be cancelled
 		w.timer = time.AfterFunc(wildcardGrace, c.expireWildcards)
 	}
 }

@@ -1,5 +1,5 @@
-// Package cores finds how much processor a process may use, and divides it
-// among the ranks of a host.
+// Package cores finds how much processor a process may use, and how those
+// processors make up cores, sockets and NUMA nodes.
 package cores
 
 import "math"
@@ -22,30 +22,13 @@ func (b Budget) Share(ranks int) int {
 	return int(min(float64(len(b.CPUs)), math.Ceil(b.Quota))) / ranks
 }
 
-// spread gives each rank a physical core, as a list of logical processors.
-// With too few cores it deals out single processors, one from each core in
-// turn, and wraps round.
-func spread(physical [][]int, ranks int) [][]int {
-	if ranks <= len(physical) {
-		return physical[:ranks]
+// Bindings returns the logical processors of ranks that each have a core, as far as those go.
+func (b Budget) Bindings(ranks int) (bindings [][]int) {
+	for _, part := range b.Topology().Spread(ranks) {
+		bindings = append(bindings, part.Numbers())
 	}
-	var sets [][]int
-	for thread := 0; len(sets) < ranks; thread++ {
-		before := len(sets)
-		for _, core := range physical {
-			if thread < len(core) {
-				sets = append(sets, core[thread:thread+1])
-			}
-		}
-		if len(sets) == before {
-			thread = -1
-		}
-	}
-	return sets[:ranks]
+	return bindings
 }
-
-// Bindings returns the logical processors to which each rank should be bound.
-func (b Budget) Bindings(ranks int) [][]int { return spread(physicalCores(b.CPUs), ranks) }
 
 func firstCPUs(n int) []int {
 	cpus := make([]int, n)

@@ -26,21 +26,8 @@ func Available() Budget {
 	return budget
 }
 
-// physicalCores groups logical processors by the core that they share.
-func physicalCores(cpus []int) [][]int {
-	var physical [][]int
-	index := map[string]int{}
-	for _, cpu := range cpus {
-		siblings, err := os.ReadFile(fmt.Sprintf("/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu))
-		if i, seen := index[string(siblings)]; seen && err == nil {
-			physical[i] = append(physical[i], cpu)
-			continue
-		}
-		index[string(siblings)] = len(physical)
-		physical = append(physical, []int{cpu})
-	}
-	return physical
-}
+// CanBind says that Bound works on this system.
+const CanBind = true
 
 // Bound calls start on a thread that is bound to cpus. A process that it
 // starts is bound from its first instruction, with all its future threads.

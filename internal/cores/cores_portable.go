@@ -11,7 +11,8 @@ import (
 // Available returns this process's budget.
 func Available() Budget { return Budget{CPUs: firstCPUs(runtime.NumCPU()), Quota: math.Inf(1)} }
 
-func physicalCores(cpus []int) [][]int { return [][]int{cpus} }
+// CanBind says that Bound works on this system.
+const CanBind = false
 
 // Bound fails: only Linux binds processes to processors.
 func Bound([]int, func() error) error {

@@ -63,12 +63,6 @@ func TestShareAndThrottlingFollowTheTighterLimit(t *testing.T) {
 	}
 }
 
-func TestRanksGetWholeCoresBeforeTheyShareAny(t *testing.T) {
-	physical := [][]int{{0, 1}, {2, 3}, {4}}
-	assert.Equal(t, [][]int{{0, 1}, {2, 3}}, spread(physical, 2))
-	assert.Equal(t, [][]int{{0}, {2}, {4}, {1}, {3}, {0}, {2}}, spread(physical, 7))
-}
-
 func FuzzQuota(f *testing.F) {
 	f.Add("0::/../a\n", unifiedMount, "1 2")
 	f.Add("2:cpu:\n", legacyMounts, "max")

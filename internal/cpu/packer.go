@@ -24,7 +24,11 @@ func (p *AdaptivePacker) Pack(dst []byte, source Source, scratch []byte) {
 	start := time.Since(epoch)
 	method.pack(dst, source, scratch)
 	Fence()
-	p.tuner.note(method, costOf(time.Since(epoch)-start, len(dst)))
+	cost := costOf(time.Since(epoch)-start, len(dst))
+	if method != plainly {
+		cost += cost / 3 // the pieces of a block differ in cost, so the second copy must win clearly
+	}
+	p.tuner.note(method, cost)
 }
 
 func (m method) pack(dst []byte, source Source, scratch []byte) {

@@ -39,6 +39,9 @@ func MoveTo(index int) bool {
 }
 
 func move(choose func(allowed unix.CPUSet, here int) unix.CPUSet) bool {
+	if keepsAffinity.Load() {
+		return false
+	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var allowed unix.CPUSet

@@ -94,3 +94,85 @@ func scatter[W any](packed, memory unsafe.Pointer, stride, n int) {
 		*(*W)(unsafe.Add(memory, i*stride)) = *(*W)(unsafe.Add(packed, i*width))
 	}
 }
+
+// copyIndexed copies the elements of size bytes that have these indices, as copySteps does its runs.
+func (way Direction) copyIndexed(packed, memory *byte, size int, indices []int) {
+	p, m := unsafe.Pointer(packed), unsafe.Pointer(memory)
+	switch {
+	case size >= 32:
+		moveIndexed[struct{ low, high [16]byte }](way, p, m, size, indices)
+	case size >= 16:
+		moveIndexed[[16]byte](way, p, m, size, indices)
+	case size >= 8:
+		moveIndexed[[8]byte](way, p, m, size, indices)
+	case size >= 4:
+		moveIndexed[[4]byte](way, p, m, size, indices)
+	case size >= 2:
+		moveIndexed[[2]byte](way, p, m, size, indices)
+	default:
+		moveIndexed[byte](way, p, m, size, indices)
+	}
+}
+
+// moveIndexed is copyIndexed for elements that are no shorter than a W.
+func moveIndexed[W any](way Direction, packed, memory unsafe.Pointer, size int, indices []int) {
+	switch width := int(unsafe.Sizeof(*new(W))); {
+	case size == width && way == Packing:
+		for i, index := range indices {
+			*(*W)(unsafe.Add(packed, i*width)) = *(*W)(unsafe.Add(memory, index*width))
+		}
+	case size == width:
+		for i, index := range indices {
+			*(*W)(unsafe.Add(memory, index*width)) = *(*W)(unsafe.Add(packed, i*width))
+		}
+	default:
+		for i, index := range indices {
+			dst, src := unsafe.Add(packed, i*size), unsafe.Add(memory, index*size)
+			if way == Unpacking {
+				dst, src = src, dst
+			}
+			if size > 2*width {
+				copy(unsafe.Slice((*byte)(dst), size), unsafe.Slice((*byte)(src), size))
+				continue
+			}
+			*(*W)(dst) = *(*W)(src)
+			*(*W)(unsafe.Add(dst, size-width)) = *(*W)(unsafe.Add(src, size-width))
+		}
+	}
+}
+
+// copyAlike copies what loops cover at src to what they cover at dst.
+func copyAlike(dst, src *byte, loops []loop) {
+	d, s := unsafe.Pointer(dst), unsafe.Pointer(src)
+	switch size := loops[0].size; {
+	case size >= 16:
+		moveAlike[[16]byte](d, s, loops)
+	case size >= 8:
+		moveAlike[[8]byte](d, s, loops)
+	case size >= 4:
+		moveAlike[[4]byte](d, s, loops)
+	case size >= 2:
+		moveAlike[[2]byte](d, s, loops)
+	default:
+		moveAlike[byte](d, s, loops)
+	}
+}
+
+// moveAlike is copyAlike for runs that are no shorter than a W.
+func moveAlike[W any](dst, src unsafe.Pointer, loops []loop) {
+	outer, inner := loops[len(loops)-1], loops[:len(loops)-1]
+	switch width, end := int(unsafe.Sizeof(*new(W))), outer.count*outer.stride; {
+	case len(inner) > 0:
+		for at := 0; at < end; at += outer.stride {
+			moveAlike[W](unsafe.Add(dst, at), unsafe.Add(src, at), inner)
+		}
+	case outer.size == width:
+		for at := 0; at < end; at += outer.stride {
+			*(*W)(unsafe.Add(dst, at)) = *(*W)(unsafe.Add(src, at))
+		}
+	default:
+		for at := 0; at < end; at += outer.stride {
+			copy(unsafe.Slice((*byte)(unsafe.Add(dst, at)), outer.size), unsafe.Slice((*byte)(unsafe.Add(src, at)), outer.size))
+		}
+	}
+}

@@ -1,5 +1,7 @@
 package datatype
 
+import "github.com/gorun-mpi/gorun/internal/elem"
+
 // A Cursor is a range of a buffer's packed bytes, which it consumes from the front. The range may begin and end
 // within an element. A copy of a Cursor moves by itself. The zero Cursor is empty.
 type Cursor struct {
@@ -16,7 +18,7 @@ func (l *Layout) Over(memory []byte) Cursor {
 	if l.depth == 0 {
 		return Contiguous(memory[l.first : l.first+l.size])
 	}
-	_ = &memory[l.last] // the only bounds check that copySteps has
+	_ = &memory[l.last] // the only bounds check that copySteps and copyIndexed have
 	return Cursor{memory: memory[l.first:], layout: l, end: l.size}
 }
 
@@ -33,6 +35,23 @@ func (c *Cursor) Bytes() ([]byte, bool) {
 
 // Memory returns a slice in which all of the cursor's bytes lie.
 func (c *Cursor) Memory() []byte { return c.memory }
+
+// Uses reports whether any of the layout's bytes lie in an allocation. A layout
+// that is made from a [Tree] may have bytes in several, and others may lie between those.
+func (c *Cursor) Uses(allocation []byte) bool {
+	start, overlap := elem.Offset(c.memory, allocation)
+	l := c.layout
+	if !overlap || start <= 0 || l == nil || l.list.indices != nil || l.list.sequence != nil {
+		return overlap
+	}
+	tree, loops := l.list.tree, l.loops[:l.depth]
+	if tree == nil {
+		tree = &Tree{}
+	}
+	return !tree.walk(origin(loops), loops, 0, l.size, func(offset, length int) bool {
+		return offset+length <= start || offset >= start+len(allocation)
+	})
+}
 
 // Advance skips n bytes, or all that are left. n is not negative.
 func (c *Cursor) Advance(n int) { c.at += min(n, c.Len()) }
@@ -62,6 +81,12 @@ func (c *Cursor) Transfer(way Direction, packed []byte) int {
 	switch l := c.layout; {
 	case l == nil:
 		CopyRun(way, packed[:n], c.memory[from:])
+	case l.list.indices != nil:
+		l.list.indices.copyRange(way, packed[:n], c.memory, l.loops[0].size, from)
+	case l.list.sequence != nil:
+		l.list.sequence.copyRange(way, packed[:n], c.memory, from)
+	case l.list.tree != nil:
+		l.list.tree.copyRange(way, packed[:n], c.memory, origin(l.loops[:l.depth]), l.loops[:l.depth], from)
 	case n == l.size:
 		way.copySteps(&packed[0], &c.memory[0], l.loops[:l.depth], l.loops[l.depth-1].count)
 	default:

@@ -10,11 +10,41 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/datatype"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 )
 
 // randomLayout returns a layout, the size of its array, and the offset of each of its bytes, found the slow way.
 func randomLayout(random *rand.Rand) (l *datatype.Layout, size int, offsets []int) {
 	unit := []int{0, 1, 2, 4, 8, 16, 32, 1 + random.IntN(16), 1 + random.IntN(80)}[random.IntN(9)]
+	switch random.IntN(4) {
+	case 0:
+		return randomIndexed(random, unit)
+	case 1:
+		boxes, size, offsets := randomBoxes(random, unit)
+		l = new(datatype.Layout)
+		l.SetSequence(datatype.NewSequence(unit, boxes))
+		return l, size, offsets
+	}
+	box, size, offsets := randomBox(random, unit)
+	l = new(datatype.Layout)
+	l.SetStrided(unit, box.First, box.Axes)
+	return l, size, offsets
+}
+
+// randomBoxes puts each box in an array of its own, and leaves a gap between those.
+func randomBoxes(random *rand.Rand, unit int) (boxes []datatype.Box, size int, offsets []int) {
+	for range random.IntN(5) {
+		box, own, inside := randomBox(random, unit)
+		box.First += size / max(1, unit)
+		for _, offset := range inside {
+			offsets = append(offsets, size+offset)
+		}
+		boxes, size = append(boxes, box), size+own+unit
+	}
+	return boxes, size, offsets
+}
+
+func randomBox(random *rand.Rand, unit int) (box datatype.Box, size int, offsets []int) {
 	for i := range unit {
 		offsets = append(offsets, i)
 	}
@@ -35,9 +65,26 @@ func randomLayout(random *rand.Rand) (l *datatype.Layout, size int, offsets []in
 		axes[dim] = datatype.Axis{Count: to - from, Stride: stride}
 		offsets, first, stride = wider, first+from*stride, stride*whole
 	}
+	return datatype.Box{First: first, Axes: axes}, stride * unit, offsets
+}
+
+// randomIndexed is randomLayout for a list of indices, whose runs may be short or long.
+func randomIndexed(random *rand.Rand, unit int) (l *datatype.Layout, size int, offsets []int) {
+	var indices []int
+	slots, longest := random.IntN(7), []int{1, 3, 50}[random.IntN(3)]
+	for _, slot := range random.Perm(slots) {
+		for i := range 1 + random.IntN(longest) {
+			indices = append(indices, 1+slot*(longest+1)+i)
+		}
+	}
+	for _, index := range indices {
+		for i := range unit {
+			offsets = append(offsets, index*unit+i)
+		}
+	}
 	l = new(datatype.Layout)
-	l.SetStrided(unit, first, axes)
-	return l, stride * unit, offsets
+	l.SetIndexed(unit, datatype.NewIndices(indices))
+	return l, slots * (longest + 1) * unit, offsets
 }
 
 func randomBytes(random *rand.Rand, n int) []byte {
@@ -50,7 +97,7 @@ func randomBytes(random *rand.Rand, n int) []byte {
 
 func TestACursorCopiesAnyRangeAndTouchesNothingElse(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
+	for range testsize.Pick(1000, 4000) {
 		layout, size, left := randomLayout(random)
 		memory := randomBytes(random, size)
 		model, cursor := slices.Clone(memory), layout.Over(memory)
@@ -117,7 +164,7 @@ func TestJustTheContiguousLayoutsAreBareSlices(t *testing.T) {
 		cursor := layout.Over(memory)
 		cursor.Advance(1)
 		rest, bare := cursor.Bytes()
-		require.Equal(t, len(offsets) == 0 || offsets[len(offsets)-1]-offsets[0] == len(offsets)-1, bare)
+		require.Equal(t, len(offsets) == 0 || slices.IsSorted(offsets) && offsets[len(offsets)-1]-offsets[0] == len(offsets)-1, bare)
 		if bare && len(offsets) > 1 {
 			require.Len(t, rest, len(offsets)-1)
 			require.Same(t, &memory[offsets[1]], &rest[0])
@@ -140,6 +187,25 @@ func TestARegionsRunsAreItsBytesAndItsCursorMayOutliveIt(t *testing.T) {
 		region.Layout = datatype.Layout{}
 		cursor.Pack(got)
 		require.Equal(t, want, got)
+	}
+}
+
+func TestASequenceIsCopiedToItsLikeAndNowhereElse(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	for range 200 {
+		unit := []int{1, 2, 4, 8, 16, 1 + random.IntN(40)}[random.IntN(6)]
+		boxes, size, offsets := randomBoxes(random, unit)
+		from := datatype.NewSequence(unit, boxes)
+		for i := range boxes {
+			boxes[i].First += size / unit
+		}
+		memory := randomBytes(random, 2*size)
+		want := slices.Clone(memory)
+		for _, offset := range offsets {
+			want[size+offset] = memory[offset]
+		}
+		from.CopyTo(datatype.NewSequence(unit, boxes), memory)
+		require.True(t, bytes.Equal(want, memory))
 	}
 }
 

@@ -13,12 +13,20 @@ const MaxDims = 16
 type Axis struct{ Count, Stride int }
 
 // A Layout is some runs of bytes in a buffer, in the order in which they are packed. The zero Layout is empty.
-// Another kind, such as a list of indices, needs a constructor, and a case in [Cursor.Transfer].
 type Layout struct {
 	first, last int // the offsets of the first byte and of the furthest
 	size        int // in bytes, when packed
 	depth       int // how many of loops are in use: 0 if the bytes are contiguous
+	list        list
 	loops       [MaxDims]loop
+}
+
+// A list says where a layout's bytes lie if its loops cannot, and the depth is then not 0. At most one field is set.
+// It is not an interface, through which every buffer would escape to the heap.
+type list struct {
+	indices  *Indices // the one loop has the size of an element
+	sequence *Sequence
+	tree     *Tree // the loops stand for its own
 }
 
 // A loop repeats the one before it, or a run if it is the first. Its count steps lie stride bytes apart, and each packs into size.
@@ -45,5 +53,5 @@ func (l *Layout) SetStrided(unit, first int, axes []Axis) {
 	if size == 0 {
 		first, depth = 0, 0 // an empty block may begin beyond its buffer
 	}
-	l.first, l.last, l.size, l.depth = first*unit, last, size, depth
+	l.first, l.last, l.size, l.depth, l.list = first*unit, last, size, depth, list{}
 }

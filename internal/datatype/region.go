@@ -21,7 +21,7 @@ func (r *Region) Bytes() ([]byte, bool) {
 // CursorWith is [Region.Cursor] that keeps its layout in own, and so may outlive r.
 func (r *Region) CursorWith(own *Layout) Cursor {
 	l := &r.Layout
-	own.first, own.last, own.size, own.depth = l.first, l.last, l.size, l.depth
+	own.first, own.last, own.size, own.depth, own.list = l.first, l.last, l.size, l.depth, l.list
 	for i, loop := range l.loops[:l.depth] { //nolint:staticcheck // there are seldom more than two, and copy would be a call
 		own.loops[i] = loop
 	}
@@ -32,6 +32,25 @@ func (r *Region) CursorWith(own *Layout) Cursor {
 func (r *Region) Runs() [][]byte {
 	if all, contiguous := r.Bytes(); contiguous {
 		return [][]byte{all}
+	}
+	if s := r.Layout.list.sequence; s != nil {
+		return s.Runs(r.Memory)
+	}
+	if l := &r.Layout; l.list.tree != nil {
+		var runs [][]byte
+		l.list.tree.walk(origin(l.loops[:l.depth]), l.loops[:l.depth], 0, l.size, func(offset, length int) bool {
+			runs = append(runs, r.Memory[offset:][:length])
+			return true
+		})
+		return runs
+	}
+	if x := r.Layout.list.indices; x != nil {
+		var runs [][]byte
+		unit := r.Layout.loops[0].size
+		for start, count := range x.Runs {
+			runs = append(runs, r.Memory[start*unit:][:count*unit])
+		}
+		return runs
 	}
 	return appendRuns(nil, r.Memory[r.Layout.first:], r.Layout.loops[:r.Layout.depth])
 }

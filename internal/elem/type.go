@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/internal/half"
 )
 
 // A Type identifies a layout, the same in every program: names play no part in it.
@@ -84,6 +86,10 @@ func describe(w io.Writer, t reflect.Type) bool {
 	_, _ = fmt.Fprintf(w, "(%d %d", t.Kind(), t.Size())
 	plain := t.Kind() <= reflect.Complex128
 	switch t.Kind() {
+	case reflect.Uint16:
+		if t == reflect.TypeFor[half.Float16]() || t == reflect.TypeFor[half.BFloat16]() { // numbers that have no Kind
+			_, _ = fmt.Fprint(w, " ", t.Name())
+		}
 	case reflect.Array:
 		_, _ = fmt.Fprintf(w, " %d", t.Len())
 		plain = describe(w, t.Elem())

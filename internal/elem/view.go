@@ -22,6 +22,19 @@ func SliceOf[T any](b []byte, count int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), count)
 }
 
+// Append adds v to the bytes of *b, if their capacity has room, and reports that. Their end must be aligned for T.
+// A T of size 0 takes one byte there.
+func Append[T any](b *[]byte, v T) bool {
+	used := uint(len(*b))
+	end := used + max(1, uint(unsafe.Sizeof(v)))
+	if end > uint(cap(*b)) {
+		return false
+	}
+	*b = (*b)[:end]
+	*(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(*b)), used)) = v
+	return true
+}
+
 // Size is the size of a T in bytes.
 func Size[T any]() int {
 	var zero T
@@ -38,6 +51,11 @@ func identity[T any]() uintptr {
 func Offset(outer, inner []byte) (offset int, overlap bool) {
 	offset = int(uintptr(unsafe.Pointer(unsafe.SliceData(inner))) - uintptr(unsafe.Pointer(unsafe.SliceData(outer))))
 	return offset, len(outer) > 0 && len(inner) > 0 && offset < len(outer) && -offset < len(inner)
+}
+
+// Padding returns how many bytes of b come before the first address that is a multiple of alignment, a power of two.
+func Padding(b []byte, alignment int) int {
+	return int(-uintptr(unsafe.Pointer(unsafe.SliceData(b)))) & (alignment - 1)
 }
 
 // Same reports whether two slices are the same memory.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/engine/wireup"
 )
@@ -34,12 +35,22 @@ type activeState struct {
 }
 
 // Handle sets the handler for an id, or removes it if h is nil. Messages wait while their id has none.
-func (ch *Channel) Handle(id int64, h Handler) {
+func (ch *Channel) Handle(id int64, h Handler) { ch.handle(id, h, false) }
+
+// HandleBriefly is Handle for a handler that runs none of the user's code, and waits for no other call of this rank's.
+// A caller that polls runs it, which saves two switches of threads if that caller is locked to its own.
+func (ch *Channel) HandleBriefly(id int64, h Handler) { ch.handle(id, h, true) }
+
+func (ch *Channel) handle(id int64, h Handler, brief bool) {
 	w := ch.worker
 	w.driver.Lock()
 	defer w.driver.Unlock()
 	if ch.err == nil {
 		q := ch.queueFor(id)
+		if q.task = nil; brief {
+			q.task = new(progress.Task)
+			q.task.Init(q)
+		}
 		q.setHandler(h)
 		q.dispatch()
 	}
@@ -84,6 +95,13 @@ func (ch *Channel) noteActiveSend(to *Endpoint) {
 	if ch.config.Class != Control {
 		ch.worker.handlers.sent++
 	}
+}
+
+// ActiveSent returns how many active messages have ever been sent on the channel.
+func (ch *Channel) ActiveSent() uint64 {
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
+	return ch.active.sent
 }
 
 // FlushActive returns once the peers have handled all that was sent on the channel

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"testing"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/engine/flow"
 )
 
 func (s *side) sendActive(id int64, payload []byte) {
@@ -40,6 +43,30 @@ func TestActiveMessagesWaitForTheirHandlerAndRunOneAtATimeInOrder(t *testing.T) 
 		require.NoError(t, a.ch.FlushActive(a.ctx))
 		assert.Equal(t, 2*len(edgeSizes), handled)
 		assert.Zero(t, b.held())
+	})
+}
+
+func TestBriefHandlerRunsOnACallerThatPollsAndAlsoWithoutOne(t *testing.T) {
+	onEverySetup(t, func(t *testing.T, a, b *side) {
+		var handled atomic.Int32
+		var onCaller atomic.Bool
+		b.ch.HandleBriefly(1, func(m ActiveMessage) {
+			onCaller.Store(bytes.Contains(debug.Stack(), []byte("Iprobe")))
+			assert.Equal(t, []byte{byte(handled.Add(1))}, m.Payload)
+		})
+		sent := int32(0)
+		for ; sent < 40; sent++ {
+			a.sendActive(1, []byte{byte(sent + 1)})
+		}
+		require.NoError(t, a.ch.FlushActive(a.ctx))
+		require.Equal(t, sent, handled.Load())
+		for !onCaller.Load() { // the background may come first
+			sent++
+			for a.sendActive(1, []byte{byte(sent)}); handled.Load() < sent; {
+				_, _, err := b.ch.Iprobe(b.peer, Envelope{})
+				require.NoError(t, cmp.Or(err, b.ctx.Err()))
+			}
+		}
 	})
 }
 
@@ -106,4 +133,44 @@ func TestFlushActiveReportsAPeerThatFailed(t *testing.T) {
 		require.ErrorIs(t, await(a, flushed), ErrReset)
 		require.NoError(t, a.ch.FlushActive(a.ctx), "one failure is reported once")
 	})
+}
+
+func TestHandlerGetsNothingThatFollowsAMessageLostWithItsSender(t *testing.T) {
+	for name, lose := range map[string]func(a, b *side){
+		"it ends":    func(_, b *side) { b.peer.Abort(ErrReset) },
+		"it revokes": func(a, _ *side) { a.ch.Revoke() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			a, b := join(t, enginetest.Nearest())
+			a.sendActive(1, []byte("before"))
+			catchUp(a, b)
+			// With the budget spent, the long message stays with its sender, while the short ones have credit.
+			locked(b, func() bool { b.budget.Hold(flow.Limit); return true })
+			a.ch.IsendActive(a.peer, 0, 1, content(0, long))
+			a.sendActive(1, []byte("after"))
+			a.sendActive(2, []byte("for another handler"))
+			catchUp(a, b)
+			lose(a, b)
+			b.until("the long message is lost", func() bool { return len(b.peer.rendezvousIn) == 0 })
+
+			var got []string
+			for id := range int64(3) {
+				b.ch.Handle(id, func(m ActiveMessage) { got = append(got, string(m.Payload)) })
+				b.until("the handler is done", func() bool { return b.handlers.running == 0 })
+			}
+			assert.Equal(t, []string{"before", "for another handler"}, got)
+			assert.Equal(t, flow.Limit, b.held())
+		})
+	}
+}
+
+func TestReceiveFailsInPlaceOfAMessageThatItsSenderRevoked(t *testing.T) {
+	a, b := join(t, enginetest.Nearest())
+	a.isend(1, content(0, long))
+	a.send(1, []byte("after"))
+	catchUp(a, b)
+	a.ch.Revoke()
+	b.until("the long message is lost", func() bool { return len(b.peer.rendezvousIn) == 0 })
+	require.ErrorIs(t, b.result(b.irecv(1, long)), ErrRevoked)
+	b.expect(1, []byte("after"))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/gorun-mpi/gorun/internal/datatype"
+	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/race"
@@ -21,8 +22,8 @@ type blockState struct {
 	allOrNothing bool
 	send         *operation // or nil
 	staged       *[]byte
-	// stagedFor is the block's memory while the message is staged. [Worker.Free] takes it away.
-	stagedFor []byte
+	// stagedFor is the block while the message is staged. [Worker.Free] empties it.
+	stagedFor datatype.Cursor
 }
 
 // setBlock makes a region the operation's buffer.
@@ -49,7 +50,7 @@ func (op *operation) length() int {
 }
 
 // longestPackedAhead bounds a block that is packed first and then sent at once, which costs less than an outbound.
-const longestPackedAhead = 1 << 10
+const longestPackedAhead = 4 << 10
 
 // sendBlockAtOnce is [Channel.sendAtOnce] for a block.
 func (ch *Channel) sendBlockAtOnce(to *Endpoint, envelope Envelope, payload *datatype.Region) *lane.Lane {
@@ -91,6 +92,22 @@ func (ch *Channel) SendBlock(ctx context.Context, to *Endpoint, envelope Envelop
 	return op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, sendMode{id: wire.TaggedID}))
 }
 
+// SsendBlock is [Channel.Ssend] of a block.
+func (ch *Channel) SsendBlock(ctx context.Context, to *Endpoint, envelope Envelope, payload *datatype.Region) error {
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
+	op := ch.newBlockSend(to, envelope, payload)
+	return op.awaitSendUnlocking(ctx, op.startBlockingSendUnlocking(ctx, sendMode{id: wire.TaggedID, synchronous: true}))
+}
+
+// IssendBlock is SsendBlock that does not block. The race detector does not watch its memory.
+func (ch *Channel) IssendBlock(to *Endpoint, envelope Envelope, payload *datatype.Region) *Request {
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
+	op := ch.newBlockSend(to, envelope, payload)
+	return op.startIsend(sendMode{id: wire.TaggedID, synchronous: true}, op.nameRequest("Issend", race.Claim{}))
+}
+
 // IsendBlock is SendBlock that does not block.
 func (ch *Channel) IsendBlock(to *Endpoint, envelope Envelope, payload *datatype.Region) *Request {
 	w := ch.worker
@@ -106,11 +123,12 @@ func (ch *Channel) IsendBlock(to *Endpoint, envelope Envelope, payload *datatype
 	if l := ch.sendBlockAtOnce(to, envelope, payload); l != nil {
 		return w.requestSentAtOnce(l, claim)
 	}
-	return ch.newBlockSend(to, envelope, payload).startIsend(wire.TaggedID, claim)
+	op := ch.newBlockSend(to, envelope, payload)
+	return op.startIsend(sendMode{id: wire.TaggedID}, op.nameRequest("IsendBlock", claim))
 }
 
-// RecvBlock is [Channel.Recv] into a block, which is unpacked as it arrives. The message must fill the block exactly,
-// or else nothing is written: a shorter one gives [ErrShort]. A failure in mid-message leaves the block partly written.
+// RecvBlock is [Channel.Recv] into a block, which is unpacked as it arrives. Unless the channel is lenient, the message must fill the
+// block exactly, or else nothing is written: a shorter one gives [ErrShort]. A failure in mid-message leaves the block partly written.
 func (ch *Channel) RecvBlock(ctx context.Context, from *Endpoint, want Envelope, into *datatype.Region) (Status, error) {
 	ch.worker.driver.Lock()
 	defer ch.worker.driver.Unlock()
@@ -135,7 +153,7 @@ func (ch *Channel) IrecvBlock(from *Endpoint, want Envelope, into *datatype.Regi
 	if op.setBlock(into); claimed != nil {
 		op.block.cursor = datatype.Contiguous(claimed)
 	}
-	r := w.newRequest(op, claim)
+	r := op.nameRequest("IrecvBlock", claim)
 	if op.length() > lane.MinEager { // its sender will wait for an answer
 		w.driver.ExpectWork()
 	}
@@ -144,7 +162,7 @@ func (ch *Channel) IrecvBlock(from *Endpoint, want Envelope, into *datatype.Regi
 }
 
 // SendrecvBlock is [Channel.Sendrecv] between blocks, which may overlap. If to is nil, nothing is sent.
-// After any error, into is as it was.
+// After any error, into is as it was. A lenient channel spares the copy that this takes, unless the two are the same block.
 func (ch *Channel) SendrecvBlock(ctx context.Context, to *Endpoint, envelope Envelope, payload *datatype.Region,
 	from *Endpoint, want Envelope, into *datatype.Region,
 ) (status Status, sendErr, recvErr error) {
@@ -168,7 +186,9 @@ func (ch *Channel) SendrecvBlock(ctx context.Context, to *Endpoint, envelope Env
 	receive := ch.newOperation(Receiving, from, want, nil)
 	receive.setBlock(into)
 	b := receive.block
-	b.allOrNothing, b.send = true, send
+	if !ch.config.Lenient || to != nil && elem.Same(payload.Memory, into.Memory) {
+		b.allOrNothing, b.send = true, send
+	}
 	receive.runUnlocking(ctx)
 	b.allOrNothing, b.send = false, nil
 	if send != nil {

@@ -71,6 +71,42 @@ func (out *outbound) cancelUnlocking(cause error) {
 	}
 }
 
+// Withdraw tries to take back a send that has not matched. If it succeeds, the request
+// fails with [context.Canceled] or [ErrRefused]. Unless the peer is slow to answer, it has done so on return.
+func (r *Request) Withdraw() {
+	if r.finished() || r.isHeldBack() {
+		return
+	}
+	d := &r.op.worker.driver
+	d.Lock()
+	defer d.Unlock()
+	if r.finished() || r.op.direction != Sending {
+		return
+	}
+	for out := range r.op.endpoint.sends.All {
+		switch {
+		case out.send != r.op:
+			continue
+		case out.untouched():
+			out.end(context.Canceled)
+		case out.stage == awaitingClearToSend:
+			out.endpoint.post(wire.Cancel{Serial: out.serial}.Encode(wire.WithdrawID))
+			out.endpoint.awaitVerdictUnlocking(r)
+		}
+		return
+	}
+}
+
+// awaitVerdictUnlocking follows a withdrawal. A peer that keeps the message says nothing, so a flush shows that it has decided.
+func (ep *Endpoint) awaitVerdictUnlocking(r *Request) {
+	ctx, stop := context.WithTimeout(context.Background(), withdrawalTime)
+	defer stop()
+	round := &flushRound{}
+	ep.requestFlush(round, wireup.Messages, wire.Flush{})
+	defer ep.retractFlushes(round)
+	_ = ep.worker.driver.AwaitUnlocking(ctx, func() bool { return round.unanswered == 0 || r.finished() })
+}
+
 // detach lets the user go. A message that has begun to leave goes on from a copy.
 func (out *outbound) detach(cause error) {
 	if out.untouched() {

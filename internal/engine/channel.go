@@ -35,6 +35,12 @@ type Channel struct {
 type ChannelConfig struct {
 	// Class is [Metered] unless it is set.
 	Class Class
+	// Lenient gives the channel MPI's own rules, where Go's are stricter:
+	//
+	//   - A message need not fill its block, and one that is too long fills it.
+	//   - A peer's drain fails only the calls that block. A request may yet be cancelled, and so stays posted.
+	//   - A probe counts in bytes, and does not keep the sender from cancelling.
+	Lenient bool
 
 	// Explain rewrites the error of a request. It must not call the worker.
 	Explain func(*OpError) error
@@ -127,6 +133,7 @@ func (ch *Channel) failPending(cause error) {
 			}
 		}
 	}
+	ch.worker.transfers.reviewOrphans() // a worker that closes waits for none
 }
 
 // retire forgets a closed channel once its last receive has matched.

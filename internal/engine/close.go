@@ -187,7 +187,7 @@ func (ep *Endpoint) endAfterGrace(cause error) {
 	}
 }
 
-// EndLocked fails all that depends on the endpoint. Messages that are whole stay to be received.
+// EndLocked fails all that depends on the endpoint. Messages that are whole stay to be received, as far as they leave no gap.
 func (ep *Endpoint) EndLocked(cause error) {
 	if ep.state == ended {
 		return
@@ -245,6 +245,7 @@ func (ep *Endpoint) loseUnfinished(inbounds []*inbound, cause error) {
 			ep.keepPlaces(m.channel)
 		}
 		if m.endpoint == ep && m.stage != whole && m.stage != lost {
+			m.dropFollowers(cause)
 			m.lose(cause)
 		}
 	}
@@ -258,8 +259,7 @@ func (ep *Endpoint) keepPlaces(ch *Channel) {
 		case m.stage == whole:
 			followed = true
 		case followed:
-			m.stage = lost
-			m.endRendezvous()
+			m.keepPlace()
 		}
 	}
 }
@@ -277,7 +277,7 @@ func (ep *Endpoint) fallSilent(cause error, classes ...Class) {
 	}
 	for _, ch := range ep.worker.channels.byContext {
 		if ep.silence[ch.config.Class] != nil && !ch.posted.Empty() {
-			ch.failWaiting(cause, func(op *operation) bool { return op.endpoint == ep })
+			ch.failWaiting(cause, func(op *operation) bool { return op.endpoint == ep && !op.outlasts(cause) })
 		}
 	}
 	ep.worker.driver.Broadcast()

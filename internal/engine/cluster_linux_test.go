@@ -125,6 +125,33 @@ func TestClusterDialWaitsForAFullBacklogButNotForAFirewall(t *testing.T) {
 	require.ErrorIs(t, s.result(s.isend(1, nil)), uct.ErrUnreachable)
 }
 
+func TestClusterPeerThatRunsBehindAFirewallIsGivenUpThoughItsHostAnswers(t *testing.T) {
+	if !enterAsNearWorker(t) {
+		return
+	}
+	for _, c := range []struct {
+		transport, listeners string
+		connected            bool
+	}{{"ud", "udp", false}, {"ud", "udp", true}, {"tcp", "tcp", false}} {
+		pid, address := startFarWorker(t, c.transport)
+		// The transport's own port alone is closed.
+		drop := fmt.Sprintf(`port=$(ss -Hnlp --%s | grep pid=%d, | awk '{print $4}' | sed 's/.*://')
+			nft "table inet fault { chain in { type filter hook input priority 0; iif eth0 %[1]s dport $port drop; }; }"`, c.listeners, pid)
+		if !c.connected {
+			onHost2(t, drop)
+		}
+		s := connectTo(t, address, Config{Allowed: []string{c.transport}, PeerTimeout: time.Second})
+		if c.connected {
+			s.send(1, nil)
+			require.NoError(t, s.peer.Flush(s.ctx))
+			onHost2(t, drop)
+		}
+		s.isend(1, nil)
+		require.ErrorContains(t, s.peer.Flush(s.ctx), "its process runs, so a firewall is in the way", c)
+		onHost2(t, "nft delete table inet fault")
+	}
+}
+
 type logLines chan string
 
 func (l logLines) Write(line []byte) (int, error) {

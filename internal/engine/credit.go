@@ -45,7 +45,7 @@ func costOf(id uct.MessageID, size int) int {
 }
 
 func (ep *Endpoint) drawCreditForHandler(id uct.MessageID, cost int) bool {
-	return ep.worker.handlers.running > 0 && ep.credit.Draw(cost, id == wire.ActiveID, calledFromHandler)
+	return ep.worker.handlers.running > 0 && ep.credit.Draw(cost, id == wire.ActiveID, CalledFromHandler)
 }
 
 // chargeWindow accounts for an eager message from the peer, and returns credit if it is due.

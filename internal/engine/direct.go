@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"errors"
+
 	"github.com/gorun-mpi/gorun/internal/arena"
 	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
+	"github.com/gorun-mpi/gorun/transport/uct"
 )
 
 // A rendezvous is direct if a buffer lies in its worker's heap, and the other side has that mapped. The payload
@@ -200,4 +203,31 @@ func (m *inbound) abandonDirect(cause error) {
 	if !t.grant.IsWritten() {
 		m.lose(cause)
 	}
+}
+
+// MayWrite reports whether the peer could still be writing a buffer that it was granted.
+func (ep *Endpoint) MayWrite() bool {
+	ep.worker.driver.Lock()
+	defer ep.worker.driver.Unlock()
+	return ep.mayWrite()
+}
+
+// mayWrite holds until the endpoint ends. If that was for a violation, the peer lives on and knows nothing of it, so it holds until its death.
+func (ep *Endpoint) mayWrite() bool {
+	w := ep.worker
+	return ep.state != ended || errors.Is(ep.err, wire.ErrViolation) && !w.driver.Closed() && !w.fencedOff[uct.Peer{Worker: ep.lanes.Peer.Worker}]
+}
+
+// awaitLastWrite keeps the message of an endpoint that has ended while its peer is writing a piece, and reports whether it does.
+func (m *inbound) awaitLastWrite(cause error) bool {
+	t := m.direct
+	if t.grant.Close(); !m.endpoint.Ended() || !t.grant.IsWritten() || !m.endpoint.mayWrite() {
+		return false
+	}
+	if !t.abandoned {
+		t.abandoned, t.cause = true, cause
+	}
+	t.dequeue()
+	t.queue.addOrphan(m)
+	return true
 }

@@ -217,6 +217,29 @@ func TestRevokedReceiveOutlastsThePieceThatIsBeingWritten(t *testing.T) {
 	}
 }
 
+func TestReceiveOutlastsThePieceOfAPeerThatBrokeTheProtocol(t *testing.T) {
+	for name, end := range map[string]func(b *side, piece *arena.View){
+		"the piece ends":    func(_ *side, piece *arena.View) { piece.EndWrite() },
+		"the sender dies":   func(b *side, _ *arena.View) { b.peer.FenceOff(ErrReset) },
+		"the worker closes": func(b *side, _ *arena.View) { require.NoError(t, b.Close()) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			a, b := joinHeaps(t)
+			received, _ := stopInMidPiece(a, b, b.alloc(severalTurns))
+			var piece arena.View // which outlasts the sender's endpoint, as it would in a process that is stopped
+			a.withTransfer(func(t *transfer) { piece, t.peer = t.peer, arena.View{} })
+			defer piece.Release()
+			b.peer.Abort(wire.Violation("nonsense"))
+			time.Sleep(15 * time.Millisecond)
+			require.True(t, isPending(received))
+			require.True(t, b.peer.MayWrite())
+			require.False(t, piece.IsOpen())
+			end(b, &piece)
+			require.ErrorIs(t, b.result(received), wire.ErrViolation)
+		})
+	}
+}
+
 func TestFreeOutlastsThePieceThatIsBeingWritten(t *testing.T) {
 	a, b := joinHeaps(t)
 	target := b.alloc(severalTurns)

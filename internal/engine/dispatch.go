@@ -138,7 +138,7 @@ func (r *receiver) onControl(p wire.Packet) error {
 		return r.onHello(p.Payload)
 	case wire.PairingID:
 		return ep.lanes.OnPairing(p)
-	case wire.ReadyToSendID:
+	case wire.ReadyToSendID, wire.ReadyWithPayloadID:
 		return ep.onReadyToSend(p)
 	case wire.ClearToSendID:
 		return ep.onClearToSend(wire.DecodeClearToSend(p.Header))

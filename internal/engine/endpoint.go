@@ -49,6 +49,10 @@ type Endpoint struct {
 	watchers  progress.WaitList
 	extension Extension
 	session   *session // if it came from a dial or a listener
+
+	// These spare the first message two allocations, as a set's first lane does.
+	firstReceiver receiver
+	receiverRoom  [lane.UsualInterfaces]*receiver
 }
 
 // A bySerial is a map that is made on first use, since many endpoints never need it.
@@ -62,7 +66,8 @@ func (m *bySerial[T]) put(serial uint64, value T) {
 }
 
 func newEndpoint(w *Worker, peer uct.Peer) *Endpoint {
-	ep := &Endpoint{worker: w, receivers: make([]*receiver, len(w.interfaces.All()))}
+	ep, interfaces := &Endpoint{worker: w}, len(w.interfaces.All())
+	ep.receivers = slices.Grow(ep.receiverRoom[:0], interfaces)[:interfaces]
 	ep.creditor.Owner = ep
 	ep.lanes.Init(&w.interfaces, laneOwner{ep}, peer)
 	if w.config.Extend != nil {
@@ -180,7 +185,11 @@ func (ep *Endpoint) inbounds() []*inbound {
 type laneOwner struct{ ep *Endpoint }
 
 func (o laneOwner) Receiver(l *lane.Lane) uct.Receiver {
-	r := &receiver{Lane: l, endpoint: o.ep}
+	r := &o.ep.firstReceiver
+	if r.Lane != nil {
+		r = new(receiver)
+	}
+	r.Lane, r.endpoint = l, o.ep
 	if o.ep.receivers[l.Index] = r; o.ep.session != nil {
 		return stampingReceiver{r}
 	}

@@ -33,6 +33,8 @@ const (
 
 // An OpError is how a send, receive or probe fails.
 type OpError struct {
+	// Call is set for the request of any call but Isend and Irecv.
+	Call      string
 	Direction Direction
 	// Endpoint is the peer that the operation named, if any.
 	Endpoint *Endpoint

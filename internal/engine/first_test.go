@@ -44,7 +44,7 @@ func TestFirstMessageToANeighbourLeavesAtOnceAndAllocatesLittle(t *testing.T) {
 		}
 	}
 	runtime.ReadMemStats(&after)
-	assert.LessOrEqual(t, (after.Mallocs-before.Mallocs)/pairs, uint64(8), "allocations for each endpoint")
+	assert.LessOrEqual(t, (after.Mallocs-before.Mallocs)/pairs, uint64(3), "allocations for each endpoint")
 	assert.Less(t, (after.TotalAlloc-before.TotalAlloc)/pairs, uint64(2<<10), "bytes for each endpoint")
 
 	for i, s := range sides {

@@ -64,6 +64,30 @@ func flushUnlocking(ctx context.Context, d *progress.Driver, endpoints []*Endpoi
 	return round.failure, err
 }
 
+// A Receipt is a peer's word that the messages sent to it so far can be matched there.
+// Unlike a flush, it does not wait for the payload of a rendezvous, and so never for a receive.
+type Receipt struct {
+	endpoint *Endpoint
+	round    flushRound
+}
+
+// RequestReceipt does not block.
+func (ep *Endpoint) RequestReceipt() *Receipt {
+	r := &Receipt{endpoint: ep}
+	ep.worker.driver.Lock()
+	defer ep.worker.driver.Unlock()
+	ep.requestFlush(&r.round, wireup.Messages, wire.Flush{})
+	return r
+}
+
+// Wait fails as a receive from that peer on ch would.
+func (r *Receipt) Wait(ctx context.Context, ch *Channel) error {
+	if err := ch.Await(ctx, r.endpoint, 0, func() bool { return r.round.unanswered == 0 }); err != nil {
+		return err
+	}
+	return r.round.failure
+}
+
 // requestFlush gives the message its token.
 func (ep *Endpoint) requestFlush(round *flushRound, on wireup.Role, m wire.Flush) {
 	if ep.state == ended {

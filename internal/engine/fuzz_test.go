@@ -88,6 +88,10 @@ func FuzzDispatcher(f *testing.F) {
 	f.Add(script(fuzzStep{0, ready, 1, 0, 8, 1 | 2}, fuzzStep{userActs, 2}, fuzzStep{0, byte(wire.FlushID), 1, 1}, fuzzStep{0, byte(wire.WithdrawID), 1, 1}))
 	f.Add(script(fuzzStep{inPieces, byte(wire.StreamDataID), 0, 0, 9}, fuzzStep{0, byte(wire.StreamEndID)}, fuzzStep{0, byte(wire.StreamReadID), 1}))
 	f.Add(script(fuzzStep{0, byte(wire.ArenaKeyID), 0, 0, 9}, fuzzStep{userActs, 1}, fuzzStep{0, byte(wire.ClearToWriteID), 1, 18}, fuzzStep{0, byte(wire.WrittenID), 1}))
+	// A payload comes with its ready-to-send: before its receive, after it, and before a revocation.
+	const brings = byte(wire.ReadyWithPayloadID)
+	f.Add(script(fuzzStep{0, brings, 1, 0, 16, 1}, fuzzStep{userActs, 0, 0, 0, 4}, fuzzStep{userActs, 0, 0, 0, 8},
+		fuzzStep{inPieces, brings, 1, 0, 16, 2}, fuzzStep{0, brings, 1, 0, 16, 3}, fuzzStep{userActs, 3}))
 	// Both lanes claim the same bytes of one message.
 	f.Add(script(fuzzStep{userActs, 0, 0, 0, 8}, fuzzStep{0, ready, 1, 0, 8},
 		fuzzStep{inPieces, segment, 1, 0, 8}, fuzzStep{onSecondLane, segment, 1, 0, 8}, fuzzStep{0, byte(wire.WakeUpID)}))

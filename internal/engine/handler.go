@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"math"
 	"reflect"
 	"runtime"
 
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/list"
 )
 
@@ -22,7 +24,18 @@ type handlerQueue struct {
 	waiting  list.List[inbound]
 	running  bool
 	handling *inbound
+	// task is set if the handler is brief, and then stands in for that goroutine.
+	task *progress.Task
 }
+
+// Ready implements [progress.Work].
+func (*handlerQueue) Ready() bool { return true }
+
+// Resume implements [progress.Work]. It handles only a few, since its caller has a wait of its own to see to.
+func (q *handlerQueue) Resume() { q.run(16) }
+
+// Finish implements [progress.Work].
+func (q *handlerQueue) Finish() { q.run(math.MaxInt) }
 
 func (ch *Channel) queueFor(id int64) *handlerQueue {
 	q := ch.active.queues[id]
@@ -102,6 +115,24 @@ func (q *handlerQueue) discardAll() {
 	}
 }
 
+// dropFollowers comes before m is lost. It drops its sender's later messages for the same handler, which would see a gap and not know.
+func (m *inbound) dropFollowers(cause error) {
+	if m.holder != heldForHandler {
+		return
+	}
+	q, ep := m.queue(), m.endpoint
+	for next := q.waiting.After(&m.queued); next != nil; {
+		follower := next
+		switch next = q.waiting.After(&next.queued); {
+		case follower.endpoint != ep:
+		case ep.state == ended:
+			follower.lose(cause)
+		default:
+			follower.discard()
+		}
+	}
+}
+
 // next returns the message to handle now, or nil.
 func (q *handlerQueue) next() *inbound {
 	m := q.waiting.First()
@@ -126,14 +157,18 @@ func (q *handlerQueue) dispatch() {
 		delete(q.channel.active.queues, q.id)
 	case q.next() != nil && !q.running: // fetching an empty message dispatches it
 		q.running = true
-		w.driver.NoteWoken()
 		w.handlers.running += q.weight()
 		w.budget.watchForStall()
-		go q.run()
+		if q.task != nil {
+			w.driver.Suspend(q.task, progress.Brief)
+			return
+		}
+		w.driver.NoteWoken()
+		go q.Finish()
 	}
 }
 
-func (q *handlerQueue) run() {
+func (q *handlerQueue) run(most int) {
 	w := q.channel.worker
 	w.driver.Lock()
 	defer func() {
@@ -148,7 +183,7 @@ func (q *handlerQueue) run() {
 		w.reviewDrain()
 		w.driver.Unlock()
 	}()
-	for m := q.next(); m != nil; m = q.next() {
+	for m := q.next(); m != nil && most > 0; m, most = q.next(), most-1 {
 		q.waiting.Remove(&m.queued)
 		q.handling, m.holder = m, heldByNobody
 		h, message := q.handler, ActiveMessage{From: m.endpoint, Source: m.envelope.Source, Payload: m.own[:m.size:m.size]}
@@ -167,21 +202,24 @@ func (q *handlerQueue) finishHandling() {
 	m.recycle()
 }
 
-// callHandler is the frame that calledFromHandler looks for.
+// callHandler is the frame that CalledFromHandler looks for.
 //
 //go:noinline
 func callHandler(h Handler, message ActiveMessage) { h(message) }
 
 var callHandlerEntry = reflect.ValueOf(callHandler).Pointer()
 
-// calledFromHandler reads the stack, because a goroutine has no other identity. A
-// stack too deep for it only makes flow control yield later.
-func calledFromHandler() bool {
-	var stack [64]uintptr
-	for _, pc := range stack[:runtime.Callers(2, stack[:])] {
-		if f := runtime.FuncForPC(pc - 1); f != nil && f.Entry() == callHandlerEntry {
-			return true
+// CalledFromHandler reads the stack, because a goroutine has no other identity.
+func CalledFromHandler() bool {
+	for stack := make([]uintptr, 64); ; stack = make([]uintptr, 4*len(stack)) {
+		depth := runtime.Callers(2, stack)
+		for _, pc := range stack[:depth] {
+			if f := runtime.FuncForPC(pc - 1); f != nil && f.Entry() == callHandlerEntry {
+				return true
+			}
+		}
+		if depth < len(stack) {
+			return false
 		}
 	}
-	return false
 }

@@ -32,19 +32,19 @@ func (w *Worker) evict(memory []byte) {
 		return overlap
 	}
 	writes := func(op *operation) bool {
-		return within(op.buffer) || op.kind == ofBlock && within(op.block.cursor.Memory()) || op.request != nil && op.request.claim.Writes(memory)
+		return within(op.buffer) || op.kind == ofBlock && op.block.cursor.Uses(memory) || op.request != nil && op.request.claim.Writes(memory)
 	}
 	for _, ch := range w.channels.list() {
 		ch.failWaiting(ErrFreed, writes)
 	}
 	for _, b := range w.pools.staging {
-		if within(b.stagedFor) {
-			b.stagedFor = nil
+		if b.stagedFor.Uses(memory) {
+			b.stagedFor.Limit(0)
 		}
 	}
 	for _, ep := range w.endpoints {
 		for out := range ep.sends.All {
-			if within(out.payload) || within(out.toPack.Memory()) {
+			if within(out.payload) || out.toPack.Uses(memory) {
 				out.copyPayload()
 			}
 		}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/gorun-mpi/gorun/internal/arena"
 	"github.com/gorun-mpi/gorun/internal/engine/flow"
 	"github.com/gorun-mpi/gorun/internal/engine/match"
@@ -39,6 +41,7 @@ type inbound struct {
 	registration uct.Registration // while the device may write target
 	source       arena.Location   // where its rendezvous lets the payload be read, if it does
 	direct       *transfer        // while the payload may be copied to or from a heap
+	brought      []byte           // the payload, if it came with the ready-to-send and was kept
 	flushes      []*activeFlush
 }
 
@@ -49,7 +52,7 @@ const (
 	withSender inboundStage = iota
 	arriving
 	whole
-	lost // with its sender; the message only keeps its place among the unexpected
+	lost // with its sender, or its sender's channel; the message only keeps its place among the unexpected
 )
 
 // A holder says what the message waits for. That changes apart from its stage.
@@ -134,6 +137,9 @@ func (m *inbound) holdAsUnexpected() {
 
 // show returns what a probe sees.
 func (m *inbound) show() Status {
+	if m.channel.config.Lenient {
+		return Status{m.envelope.Source, m.envelope.Tag, m.size}
+	}
 	m.probed = true
 	return Status{m.envelope.Source, m.envelope.Tag, m.envelope.Count}
 }
@@ -141,7 +147,7 @@ func (m *inbound) show() Status {
 func (m *inbound) matchTo(op *operation) {
 	if m.stage == lost {
 		op.status = Status{Source: m.envelope.Source, Tag: m.envelope.Tag}
-		op.fail(m.endpoint.err)
+		op.fail(cmp.Or(m.endpoint.err, ErrRevoked))
 		m.recycle()
 		return
 	}
@@ -172,6 +178,8 @@ func (m *inbound) moveToReceive() {
 	case m.own != nil: // it goes on arriving there, and is copied at the end
 	case m.stage == arriving:
 		m.target = op.buffer
+	case m.brought != nil:
+		m.takeBrought()
 	default:
 		if m.target = op.buffer; !m.mayBeDirect() || !m.beginDirect() {
 			m.clearToSend(wanted)
@@ -255,7 +263,17 @@ func (m *inbound) abandon(cause error) {
 
 // lose drops a message whose rest will never come.
 func (m *inbound) lose(cause error) {
+	if m.direct != nil && m.awaitLastWrite(cause) {
+		return
+	}
 	m.detach(cause)
 	m.endRendezvous()
 	m.recycle()
+}
+
+// keepPlace is lose for an unexpected message. It stays to fail its receive, which would otherwise get a later one.
+func (m *inbound) keepPlace() {
+	m.undefer()
+	m.stage = lost
+	m.endRendezvous()
 }

@@ -2,9 +2,9 @@ package engine
 
 import (
 	"cmp"
-	"runtime"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/callsite"
 	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/spin"
 )
@@ -21,6 +21,8 @@ type Pending struct {
 	Incoming bool
 	// IsRequest says that it was started without blocking.
 	IsRequest bool
+	// Call is as in an [OpError].
+	Call string
 
 	// HasEnvelope says that the rest is set, as it is for all that is tagged.
 	HasEnvelope bool
@@ -32,7 +34,7 @@ type Pending struct {
 // A Blocked is a goroutine that sleeps in a call, has asked for a request's Done channel, or has tried a call in vain.
 type Blocked struct {
 	Pending
-	// Stack is as from [runtime.Callers].
+	// Stack is as from [callsite.Fill].
 	Stack  []uintptr
 	Waited time.Duration
 }
@@ -128,8 +130,11 @@ func describeWait(wait progress.Wait, stack []uintptr) Blocked {
 }
 
 func (op *operation) describe() Pending {
+	if op.step != nil {
+		return op.step.describe()
+	}
 	p := op.channel.describe(op.endpoint, op.asked)
-	p.Incoming, p.IsRequest = op.direction == Receiving, op.request != nil
+	p.Incoming, p.IsRequest, p.Call = op.direction == Receiving, op.request != nil, op.callName()
 	p.HasEnvelope = p.Incoming || op.direction == Sending && !op.isActive
 	return p
 }
@@ -150,7 +155,7 @@ func (ch *Channel) describe(ep *Endpoint, e Envelope) Pending {
 
 func callers() []uintptr {
 	stack := make([]uintptr, 40) // enough to reach the user from within the deepest collective
-	return stack[:runtime.Callers(2, stack)]
+	return stack[:callsite.Fill(stack)]
 }
 
 // Inspect asks each sleeping goroutine for its stack, which it would cost too much to take on every wait.

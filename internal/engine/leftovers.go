@@ -23,8 +23,13 @@ func (w *Worker) Leftovers() Leftovers {
 	w.driver.Lock()
 	defer w.driver.Unlock()
 	left := Leftovers{Unreceived: w.drain.dropped, Example: w.drain.firstDropped, Running: w.handlers.running}
+	listed := map[*operation]bool{}
 	add := func(op *operation) {
-		if op != nil && op.request != nil && op.channel.config.Class == Metered {
+		if op != nil && op.step != nil {
+			op = op.step.whole
+		}
+		if op != nil && op.request != nil && op.channel.config.Class == Metered && !listed[op] {
+			listed[op] = true
 			r := op.request
 			left.Requests = append(left.Requests, PendingRequest{Pending: op.describe(), Test: func() (done bool, err error) {
 				_, done, err = r.Test()

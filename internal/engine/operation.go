@@ -56,6 +56,11 @@ type operation struct {
 	// watcher hears of the request's end, if it is set. Then done is too.
 	watcher func(Status, error)
 	spare   *operation // the next in the pool
+	// call names the call that made the request named. So an Isend or Irecv that has op later need not clear it.
+	call  string
+	named *Request
+	// step is what op is a part of, or else the whole of, until op is done.
+	step *step
 }
 
 // An operationState says how far an operation has got. From any state it can fail, and so be done.
@@ -128,7 +133,9 @@ func (op *operation) finish() {
 		cpu.StoreRelease(&r.outcome, 1+int64(op.status.Count))
 		w.recycle(op)
 	} else {
-		op.err, op.buffer = op.channel.explain(op.err), nil
+		if op.buffer = nil; op.step == nil { // a step explains one error for all its parts
+			op.err = op.channel.explain(op.err)
+		}
 		r.outcome.Store(failed)
 	}
 	if op.done != nil {
@@ -151,8 +158,21 @@ func (op *operation) completeClaim(claim *race.Claim) {
 	}
 }
 
+// nameRequest gives op a request, which errors and reports know by this call.
+func (op *operation) nameRequest(call string, claim race.Claim) *Request {
+	op.call, op.named = call, op.worker.newRequest(op, claim)
+	return op.named
+}
+
+func (op *operation) callName() string {
+	if op.request == nil || op.request != op.named {
+		return ""
+	}
+	return op.call
+}
+
 func (op *operation) failure(cause error) *OpError {
-	return &OpError{Direction: op.direction, Endpoint: op.endpoint, Asked: op.asked, Capacity: op.length(), Err: cause}
+	return &OpError{Call: op.callName(), Direction: op.direction, Endpoint: op.endpoint, Asked: op.asked, Capacity: op.length(), Err: cause}
 }
 
 func (op *operation) fail(cause error) {

@@ -39,6 +39,8 @@ type outbound struct {
 	registration uct.Registration // while the peer may read payload
 	direct       *transfer        // while the payload may be copied to or from a heap
 	scratch      wire.Scratch
+	// bringsPayload lets a short payload travel with its ready-to-send.
+	bringsPayload bool
 }
 
 type outboundStage uint8

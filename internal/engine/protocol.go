@@ -25,7 +25,7 @@ const (
 // [Channel.sendAtOnce] is only a short cut, for messages that this would send eagerly.
 func (out *outbound) chooseProtocol(l *lane.Lane) (protocol, wire.Condition) {
 	ep, size := out.endpoint, out.size()
-	long, awaits := size > ep.worker.eagerLimit(l), wire.Budget
+	long, awaits := size > out.eagerLimit(l), wire.Budget
 	switch {
 	case out.synchronous || long && wire.Kind(out.id) == wire.TaggedID:
 		awaits = wire.Match
@@ -47,8 +47,10 @@ func (out *outbound) chooseProtocol(l *lane.Lane) (protocol, wire.Condition) {
 }
 
 // eagerLimit is the highest where a round trip takes a switch between processes, unless a rendezvous may save a copy.
-func (w *Worker) eagerLimit(l *lane.Lane) int {
-	if w.config.Waiting == YieldCore && !w.heap.IsShared() {
+// It may from a heap, and in a plan's step, whose message would often come before the peer's own step had begun.
+func (out *outbound) eagerLimit(l *lane.Lane) int {
+	w, inStep := out.endpoint.worker, out.send != nil && out.send.step != nil
+	if w.config.Waiting == YieldCore && !w.heap.IsShared() && !inStep {
 		return wire.MaxEager
 	}
 	return l.MaxEager

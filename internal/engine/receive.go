@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
 	"github.com/gorun-mpi/gorun/internal/engine/match"
@@ -88,17 +89,45 @@ func (ch *Channel) Iprobe(from *Endpoint, want Envelope) (status Status, found b
 	w.driver.Lock()
 	op := w.pools.operation().set(ch, Receiving, from, want, nil)
 	op.kind = probing
-	if op.start(); op.state != done {
-		w.driver.PollUnlocking()
-	}
-	if op.state != done {
-		ch.posted.Withdraw(&op.posted)
-		w.inspector.notePoll(op)
-	}
-	found = op.state == done && op.err == nil
+	found = op.tryUnlocking()
 	status, err = op.result()
 	w.driver.Unlock()
 	return status, found, err
+}
+
+// tryUnlocking starts a probe, and withdraws it if one poll brings nothing. It reports whether there was a message.
+func (op *operation) tryUnlocking() bool {
+	w, ch := op.worker, op.channel
+	if op.start(); op.state == posted {
+		w.driver.PollUnlocking()
+	}
+	switch {
+	case op.state == posted:
+		ch.posted.Withdraw(&op.posted)
+	case op.err == nil:
+		return true
+	case ch.config.Lenient && errors.Is(op.err, ErrDrained):
+		op.err = nil
+	default:
+		return false
+	}
+	w.inspector.notePoll(op)
+	return false
+}
+
+// outlasts reports that a receive stays posted, although its sender has fallen silent for this cause.
+func (op *operation) outlasts(cause error) bool {
+	return op.channel.config.Lenient && op.request != nil && errors.Is(cause, ErrDrained)
+}
+
+// Peek is Iprobe for a caller that knows what has arrived. It does not poll, and is no try in a report.
+func (ch *Channel) Peek(want Envelope) (got Envelope, found bool, err error) {
+	ch.worker.driver.Lock()
+	defer ch.worker.driver.Unlock()
+	if m := ch.unexpected.First(want.Key()); m != nil {
+		return m.envelope, true, nil
+	}
+	return Envelope{}, false, ch.err
 }
 
 // runUnlocking starts a receive, and waits until it is done or has claimed a message.
@@ -133,7 +162,7 @@ func (op *operation) start() {
 		hopeless = ch.wildcards.due(op)
 	}
 	switch {
-	case hopeless != nil:
+	case hopeless != nil && !op.outlasts(hopeless):
 		op.fail(hopeless)
 	case op.kind == probing:
 		op.state = posted
@@ -219,7 +248,7 @@ func (op *operation) misfit(got Envelope, size int) int {
 		failure.Err, op.status.Count = ErrType, 0
 		return 0
 	case op.asked.Type == AnyType:
-		op.status.Count = len(op.buffer)
+		op.status.Count = failure.Capacity
 	}
-	return min(size, len(op.buffer))
+	return min(size, failure.Capacity)
 }

@@ -14,6 +14,14 @@ import (
 //	ready to send   ───────────►    matched like any message
 //	                ◄───────────    clear to send, or refuse
 //	segments        ───────────►    on the bulk lane
+//
+// A short Issend brings its payload with the ready-to-send, which saves the third step. That takes no credit, so a
+// receiver that has no receive for it yet keeps only a very short one, and asks for any other as usual.
+
+const (
+	longestBrought = 4 << 10
+	longestKept    = 256 // no more than the inbound itself takes
+)
 
 // segmentSize bounds how long other messages wait behind a long one, and what a revoked send must copy.
 const segmentSize = 4 << 20
@@ -21,8 +29,16 @@ const segmentSize = 4 << 20
 // The sender's side.
 
 func (out *outbound) transmitReadyToSend(l *lane.Lane) error {
-	m := wire.ReadyToSend{Message: out.message, Serial: out.serial, Size: out.size(), ID: out.id, Awaits: out.awaits, Source: out.source()}
-	err := l.Write(&out.queued, m.Encode(&out.scratch))
+	var err error
+	if size := len(out.payload); out.bringsPayload && size <= min(longestBrought, l.MaxCopy-wire.ReadyOverhead) {
+		w := out.endpoint.worker
+		scratch := w.BufferLocked(wire.ReadyOverhead + size)
+		err = l.Write(&out.queued, wire.ReadyWithPayload{Message: out.message, Serial: out.serial, Payload: out.payload}.Encode(scratch[:0]))
+		w.RecycleLocked(scratch)
+	} else {
+		m := wire.ReadyToSend{Message: out.message, Serial: out.serial, Size: out.size(), ID: out.id, Awaits: out.awaits, Source: out.source()}
+		err = l.Write(&out.queued, m.Encode(&out.scratch))
+	}
 	if err == nil {
 		out.queued.Dequeue()
 		out.enter(awaitingClearToSend)
@@ -97,8 +113,14 @@ func (out *outbound) transmitSegment(l *lane.Lane) error {
 
 // The receiver's side.
 
-func (ep *Endpoint) onReadyToSend(p wire.Packet) error {
-	rts, err := wire.DecodeReadyToSend(p)
+func (ep *Endpoint) onReadyToSend(p wire.Packet) (err error) {
+	var rts wire.ReadyToSend
+	var brought []byte
+	if p.ID == wire.ReadyWithPayloadID {
+		rts, brought, err = wire.DecodeReadyWithPayload(p)
+	} else {
+		rts, err = wire.DecodeReadyToSend(p)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -109,10 +131,21 @@ func (ep *Endpoint) onReadyToSend(p wire.Packet) error {
 		return nil
 	}
 	ch := ep.worker.channels.find(rts.Context)
+	op := ch.takeReceive(rts.ID, rts.Key)
+	if op != nil && brought != nil && op.kind == copying && op.fits(rts.Envelope(), rts.Size) { // it needs no inbound
+		ep.post(wire.ClearToSend{Serial: rts.Serial}.Encode())
+		op.buffer = op.buffer[:copy(op.buffer, brought)]
+		op.finish()
+		return nil
+	}
 	m := ep.newInbound(ch, rts.ID, rts.Message, rts.Size, withSender)
 	m.serial, m.awaits, m.source = rts.Serial, rts.Awaits, rts.Source
 	ep.rendezvousIn.put(rts.Serial, m)
-	m.place(ch.takeReceive(rts.ID, rts.Key))
+	if len(brought) > 0 && (op != nil || len(brought) <= longestKept) {
+		m.brought = ep.worker.BufferLocked(len(brought))
+		copy(m.brought, brought)
+	}
+	m.place(op)
 	if rts.Awaits != wire.Match && ep.state != ended { // it ran out of credit
 		ep.window.Widen(&ep.worker.budget.Budget)
 		ep.repay()
@@ -127,6 +160,16 @@ func (m *inbound) clearToSend(bytes int) {
 	if bytes == 0 {
 		m.landed(0)
 	}
+}
+
+// takeBrought gives the receive what it wants of the payload, and lets the sender go.
+func (m *inbound) takeBrought() {
+	if m.unpacks() {
+		m.receive.block.cursor.Unpack(m.brought)
+	} else {
+		copy(m.receive.buffer, m.brought)
+	}
+	m.clearToSend(0)
 }
 
 // fetch asks for the payload into the worker's own memory.
@@ -150,6 +193,11 @@ func (ep *Endpoint) onWithdraw(c wire.Cancel) {
 		if r := m.receiver(); r != nil {
 			r.arriving.message = nil
 		}
+		if m.holder == heldAsUnexpected {
+			m.keepPlace()
+			return
+		}
+		m.dropFollowers(ErrRevoked)
 		m.lose(ErrRevoked)
 	case m.stage == withSender && m.holder != heldByReceive && !m.probed:
 		m.refuse()
@@ -192,6 +240,10 @@ func (m *inbound) endRendezvous() {
 	if m.serial != 0 {
 		deregister(&m.registration)
 		endTransfer(&m.direct)
+		if m.brought != nil {
+			m.endpoint.worker.RecycleLocked(m.brought)
+			m.brought = nil
+		}
 		delete(m.endpoint.rendezvousIn, m.serial)
 		m.endpoint.advanceClose()
 	}

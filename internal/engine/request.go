@@ -167,6 +167,16 @@ func (r *Request) poll() bool {
 	return false
 }
 
+// Resume lets the request's task go on, if it has one that can. It is for a caller that has just polled for another request.
+func (r *Request) Resume() {
+	if !r.finished() {
+		d := &r.op.worker.driver
+		d.Lock()
+		defer d.Unlock()
+		r.resumeUnlocking()
+	}
+}
+
 // resumeUnlocking reports whether the request waits for a task, which could go on.
 func (r *Request) resumeUnlocking() bool {
 	return r.op.direction == external && !r.finished() && r.op.worker.driver.ResumeUnlocking(r.op.channel.task)
@@ -316,6 +326,10 @@ func (r *Request) OnDone(f func(Status, error)) {
 
 // signalDone tells those who asked to hear of the end of op's request.
 func (op *operation) signalDone(r *Request) {
+	if op.step != nil {
+		op.step.onPartDone(op)
+		return
+	}
 	if watcher := op.watcher; watcher != nil {
 		status, _, err := r.Peek()
 		watcher(status, err)

@@ -87,6 +87,20 @@ func (ch *Channel) Isend(to *Endpoint, envelope Envelope, payload []byte) *Reque
 	return ch.isend(to, wire.TaggedID, envelope, payload)
 }
 
+// Issend is Ssend that does not block.
+func (ch *Channel) Issend(to *Endpoint, envelope Envelope, payload []byte) *Request {
+	w := ch.worker
+	var claim race.Claim
+	if race.Enabled && ch.config.Class == Metered {
+		claim.Read(payload)
+		claim.Begin(ch.claims, w.claims)
+	}
+	w.driver.Lock()
+	defer w.driver.Unlock()
+	op := ch.newOperation(Sending, to, envelope, payload)
+	return op.startIsend(sendMode{id: wire.TaggedID, synchronous: true, bringsPayload: true}, op.nameRequest("Issend", claim))
+}
+
 func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payload []byte) *Request {
 	w := ch.worker
 	var claim race.Claim
@@ -102,7 +116,8 @@ func (ch *Channel) isend(to *Endpoint, id uct.MessageID, envelope Envelope, payl
 	if l := ch.sendAtOnce(to, id, envelope, payload); l != nil {
 		r = w.requestSentAtOnce(l, claim)
 	} else {
-		r = ch.newOperation(Sending, to, envelope, payload).startIsend(id, claim)
+		op := ch.newOperation(Sending, to, envelope, payload)
+		r = op.startIsend(sendMode{id: id}, w.newRequest(op, claim))
 	}
 	w.driver.Unlock()
 	return r
@@ -120,10 +135,10 @@ func (w *Worker) requestSentAtOnce(l *lane.Lane, claim race.Claim) *Request {
 	return r
 }
 
-func (op *operation) startIsend(id uct.MessageID, claim race.Claim) *Request {
+// startIsend takes op's request, and returns it.
+func (op *operation) startIsend(mode sendMode, r *Request) *Request {
 	w := op.worker
-	r := w.newRequest(op, claim)
-	if op.startSend(sendMode{id: id}); !r.finished() || w.driver.HasBacklog() {
+	if op.startSend(mode); !r.finished() || w.driver.HasBacklog() {
 		w.driver.ExpectWork()
 	}
 	return r
@@ -133,6 +148,8 @@ func (op *operation) startIsend(id uct.MessageID, claim race.Claim) *Request {
 type sendMode struct {
 	id          uct.MessageID // tagged or active
 	synchronous bool
+	// bringsPayload is not for Ssend, which package ucp offers: its peer may be of a release that lacks that packet.
+	bringsPayload bool
 }
 
 // startBlockingSendUnlocking is startSend for one that ctx may cancel.
@@ -174,13 +191,14 @@ func (op *operation) startSend(mode sendMode) *outbound {
 	out.queued.Init(out)
 	ep.lastSerial++
 	out.inOrder.Owner, out.endpoint, out.channel, out.send, out.serial = out, ep, ch, op, ep.lastSerial
-	out.message, out.payload, out.synchronous = op.asked.On(ch.context), op.buffer, mode.synchronous
+	out.message, out.payload = op.asked.On(ch.context), op.buffer
+	out.synchronous, out.bringsPayload = mode.synchronous, mode.bringsPayload
 	if op.kind == ofBlock {
 		out.toPack = op.takeBlock()
 	}
 	out.id, out.cost = ch.meter(id, out.size())
 	mayLackCredit := out.cost > min(ep.credit.Available(), lane.MinEager) || !ep.sends.Empty()
-	out.fromHandler = ch.worker.handlers.running > 0 && mayLackCredit && calledFromHandler()
+	out.fromHandler = ch.worker.handlers.running > 0 && mayLackCredit && CalledFromHandler()
 	ep.sends.Push(&out.inOrder)
 	ep.unflushed = true
 	ep.lanes.Enqueue(wireup.Messages, &out.queued)

@@ -112,7 +112,7 @@ func (r stampingReceiver) Announce(id uct.MessageID, h uct.Header, size int) {
 
 func (r stampingReceiver) stamp(id uct.MessageID, h uct.Header) uct.Header {
 	m := wire.DecodeMessage(h)
-	if wire.Kind(id) <= wire.ReadyToSendID && m.Context != MemoryContext {
+	if hasEnvelope := wire.Kind(id) <= wire.ReadyToSendID || id == wire.ReadyWithPayloadID; hasEnvelope && m.Context != MemoryContext {
 		m.Key = match.KeyOf(r.endpoint.session.source, m.Key.Tag())
 	}
 	return m.Encode()

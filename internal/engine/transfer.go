@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/gorun-mpi/gorun/internal/arena"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/list"
 )
 
@@ -92,6 +95,24 @@ type transferQueue struct {
 	spare          list.Stack[transfer]
 	// read and written count bytes.
 	read, written int
+	// orphans are lost but for a piece that is being written. No packet can tell of its end, so a timer looks.
+	orphans     []*inbound
+	orphanTimer progress.Timer
+}
+
+func (q *transferQueue) addOrphan(m *inbound) {
+	const pause = 5 * time.Millisecond
+	q.orphans = append(q.orphans, m)
+	q.orphanTimer.Start(&q.worker.driver, pause, q.reviewOrphans)
+}
+
+// reviewOrphans loses them anew, which keeps those that are still being written.
+func (q *transferQueue) reviewOrphans() {
+	orphans := q.orphans
+	q.orphans = nil
+	for _, m := range orphans {
+		m.lose(m.direct.cause)
+	}
 }
 
 func (q *transferQueue) get() *transfer {

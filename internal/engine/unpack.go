@@ -21,7 +21,7 @@ func (op *operation) stage(size int) []byte {
 	if b.staged = stagings.Get().(*[]byte); cap(*b.staged) < size {
 		*b.staged = make([]byte, size)
 	}
-	*b.staged, b.stagedFor, p.staging = (*b.staged)[:size], cursor.Memory(), append(p.staging, b)
+	*b.staged, b.stagedFor, p.staging = (*b.staged)[:size], cursor, append(p.staging, b)
 	return *b.staged
 }
 
@@ -32,7 +32,7 @@ func (op *operation) unpackStagedUnlocking(into datatype.Cursor) {
 		if d.Wanted() {
 			d.ShareUnlocking()
 		}
-		if op.block.stagedFor == nil {
+		if op.block.stagedFor.Len() == 0 {
 			op.err, op.status.Count = op.failure(ErrFreed), 0
 			return
 		}
@@ -43,18 +43,21 @@ func (op *operation) unpackStagedUnlocking(into datatype.Cursor) {
 func (op *operation) unstage() {
 	b, p := op.block, &op.worker.pools
 	stagings.Put(b.staged)
-	b.staged, b.stagedFor = nil, nil
+	b.staged, b.stagedFor = nil, datatype.Cursor{}
 	i := slices.Index(p.staging, b)
 	p.staging = slices.Delete(p.staging, i, i+1)
 }
 
-// isFilledBy is [operation.fits] for a block. Otherwise refuseForBlock must follow.
+// isFilledBy is [operation.fits] for a block. On a lenient channel it cuts the block down to the message.
 func (op *operation) isFilledBy(got Envelope, size int) bool {
 	op.status = Status{got.Source, got.Tag, got.Count}
 	if op.asked.Type == AnyType {
 		op.status.Count = size
 	} else if op.asked.Type != got.Type || op.asked.Count != got.Count {
 		return false
+	}
+	if op.channel.config.Lenient {
+		op.block.cursor.Limit(size)
 	}
 	return size == op.block.cursor.Len()
 }
@@ -75,19 +78,24 @@ func (op *operation) refuseForBlock(got Envelope, size int) {
 
 // aimAtBlock decides where a matched message goes, and returns how many of its bytes are wanted.
 func (m *inbound) aimAtBlock() int {
-	op := m.receive
-	switch bytes, contiguous := op.block.cursor.Bytes(); {
-	case !op.isFilledBy(m.envelope, m.size):
+	op, wanted := m.receive, m.size
+	switch {
+	case op.isFilledBy(m.envelope, m.size):
+	case op.channel.config.Lenient && op.asked.Type == AnyType:
+		wanted = op.misfit(m.envelope, m.size)
+	default:
 		op.refuseForBlock(m.envelope, m.size)
 		return 0
+	}
+	switch bytes, contiguous := op.block.cursor.Bytes(); {
 	case m.own != nil: // it is unpacked from there, once it is whole
 	case op.block.allOrNothing:
-		op.buffer = op.stage(m.size)
+		op.buffer = op.stage(wanted)
 	case contiguous:
 		op.buffer = bytes
 		op.takeBlock()
 	}
-	return m.size
+	return wanted
 }
 
 // unpackWhole takes a payload that fills the block.

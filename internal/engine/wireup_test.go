@@ -127,6 +127,16 @@ func TestUnreachablePeerGivesEachTransportsReason(t *testing.T) {
 	require.ErrorContains(t, err, `there is no transport "pigeon"`)
 }
 
+func TestCaretExcludesTransportsEvenOneThatTheBuildLacks(t *testing.T) {
+	a := newSide(t, Config{Transports: []uct.Transport{self.Transport{}, quick, wide}, Allowed: []string{"^rdma", "wide"}})
+	_, err := a.Connect(newSide(t, only(self.Transport{}, wide)).Address())
+	require.ErrorContains(t, err, "wide: it is not among the allowed")
+	require.ErrorContains(t, err, "quick: the peer has not opened it")
+
+	_, err = NewWorker(Config{Allowed: []string{"^pigeon"}})
+	require.ErrorContains(t, err, `there is no transport "pigeon"`)
+}
+
 func TestPeerThatNoLaneConnectsToFailsAllWithTheReasons(t *testing.T) {
 	var never atomic.Bool
 	never.Store(true)

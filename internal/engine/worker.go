@@ -67,7 +67,7 @@ func NewWorker(config Config) (*Worker, error) {
 		Config: uct.Config{
 			Worker: uct.WorkerID(RandomID()), Key: config.Key, Devices: config.Devices, Ports: config.Ports, Encrypt: config.Encrypt,
 			LoopbackOnly: config.LoopbackOnly, Patient: config.Patient, PeerTimeout: config.PeerTimeout, HostMemory: config.HostMemory, Bell: bell,
-			SharesCores: config.Waiting == YieldCore,
+			SharesCores: config.Waiting == YieldCore, Resume: config.supervisor != nil,
 		},
 		Transports: config.Transports, Allowed: config.Allowed, Window: w.budget.FirstWindow(),
 		ConnectTimeout: config.ConnectTimeout, Supervised: config.supervisor != nil, SetFor: w.lanesFor,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/allow"
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
@@ -52,8 +53,8 @@ func (auxiliary) Name() string { return "auxiliary" }
 
 // Available reports whether this build, this host and GORUN_TRANSPORTS allow a transport.
 func Available(name string) bool {
-	allowed := bootstrap.SplitList(os.Getenv(bootstrap.EnvTransports))
-	return (allowed == nil || slices.Contains(allowed, name)) && slices.ContainsFunc(all.Transports(), func(t uct.Transport) bool {
+	allowed := allow.Parse(bootstrap.SplitList(os.Getenv(bootstrap.EnvTransports)), allow.Unscoped)
+	return allowed.PermitsName(name) && slices.ContainsFunc(all.Transports(), func(t uct.Transport) bool {
 		if t.Name() != name {
 			return false
 		}

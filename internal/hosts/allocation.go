@@ -41,8 +41,9 @@ func SlurmAllocation() ([]Entry, error) {
 		return nil, inVariable(nodes, err)
 	}
 	source := tasks
-	// Within a step, as in the shell of srun --pty, the tasks are that step's alone.
-	if os.Getenv(tasks) == "" || slurm.StepTasks() > 0 {
+	// Within a step, as in the shell of srun --pty, the tasks are that step's alone. They
+	// stand for the job's if there are several, and they are on all of its nodes.
+	if step := slurm.StepTasks(); os.Getenv(tasks) == "" || step == 1 || step > 1 && os.Getenv("SLURM_STEP_NODELIST") != os.Getenv(nodes) {
 		source = "SLURM_JOB_CPUS_PER_NODE"
 	}
 	counts, err := slurm.Counts(os.Getenv(source))

@@ -61,7 +61,7 @@ func appendLine(list []Entry, line string) ([]Entry, error) {
 	}
 	switch {
 	case e.Slots == unstated:
-		e.Slots = max(1, e.Max)
+		e.Slots, e.Bare = max(1, e.Max), e.Max == 0
 	case e.Max > 0 && e.Max < e.Slots:
 		return nil, fmt.Errorf("max_slots=%d is less than slots=%d", e.Max, e.Slots)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"strings"
 	"unicode/utf16"
@@ -14,6 +15,15 @@ const maxFile = 16 << 20
 
 // ReadFile reads a hostfile. An error names the file, and the line if there is one.
 func ReadFile(path string) ([]Entry, error) {
+	data, err := Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseFile(path, data)
+}
+
+// Load returns the bytes of a hostfile or a rankfile.
+func Load(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -24,22 +34,30 @@ func ReadFile(path string) ([]Entry, error) {
 		return nil, err
 	}
 	if len(data) > maxFile {
-		return nil, fmt.Errorf("%s: a hostfile may have %d MiB at most", path, maxFile>>20)
+		return nil, fmt.Errorf("%s: the file may have %d MiB at most", path, maxFile>>20)
 	}
-	return parseFile(path, data)
+	return data, nil
 }
 
 var comment = lazyPattern(`#.*|//.*|/\*(?s:.*?)\*/`)
 
-func parseFile(path string, data []byte) (list []Entry, err error) {
-	text := comment().ReplaceAllStringFunc(decode(data), func(c string) string {
+// Lines yields the lines that hold more than comments, with their numbers, however the file was saved.
+func Lines(data []byte) iter.Seq2[int, string] {
+	text := comment().ReplaceAllStringFunc(Decode(data), func(c string) string {
 		return " " + strings.Repeat("\n", strings.Count(c, "\n"))
 	})
-	number, last := 0, 0
-	for line := range strings.Lines(text) {
-		if number++; strings.TrimSpace(line) == "" {
-			continue
+	return func(yield func(int, string) bool) {
+		for i, line := range strings.Split(text, "\n") {
+			if line = strings.TrimSpace(line); line != "" && !yield(i+1, line) {
+				return
+			}
 		}
+	}
+}
+
+func parseFile(path string, data []byte) (list []Entry, err error) {
+	last := 0
+	for number, line := range Lines(data) {
 		if list, err = appendLine(list, line); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, number, err)
 		}
@@ -58,9 +76,9 @@ func parseFile(path string, data []byte) (list []Entry, err error) {
 // marks (joined files have several), invisible spaces, and the end mark of DOS.
 var plain = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "")
 
-// decode reads UTF-8, or UTF-16 of either order. A hostfile starts with ASCII,
+// Decode reads UTF-8, or UTF-16 of either order. A hostfile starts with ASCII,
 // so without a mark the place of the zero byte tells the order.
-func decode(data []byte) string {
+func Decode(data []byte) string {
 	var order binary.ByteOrder
 	switch {
 	case len(data) < 2:

@@ -29,6 +29,8 @@ type Entry struct {
 	Slots int
 	// Max is the most ranks that wrapping round may bring to this entry. Zero sets no limit.
 	Max int
+	// Bare says that no number came with the name, which gives it one slot.
+	Bare bool
 }
 
 // isWord reports whether text is a name that cannot pass for an option, nor
@@ -85,8 +87,21 @@ func (h Host) IsLocal() bool {
 	return strings.EqualFold(h.Name, own) || strings.EqualFold(h.Name, short)
 }
 
-// identity is the same for two spellings of one host.
-func (h Host) identity() Host {
+// NamesThisMachine is a looser IsLocal: it allows any login, and any domain after this machine's name.
+func (h Host) NamesThisMachine() bool {
+	short, _, _ := strings.Cut(h.Name, ".")
+	return Host{Name: h.Name}.IsLocal() || !isAddress(h.Name) && Host{Name: short}.IsLocal()
+}
+
+// ResemblesThisMachine is looser still: a and a-ib are often one machine. Only a login can tell.
+func (h Host) ResemblesThisMachine() bool {
+	own, _ := ownName()
+	short, _, _ := strings.Cut(strings.ToLower(own), ".")
+	return h.NamesThisMachine() || strings.Contains(strings.ToLower(h.Name), short)
+}
+
+// Identity is the same for two spellings of one host.
+func (h Host) Identity() Host {
 	if h.IsLocal() {
 		return Host{}
 	}
@@ -106,12 +121,61 @@ func Slots(list []Entry) (total int) {
 func PerHost(list []Entry, slots int) (each []Entry) {
 	seen := map[Host]bool{}
 	for _, e := range list {
-		if id := e.identity(); e.Slots > 0 && !seen[id] {
-			seen[id], e.Slots = true, slots
+		if id := e.Identity(); e.Slots > 0 && !seen[id] {
+			seen[id], e.Slots, e.Bare = true, slots, false
 			each = append(each, e)
 		}
 	}
 	return each
+}
+
+// Merge returns a list with one entry for each host that has a slot. A host that is named twice is not bare.
+func Merge(list []Entry) (merged []Entry) {
+	index := map[Host]int{}
+	for _, e := range list {
+		id := e.Identity()
+		switch i, seen := index[id]; {
+		case e.Slots == 0:
+		case !seen:
+			index[id], merged = len(merged), append(merged, e)
+		default:
+			m := &merged[i]
+			if m.Max == 0 || e.Max == 0 {
+				m.Max, e.Max = 0, 0
+			}
+			m.Slots, m.Max, m.Bare = m.Slots+e.Slots, m.Max+e.Max, false
+		}
+	}
+	return merged
+}
+
+// Find returns the entry that h names, in a merged list. It need not repeat the entry's user and port.
+func Find(merged []Entry, h Host) (e Entry, found bool) {
+	name := Host{Name: h.Name}.Identity()
+	for _, e := range merged {
+		if (h.User == "" || h.User == e.User) && (h.Port == 0 || h.Port == e.Port) && (Host{Name: e.Name}).Identity() == name {
+			return e, true
+		}
+	}
+	return e, false
+}
+
+// Filter returns the chosen hosts of a file's list, in the order and with the slots of the choice, as Open MPI
+// does. If those are too few for so many ranks, which Open MPI refuses, a bare name gets the file's slots.
+func Filter(file, chosen []Entry, ranks int) (list []Entry, err error) {
+	file = Merge(file)
+	tooFew := Slots(chosen) < ranks
+	for _, c := range chosen {
+		e, found := Find(file, c.Host)
+		if !found {
+			return nil, fmt.Errorf("%s has no slot in the hostfile", c.Login())
+		}
+		if !c.Bare || !tooFew {
+			e.Slots, e.Bare = c.Slots, false
+		}
+		list = append(list, e)
+	}
+	return list, nil
 }
 
 var errNoSlots = errors.New("no host has a slot")
@@ -133,7 +197,7 @@ func Place(list []Entry, ranks int) (used []Host, hostOf []int, err error) {
 			if n <= 0 {
 				continue
 			}
-			id := e.identity()
+			id := e.Identity()
 			if _, known := index[id]; !known {
 				index[id], used = len(used), append(used, e.Host)
 			}

@@ -93,8 +93,8 @@ func TestListKeepsUsersPortsAndAddresses(t *testing.T) {
 	list, err := ParseList("me@corp@a:2, fd00::1,[fd00::2]:3,10.0.0.1 port=22,")
 	require.NoError(t, err)
 	assert.Equal(t, []Entry{
-		{Host: Host{Name: "a", User: "me@corp"}, Slots: 2}, {Host: Host{Name: "fd00::1"}, Slots: 1},
-		{Host: Host{Name: "fd00::2"}, Slots: 3}, {Host: Host{Name: "10.0.0.1", Port: 22}, Slots: 1},
+		{Host: Host{Name: "a", User: "me@corp"}, Slots: 2}, {Host: Host{Name: "fd00::1"}, Slots: 1, Bare: true},
+		{Host: Host{Name: "fd00::2"}, Slots: 3}, {Host: Host{Name: "10.0.0.1", Port: 22}, Slots: 1, Bare: true},
 	}, list)
 }
 
@@ -115,7 +115,7 @@ func TestRanksFillTheSlotsInOrderAndThenWrap(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, c.want, placed(t, list, c.ranks), c.list)
 	}
-	_, _, err := Place([]Entry{{Host{Name: "a"}, 1, 2}}, 3)
+	_, _, err := Place([]Entry{{Host: Host{Name: "a"}, Slots: 1, Max: 2}}, 3)
 	assert.ErrorContains(t, err, "max_slots add up to 2")
 }
 
@@ -150,4 +150,34 @@ func FuzzHostsNeverPassForOptionsOrShellCode(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestHostFlagChoosesAmongAFilesHosts(t *testing.T) {
+	file, err := parseFile("f", []byte("a slots=2\nb slots=0\nme@c port=23\nme@c port=23\n"))
+	require.NoError(t, err)
+	filter := func(text string, ranks int) ([]Entry, error) {
+		chosen, err := ParseList(text)
+		require.NoError(t, err)
+		return Filter(file, chosen, ranks)
+	}
+	for _, c := range []struct {
+		chosen string
+		ranks  int
+		want   string
+	}{
+		{"c,a", 0, "c a"}, // the first three are the answers of Open MPI 5.0.11
+		{"c:2,a:1", 0, "c c a"},
+		{"a:3", 3, "a a a"},
+		{"C,a", 4, "c c a a"},
+	} {
+		list, err := filter(c.chosen, c.ranks)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, placed(t, list, c.ranks), c.chosen)
+	}
+	list, _ := filter("c", 1)
+	assert.Equal(t, Host{Name: "c", User: "me", Port: 23}, list[0].Host)
+	for _, absent := range []string{"b", "d", "you@c"} {
+		_, err := filter(absent, 1)
+		assert.EqualError(t, err, absent+" has no slot in the hostfile")
+	}
 }

@@ -61,6 +61,21 @@ func TestGossipAdmitsOnlyTheJobsKeyAndNoticesSilence(t *testing.T) {
 	assert.Eventually(t, func() bool { return !root.member("1").alive }, time.Minute, 10*time.Millisecond)
 }
 
+func TestPeerThatIsAddedLaterIsWatchedAndThenForgotten(t *testing.T) {
+	stop, peers := make(chan struct{}), new(Peers)
+	late := &Peer{Beat: func([]byte) {}, Lost: func() { close(stop) }}
+	late.TakeBeat(nil)
+	first := new(Peer)
+	first.Beat = func([]byte) {
+		first.Unwatch()
+		peers.Add(late)
+	}
+	first.TakeBeat(nil)
+	peers.Add(first)
+	Run(Config{Name: Root, Timeout: 10 * time.Millisecond}, peers, stop)
+	assert.Empty(t, peers.watched())
+}
+
 func TestRunLosesOnlyThePeerThatBeganAndWasNotSuspended(t *testing.T) {
 	stop := make(chan struct{})
 	spared := func() { t.Error("a peer was lost without cause") }
@@ -69,6 +84,14 @@ func TestRunLosesOnlyThePeerThatBeganAndWasNotSuspended(t *testing.T) {
 	suspended.TakeBeat(nil)
 	suspended.SetSuspended(true)
 	silent.TakeBeat(nil)
-	Run(Config{Name: Root, Timeout: 10 * time.Millisecond}, []*Peer{absent, suspended, silent}, stop)
+	peers := &Peers{list: []*Peer{absent, suspended, silent}}
+	Run(Config{Name: Root, Timeout: 10 * time.Millisecond}, peers, stop)
 	assert.True(t, silent.unwatched.Load())
+}
+
+func TestExpectLosesOnlyAPeerThatSaysNothing(t *testing.T) {
+	Expect(time.Hour, func() { t.Error("a peer was lost without cause") })()
+	lost := make(chan struct{})
+	defer Expect(10*time.Millisecond, func() { close(lost) })()
+	<-lost
 }

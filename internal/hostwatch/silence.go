@@ -46,6 +46,23 @@ func (s *silence) tick(e signs) peerState {
 	return alive
 }
 
+// Expect calls lost unless heard is called within a timeout, for a peer that [Run] cannot watch yet.
+func Expect(timeout time.Duration, lost func()) (heard func()) {
+	stop := make(chan struct{})
+	go func() {
+		ticks := time.Tick(timeout / ticksPerTimeout)
+		for range ticksPerTimeout {
+			select {
+			case <-stop:
+				return
+			case <-ticks:
+			}
+		}
+		lost()
+	}()
+	return func() { close(stop) }
+}
+
 // probeKernel holds a connection to the peer's gossip port for as long as its kernel
 // does. A peer that runs hangs up soon, since nothing is said.
 func (p *Peer) probeKernel(address string, timeout time.Duration) {

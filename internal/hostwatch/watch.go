@@ -10,10 +10,14 @@
 // So neither a firewall that blocks the gossip nor a debugger that holds gorun
 // ends a job. Time is counted in ticks, so a watcher that was stopped itself
 // blames nobody for the time that it missed.
+//
+// This memberlist is not that of package membership, which runs through the links. memberlist packs
+// probes and broadcasts into the same sealed packets, so both would have to take the same path.
 package hostwatch
 
 import (
 	"net/netip"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,9 +68,30 @@ func (p *Peer) SetSuspended(suspended bool) { p.suspended.Store(suspended) }
 // Unwatch ends the watch over a peer that has gone.
 func (p *Peer) Unwatch() { p.unwatched.Store(true) }
 
+// Peers are those that a member watches. Any goroutine may add one, at any time.
+type Peers struct {
+	mu   sync.Mutex
+	list []*Peer // guarded by mu
+}
+
+// Add takes a peer whose fields are set.
+func (ps *Peers) Add(p *Peer) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.list = append(ps.list, p)
+}
+
+// watched forgets the peers that have gone, and returns the others.
+func (ps *Peers) watched() []*Peer {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.list = slices.DeleteFunc(ps.list, func(p *Peer) bool { return p.unwatched.Load() })
+	return slices.Clone(ps.list)
+}
+
 // Run watches the peers until stop is closed. It opens no socket before its
 // first tick, so a job's start does not wait for it.
-func Run(config Config, peers []*Peer, stop <-chan struct{}) {
+func Run(config Config, peers *Peers, stop <-chan struct{}) {
 	g := &gossip{Config: config, members: map[string]member{}}
 	var joining sync.WaitGroup
 	defer g.close()
@@ -82,8 +107,8 @@ func Run(config Config, peers []*Peer, stop <-chan struct{}) {
 		if tick == 0 && config.Name == Root {
 			g.openRoot()
 		}
-		for _, p := range peers {
-			if p.unwatched.Load() || p.rootAddresses.Load() == nil {
+		for _, p := range peers.watched() {
+			if p.rootAddresses.Load() == nil {
 				continue
 			}
 			p.Beat(g.rootAddresses)

@@ -30,12 +30,14 @@ const (
 	ControlTLS                     // the secret of a control stream that crosses a network
 	RankGossip                     // memberlist's key for the swap of addresses
 	HostGossip                     // memberlist's key for watching hosts
+	StreamAddress                  // the address that a dialer of tcp adds to those frames
 	purposes
 )
 
 // The labels are part of the wire formats. None may begin with another.
 var labels = [purposes]string{
 	StreamHandshake: "gorun\x01",
+	StreamAddress:   "gorun stream address",
 	DatagramHello:   "gorun ud hello",
 	DatagramToken:   "gorun ud token",
 	RDMAHello:       "gorun rdma hello",

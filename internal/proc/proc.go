@@ -12,6 +12,12 @@ import (
 	"syscall"
 )
 
+// A Process is one that runs, with the name that ps gives it.
+type Process struct {
+	PID  int
+	Name string
+}
+
 func executableByName() (string, error) { return exec.LookPath(os.Args[0]) }
 
 // Advise adds the remedy to an error that comes from a resource limit.

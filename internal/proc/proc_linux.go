@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"bytes"
 	"os"
 	"strconv"
 	"syscall"
@@ -44,4 +45,29 @@ func Children() []int {
 		}
 	}
 	return children
+}
+
+// Remaining lists the living descendants of this process. They include the members of its children's groups.
+func Remaining(map[int]bool) []Process {
+	entries, _ := os.ReadDir("/proc")
+	byParent := map[int][]Process{}
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		// It starts "pid (name) state parent", and the name may hold anything.
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		first, last := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+		if rest := bytes.Fields(stat[last+1:]); first >= 0 && len(rest) > 1 && rest[0][0] != 'Z' {
+			parent, _ := strconv.Atoi(string(rest[1]))
+			byParent[parent] = append(byParent[parent], Process{pid, string(stat[first+1 : last])})
+		}
+	}
+	found := byParent[os.Getpid()]
+	for i := 0; i < len(found); i++ {
+		found = append(found, byParent[found[i].PID]...)
+		delete(byParent, found[i].PID) // an id that was reused meanwhile could make a cycle
+	}
+	return found
 }

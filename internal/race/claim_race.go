@@ -62,6 +62,7 @@ func (c *Claim) WriteRuns(runs [][]byte) []byte {
 	packed := make([]byte, size)
 	rest := packed
 	for _, run := range runs {
+		copyUnseen(rest, run) // a short message leaves the rest as it was
 		s.written, s.copies, rest = append(s.written, run), append(s.copies, rest[:len(run)]), rest[len(run):]
 	}
 	return packed

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gorun-mpi/gorun/internal/callsite"
 	"github.com/gorun-mpi/gorun/internal/report"
 )
 
@@ -14,8 +15,11 @@ const (
 	apiPackage = module + "mpi."
 )
 
-// SiteOf finds in a stack, innermost frame first, the call that the user's code made into package mpi.
+// SiteOf finds in a stack, innermost frame first, the call that the user's code made into package mpi, or into the C library.
 func SiteOf(stack []uintptr) (site report.Site) {
+	if site.Call, site.File, site.Line = callsite.DescribeForeign(stack); site.Call != "" {
+		return site
+	}
 	frames := runtime.CallersFrames(stack)
 	for more := len(stack) > 0; more; {
 		var frame runtime.Frame
@@ -31,7 +35,7 @@ func SiteOf(stack []uintptr) (site report.Site) {
 }
 
 func isOurs(function string) bool {
-	return isRuntime(function) || hasPrefix(function, apiPackage, module+"mpi/mpitest.", module+"transport/", module+"internal/")
+	return isRuntime(function) || hasPrefix(function, apiPackage, module+"mpi/mpitest.", module+"capi/", module+"transport/", module+"internal/")
 }
 
 func isRuntime(function string) bool { return hasPrefix(function, "runtime.", "sync.") }
@@ -54,7 +58,7 @@ func callName(function string) string {
 			return ""
 		}
 	}
-	if parts[0] == "Window" {
+	if slices.Contains([]string{"Window", "Halo", "Mailbox"}, parts[0]) {
 		return strings.Join(parts, ".")
 	}
 	return parts[len(parts)-1]

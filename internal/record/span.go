@@ -2,10 +2,10 @@ package record
 
 import (
 	"math/bits"
-	"runtime"
 	"slices"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/callsite"
 	"github.com/gorun-mpi/gorun/internal/report"
 )
 
@@ -22,7 +22,7 @@ type Span struct {
 // Begin notes that a call begins. The name and the site are read from the stack.
 func (r *Recorder) Begin() *Span {
 	var callers stack
-	depth := runtime.Callers(2, callers[:])
+	depth := callsite.Fill(callers[:])
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	index, known := r.byStack[callers]

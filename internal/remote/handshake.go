@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -42,8 +43,8 @@ func Verify(digest string) bool {
 	return err == nil && self.Digest == digest
 }
 
-// handshake is gorun's side of start.sh. What is not meant for it goes to loginOutput.
-func handshake(from *bufio.Reader, to, loginOutput io.Writer) error {
+// introduce writes the line that start.sh reads first.
+func introduce(to io.Writer, fileLimit string) error {
 	self, err := describeSelf()
 	if err != nil {
 		return fmt.Errorf("%w: %w", errCannotCopy, err)
@@ -52,7 +53,12 @@ func handshake(from *bufio.Reader, to, loginOutput io.Writer) error {
 	if strings.Contains(path, "\n") {
 		path = ""
 	}
-	_, _ = fmt.Fprintln(to, self.Digest, self.Size, path) // a failure shows in reading, after the shell's last output
+	_, _ = fmt.Fprintln(to, self.Digest, self.Size, cmp.Or(fileLimit, "-"), path) // a failure shows in reading, after the shell's last output
+	return nil
+}
+
+// handshake is gorun's side of the rest of start.sh. What is not meant for it goes to loginOutput.
+func handshake(from *bufio.Reader, to, loginOutput io.Writer) error {
 	for {
 		request, err := awaitRequest(from, loginOutput)
 		if err != nil || request == "ready" {

@@ -32,7 +32,7 @@ func TestRunningACachedGorunKeepsItFromBeingPruned(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(entry, "gorun"), []byte("#!/bin/sh\necho $1\n"), 0o700))
 	require.NoError(t, os.Chtimes(entry, old, old))
 	cmd := exec.Command("/bin/sh", "-c", script())
-	cmd.Env, cmd.Stdin = append(os.Environ(), "XDG_CACHE_HOME="+home), strings.NewReader("digest 1\n")
+	cmd.Env, cmd.Stdin = append(os.Environ(), "XDG_CACHE_HOME="+home), strings.NewReader("digest 1 -\n")
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err)
 	assert.Equal(t, HostFlag+"\n", string(output))
@@ -42,7 +42,9 @@ func TestRunningACachedGorunKeepsItFromBeingPruned(t *testing.T) {
 }
 
 func TestUsersOptionsComeFirstAndTheHostAfterAllOptions(t *testing.T) {
-	args := Login([]string{"/usr/bin/ssh", "-o", "BatchMode=no"}, time.Minute)(hosts.Host{Name: "a", User: "me", Port: 23}).Args
+	cmd, err := Login([]string{"/usr/bin/ssh", "-o", "BatchMode=no"}, time.Minute).command(t.Context(), hosts.Host{Name: "a", User: "me", Port: 23})
+	require.NoError(t, err)
+	args := cmd.Args
 	assert.Subset(t, args, []string{"ServerAliveInterval=18", "ServerAliveCountMax=6"})
 	assert.Equal(t, []string{"/usr/bin/ssh", "-o", "BatchMode=no", "-p", "23"}, args[:5])
 	assert.Equal(t, []string{"--", "me@a"}, args[len(args)-3:len(args)-1])
@@ -58,7 +60,7 @@ func TestOtherArchitectureIsRefusedBeforeAnyCopy(t *testing.T) {
 	var sent strings.Builder
 	err := handshake(bufio.NewReader(strings.NewReader(marker+"send Plan9 mips\n")), &sent, io.Discard)
 	require.ErrorContains(t, err, "architecture is plan9/mips")
-	assert.Equal(t, 1, strings.Count(sent.String(), "\n"))
+	assert.Empty(t, sent.String())
 }
 
 func FuzzBannerNeverHidesTheMarkerOrEatsTheLink(f *testing.F) {

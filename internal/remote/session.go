@@ -2,7 +2,7 @@
 // srun, with nothing installed there but a POSIX shell.
 //
 //	gorun                                     start.sh
-//	  │ ── digest, size and path of gorun ──►   │
+//	  │ ── which gorun, and ulimit -n ──────►   │
 //	  │ ◄─ "gorun-start: send Linux x86_64" ─   │  only if the host lacks
 //	  │ ── the executable ──────────────────►   │  this very file
 //	  │ ◄─ "gorun-start: ready" ───────────── gorun -internal-host
@@ -13,142 +13,158 @@
 package remote
 
 import (
-	"bufio"
+	"context"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"github.com/gorun-mpi/gorun/internal/proc"
+	"github.com/gorun-mpi/gorun/internal/hosts"
 )
 
-// exitTime is how long a remote shell may run on after its link has closed.
-const exitTime = time.Second
+// statusOfSSH is what ssh exits with when the fault is its own.
+const statusOfSSH = 255
+
+var errDropped = errors.New("the login was dropped")
 
 // A Session is the link to one host. Reads and writes wait until gorun runs there.
 type Session struct {
-	cmd     *exec.Cmd
-	in, out *os.File
-	reader  *bufio.Reader
-	output  tailBuffer
-
 	handshakeDone chan struct{} // closed once the start has succeeded, or err is set
 	err           error
+	logins        int
 	started       atomic.Bool
+
+	mu     sync.Mutex // guards calls of cancel, and shell until handshakeDone
+	cancel func()     // lets no further shell start
+	shell  *process   // the latest, or nil
 }
 
-// shells holds the process ids of the sessions that have not been waited for.
-var shells sync.Map
-
-// IsShell reports whether a child of this process belongs to a session.
-func IsShell(pid int) bool {
-	_, ok := shells.Load(pid)
-	return ok
-}
-
-// Start runs a command that a [Shell] made, and does not wait for the host.
-func Start(cmd *exec.Cmd) (*Session, error) {
-	theirIn, in, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer theirIn.Close()
-	out, theirOut, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, in.Close())
-	}
-	defer theirOut.Close()
-	s := &Session{cmd: cmd, in: in, out: out, reader: bufio.NewReader(out), handshakeDone: make(chan struct{})}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, &s.output
-	cmd.WaitDelay = 100 * time.Millisecond               // a master that ssh leaves running keeps the pipe
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is for the ranks, not for their link
-	if err := cmd.Start(); err != nil {
-		return nil, errors.Join(proc.Advise(err), s.Close())
-	}
-	shells.Store(cmd.Process.Pid, nil)
+// Start begins to start gorun on a host, and does not wait for it.
+func Start(shell Shell, host hosts.Host) *Session {
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Session{handshakeDone: make(chan struct{}), cancel: cancel}
 	go func() {
 		defer close(s.handshakeDone)
-		s.err = handshake(s.reader, s.in, &s.output)
+		s.err = s.login(ctx, shell, host)
+		for errors.Is(s.err, errDropped) && s.logins < maxLogins {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(backoff(s.logins)):
+				s.err = s.login(ctx, shell, host)
+			}
+		}
 		s.started.Store(s.err == nil)
 	}()
-	return s, nil
+	return s
+}
+
+// login runs the remote shell once. It returns errDropped only if the host has written
+// nothing. An agent does nothing before Ready has come, so no retry runs anything twice.
+func (s *Session) login(ctx context.Context, shell Shell, host hosts.Host) error {
+	endTurn, ok := shell.pacer.await(ctx.Done())
+	if !ok {
+		return ctx.Err()
+	}
+	defer endTurn(unknown)
+	cmd, err := shell.command(ctx, host)
+	if err != nil {
+		return err
+	}
+	p, err := s.startShell(ctx, cmd, shell.shielded)
+	if err != nil {
+		return err
+	}
+	if err := introduce(p.in, shell.fileLimit()); err != nil {
+		return err
+	}
+	if _, err = p.reader.Peek(1); err == nil {
+		endTurn(authenticated)
+		return handshake(p.reader, p.in, &p.output)
+	}
+	if shell.pacer != nil && errors.Is(err, io.EOF) {
+		_ = p.close()
+		p.cmd.WaitDelay = exitTime // its last words decide, so a busy machine must not lose them
+		if p.wait(exitTime); p.cmd.ProcessState.ExitCode() == statusOfSSH && wasDropped(p.output.String()) {
+			endTurn(dropped)
+			return errDropped
+		}
+	}
+	return err
+}
+
+func (s *Session) startShell(ctx context.Context, cmd *exec.Cmd, shielded bool) (p *process, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	s.logins++
+	s.shell, err = startProcess(cmd, shielded)
+	return s.shell, err
 }
 
 // Started reports whether gorun has run on the host.
 func (s *Session) Started() bool { return s.started.Load() }
 
+// Await is Started, once the login has succeeded or failed.
+func (s *Session) Await() bool {
+	<-s.handshakeDone
+	return s.Started()
+}
+
 func (s *Session) Read(p []byte) (int, error) {
 	if <-s.handshakeDone; s.err != nil {
 		return 0, s.err
 	}
-	return s.reader.Read(p)
+	return s.shell.reader.Read(p)
 }
 
 func (s *Session) Write(p []byte) (int, error) {
 	if <-s.handshakeDone; s.err != nil {
 		return 0, s.err
 	}
-	return s.in.Write(p)
+	return s.shell.in.Write(p)
 }
 
 // Close ends the link, which the host takes as the order to kill its ranks.
-func (s *Session) Close() error { return errors.Join(s.in.Close(), s.out.Close()) }
+func (s *Session) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cancel(); s.shell == nil {
+		return nil
+	}
+	return s.shell.close()
+}
 
 // Wait follows Close. It returns once the remote shell has ended, with how it
 // did and what it said. Unless graceful, it ends the shell at once.
 func (s *Session) Wait(graceful bool) (report string) {
-	<-s.handshakeDone
+	if <-s.handshakeDone; s.shell == nil {
+		return s.err.Error()
+	}
 	limit := exitTime
 	if !graceful {
 		limit = 0
 	}
-	// SIGTERM first, so that srun can cancel its step.
-	term := time.AfterFunc(limit, func() { _ = s.cmd.Process.Signal(syscall.SIGTERM) })
-	kill := time.AfterFunc(limit+exitTime, func() { _ = s.cmd.Process.Kill() })
-	_ = s.cmd.Wait() // its state says more
-	shells.Delete(s.cmd.Process.Pid)
-	term.Stop()
-	kill.Stop()
-	if errors.Is(s.err, errCannotCopy) {
+	switch s.shell.wait(limit); {
+	case errors.Is(s.err, errCannotCopy):
 		return s.err.Error()
+	case errors.Is(s.err, errDropped) && s.logins > 1:
+		return fmt.Sprintf("%d logins were dropped, and the last %s", s.logins, s.shell.report())
 	}
-	return fmt.Sprintf("%s ended with %v%s", filepath.Base(s.cmd.Path), s.cmd.ProcessState, s.Output())
+	return s.shell.report()
 }
 
 // Output returns the last output of the remote shell, in indented lines that each start with a newline.
-func (s *Session) Output() string { return s.output.indented() }
-
-// maxOutput is how much of a remote shell's output is kept.
-const maxOutput = 8 << 10
-
-// A tailBuffer keeps the end of what is written to it.
-type tailBuffer struct {
-	mu   sync.Mutex
-	text []byte // guarded by mu
-}
-
-func (t *tailBuffer) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-maxOutput):]
-	return len(p), nil
-}
-
-func (t *tailBuffer) indented() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var text strings.Builder
-	for line := range strings.Lines(string(t.text)) {
-		if line = strings.TrimSpace(line); line != "" {
-			text.WriteString("\n  " + line)
-		}
+func (s *Session) Output() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shell == nil {
+		return ""
 	}
-	return text.String()
+	return s.shell.output.indented()
 }

@@ -1,17 +1,19 @@
 package remote
 
 import (
+	"context"
 	_ "embed"
 	"errors"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gorun-mpi/gorun/internal/hosts"
+	"github.com/gorun-mpi/gorun/internal/signals"
 )
 
 //go:embed start.sh
@@ -28,8 +30,13 @@ func script() string {
 	return strings.Join(lines, " ")
 }
 
-// A Shell makes the command that runs the start script on a host.
-type Shell func(hosts.Host) *exec.Cmd
+// A Shell is the way in which one job runs the start script on its hosts.
+type Shell struct {
+	command   func(context.Context, hosts.Host) (*exec.Cmd, error)
+	pacer     *pacer        // nil unless the command logs in
+	shielded  bool          // only in a batch job, and never srun, which takes signals whatever it inherits
+	fileLimit func() string // returns the soft limit on open files for the host, or "" to leave its own
+}
 
 // sshOptions follow the user's, since ssh keeps the first value that it is given.
 var sshOptions = []string{
@@ -49,7 +56,7 @@ func keepAlive(timeout time.Duration) []string {
 // Login uses a command that takes a host and then a command line, as ssh does.
 // A host may be silent for timeout, or for ever if that is zero.
 func Login(command []string, timeout time.Duration) Shell {
-	return func(h hosts.Host) *exec.Cmd {
+	login := func(_ context.Context, h hosts.Host) (*exec.Cmd, error) {
 		args := slices.Clone(command[1:])
 		if h.Port != 0 {
 			args = append(args, "-p", strconv.Itoa(h.Port))
@@ -57,24 +64,16 @@ func Login(command []string, timeout time.Duration) Shell {
 		if filepath.Base(command[0]) == "ssh" {
 			args = slices.Concat(args, sshOptions, keepAlive(timeout), []string{"--"})
 		}
-		return exec.Command(command[0], append(args, h.Login(), "/bin/sh -c '"+script()+"'")...)
+		return exec.Command(command[0], append(args, h.Login(), "/bin/sh -c '"+script()+"'")...), nil
 	}
+	return Shell{command: login, pacer: newPacer(), shielded: signals.InBatchJob(), fileLimit: sync.OnceValue(fileLimit)}
 }
 
-// srunInputs would shape the agent's step as the job's own tasks, or alter its output.
-var srunInputs = []string{
-	"SLURM_NTASKS_PER_", "SLURM_CPUS_PER_TASK=", "SRUN_CPUS_PER_TASK=", "SLURM_TRES_PER_TASK=", "SLURM_DISTRIBUTION=",
-	"SLURM_CPU_BIND", "SLURM_EXACT=", "SLURM_HOSTFILE=", "SLURM_LABELIO=", "SLURM_STD", "SRUN_INPUT=", "SRUN_OUTPUT=", "SRUN_ERROR=",
-}
-
-// Srun starts a step of one task, with all that the Slurm job has on the host.
-func Srun(h hosts.Host) *exec.Cmd {
-	cmd := exec.Command("srun", "--nodes=1", "--ntasks=1", "--nodelist="+h.Name, "--job-name=gorun",
-		"--overlap", "--cpu-bind=none", "--mpi=none", "--unbuffered", "--export=ALL", "/bin/sh", "-c", script())
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return slices.ContainsFunc(srunInputs, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
-	})
-	return cmd
+// fileLimit returns the soft limit on open files that this process began with, or "" if that is unknown.
+// Go has raised it since, and shows the original only to a child.
+func fileLimit() string {
+	limit, _ := exec.Command("/bin/sh", "-c", "ulimit -S -n").Output()
+	return strings.TrimSpace(string(limit))
 }
 
 // SplitCommand cuts a command into words at blanks. Quotes keep a word together,

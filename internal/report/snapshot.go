@@ -20,9 +20,9 @@ type Observer interface {
 
 // A Site is a call in the user's program.
 type Site struct {
-	// Call is its name in package mpi, such as Recv or Window.Lock.
+	// Call is its name in package mpi, such as Recv or Window.Lock, or else in C.
 	Call string
-	// File is empty if no goroutine of the user's is in the call.
+	// File is empty if no goroutine of the user's is in the call, or a C program has no debug information.
 	File string
 	Line int
 }
@@ -108,6 +108,9 @@ const (
 	Answered
 	NotJoined // it has not called Init
 	Joining   // it waits in Init for the others
+	UsesPMI   // it runs another MPI library
 	Finished
 	Dead
+	Unadmitted // it is a newcomer, and waits in Init
+	Withdrawn  // it was a newcomer, and ended before it was admitted, so no report names it
 )

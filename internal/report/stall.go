@@ -114,9 +114,10 @@ func describeWaits(group []rankWait, size int) string {
 	ranks = slices.Compact(ranks)
 
 	line := RankList(ranks) + ": " + first.Call
-	if strings.HasPrefix(first.Operation, first.Call+" ") {
-		line += strings.TrimPrefix(first.Operation, first.Call)
-	} else if first.Operation != "" && first.Operation != first.Call {
+	call, isC := strings.CutPrefix(first.Call, "MPI_")
+	if strings.HasPrefix(first.Operation, call+" ") {
+		line += strings.TrimPrefix(first.Operation, call)
+	} else if first.Operation != "" && first.Operation != call && first.Operation != first.Call {
 		line += " for " + first.Operation
 	}
 	if peers := describePeers(group, size); peers != "" {
@@ -129,7 +130,9 @@ func describeWaits(group []rankWait, size int) string {
 	if place := first.place(); place != "" {
 		line += ", at " + place
 	}
-	if len(group) > len(ranks) {
+	if len(group) > len(ranks) && isC {
+		line += fmt.Sprintf(", in %d threads", len(group))
+	} else if len(group) > len(ranks) {
 		line += fmt.Sprintf(", in %d goroutines", len(group))
 	}
 	return fmt.Sprintf("%s (%s%v)", line, retrying, roughly(waited.Round(time.Millisecond)))
@@ -181,12 +184,14 @@ func tagName(tag int) string {
 // otherLines names the ranks that wait in no call.
 func otherLines(ranks []RankStatus) (lines []string) {
 	texts := [...]string{
-		Silent:    "does not answer; it may be stopped, in a debugger, or starved of CPU",
-		Answered:  "in no MPI call; computing, or blocked on something else",
-		NotJoined: "has not called Init",
-		Joining:   "Init, waiting for the other ranks to join",
-		Finished:  "has finished",
-		Dead:      "has died",
+		Silent:     "does not answer; it may be stopped, in a debugger, or starved of CPU",
+		Answered:   "in no MPI call; computing, or blocked on something else",
+		NotJoined:  "has not called Init",
+		Joining:    "Init, waiting for the other ranks to join",
+		UsesPMI:    "uses MPICH, which does not say where it stands",
+		Finished:   "has finished",
+		Dead:       "has died",
+		Unadmitted: "Init, waiting for Repair or Grow to admit it",
 	}
 	for state, text := range texts {
 		var in []int

@@ -81,23 +81,25 @@ func (e *emulation) post(caller context.Context, op atomicOp, data []byte, offse
 	return nil
 }
 
-// ask sends a request, and receives its answer.
-func (e *emulation) ask(caller context.Context, op atomicOp, offset int, answer []byte) error {
+// ask sends a request, and receives its answer, whose length it returns.
+func (e *emulation) ask(caller context.Context, request accessRequest, answer []byte) (int, error) {
 	ctx := newAccessContext(caller, e.open)
 	defer ctx.release()
 	if err := e.abandoned.awaitSlot(ctx); err != nil {
-		return err
+		return 0, err
 	}
 	ch, tag := e.service.channel, e.service.lastTag.Add(1)&math.MaxInt32
 	want := engine.Envelope{Tag: tag, Type: uint64(accessDone), Count: len(answer)}
-	err := e.sendSurely(ctx, accessRequest{atomicOp: op, offset: offset, tag: tag})
+	request.tag = tag
+	var status engine.Status
+	err := e.sendSurely(ctx, request)
 	if err == nil {
-		_, err = ch.Recv(ctx, e.endpoint, want, answer)
+		status, err = ch.Recv(ctx, e.endpoint, want, answer)
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		e.abandoned.add(ch.Irecv(e.endpoint, want, nil), op.verb)
+		e.abandoned.add(ch.Irecv(e.endpoint, want, nil), request.verb)
 	}
-	return accessFailure(err)
+	return status.Count, accessFailure(err)
 }
 
 // accessFailure turns the receive of an answer that is not accessDone into the access's error.
@@ -121,12 +123,13 @@ func (e *emulation) add(ctx context.Context, word Word, operands []byte, offset 
 }
 
 func (e *emulation) get(ctx context.Context, dst []byte, offset int) error {
-	return e.ask(ctx, atomicOp{verb: get, operand: uint64(len(dst))}, offset, dst)
+	_, err := e.ask(ctx, accessRequest{atomicOp: atomicOp{verb: get, operand: uint64(len(dst))}, offset: offset}, dst)
+	return err
 }
 
 func (e *emulation) fetch(ctx context.Context, op atomicOp, offset int) (uint64, error) {
 	var old [8]byte
-	err := e.ask(ctx, op, offset, old[:])
+	_, err := e.ask(ctx, accessRequest{atomicOp: op, offset: offset}, old[:])
 	return binary.LittleEndian.Uint64(old[:]), err
 }
 
@@ -135,7 +138,7 @@ func (e *emulation) flush(ctx context.Context) error {
 	if posted <= e.confirmed.Load() {
 		return nil
 	}
-	if err := e.ask(ctx, atomicOp{verb: confirm}, 0, nil); err != nil {
+	if _, err := e.ask(ctx, accessRequest{atomicOp: atomicOp{verb: confirm}}, nil); err != nil {
 		return err
 	}
 	// Another goroutine may have confirmed more meanwhile. Forgetting that costs only a round trip.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime"
 	"sync/atomic"
+
+	"github.com/gorun-mpi/gorun/internal/cpu"
 )
 
 // A mapping is the lane to memory that this process has mapped. Closing takes the region
@@ -24,13 +26,23 @@ func (m *mapping) put(ctx context.Context, src []byte, offset int) error {
 	return err
 }
 
-func (m *mapping) get(ctx context.Context, dst []byte, offset int) error {
+// get ends before any later access begins, as it does when the owner serves it: what it read may be a flag.
+func (m *mapping) get(_ context.Context, dst []byte, offset int) error {
 	r := m.region.Load()
 	if r == nil {
 		return errRemoteClosed
 	}
-	err := r.get(ctx, dst, offset)
-	runtime.KeepAlive(r)
+	copy(dst, r.bytes[offset:])
+	cpu.AcquireFence()
+	return m.checkAfterRead(r)
+}
+
+// checkAfterRead fails if what was read may have been the zero pages that a Close leaves.
+func (m *mapping) checkAfterRead(r *region) error {
+	err := r.check()
+	if runtime.KeepAlive(r); err == nil && m.region.Load() == nil {
+		return errRemoteClosed
+	}
 	return err
 }
 
@@ -39,7 +51,10 @@ func (m *mapping) add(ctx context.Context, word Word, operands []byte, offset in
 	if r == nil {
 		return errRemoteClosed
 	}
-	err := r.add(ctx, word, operands, offset)
+	err := r.awaitTurn(ctx)
+	if err == nil {
+		err = r.add(ctx, word, operands, offset)
+	}
 	runtime.KeepAlive(r)
 	return err
 }
@@ -49,8 +64,13 @@ func (m *mapping) fetch(ctx context.Context, op atomicOp, offset int) (uint64, e
 	if r == nil {
 		return 0, errRemoteClosed
 	}
+	if err := r.awaitTurn(ctx); err != nil {
+		return 0, err
+	}
 	old, err := r.fetch(ctx, op, offset)
-	runtime.KeepAlive(r)
+	if runtime.KeepAlive(r); m.region.Load() == nil {
+		return 0, errRemoteClosed
+	}
 	return old, err
 }
 
@@ -65,8 +85,12 @@ func (m *mapping) flush(ctx context.Context) error {
 }
 
 func (m *mapping) close() error {
-	if r := m.region.Swap(nil); r != nil && m.attached {
-		return r.segment.Retire()
+	r := m.region.Swap(nil)
+	if r == nil || !m.attached {
+		return nil
 	}
-	return nil
+	if r.retireControl != nil {
+		r.retireControl()
+	}
+	return r.segment.Retire()
 }

@@ -23,12 +23,15 @@ type Memory struct {
 
 // Register exposes a buffer of the caller's. For atomics it must be aligned to 8 bytes.
 func (s *Service) Register(buffer []byte) (*Memory, error) {
-	return s.expose(privateRegion(buffer), buffer)
+	return s.expose(privateRegion(buffer), buffer, memoryKey{}, Atomics{})
 }
 
 // Allocate exposes size zeroed bytes. Peers on this host can map them, which
 // makes their accesses far faster than to registered memory.
-func (s *Service) Allocate(size int) (*Memory, error) {
+func (s *Service) Allocate(size int) (*Memory, error) { return s.AllocateFor(size, Atomics{}) }
+
+// AllocateFor is Allocate for memory whose atomic operations are known.
+func (s *Service) AllocateFor(size int, atomics Atomics) (*Memory, error) {
 	if size < 0 || size > wire.MaxMessage {
 		return nil, fmt.Errorf("ucp: cannot allocate %d bytes", size)
 	}
@@ -37,16 +40,17 @@ func (s *Service) Allocate(size int) (*Memory, error) {
 	}
 	if segment, err := s.worker.AllocateSegment(sharedRegionSize(size)); err == nil {
 		region := sharedRegion(segment, size)
-		region.live.Store(1)
-		return s.expose(region, nil)
+		region.state.Store(open)
+		return s.expose(region, nil, memoryKey{}, atomics)
 	}
-	return s.expose(privateRegion(elem.Bytes(make([]uint64, (size+7)/8))[:size]), nil)
+	return s.expose(privateRegion(elem.Bytes(make([]uint64, (size+7)/8))[:size]), nil, memoryKey{}, atomics)
 }
 
-func (s *Service) expose(region *region, buffer []byte) (*Memory, error) {
-	m := &Memory{buffer: buffer}
+// expose fills in the rest of the key.
+func (s *Service) expose(region *region, buffer []byte, key memoryKey, atomics Atomics) (*Memory, error) {
+	m := &Memory{buffer: buffer, key: key}
 	m.region.Store(region)
-	m.key = memoryKey{worker: s.worker.ID(), id: engine.RandomID(), size: len(region.bytes)}
+	m.key.worker, m.key.id, m.key.size = s.worker.ID(), engine.RandomID(), len(region.bytes)
 	if region.segment != nil {
 		m.key.segment = region.segment.Key()
 	}
@@ -55,13 +59,13 @@ func (s *Service) expose(region *region, buffer []byte) (*Memory, error) {
 		return nil, err
 	}
 	m.service = s
-	m.register(s.worker, region)
+	m.register(s.worker, region, atomics)
 	m.service.regions.Store(m.key.id, region)
 	return m, nil
 }
 
 // register opens the memory to the worker's device, if it can, and chooses who does its atomics.
-func (m *Memory) register(w *engine.Worker, region *region) {
+func (m *Memory) register(w *engine.Worker, region *region, atomics Atomics) {
 	w.Driver().Lock()
 	registrar := w.InterfacesLocked().Registrar()
 	w.Driver().Unlock()
@@ -77,15 +81,15 @@ func (m *Memory) register(w *engine.Worker, region *region) {
 	// Most devices' atomics exclude only their own. Then the owner must use the device too, which
 	// peers that map the memory cannot, so for such memory the processors do them all.
 	switch atomicity := registrar.Atomicity(); {
-	case !region.aligned():
+	case !region.isAligned(8):
 	case atomicity == uct.AtomicOnHost:
 		m.key.deviceAtomics = true
-	case atomicity == uct.AtomicOnDevice && region.segment == nil:
+	case atomicity == uct.AtomicOnDevice && region.segment == nil && !atomics.Mixed:
 		m.key.deviceAtomics, region.device = true, m.device
 	}
 }
 
-// Bytes returns the memory itself. Of allocated memory it returns nil after Close.
+// Bytes returns the memory itself. After Close it returns nil, unless that was registered.
 func (m *Memory) Bytes() []byte {
 	if region := m.region.Load(); region != nil {
 		return region.bytes
@@ -104,7 +108,7 @@ func (m *Memory) Close() (err error) {
 	if region == nil {
 		return nil
 	}
-	region.live.Store(0)
+	region.state.Store(closed)
 	if m.service != nil {
 		m.service.withdraw(m.key.id, region.bytes)
 	}

@@ -19,8 +19,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/engine/enginetest"
+	"github.com/gorun-mpi/gorun/internal/kernel"
 )
 
 func joinByRDMA(t *testing.T) (a, b *side) {
@@ -52,12 +54,15 @@ func TestRDMAAtomicsExcludeTheOwnersAndEmulatedOnes(t *testing.T) {
 				if _, err = r.FetchAdd(a.ctx, Int64, 1, 0); err == nil {
 					_, err = r.FetchAdd(a.ctx, Float64, math.Float64bits(1), 8)
 				}
+				if err == nil {
+					err = r.Update(a.ctx, Int64, elem.OpOf(kernel.Sum[int64]), elem.Bytes([]int64{1, 0}), 0)
+				}
 			}
 			return err
 		})
 	}
 	require.NoError(t, accessors.Wait())
-	assert.EqualValues(t, 3*each, binary.LittleEndian.Uint64(memory.Bytes()))
+	assert.EqualValues(t, 6*each, binary.LittleEndian.Uint64(memory.Bytes()))
 	assert.Equal(t, math.Float64bits(3*each), binary.LittleEndian.Uint64(memory.Bytes()[8:]))
 }
 

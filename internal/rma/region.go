@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/bits"
 	"sync/atomic"
 	"unsafe"
 
@@ -32,6 +33,9 @@ func (w Word) Size() int {
 	}
 	return 1 << (w & 3)
 }
+
+// IntegerWord returns the smallest word that is this long, or else the longest.
+func IntegerWord(size int) Word { return Word(min(bits.Len(uint(max(1, size)-1)), int(Int64))) }
 
 func (w Word) aligns(offset int) bool { return w <= Float64 && offset&(w.Size()-1) == 0 }
 
@@ -65,53 +69,75 @@ func (op atomicOp) result(old, mask uint64) uint64 {
 // accesses of such a process, and the owner's part of the emulation. Callers check the bounds.
 type region struct {
 	bytes []byte
-	// live is 1 until the owner closes the memory.
-	live *atomic.Uint64
+	state *atomic.Uint64
+	// writes counts this process's writes under way, if the memory outlasts its Close. See expose.go.
+	writes *atomic.Int64
 	// device is set if all atomics on words of 8 bytes must go through it.
 	device uct.Registration
+	// unaligned says that no instruction is atomic on its words. The Service does every access, one at a time.
+	unaligned bool
 	// segment is set if the memory is shared. Once retired, it stays mapped only while it is
 	// reachable, so an access that may race with a Close keeps its region alive to the end.
 	segment uct.Segment
+	// retireControl is set if a second segment was attached, for state and writes.
+	retireControl func()
 }
 
-func (r *region) aligned() bool { return uintptr(unsafe.Pointer(&r.bytes[0]))%8 == 0 }
+// The states of a region. Zero pages read as closed.
+const (
+	closed = iota
+	open
+	reserved // see reservation.go
+)
+
+func (r *region) isAligned(size int) bool {
+	return len(r.bytes) == 0 || uintptr(unsafe.Pointer(&r.bytes[0]))%uintptr(size) == 0
+}
 
 func privateRegion(bytes []byte) *region {
-	r := &region{bytes: bytes, live: new(atomic.Uint64)}
-	r.live.Store(1)
+	r := &region{bytes: bytes, state: new(atomic.Uint64)}
+	r.state.Store(open)
 	return r
 }
 
-// A shared region has its live word in front, alone in a pair of cache lines.
+// A shared region has its state in front, alone in a pair of cache lines.
 const regionHeader = 128
 
 func sharedRegionSize(size int) int { return regionHeader + (size+7)&^7 }
 
 func sharedRegion(segment uct.Segment, size int) *region {
-	memory := segment.Bytes()
-	return &region{bytes: memory[regionHeader:][:size:size], live: (*atomic.Uint64)(unsafe.Pointer(&memory[0])), segment: segment}
+	return &region{bytes: segment.Bytes()[regionHeader:][:size:size], state: stateIn(segment), segment: segment}
+}
+
+func stateIn(segment uct.Segment) *atomic.Uint64 {
+	return (*atomic.Uint64)(unsafe.Pointer(&segment.Bytes()[0]))
+}
+
+// The control segment of an exposed buffer has the state in front too, and then a cache line for each user's writes.
+func controlSize(users int) int { return regionHeader + users*cpu.LineSize }
+
+func writesOf(control uct.Segment, user int) *atomic.Int64 {
+	return (*atomic.Int64)(unsafe.Pointer(&control.Bytes()[controlSize(user)]))
+}
+
+func controlledRegion(control uct.Segment, bytes []byte, user int) *region {
+	return &region{bytes: bytes, state: stateIn(control), writes: writesOf(control, user)}
 }
 
 func (r *region) check() error {
-	if r.live.Load() == 0 {
+	if r.state.Load() == closed {
 		return ErrStaleKey
 	}
 	return nil
 }
 
 func (r *region) put(_ context.Context, src []byte, offset int) error {
-	err := r.check()
+	err := r.beginWrite()
 	if err == nil {
 		copy(r.bytes[offset:], src)
+		r.endWrite()
 	}
 	return err
-}
-
-// get ends before any later access begins, as it does when the owner serves it: what it read may be a flag.
-func (r *region) get(_ context.Context, dst []byte, offset int) error {
-	copy(dst, r.bytes[offset:])
-	cpu.AcquireFence()
-	return r.check()
 }
 
 func (r *region) flush(context.Context) error {
@@ -119,31 +145,42 @@ func (r *region) flush(context.Context) error {
 	return r.check()
 }
 
-func (r *region) add(ctx context.Context, word Word, operands []byte, offset int) error {
-	size := word.Size()
-	for i := 0; i < len(operands); i += size {
-		op := atomicOp{verb: fetchAdd, word: word}
-		copy((*[8]byte)(unsafe.Pointer(&op.operand))[:], operands[i:i+size])
-		if _, err := r.fetch(ctx, op, offset+i); err != nil {
-			return err
-		}
+func (r *region) add(_ context.Context, word Word, operands []byte, offset int) error {
+	err := r.beginWrite()
+	if err != nil {
+		return err
+	}
+	race.Sending()
+	for i, size := 0, word.Size(); i < len(operands) && err == nil; i += size {
+		_, err = r.modify(atomicOp{verb: fetchAdd, word: word, operand: cpu.WordOf(operands[i:][:size])}, offset+i)
+	}
+	race.Received()
+	if r.endWrite(); err != nil {
+		return err
 	}
 	return r.check()
 }
 
 func (r *region) fetch(_ context.Context, op atomicOp, offset int) (uint64, error) {
+	if err := r.beginWrite(); err != nil {
+		return 0, err
+	}
 	race.Sending()
 	old, err := r.modify(op, offset)
 	race.Received()
+	r.endWrite()
 	return old, err
 }
 
-// modify works on a word shorter than 4 bytes through the aligned 4 around it. It takes the machine to be little-endian.
 func (r *region) modify(op atomicOp, offset int) (uint64, error) {
 	p, size := unsafe.Pointer(&r.bytes[offset]), op.word.Size()
-	switch err := r.check(); {
-	case err != nil:
-		return 0, err
+	mask := uint64(math.MaxUint64) >> (64 - 8*size)
+	switch {
+	case r.unaligned:
+		word := r.bytes[offset:][:size]
+		old := cpu.WordOf(word)
+		cpu.PutWord(word, op.result(old, mask))
+		return old, nil
 	case uintptr(p)&uintptr(size-1) != 0:
 		return 0, op.word.misaligned(offset, size)
 	case r.device != nil && size == 8:
@@ -151,20 +188,60 @@ func (r *region) modify(op atomicOp, offset int) (uint64, error) {
 		return old, staleIfRefused(err)
 	case op.verb == fetchAdd && op.word == Int64:
 		return (*atomic.Uint64)(p).Add(op.operand) - op.operand, nil
-	case size == 8:
-		for word := (*atomic.Uint64)(p); ; {
-			if old := word.Load(); word.CompareAndSwap(old, op.result(old, math.MaxUint64)) {
-				return old, nil
-			}
-		}
+	case op.verb == swap && size == 8:
+		return (*atomic.Uint64)(p).Swap(op.operand), nil
 	}
-	within := uintptr(p) & 3
-	shift, mask := 8*within, uint64(1)<<(8*size)-1
-	for word := (*atomic.Uint32)(unsafe.Add(p, -int(within))); ; {
-		all := uint64(word.Load())
-		old := all >> shift & mask
-		if word.CompareAndSwap(uint32(all), uint32(all&^(mask<<shift)|op.result(old, mask)&mask<<shift)) {
+	for {
+		if old := cpu.LoadWord(p, size); cpu.CompareAndSwapWord(p, size, old, op.result(old, mask)) {
 			return old, nil
 		}
 	}
+}
+
+// longWord returns the 8 bytes at offset if one instruction is all that an atomic operation on them takes now.
+// The region may be nil, and must not count its writes. It is inlined.
+func (r *region) longWord(offset int) *atomic.Uint64 {
+	if race.Enabled || r == nil || offset < 0 || offset > len(r.bytes)-8 || r.device != nil || r.state.Load() != open {
+		return nil
+	}
+	if p := unsafe.Pointer(&r.bytes[offset]); uintptr(p)%8 == 0 {
+		return (*atomic.Uint64)(p)
+	}
+	return nil
+}
+
+// load reads a word of aligned memory.
+func (r *region) load(offset, size int) uint64 {
+	word := cpu.LoadWord(unsafe.Pointer(&r.bytes[offset]), size)
+	cpu.AcquireFence()
+	return word
+}
+
+func (r *region) loadAll(dst []byte, offset int) {
+	cpu.LoadWords(dst, r.bytes[offset:][:len(dst)])
+	race.Received()
+}
+
+// compareAndSwap is fetch for that one operation, in fewer steps where the processor does it.
+func (r *region) compareAndSwap(offset, size int, old, value uint64) (swapped bool, err error) {
+	if p := unsafe.Pointer(&r.bytes[offset]); r.writes == nil && r.device == nil && uintptr(p)&uintptr(size-1) == 0 {
+		race.Sending()
+		return cpu.CompareAndSwapWord(p, size, old, value), nil
+	}
+	found, err := r.fetch(context.Background(), atomicOp{verb: compareAndSwap, word: IntegerWord(size), expected: old, operand: value}, offset)
+	return found == old, err
+}
+
+// swapRun swaps words from old to values for as long as it can do several at once, and returns how many bytes that was.
+func (r *region) swapRun(offset, size int, old, values []byte) (done int, err error) {
+	if r.device != nil && size == 8 || !r.isAligned(size) {
+		return 0, nil
+	}
+	if err := r.beginWrite(); err != nil {
+		return 0, err
+	}
+	race.Sending()
+	done = cpu.CompareAndSwapWords(r.bytes[offset:][:len(old)], old, values)
+	r.endWrite()
+	return done, nil
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
+	"github.com/gorun-mpi/gorun/internal/elem"
 	"github.com/gorun-mpi/gorun/internal/engine"
 	"github.com/gorun-mpi/gorun/internal/reclaim"
 )
@@ -20,11 +21,12 @@ import (
 type RemoteMemory struct {
 	endpoint *engine.Endpoint
 	key      memoryKey
-	// transfers and atomics are the lanes. Where the memory is mapped here, both are that mapping.
+	// transfers and atomics are the lanes. Where the memory is mapped here, both are a mapping.
 	transfers transferLane
 	atomics   atomicLane
-	mapped    mapping
-	closed    atomic.Bool
+	// mapped is that mapping, unless its writes must be counted. Then counted is, which the fast paths do not look at.
+	mapped, counted mapping
+	closed          atomic.Bool
 	// pinned is memory in which the accesses' buffers may lie. Each keeps r alive to its end, and so this mapped.
 	pinned *region
 	// interrupt ends the accesses that wait for the peer. It is nil if the memory is mapped.
@@ -40,11 +42,21 @@ type transferLane interface {
 type atomicLane interface {
 	add(ctx context.Context, word Word, operands []byte, offset int) error
 	fetch(ctx context.Context, op atomicOp, offset int) (uint64, error)
+	load(ctx context.Context, word Word, dst []byte, offset int) error
+	update(ctx context.Context, word Word, op elem.Op, operands []byte, offset int) error
 	flush(ctx context.Context) error
 }
 
 // Unpack gives access to the memory whose [Memory.Key] the peer sent. It may wait until the endpoint is connected.
 func (s *Service) Unpack(ctx context.Context, ep *engine.Endpoint, packed []byte) (*RemoteMemory, error) {
+	return s.UnpackAs(ctx, ep, packed, noUser)
+}
+
+// noUser cannot map an [Exposure].
+const noUser = -1
+
+// UnpackAs is Unpack by one of the users of an [Exposure]. For other memory the number does not matter.
+func (s *Service) UnpackAs(ctx context.Context, ep *engine.Endpoint, packed []byte, user int) (*RemoteMemory, error) {
 	var sharesMemory bool
 	key, err := unpackMemoryKey(packed)
 	if err == nil {
@@ -60,13 +72,24 @@ func (s *Service) Unpack(ctx context.Context, ep *engine.Endpoint, packed []byte
 		return nil, err
 	}
 	r := &RemoteMemory{endpoint: ep, key: key}
-	if key.worker == s.worker.ID() {
-		r.mapped.region.Store(s.find(key.id))
-	} else if len(key.segment) > 0 && sharesMemory {
-		r.attach(ctx, s.worker)
+	var region *region
+	own := key.worker == s.worker.ID()
+	switch {
+	case own:
+		region = s.find(key.id)
+	case len(key.segment) == 0 || !sharesMemory:
+	case key.data == nil:
+		region = attach(ctx, s.worker, key)
+	case user != noUser:
+		region = attachExposed(ctx, s.worker, key, user)
 	}
-	if r.mapped.region.Load() != nil {
-		r.transfers, r.atomics = &r.mapped, &r.mapped
+	if region != nil && !region.unaligned {
+		m := &r.mapped
+		if region.writes != nil {
+			m = &r.counted
+		}
+		m.region.Store(region)
+		r.transfers, r.atomics, m.attached = m, m, !own
 		return r, nil
 	}
 	if err := ctx.Err(); err != nil { // the mapping may have failed for that alone
@@ -103,17 +126,16 @@ func (s *Service) awaitPeer(ctx context.Context, ep *engine.Endpoint) (sharesMem
 }
 
 // attach maps the memory if it can. If not, the emulation will tell whether the key is stale.
-func (r *RemoteMemory) attach(ctx context.Context, w *engine.Worker) {
-	segment, err := w.AttachSegment(ctx, r.key.segment)
+func attach(ctx context.Context, w *engine.Worker, key memoryKey) *region {
+	segment, err := w.AttachSegment(ctx, key.segment)
 	if err != nil {
-		return
+		return nil
 	}
-	if len(segment.Bytes()) < sharedRegionSize(r.key.size) {
+	if len(segment.Bytes()) < sharedRegionSize(key.size) {
 		_ = segment.Close()
-		return
+		return nil
 	}
-	r.mapped.attached = true
-	r.mapped.region.Store(sharedRegion(segment, r.key.size))
+	return sharedRegion(segment, key.size)
 }
 
 // Size returns the length of the memory in bytes.
@@ -121,6 +143,15 @@ func (r *RemoteMemory) Size() int { return r.key.size }
 
 // Mapped reports whether accesses are plain loads and stores.
 func (r *RemoteMemory) Mapped() bool { return r.interrupt == nil }
+
+// Bytes returns the memory itself, until Close. It is nil unless that is mapped, and its owner still has it.
+func (r *RemoteMemory) Bytes() []byte {
+	region := cmp.Or(r.mapped.region.Load(), r.counted.region.Load())
+	if region == nil || r.endpoint.Ended() || region.check() != nil {
+		return nil
+	}
+	return region.bytes
+}
 
 // admits is all that an access to mapped memory must check, in a form that is inlined.
 func (r *RemoteMemory) admits(offset, size int) bool {
@@ -151,7 +182,7 @@ func accessError(call string, err error) error {
 func (r *RemoteMemory) Put(ctx context.Context, src []byte, offset int) error {
 	region := r.mapped.region.Load() // nil once r is closed
 	if region == nil || uint(offset) > uint(len(region.bytes)) || len(src) > len(region.bytes)-offset ||
-		r.endpoint.Ended() || region.live.Load() == 0 {
+		r.endpoint.Ended() || region.state.Load() == closed {
 		return r.putSlow(ctx, src, offset)
 	}
 	copy(region.bytes[offset:], src)
@@ -199,18 +230,45 @@ func (r *RemoteMemory) Add(ctx context.Context, word Word, operands []byte, offs
 // FetchAdd adds delta to the word at offset, and returns the old value. Both are
 // given by their bits, in the low end of a uint64.
 func (r *RemoteMemory) FetchAdd(ctx context.Context, word Word, delta uint64, offset int) (uint64, error) {
+	if region := r.mapped.region.Load(); word == Int64 && !r.endpoint.Ended() {
+		if p := region.longWord(offset); p != nil {
+			old := p.Add(delta) - delta
+			return old, r.checkFetched(region)
+		}
+	}
 	return r.fetch(ctx, atomicOp{verb: fetchAdd, word: word, operand: delta}, offset)
 }
 
 // Swap replaces the word at offset, and returns the old value.
 func (r *RemoteMemory) Swap(ctx context.Context, word Word, value uint64, offset int) (uint64, error) {
+	if region := r.mapped.region.Load(); word == Int64 && !r.endpoint.Ended() {
+		if p := region.longWord(offset); p != nil {
+			old := p.Swap(value)
+			return old, r.checkFetched(region)
+		}
+	}
 	return r.fetch(ctx, atomicOp{verb: swap, word: word, operand: value}, offset)
 }
 
 // CompareAndSwap replaces the word at offset if it has the bits of expected, and returns the old value.
 func (r *RemoteMemory) CompareAndSwap(ctx context.Context, word Word, expected, value uint64, offset int) (uint64, error) {
+	if region := r.mapped.region.Load(); word == Int64 && !r.endpoint.Ended() {
+		if p := region.longWord(offset); p != nil && p.CompareAndSwap(expected, value) {
+			return expected, r.checkFetched(region)
+		}
+	}
 	return r.fetch(ctx, atomicOp{verb: compareAndSwap, word: word, operand: value, expected: expected}, offset)
 }
+
+// checkFetched follows the use of a region's longWord, which may have met the zero pages that Close leaves.
+func (r *RemoteMemory) checkFetched(region *region) error {
+	if runtime.KeepAlive(region); r.closed.Load() {
+		return errFetchedLate
+	}
+	return nil
+}
+
+var errFetchedLate = accessError("atomic", errRemoteClosed)
 
 func (r *RemoteMemory) fetch(ctx context.Context, op atomicOp, offset int) (uint64, error) {
 	switch {
@@ -236,7 +294,7 @@ func (r *RemoteMemory) Flush(ctx context.Context) error {
 		return nil
 	}
 	err := r.transfers.flush(ctx)
-	if err == nil {
+	if err == nil && !r.Mapped() {
 		err = r.atomics.flush(ctx)
 	}
 	if err != nil {
@@ -268,7 +326,7 @@ func (r *RemoteMemory) Retire() error {
 		r.interrupt()
 	}
 	r.closed.Store(true)
-	return r.mapped.close()
+	return errors.Join(r.mapped.close(), r.counted.close())
 }
 
 // Pin lets accesses whose buffers lie in m race with its Close. It comes before the first access.

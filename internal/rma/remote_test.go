@@ -212,6 +212,7 @@ func TestUnpackKeyRefusesAnotherWorkersKey(t *testing.T) {
 
 func FuzzMemoryKey(f *testing.F) {
 	f.Add(memoryKey{worker: 1, id: 2, size: 3, segment: []byte("key")}.pack())
+	f.Add(memoryKey{worker: 1, id: 2, size: 3, segment: []byte("key"), data: []byte("arena"), offset: 4}.pack())
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		if key, err := unpackMemoryKey(packed); err == nil {
 			assert.Equal(t, packed, key.pack())
@@ -220,8 +221,8 @@ func FuzzMemoryKey(f *testing.F) {
 }
 
 func FuzzAccessRequest(f *testing.F) {
-	for v := put; v <= confirm; v++ {
-		f.Add(accessRequest{memory: 1, offset: 8, atomicOp: atomicOp{verb: v, word: Int32, operand: 4}, data: []byte{1, 2, 3, 4}}.appendTo(nil))
+	for v := put; v <= swapEach; v++ {
+		f.Add(accessRequest{memory: 1, offset: 8, atomicOp: atomicOp{verb: v, word: Int32, operand: 4}, data: []byte{0, 0, 0, 0, 1, 2, 3, 4}}.appendTo(nil))
 	}
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		request, ok := decodeAccessRequest(packed)

@@ -2,6 +2,7 @@
 package slurm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -26,6 +27,31 @@ func StepTasks() int {
 	}
 	tasks, _ := strconv.Atoi(os.Getenv("SLURM_STEP_NUM_TASKS"))
 	return max(tasks, 1)
+}
+
+// OneOfManyTasks reports whether this process is in a step whose other tasks run the same as its own.
+// That is not so in the shell of srun --pty, where the others end at once for lack of input.
+func OneOfManyTasks() bool {
+	if StepTasks() <= 1 {
+		return false
+	}
+	// A step that is made in such a shell inherits the variable, but not a terminal.
+	stat, _ := os.ReadFile("/proc/" + cmp.Or(os.Getenv("SLURM_TASK_PID"), "0") + "/stat")
+	return os.Getenv("SLURM_PTY_PORT") == "" || cmp.Or(os.Getenv("SLURM_PROCID"), "0") != "0" || lacksTerminal(string(stat))
+}
+
+// lacksTerminal reads "pid (name) state parent group session terminal ...".
+func lacksTerminal(stat string) bool {
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	return len(fields) > 4 && fields[4] == "0"
+}
+
+// ScriptNode returns this node's name if this process is in a job's script or salloc's shell there, and in no step of srun's.
+func ScriptNode() string {
+	if os.Getenv("SLURM_JOB_ID") == "" || StepTasks() > 0 {
+		return ""
+	}
+	return os.Getenv("SLURMD_NODENAME")
 }
 
 // Split cuts a list at the commas that are outside brackets.

@@ -40,12 +40,26 @@ func TestOnlySrunMakesAStep(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstTaskOfAStepWithATerminalIsItsShell(t *testing.T) {
+	t.Setenv("SLURM_STEP_ID", "0")
+	t.Setenv("SLURM_STEP_NUM_TASKS", "4")
+	t.Setenv("SLURM_TASK_PID", "")
+	for env, want := range map[[2]string]bool{{"46503", "0"}: false, {"46503", "1"}: true, {"", "0"}: true} {
+		t.Setenv("SLURM_PTY_PORT", env[0])
+		t.Setenv("SLURM_PROCID", env[1])
+		assert.Equal(t, want, OneOfManyTasks(), env)
+	}
+	assert.True(t, lacksTerminal("7 (a) b) S 1 7 7 0 -1"))
+	assert.False(t, lacksTerminal("7 (bash) S 1 7 7 34816 7"))
+}
+
 func FuzzListsStayBounded(f *testing.F) {
 	f.Add("a,n[01-03,7]")
 	f.Add("2(x3),1")
 	f.Fuzz(func(t *testing.T, text string) {
 		names, _ := Expand(text)
 		counts, _ := Counts(text)
+		lacksTerminal(text)
 		assert.LessOrEqual(t, max(len(names), len(counts)), MaxNodes)
 	})
 }

@@ -17,7 +17,11 @@ type Yielder struct {
 	hogScore int
 	// It does not yield before hoggedUntil, and last left its core at moved.
 	hoggedUntil, moved time.Duration
-	affinity           affinity
+	// longTurnEnded is when the last long turn did. displaced says that those have taken a third of the core or more.
+	longTurnEnded time.Duration
+	displaced     bool
+	affinity      affinity
+	departure     backOff
 }
 
 const (
@@ -65,7 +69,7 @@ func (y *Yielder) timedYield() bool {
 
 func (y *Yielder) note(start, turn time.Duration) {
 	const step, threshold, longestPause = 8, 20, 50 * time.Millisecond
-	y.hogScore = max(0, y.hogScore-1)
+	y.hogScore, y.displaced = max(0, y.hogScore-1), false
 	switch {
 	case turn < shortestTurn:
 		y.empty, y.shared = y.empty+1, 0
@@ -73,6 +77,7 @@ func (y *Yielder) note(start, turn time.Duration) {
 		y.empty, y.shared = 0, y.shared+1
 	default:
 		y.empty, y.shared = 0, 0
+		y.displaced, y.longTurnEnded = start-y.longTurnEnded < 2*turn, start+turn
 	}
 	if turn > hogsTurn {
 		if y.hogScore = min(y.hogScore+step, threshold); y.hogScore == threshold {
@@ -96,7 +101,34 @@ func (y *Yielder) YieldOrMove() bool {
 	}
 	if y.shared >= streak/2 {
 		y.MaybeMove()
+	} else if y.displaced && rand.N(2) == 0 {
+		y.leave(y.longTurnEnded)
 	}
+	return true
+}
+
+// leave is for a poller that takes turns with a thread which computes, most likely its peer between two calls.
+// If no core is free, it soon finds itself displaced again, and so tries ever more rarely.
+func (y *Yielder) leave(now time.Duration) {
+	if y.departure.allows(now) && !computing() {
+		y.hogScore, y.hoggedUntil, y.moved = 0, 0, now
+		cpu.Move()
+	}
+}
+
+// A backOff spaces out tries that keep being needed.
+type backOff struct{ next, interval time.Duration }
+
+func (b *backOff) allows(now time.Duration) bool {
+	const shortest, longest = 250 * time.Microsecond, time.Second
+	if now < b.next {
+		return false
+	}
+	if now-b.next > 2*b.interval {
+		b.interval = 0
+	}
+	b.interval = min(max(2*b.interval, shortest), longest)
+	b.next = now + b.interval
 	return true
 }
 

@@ -42,15 +42,14 @@ func (r *run) execute(t testing.TB, n int, f func(context.Context, *mpi.Comm) er
 		return
 	}
 	r.failure = make(chan error, 1)
-	for _, job := range bootstrap.InProcess(n, r.onAbort) {
-		// Not the test's own context, which has ended by the time its clean-ups run.
-		ctx, cancel := context.WithCancel(context.Background())
-		defer cancel()
-		r.ranks = append(r.ranks, &rank{Job: job, ctx: ctx, cancel: cancel, warnings: r.warnings})
-	}
 	var running sync.WaitGroup
-	for _, rank := range r.ranks {
+	start := func(job bootstrap.Job) {
+		rank := r.add(job)
 		running.Go(func() { r.runRank(rank, f, opts) })
+	}
+	job, first := bootstrap.NewInProcessJob(n, r.onAbort, math.MaxInt, start)
+	for _, job := range first {
+		start(job)
 	}
 	ended := make(chan struct{})
 	go func() {
@@ -61,6 +60,11 @@ func (r *run) execute(t testing.TB, n int, f func(context.Context, *mpi.Comm) er
 	var watching sync.WaitGroup
 	returning := make(chan struct{})
 	watching.Go(func() { r.watch(returning) })
+	defer func() {
+		for _, rank := range r.all() {
+			rank.cancel()
+		}
+	}()
 	defer watching.Wait()
 	defer close(returning)
 
@@ -74,7 +78,8 @@ func (r *run) execute(t testing.TB, n int, f func(context.Context, *mpi.Comm) er
 		failure = <-r.failure
 	}
 	t.Errorf("mpitest: %v", failure)
-	for _, rank := range r.ranks {
+	job.StopReplacing()
+	for _, rank := range r.all() {
 		rank.kill()
 	}
 	select {
@@ -91,6 +96,7 @@ const killed = math.MinInt
 
 // Kill makes the calling rank die, as under gorun -survive: the others go on, and the
 // calls that need it give [mpi.ErrRankFailed]. It does not return, and does not fail the test.
+// If the others call [mpi.Comm.Repair], the test's function runs again in its place, as under gorun -respawn.
 //
 // Any goroutine may call it, such as a timer's. The rank's context then ends, and the
 // calls of its other goroutines fail, which does not fail the test either.
@@ -101,8 +107,25 @@ type run struct {
 	onStall   func(text string)
 	warnings  io.Writer // or nil, for standard error
 
-	ranks   []*rank
 	failure chan error // holds the first
+
+	mu    sync.Mutex
+	ranks []*rank // by id; guarded by mu
+}
+
+func (r *run) add(job bootstrap.Job) *rank {
+	// Not the test's own context, which has ended by the time its clean-ups run.
+	ctx, cancel := context.WithCancel(context.Background())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ranks = append(r.ranks, &rank{Job: job, ctx: ctx, cancel: cancel, warnings: r.warnings})
+	return r.ranks[len(r.ranks)-1]
+}
+
+func (r *run) all() []*rank {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ranks
 }
 
 func (r *run) fail(rank *rank, err error) {
@@ -119,13 +142,14 @@ func (r *run) end(failure error) {
 	}
 }
 
-func (r *run) onAbort(index, status int, reason string) {
+func (r *run) onAbort(id, status int, reason string) {
+	rank := r.all()[id]
 	if reason != "" {
-		r.fail(r.ranks[index], fmt.Errorf("was ended, because %s", reason))
+		r.fail(rank, fmt.Errorf("was ended, because %s", reason))
 	} else if status != killed {
-		r.fail(r.ranks[index], fmt.Errorf("aborted with status %d", status))
+		r.fail(rank, fmt.Errorf("aborted with status %d", status))
 	}
-	r.ranks[index].kill()
+	rank.kill()
 }
 
 func (r *run) runRank(rank *rank, f func(context.Context, *mpi.Comm) error, opts []mpi.Option) {

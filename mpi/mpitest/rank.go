@@ -17,7 +17,7 @@ type rank struct {
 	warnings io.Writer // or nil
 
 	mu         sync.Mutex // guards what follows
-	died       func(rank int)
+	died       func(id int)
 	observer   report.Observer
 	dead, left bool
 }
@@ -28,13 +28,13 @@ func (r *rank) Self() bootstrap.Self {
 	return self
 }
 
-func (r *rank) Watch(died func(rank int)) {
+func (r *rank) Watch(died func(id int)) {
 	r.mu.Lock()
 	r.died = died
 	dead := r.dead
 	r.mu.Unlock()
 	if dead {
-		died(r.Self().Rank)
+		died(r.Self().ID)
 		return
 	}
 	r.Job.Watch(died)
@@ -63,7 +63,7 @@ func (r *rank) kill() {
 	died := r.died
 	r.mu.Unlock()
 	if died != nil {
-		died(r.Self().Rank)
+		died(r.Self().ID)
 	}
 	r.Close()
 	r.cancel()

@@ -43,10 +43,22 @@ func logStall(t testing.TB, text string) {
 	}
 }
 
+// latest returns the last process to have each world rank.
+func (r *run) latest() (ranks []*rank) {
+	for _, rank := range r.all() {
+		if self := rank.Self(); self.Newcomer {
+			ranks[self.Rank] = rank
+		} else {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
+}
+
 func (r *run) samples() map[int]report.Sample {
 	samples := map[int]report.Sample{}
 	var cpu, overhead time.Duration
-	for index, rank := range r.ranks {
+	for index, rank := range r.latest() {
 		switch observer, state := rank.status(); state {
 		case report.Answered:
 			sample := observer.Sample()
@@ -65,8 +77,9 @@ func (r *run) samples() map[int]report.Sample {
 }
 
 func (r *run) statuses() []report.RankStatus {
-	statuses := make([]report.RankStatus, len(r.ranks))
-	for index, rank := range r.ranks {
+	ranks := r.latest()
+	statuses := make([]report.RankStatus, len(ranks))
+	for index, rank := range ranks {
 		observer, state := rank.status()
 		if statuses[index].State = state; state == report.Answered {
 			statuses[index].Snapshot = observer.Snapshot()

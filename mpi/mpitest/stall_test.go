@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/report"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -73,6 +74,81 @@ func TestStallInTheDeepestCallsStillFindsTheSite(t *testing.T) {
 	}
 }
 
+func TestStallNamesAnAllreduceHalfAndItsSite(t *testing.T) {
+	text := stallOf(t, 3, func(ctx context.Context, world *mpi.Comm) {
+		switch x := make([]mpi.Float16, 9000); world.Rank() {
+		case 0:
+			assert.NotPanics(t, func() { _ = mpi.AllreduceHalf(ctx, world, x, x) })
+		case 1:
+			_, _ = mpi.IallreduceHalf(world, x, x).Wait(ctx)
+		default:
+			_, _ = world.Probe(ctx, 0, 0)
+		}
+	})
+	assert.Regexp(t, `rank 0: AllreduceHalf of 9000 mpi.Float16, waiting for rank 2.*assertions\.go`, text)
+	assert.Contains(t, text, "rank 1: Wait for AllreduceHalf of 9000 mpi.Float16")
+}
+
+func TestStallNamesQuiesceAndAPostThatIsHeldBack(t *testing.T) {
+	type value [256 << 10]byte
+	calls := map[string]func(ctx context.Context, world *mpi.Comm, m *mpi.Mailbox[value]){
+		"rank 0: Quiesce":         func(ctx context.Context, world *mpi.Comm, _ *mpi.Mailbox[value]) { _ = world.Quiesce(ctx) },
+		"rank 0: Mailbox.Quiesce": func(ctx context.Context, _ *mpi.Comm, m *mpi.Mailbox[value]) { _ = m.Quiesce(ctx) },
+		"rank 0: Mailbox.Free": func(ctx context.Context, _ *mpi.Comm, m *mpi.Mailbox[value]) {
+			_, _ = m.Post(ctx, value{}, 1), m.Free(ctx)
+		},
+	}
+	if testsize.Full { // it spends a whole budget
+		calls["rank 0: Mailbox.Post to rank 1"] = func(ctx context.Context, _ *mpi.Comm, m *mpi.Mailbox[value]) {
+			for m.Post(ctx, value{}, 1) == nil {
+				continue
+			}
+		}
+	}
+	for want, call := range calls {
+		text := stallOf(t, 2, func(ctx context.Context, world *mpi.Comm) {
+			m, err := mpi.NewMailbox(ctx, world, func(*mpi.Mailbox[value], int, []value) { <-ctx.Done() })
+			require.NoError(t, err)
+			if world.Rank() == 0 {
+				call(ctx, world, m)
+			} else {
+				_, _ = mpi.Recv(ctx, world, []int{0}, 0, 9)
+			}
+		})
+		assert.Contains(t, text, want)
+		assert.NotContains(t, text, "Isend")
+	}
+}
+
+func TestStallNamesTheCallThatMadeARequest(t *testing.T) {
+	text := stallOf(t, 5, func(ctx context.Context, world *mpi.Comm) {
+		line, err := world.Cart(ctx, []int{5}, nil)
+		require.NoError(t, err)
+		halo, err := mpi.NewHalo[int](ctx, line, []int{3}, 1)
+		require.NoError(t, err)
+		var r *mpi.Request
+		switch array := make([]int, 3); world.Rank() {
+		case 0:
+			r = halo.Start(array)
+		case 1:
+			r = mpi.Issend(world, array, 0, 1)
+		case 2:
+			r = mpi.IrecvBlock(world, array, mpi.Pick(2, 0), 0, 2)
+		case 3:
+			_, _ = mpi.RecvBlock(ctx, world, array, mpi.Pick(2, 0), 0, 3)
+		default:
+			r = mpi.IsendBlock(world, make([]int, 1<<17), mpi.Array(1<<17), 0, 4)
+		}
+		_, _ = r.Wait(ctx)
+	})
+	for _, line := range []string{
+		"rank 0: Wait for Halo.Start from rank 1, on communicator", "rank 1: Wait for Issend to rank 0, tag 1",
+		"rank 2: Wait for IrecvBlock from rank 0, tag 2", "rank 3: RecvBlock from rank 0, tag 3", "rank 4: Wait for IsendBlock to rank 0, tag 4",
+	} {
+		assert.Contains(t, text, line)
+	}
+}
+
 // retries are ways to wait for rank 1 that give up soon, with what the report calls them.
 var retries = []struct {
 	line string
@@ -94,6 +170,7 @@ var retries = []struct {
 		_ = mpi.Ssend(ctx, c, []int{0}, 1, 6)
 	}},
 	{"Window.Lock, waiting for rank 1", func(ctx context.Context, _ *mpi.Comm, _ *mpi.Request, w *mpi.Window[int]) { _ = w.Lock(ctx, 1) }},
+	{"Window.RLock, waiting for rank 1", func(ctx context.Context, _ *mpi.Comm, _ *mpi.Request, w *mpi.Window[int]) { _ = w.RLock(ctx, 1) }},
 }
 
 func TestRankThatSleepsBetweenTriesIsStalled(t *testing.T) {
@@ -218,4 +295,46 @@ func TestStallNamesEveryKindOfWait(t *testing.T) {
 	} {
 		assert.Contains(t, text, line)
 	}
+}
+
+func TestStallNamesTheCallsAmongNeighbours(t *testing.T) {
+	text := stallOf(t, 5, func(ctx context.Context, world *mpi.Comm) {
+		g, err := world.Graph(ctx, [][]int{nil, nil, nil, nil, {1, 2}}[world.Rank()])
+		require.NoError(t, err)
+		switch recv := [][]int{{0}}; world.Rank() {
+		case 0:
+			_, _ = mpi.Exchange(ctx, world, map[int][]int{4: {1}})
+		case 1:
+			_ = mpi.NeighborAlltoallv(ctx, g, nil, recv)
+		case 2:
+			_, _ = mpi.IneighborAlltoallv(g, nil, recv).Wait(ctx)
+		case 3:
+			_, _ = world.Subset(ctx, []int{3, 4})
+		case 4:
+			_, _ = world.Probe(ctx, 0, 0)
+		}
+	})
+	for _, line := range []string{
+		"rank 0: Exchange of int, waiting for rank 4",
+		"rank 1: NeighborAlltoallv of int, waiting for rank 4, on communicator",
+		"rank 2: Wait for NeighborAlltoallv of int, waiting for rank 4, on communicator",
+		"rank 3: Subset, waiting for rank 4",
+	} {
+		assert.Contains(t, text, line)
+	}
+}
+
+func TestStallNamesACallOnAFileAndItsSite(t *testing.T) {
+	path := t.TempDir() + "/a.npy"
+	text := stallOf(t, 2, func(ctx context.Context, world *mpi.Comm) {
+		other, err := world.Dup(ctx)
+		require.NoError(t, err)
+		if x, b := []int{0}, mpi.Array(1); world.Rank() == 0 {
+			assert.NotPanics(t, func() { _ = mpi.SaveArray(ctx, world, path, x, b, b) })
+		} else {
+			assert.NotPanics(t, func() { _ = mpi.LoadArray(ctx, other, path, x, b, b) })
+		}
+	})
+	assert.Regexp(t, `rank 0: SaveArray, waiting for rank 1.*assertions\.go`, text)
+	assert.Regexp(t, `rank 1: LoadArray, waiting for rank 0.*assertions\.go`, text)
 }

@@ -22,7 +22,8 @@ type ActiveMessage struct {
 }
 
 // A Handler takes the active messages with one id, one at a time and in each
-// sender's order. It runs on a goroutine of its own, and may call anything.
+// sender's order. It runs on a goroutine of its own, and may call anything. It never sees a gap:
+// if a message is lost because its sender fails or revokes, so are that sender's later ones with this id.
 type Handler func(ActiveMessage)
 
 // Handle sets the handler for an id, or removes it if h is nil. Messages wait while their id has none.

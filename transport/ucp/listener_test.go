@@ -344,6 +344,14 @@ func TestServerTellsClientsApartWhateverTheyClaim(t *testing.T) {
 		assert.Same(t, secondAtServer, s.Sender(status.Source))
 		c.finish(sent)
 	}
+	// This package has no Issend, but nothing keeps a client from sending its packet.
+	received := s.ch.Irecv(nil, Envelope{Source: AnySource, Tag: 5}, make([]byte, 8))
+	sent := c.ch.inner().Issend(second.unwrap(), wire.Envelope{Source: firstAtServer.Source(), Tag: 5}, content(0, 8))
+	c.finish((*Request)(sent))
+	_, stolen, _ := waiting.Test()
+	require.False(t, stolen, "one client has passed for the other")
+	s.finish(received)
+
 	require.NoError(t, c.ch.SendActive(c.ctx, first, secondAtServer.Source(), 1, nil))
 	m := await(s.side, active)
 	assert.Same(t, firstAtServer, m.From)

@@ -31,7 +31,8 @@ type Endpoint interface {
 	// straight from the caller's memory, as far as there is room. The first call
 	// passes sent == 0. It returns the new total, with ErrBusy if that is not yet
 	// all. Once the total is above 0, no other message may be sent until calls
-	// with the same message and the last total have finished it.
+	// with the same message and the last total have finished it. The total may lag
+	// behind what has left, so the peer may have the whole message, and answer it, first.
 	Stream(id MessageID, header Header, payload []byte, sent int) (int, error)
 	// Flush pushes out what Send held back. It returns nil once all that was
 	// taken will arrive without this side's help, and ErrBusy until then.

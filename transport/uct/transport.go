@@ -44,6 +44,10 @@ type Config struct {
 	// PeerTimeout, unless zero, says that the owner watches each [Monitor], and gives a
 	// silent one up after about this long. A transport then tries for at least as long, if it can.
 	PeerTimeout time.Duration
+	// Resume asks that a connection which breaks be replaced with nothing lost, if the transport and the peer can.
+	// Sends give ErrBusy meanwhile, and a [Monitor] reports a silence. It needs Patient, since a dead peer may look
+	// the same. And a flushed message then needs its sender until the peer has it.
+	Resume bool
 	// HostMemory, unless it is zero, lets the workers of this host connect without a set-up for each pair.
 	HostMemory HostMemory
 	// SharesCores says that the workers of this host take turns on its cores, and so on their caches.

@@ -20,9 +20,13 @@ type bench struct {
 	reqs          [depth]*mpi.Request
 	bytes         *mpi.Window[byte]
 	counter       *mpi.Window[int64]
+	counters      counters
 	added         int64
+	tally         *tally
+	near          neighbourhood
 	pattern       []byte
 	edge, ghost   mpi.Block
+	plannedStep   func(int)
 	counts        []int
 	mine, sum     [1]float64
 }

@@ -121,6 +121,10 @@ func (x *bench) openWindow(kind string) func() {
 			}
 			must(x.bytes.Free(x.ctx))
 		}
+	case "update":
+		return x.openCounters(x.n / 8)
+	case "swap":
+		return x.openCounters(1)
 	case "fetchadd":
 		x.counter, err = mpi.NewWindow[int64](x.ctx, x.c, 1)
 		must(err)

@@ -24,14 +24,20 @@ func output(t *testing.T, args ...string) string {
 }
 
 func TestEveryKindGetsTheRightDataAndATime(t *testing.T) {
+	valuesInStep = 3000
 	args := []string{"0", "heap", "-"}
 	for name := range new(bench).kinds() {
 		args = append(args, name+":24")
 	}
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	args = append(args, "load:1000", "save:1000", "savethin:216", "loadthin:216")
 	rounds := output(t, args...)
 	for _, workload := range args[3:] {
 		assert.Regexp(t, `(?m)^`+workload+` \d+\.\d+ 0 0$`, rounds)
 	}
+	left, _ := os.ReadDir(dir)
+	assert.Empty(t, left)
 }
 
 func TestTheProbeRunsBeforeAndAfterARound(t *testing.T) {

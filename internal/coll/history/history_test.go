@@ -90,3 +90,22 @@ func FuzzQuerySurvivesARoundTrip(f *testing.F) {
 		}
 	})
 }
+
+func TestThinnedHistoryStillShowsARankFarBehindWhereTheyDiffer(t *testing.T) {
+	const thinned = bcast
+	other := Signature[kind]{Kind: dup, Root: None}
+	ahead := historyOf(aBarrier, aBcast, other)
+	for current := uint64(3); current < 5000; current++ {
+		ahead.Add(&aBcast, current)
+		ahead.Thin(thinned, current)
+	}
+	assert.Len(t, ahead, 4)
+	differences := func(calls ...Signature[kind]) string {
+		return Differences(0, historyOf(calls...), 1, ahead.Recall(uint64(len(calls)), thinned), elem.Type.String, true)
+	}
+	assert.Empty(t, differences(aBarrier, aBcast))
+	assert.Empty(t, differences(aBarrier, aBcast, other))
+	assert.Empty(t, differences(aBarrier, aBcast, other, aBcast))
+	assert.Equal(t, "as collective 2, rank 0 called Barrier, but rank 1 called Bcast", differences(aBarrier, aBarrier))
+	assert.Contains(t, differences(aBarrier, aBcast, aBarrier), "as collective 3, rank 0 called Barrier")
+}

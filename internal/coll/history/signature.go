@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"math/bits"
+	"reflect"
 
 	"github.com/gorun-mpi/gorun/internal/elem"
 )
@@ -15,6 +16,9 @@ type Kind interface {
 
 // None stands for a root or a count that a kind does not have.
 const None = -1
+
+// Untyped is the Type of a call whose Count is of bytes, whatever they hold. No elements have it.
+const Untyped = elem.Type(reflect.String)
 
 // A Signature is what all ranks must agree on in a call.
 type Signature[K Kind] struct {
@@ -31,7 +35,9 @@ func (s Signature[K]) String() string { return s.describe(elem.Type.String) }
 func (s Signature[K]) describe(name func(elem.Type) string) string {
 	text := s.Kind.String()
 	switch {
-	case !s.Type.Valid() || s.Type == elem.Value:
+	case !s.Type.Valid() || s.Type == elem.Value || s.Type == Untyped && s.Count == None:
+	case s.Type == Untyped:
+		text += fmt.Sprintf(" of %d bytes", s.Count)
 	case s.Count == None:
 		text += " of " + name(s.Type)
 	default:
@@ -50,6 +56,8 @@ func (s Signature[K]) contrast(other Signature[K], name func(elem.Type) string) 
 		return text
 	case s.Type != other.Type:
 		return text + ", whose type has other fields there"
+	case s.Type == Untyped:
+		return text + " with another operation, datatype or layout"
 	default:
 		return text + " with other counts or dimensions"
 	}

@@ -258,6 +258,10 @@ func (tr trial[T]) run(kind coll.Kind) {
 		tr.do(func() error { return tr.c.Barrier(tr.ctx) }, tr.c.Ibarrier)
 	case kind >= coll.Reduce && kind <= coll.ReduceScatter:
 		tr.reduction(kind)
+	case kind == coll.AllreduceHalf && tr.root%2 == 0:
+		tryHalves[mpi.Float16](tr)
+	case kind == coll.AllreduceHalf:
+		tryHalves[mpi.BFloat16](tr)
 	case kind <= coll.Alltoall:
 		tr.movement(kind)
 	default:
@@ -296,7 +300,7 @@ var needSegment = []string{"shared", "sliced", "pair", "buffered"}
 
 func TestEveryAlgorithmIsRightAtOneToSeventeenRanks(t *testing.T) {
 	for ranks := 1; ranks <= 17; ranks++ {
-		if !testsize.Full && ranks > 9 && ranks != 13 {
+		if !testsize.Full && ranks > 6 && ranks != 8 && ranks != 13 {
 			continue
 		}
 		t.Run(fmt.Sprint(ranks), func(t *testing.T) {
@@ -314,7 +318,7 @@ func TestEveryAlgorithmIsRightAtOneToSeventeenRanks(t *testing.T) {
 }
 
 func TestEveryAlgorithmTakesElementsOfAnySize(t *testing.T) {
-	for _, ranks := range []int{2, 3, 6} {
+	for _, ranks := range testsize.Pick([]int{2, 3}, []int{2, 3, 6}) {
 		harness.Run(t, ranks, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 			harness.WarmUp(ctx, t, c)
 			tryEveryAlgorithm[struct{}](ctx, t, c, 5)

@@ -70,8 +70,8 @@ func (r tappedReceiver) Announce(id uct.MessageID, h uct.Header, size int) {
 type traffic struct{ messages, bytes int }
 
 // crossings returns what goes between hosts in each of some calls.
-func crossings(t *testing.T, ranks int, placement string, calls ...collectiveCall) []traffic {
-	tap, hostOf := &wiretap{}, harness.Placements[placement]
+func crossings(t *testing.T, ranks int, hostOf func(rank int) int, calls ...collectiveCall) []traffic {
+	tap := &wiretap{}
 	workers, contexts := make([]uct.WorkerID, ranks), make([]uint64, len(calls))
 	harness.Run(t, ranks, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		workers[world.Rank()] = harness.Core(world).WorkerID()
@@ -126,7 +126,8 @@ func TestCollectivesCrossTheNetworkAsLittleAsTheyCan(t *testing.T) {
 		rounds             int
 	}{"block": {2, 1, 1, 1}, "uneven": {4, 4, 4, 2}, "round-robin": {3, 5, 6, 2}} {
 		t.Run(placement, func(t *testing.T) {
-			got := crossings(t, ranks, placement, barrier, bcast(short), bcast(medium), allgather(short), allgather(medium), allreduce(short), allreduce(medium), reduce)
+			got := crossings(t, ranks, harness.Placements[placement], barrier, bcast(short), bcast(medium), allgather(short), allgather(medium), allreduce(short), allreduce(medium), reduce,
+				allreduceHalfOf[mpi.Float16](medium/4))
 			others := want.hosts - 1
 			assert.Equal(t, traffic{want.hosts * want.rounds, 0}, got[0], "Barrier")
 			assert.Equal(t, traffic{others, others * short}, got[1], "Bcast")
@@ -136,6 +137,7 @@ func TestCollectivesCrossTheNetworkAsLittleAsTheyCan(t *testing.T) {
 			assert.Equal(t, traffic{want.joins + others, (want.joins + others) * short}, got[5], "Allreduce")
 			assert.Equal(t, (want.joins+others)*medium, got[6].bytes, "long Allreduce")
 			assert.Equal(t, want.joinsToRoot, got[7].messages, "Reduce")
+			assert.Equal(t, want.joins*medium+others*medium/2, got[8].bytes, "long AllreduceHalf, whose partial sums are float32")
 		})
 	}
 }

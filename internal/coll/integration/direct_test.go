@@ -28,7 +28,7 @@ const directLength = 11_003
 
 type triple = [3]uint64
 
-var directKinds = []coll.Kind{coll.Bcast, coll.Reduce, coll.Allreduce, coll.ReduceScatter, coll.Allgather, coll.Alltoall}
+var directKinds = []coll.Kind{coll.Bcast, coll.Reduce, coll.Allreduce, coll.ReduceScatter, coll.Allgather, coll.Alltoall, coll.AllreduceHalf}
 
 func allocator[T any](t *testing.T, c *mpi.Comm) func(int) []T {
 	return func(length int) []T {

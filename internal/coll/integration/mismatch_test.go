@@ -39,6 +39,16 @@ func allreduceOf[T int | float64](count int) collectiveCall {
 	}
 }
 
+func allreduceHalfOf[T mpi.Half](count int) collectiveCall {
+	return func(ctx context.Context, c *mpi.Comm) error {
+		return mpi.AllreduceHalf(ctx, c, make([]T, count), make([]T, count))
+	}
+}
+
+func firstOfHalves(ctx context.Context, c *mpi.Comm) error {
+	return mpi.Allreduce(ctx, c, make([]mpi.Float16, 2), make([]mpi.Float16, 2), func(dst, a, _ []mpi.Float16) { copy(dst, a) })
+}
+
 func reduceScatterOf(counts ...int) collectiveCall {
 	return func(ctx context.Context, c *mpi.Comm) error {
 		return mpi.ReduceScatter(ctx, c, make([]int, 3), make([]int, counts[c.Rank()]), counts, mpi.Sum)
@@ -74,6 +84,9 @@ var disagreements = map[string]struct {
 	"root of long":     {bcastOf[int](harness.Long/8, 0), bcastOf[int](harness.Long/8, 2), [2]string{"with root 0", "with root 2"}},
 	"type":             {allreduceOf[int](2), allreduceOf[float64](2), [2]string{"of 2 int", "of 2 float64"}},
 	"type alike":       {bcastOf[int](2, 0), bcastOf[int64](2, 0), [2]string{"2 int with", "2 int64 with"}},
+	"halves":           {allreduceHalfOf[mpi.Float16](2), allreduceHalfOf[mpi.BFloat16](2), [2]string{"of 2 mpi.Float16", "of 2 mpi.BFloat16"}},
+	"halves, Op":       {allreduceHalfOf[mpi.Float16](2), firstOfHalves, [2]string{"AllreduceHalf of 2", "Allreduce of 2"}},
+	"halves, long":     {allreduceHalfOf[mpi.Float16](50_000), allreduceHalfOf[mpi.Float16](2), [2]string{"of 50000 mpi.Float16", "of 2 mpi.Float16"}},
 	"length":           {allreduceOf[int](2), allreduceOf[int](3), [2]string{"of 2 int", "of 3 int"}},
 	"length sent":      {bcastOf[int](2, 0), bcastOf[int](1, 0), [2]string{"of 2 int", "of 1 int"}},
 	"length of root":   {bcastOf[int](1, 2), bcastOf[int](20, 2), [2]string{"of 1 int", "of 20 int"}},

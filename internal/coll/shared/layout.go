@@ -17,7 +17,7 @@ type layout struct {
 	sleepers *atomic.Int64
 	// firstVote is set once, by any rank. See [Segment.AskForVotes].
 	firstVote *atomic.Uint64
-	// asleepFor is the step, or the hash of the broadcast, that a sleeping rank waits for, or 0.
+	// asleepFor is the step, or the key of the broadcast, that a sleeping rank waits for, or 0.
 	// The rank sets it, and whoever wakes it clears it.
 	asleepFor []atomic.Uint64
 	ranks     int

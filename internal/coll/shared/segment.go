@@ -19,10 +19,10 @@ type Segment struct {
 	Config
 	layout layout
 	step   uint64
-	// used is what the broadcast buffers have taken since the last step, and broadcasts counts their entries ever.
-	used       bufferCursor
-	broadcasts uint64
-	core       int // where an oversubscribed rank last posted from
+	// used is what the broadcast buffers have taken since the last step, and latest is where the last entry begins.
+	used, latest bufferCursor
+	broadcasts   uint64 // entries ever
+	core         int    // where an oversubscribed rank last posted from
 	// Exclusive is set when long data or a broadcast buffer is chosen. Those may be written only once
 	// all earlier steps are collected, and no later step may be posted until they have been read.
 	Exclusive bool
@@ -61,7 +61,8 @@ func (f Flags) key(hash uint64) uint64 {
 	if f.isStep() {
 		return f.number
 	}
-	return hash
+	// Only the awaited rank may take the key down. Several may post in one call, and no step's number has the top bit.
+	return 1<<63 | (hash + uint64(f.root))
 }
 
 // Step returns the number of the last step that Advance has begun.
@@ -101,9 +102,15 @@ func (s *Segment) CanBuffer(size int) bool { return s.used.hasRoom(size) }
 
 // NextBroadcast returns a place in root's buffer. The root posts it, and waits for nobody. The others collect it.
 func (s *Segment) NextBroadcast(root, size int) (Flags, []byte) {
-	data := s.layout.buffers[root].next(&s.used, size)
+	s.latest, s.Exclusive = s.used, true
 	s.broadcasts++
-	s.Exclusive = true
+	return s.SameBroadcast(root, size)
+}
+
+// SameBroadcast returns the last place that NextBroadcast gave, but in another root's buffer. So several ranks may post at once.
+func (s *Segment) SameBroadcast(root, size int) (Flags, []byte) {
+	s.used = s.latest
+	data := s.layout.buffers[root].next(&s.used, size)
 	return Flags{s.broadcasts, int32(root), int32(s.used.entries)}, data
 }
 
@@ -114,7 +121,7 @@ func (s *Segment) Post(f Flags, hash uint64) {
 	if !f.isStep() {
 		s.layout.entry(f).raise(f.number, hash)
 		if cpu.Fence(); s.layout.sleepers.Load() != 0 {
-			s.wakeSleepers(hash)
+			s.wakeSleepers(f.key(hash))
 		}
 		return
 	}

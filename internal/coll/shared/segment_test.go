@@ -71,6 +71,22 @@ func awaitBroadcast(s *shared.Segment, root, size int, hash uint64) ([]byte, boo
 	return buffered, s.Collect(entry, hash)
 }
 
+// gathers has all ranks but root post at once.
+func gathers(s *shared.Segment, root int, hash uint64, dataOf func(rank int) []byte) bool {
+	if s.Rank != root {
+		broadcast(s, dataOf(s.Rank), hash)
+		return true
+	}
+	size := len(dataOf(root))
+	s.NextBroadcast(root, size)
+	for rank := range s.Ranks {
+		if entry, got := s.SameBroadcast(rank, size); rank != root && (!s.Collect(entry, hash) || !bytes.Equal(dataOf(rank), got)) {
+			return false
+		}
+	}
+	return true
+}
+
 // mixedCalls makes the same steps and broadcasts on every rank, and reports whether all that it read was right.
 func mixedCalls(s *shared.Segment) bool {
 	random := rand.New(rand.NewPCG(1, 2))
@@ -88,6 +104,10 @@ func mixedCalls(s *shared.Segment) bool {
 				if !bytes.Equal(dataOf(rank), s.Posted(rank, size)) {
 					return false
 				}
+			}
+		case call%3 == 0:
+			if !gathers(s, root, hash, dataOf) {
+				return false
 			}
 		case root == s.Rank:
 			broadcast(s, dataOf(root), hash)

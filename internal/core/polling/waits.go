@@ -2,11 +2,11 @@
 package polling
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/callsite"
 	"github.com/gorun-mpi/gorun/internal/record"
 	"github.com/gorun-mpi/gorun/internal/report"
 )
@@ -32,8 +32,8 @@ type Wait struct {
 
 // Add lists the caller until Remove.
 func (p *Waits) Add() *Wait {
-	w := &Wait{stack: make([]uintptr, 8), Since: time.Now()}
-	w.stack = w.stack[:runtime.Callers(2, w.stack)]
+	w := &Wait{stack: make([]uintptr, 12), Since: time.Now()}
+	w.stack = w.stack[:callsite.Fill(w.stack)]
 	w.Peer.Store(report.NoRank)
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
-	"github.com/gorun-mpi/gorun/transport/uct"
-	"github.com/gorun-mpi/gorun/transport/uct/self"
-	"github.com/gorun-mpi/gorun/transport/uct/tcp"
 )
 
 func TestWindowDoesNotBlameALivingRankWhoseFreeFailed(t *testing.T) {
@@ -118,33 +114,23 @@ func TestWindowMadeDuringARevocationIsRevoked(t *testing.T) {
 	})
 }
 
-// A stoppable is TCP on which one worker makes no progress, as if its process were stopped.
-type stoppable struct {
-	tcp.Transport
-	stopped *atomic.Uint64
-}
-
-func (s stoppable) Open(config uct.Config) (uct.Interface, error) {
-	iface, err := s.Transport.Open(config)
-	return stoppableInterface{iface, func() bool { return s.stopped.Load() == uint64(config.Worker) }}, err
-}
-
-type stoppableInterface struct {
-	uct.Interface
-	isStopped func() bool
-}
-
-func (f stoppableInterface) Progress() int {
-	if f.isStopped() {
-		time.Sleep(time.Millisecond)
-		return 0
-	}
-	return f.Interface.Progress()
+func TestWindowSaysWhyItsCommunicatorWasRevoked(t *testing.T) {
+	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		w, err := mpi.NewWindow[int](ctx, c, 1)
+		require.NoError(t, err)
+		if c.Rank() == 0 {
+			harness.AwaitSignal(ctx, t, c, 1)
+			require.ErrorIs(t, c.Barrier(harness.Shortly(ctx, t)), context.DeadlineExceeded)
+		} else {
+			harness.Signal(ctx, t, c, 0)
+		}
+		require.ErrorContains(t, w.Fence(ctx), "rank 0 cancelled a collective")
+	})
 }
 
 func TestRevokeEndsWindowAccessesThatWaitOnAStoppedOwner(t *testing.T) {
 	const length = 1 << 20 // more than a put may leave unconfirmed
-	var stopped atomic.Uint64
+	var stopper harness.Stopper
 	hasStopped, mayResume := make(chan struct{}), make(chan struct{})
 	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		w, err := mpi.NewWindow[int64](ctx, c, length)
@@ -152,10 +138,10 @@ func TestRevokeEndsWindowAccessesThatWaitOnAStoppedOwner(t *testing.T) {
 		require.NoError(t, w.Get(ctx, []int64{0}, 1, 0))
 		require.NoError(t, c.Barrier(ctx))
 		if c.Rank() == 1 {
-			stopped.Store(uint64(harness.Core(c).WorkerID()))
+			stopper.Stop(c)
 			close(hasStopped)
 			<-mayResume
-			stopped.Store(0)
+			stopper.Resume()
 			return
 		}
 		defer close(mayResume)
@@ -177,5 +163,5 @@ func TestRevokeEndsWindowAccessesThatWaitOnAStoppedOwner(t *testing.T) {
 		for range calls {
 			require.ErrorIs(t, <-results, mpi.ErrRevoked)
 		}
-	}, harness.WithCandidates(self.Transport{}, stoppable{stopped: &stopped}), mpi.WithTransports("tcp"))
+	}, stopper.Options()...)
 }

@@ -17,6 +17,13 @@ func (w *Window) reach(ctx context.Context, at *Access) (*rma.RemoteMemory, erro
 	return w.connect(ctx, at)
 }
 
+// Reach returns the memory of a rank, which it connects to on first use.
+func (w *Window) Reach(ctx context.Context, op Op, rank int) (*rma.RemoteMemory, error) {
+	at := &Access{Op: op, Rank: rank}
+	remote, err := w.reach(ctx, at)
+	return remote, w.explain(ctx, at, err)
+}
+
 // Reached returns a rank's memory if it has been used before. It is inlined, which counts where a put takes ten nanoseconds.
 func (w *Window) Reached(rank int) *rma.RemoteMemory {
 	if uint(rank) >= uint(len(w.parts)) || w.diverted.Load() {
@@ -54,16 +61,16 @@ func (w *Window) connect(ctx context.Context, at *Access) (*rma.RemoteMemory, er
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(w.usable, cancel)()
-	remote, err := w.comm.Memory().Unpack(ctx, ep, p.key)
+	remote, lock, err := w.unpack(ctx, ep, p)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	unusable := w.unusable.Load()
 	if err == nil && !unusable && p.remote.Load() == nil {
 		remote.Pin(w.memory) // an access's buffer may be a slice of Local
-		p.trying = make(chan struct{}, 1)
+		p.lock.Store(lock)
 		p.remote.Store(remote)
 	} else if err == nil {
-		_ = remote.Close()
+		_, _ = lock.remote.Retire(), remote.Close()
 	}
 	switch {
 	case unusable:
@@ -74,6 +81,22 @@ func (w *Window) connect(ctx context.Context, at *Access) (*rma.RemoteMemory, er
 	return p.remote.Load(), nil
 }
 
+func (w *Window) unpack(ctx context.Context, ep *engine.Endpoint, p *part) (*rma.RemoteMemory, *partLock, error) {
+	remote, err := w.comm.Memory().UnpackAs(ctx, ep, p.key, w.comm.Rank())
+	if err != nil {
+		return nil, nil, err
+	}
+	lock := &partLock{remote: remote, address: w.lockAddress(p.length), rank: w.comm.Rank(), turn: make(chan struct{}, 1)}
+	if len(p.lockKey) > 0 {
+		lock.address = 0
+		if lock.remote, err = w.comm.Memory().Unpack(ctx, ep, p.lockKey); err != nil {
+			_ = remote.Close()
+			return nil, nil, err
+		}
+	}
+	return remote, lock, nil
+}
+
 // An access to mapped memory tells nobody, so a rank that works through a window would look stalled.
 // Counting every access would slow them all. Instead each sample diverts the next to the slow path, which counts it.
 
@@ -82,7 +105,7 @@ func (w *Window) Watch() { w.diverted.Store(true) }
 
 // noteAccess ends a diversion, unless the window is unusable. A try at a lock is no progress, and does not count.
 func (w *Window) noteAccess(at *Access) {
-	if !w.diverted.Load() || at.Op == Lock {
+	if !w.diverted.Load() || at.Op == Lock || at.Op == RLock {
 		return
 	}
 	w.comm.Polling().Progress.Add(1)

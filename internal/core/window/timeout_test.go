@@ -3,7 +3,6 @@ package window_test
 import (
 	"context"
 	"runtime"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/gorun-mpi/gorun/internal/harness"
 	"github.com/gorun-mpi/gorun/mpi"
-	"github.com/gorun-mpi/gorun/transport/uct/self"
 )
 
 // timeOutRepeatedly makes a call that cannot finish many times, and checks that goroutines do not pile up.
@@ -29,7 +27,7 @@ func timeOutRepeatedly(ctx context.Context, t *testing.T, times int, call func(c
 }
 
 func TestLocksThatTimeOutOnAStoppedRankLeaveNoGoroutinesAndAFreeLock(t *testing.T) {
-	var stopped atomic.Uint64
+	var stopper harness.Stopper
 	hasStopped, mayResume := make(chan struct{}), make(chan struct{})
 	harness.Run(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		w, err := mpi.NewWindow[int64](ctx, c, 1)
@@ -37,10 +35,10 @@ func TestLocksThatTimeOutOnAStoppedRankLeaveNoGoroutinesAndAFreeLock(t *testing.
 		require.NoError(t, w.Get(ctx, []int64{0}, 1, 0))
 		require.NoError(t, c.Barrier(ctx))
 		if c.Rank() == 1 {
-			stopped.Store(uint64(harness.Core(c).WorkerID()))
+			stopper.Stop(c)
 			close(hasStopped)
 			<-mayResume
-			stopped.Store(0)
+			stopper.Resume()
 		} else {
 			func() {
 				defer close(mayResume)
@@ -51,7 +49,7 @@ func TestLocksThatTimeOutOnAStoppedRankLeaveNoGoroutinesAndAFreeLock(t *testing.
 		require.NoError(t, w.Lock(ctx, 1))
 		require.NoError(t, w.Unlock(ctx, 1))
 		require.NoError(t, w.Free(ctx))
-	}, harness.WithCandidates(self.Transport{}, stoppable{stopped: &stopped}), mpi.WithTransports("tcp"))
+	}, stopper.Options()...)
 }
 
 func TestShrinksThatTimeOutLeaveNoGoroutines(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gorun-mpi/gorun/internal/allow"
 	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/internal/engine/wireup"
@@ -24,7 +25,7 @@ type Config struct {
 	// Config is passed to each transport, with an Accept of this package's.
 	uct.Config
 	Transports []uct.Transport
-	// Allowed names those that may carry users' data. Empty allows all.
+	// Allowed names those that may carry users' data. Empty allows all, and a ^ starts those that may not.
 	Allowed []string
 	// Window is the credit that each peer starts with.
 	Window         int
@@ -51,6 +52,7 @@ type Interfaces struct {
 	decoded  wire.Address // the last peer's
 	self     *Set
 	ticker   progress.Timer
+	beacons  beacons
 	spare    list.Stack[Item]
 }
 
@@ -60,20 +62,22 @@ func (f *Interfaces) Open(config Config, driver *progress.Driver) error {
 	f.Address = wire.Address{Worker: config.Worker, Window: config.Window}
 	var names []string
 	var forWireUp []uct.Transport
+	allowed := allow.Parse(config.Allowed, allow.Unscoped)
 	for _, t := range config.Transports {
 		names = append(names, t.Name())
-		if len(config.Allowed) == 0 || t.Name() == wire.Self || slices.Contains(config.Allowed, t.Name()) {
+		if t.Name() == wire.Self || allowed.PermitsName(t.Name()) {
 			f.add(t, wire.CarriesData)
 		} else {
 			forWireUp = append(forWireUp, t)
 		}
 	}
-	for _, name := range config.Allowed {
-		if !slices.Contains(names, name) {
-			if name == "rdma" {
-				return errors.New(`this program was built without the transport rdma; build it with "go build -tags rdma"`)
-			}
+	for _, name := range allowed.Names() {
+		switch {
+		case slices.Contains(names, name):
+		case name != "rdma":
 			return fmt.Errorf("there is no transport %q; this build has %v", name, names)
+		case allowed.PermitsName(name):
+			return errors.New(`this program was built without the transport rdma; build it with "go build -tags rdma"`)
 		}
 	}
 	needsAuxiliary := slices.ContainsFunc(f.Address.Entries, func(e wire.Entry) bool { return e.Abilities&wire.ConnectsToInterface == 0 })
@@ -90,6 +94,7 @@ func (f *Interfaces) Open(config Config, driver *progress.Driver) error {
 		}
 	}
 	f.Packed = f.Address.Encode()
+	f.openBeacons()
 	return nil
 }
 
@@ -186,6 +191,7 @@ func (f *Interfaces) BeforeSleep() {
 // Close follows that of every set.
 func (f *Interfaces) Close() error {
 	f.ticker.Stop()
+	f.beacons.close()
 	var errs []error
 	for _, iface := range f.open {
 		errs = append(errs, iface.Close())

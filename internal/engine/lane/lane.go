@@ -27,6 +27,7 @@ type Lane struct {
 	deadline progress.Timer
 	// watch follows the peer's answers, and hostWatch its host's too.
 	watch, hostWatch silenceWatch
+	beacon           *beaconWatch // during a silence
 
 	connected, ready bool
 	// isFallback says that it took the place of a lane that did not connect.
@@ -50,7 +51,11 @@ const MinEager = 64 << 10
 func (s *Set) newLane(index int) *Lane {
 	a := s.local.open[index].Attributes()
 	inFlight := int(a.Latency.Seconds() * a.Bandwidth)
-	l := &Lane{
+	l := &s.firstLane
+	if l.set != nil {
+		l = new(Lane)
+	}
+	*l = Lane{
 		set: s, Index: index, Transport: s.local.Address.Entries[index].Transport, batches: a.Batches, maxPack: a.MaxPack,
 		MaxCopy: min(a.MaxCopy, MinEager), MaxEager: min(max(MinEager, 16*inFlight), wire.MaxEager),
 	}

@@ -25,7 +25,14 @@ type Set struct {
 	lanes           []*Lane // by interface
 	closing, closed bool
 	outage          outage
+
+	// These spare the first message two allocations, each of which would touch new pages.
+	firstLane Lane
+	laneRoom  [UsualInterfaces]*Lane
 }
+
+// UsualInterfaces is how many the default build opens.
+const UsualInterfaces = 4
 
 // An Owner is the endpoint that a set serves.
 type Owner interface {
@@ -44,7 +51,8 @@ type Owner interface {
 
 // Init comes first. The peer's worker is 0 if it is not yet known.
 func (s *Set) Init(local *Interfaces, owner Owner, peer uct.Peer) {
-	s.local, s.owner, s.Peer, s.lanes = local, owner, peer, make([]*Lane, len(local.open))
+	s.local, s.owner, s.Peer = local, owner, peer
+	s.lanes = slices.Grow(s.laneRoom[:0], len(local.open))[:len(local.open)]
 	s.node.Owner = s
 	local.sets.Push(&s.node)
 	if peer == (uct.Peer{Worker: local.config.Worker}) {

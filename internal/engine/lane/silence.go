@@ -47,7 +47,8 @@ func (s *Set) giveUpSilentLanes() {
 	}
 }
 
-// giveUpIfSilent keeps a peer whose host answers, since it may be stopped. A firewall can look the same, so it warns.
+// giveUpIfSilent keeps a peer whose host answers, since it may be stopped. A firewall looks the same
+// unless the peer's beacon gets through, so it warns.
 func (l *Lane) giveUpIfSilent() {
 	local, warned := l.set.local, l.watch.expired
 	l.observe(true)
@@ -59,6 +60,9 @@ func (l *Lane) giveUpIfSilent() {
 	switch l.hostWatch.tick(now, true, local.config.ticksPerTimeout()); {
 	case l.hostWatch.expired:
 		l.abort(fmt.Errorf("%w: for %v, %w", uct.ErrTimedOut, local.config.PeerTimeout, now.Cause))
+		local.driver.WakeBackground()
+	case l.runsInSilence():
+		l.abort(fmt.Errorf("%w: its process runs, so a firewall is in the way: for %v, %w", uct.ErrTimedOut, local.config.PeerTimeout, now.Cause))
 		local.driver.WakeBackground()
 	case l.watch.expired && !warned:
 		local.config.HangLogger.Warn("still waiting for a peer whose host answers: it is stopped, or a firewall is in the way",

@@ -190,7 +190,9 @@ func (d *Driver) PollUnlocking() bool {
 		worked = d.Progress() > 0
 	}
 	if !d.tasks.Empty() {
-		d.detachNeglected()
+		if brief := d.detachNeglected(); brief != nil {
+			d.resumeUnlocking(brief)
+		}
 	}
 	if d.vainPolls++; worked {
 		d.vainPolls = 0

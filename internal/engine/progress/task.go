@@ -39,6 +39,8 @@ const (
 	Relaxed Urgency = iota
 	// Awaited work has more to send. It can wait for the next look, or for maxNeglect polls once it is ready.
 	Awaited
+	// Brief work is Awaited, but runs none of the user's code and waits for no call of this rank's. So any caller that polls resumes it.
+	Brief
 	// Immediate work is detached at once.
 	Immediate
 )
@@ -60,7 +62,7 @@ func (d *Driver) Suspend(t *Task, urgency Urgency) {
 		d.Detach(t)
 		return
 	}
-	if d.WakeBackground(); urgency == Awaited {
+	if d.WakeBackground(); urgency >= Awaited {
 		d.ExpectWork()
 	}
 }
@@ -97,21 +99,24 @@ func (d *Driver) detachAll() {
 	}
 }
 
-// detachNeglected follows a poll by a caller that wants something else. That one does not resume
-// tasks itself: they run the user's code, which may take long, or wait for that very caller.
-func (d *Driver) detachNeglected() {
+// detachNeglected follows a poll by a caller that wants something else. That one resumes only a brief task, which is
+// returned if there is one. The others run the user's code, which may take long, or wait for that very caller.
+func (d *Driver) detachNeglected() (brief *Task) {
 	d.detachIf(func(t *Task) bool {
-		if t.urgency == Awaited && t.work.Ready() {
+		if t.urgency == Brief && brief == nil {
+			brief = t
+		} else if t.urgency == Awaited && t.work.Ready() {
 			t.neglect++
 		}
 		return t.neglect > maxNeglect
 	})
+	return brief
 }
 
 // detachOverdue is part of the background's look.
 func (d *Driver) detachOverdue() {
 	d.detachIf(func(t *Task) bool {
-		due := t.seen || t.urgency == Awaited && !d.spinning
+		due := t.seen || t.urgency >= Awaited && !d.spinning
 		t.seen = true
 		return due
 	})
@@ -146,8 +151,15 @@ func (d *Driver) AttendUnlocking(ctx context.Context, done func() bool, tasks ..
 		return ready >= 0 || over()
 	}
 	for !over() {
+		result := displaced
+		if found() {
+			result = satisfied
+		} else if !d.spinning {
+			result = d.spinUnlocking(ctx, found)
+		}
 		switch {
-		case !found() && (d.spinning || d.spinUnlocking(ctx, found) != satisfied):
+		case result == diverted && ctx.Err() == nil:
+		case result != satisfied:
 			for _, t := range tasks {
 				d.Detach(t)
 			}

@@ -22,6 +22,9 @@ func (d *Driver) WaitUnlocking(ctx context.Context, on *WaitList, ready func() b
 		if result == satisfied {
 			break
 		}
+		if result == diverted && ctx.Err() == nil {
+			continue
+		}
 		if subject != nil {
 			subject.OnSlow()
 		}
@@ -79,6 +82,7 @@ const (
 	satisfied
 	displaced   // another caller has the role
 	interrupted // to let other goroutines run
+	diverted    // by a brief task, which it has done
 	exhausted   // by idleness, or by the context
 )
 
@@ -138,7 +142,11 @@ func (d *Driver) spinUnlocking(ctx context.Context, ready func() bool) (result s
 			result = exhausted
 		}
 		if result == undecided && !d.tasks.Empty() {
-			d.detachNeglected()
+			if brief := d.detachNeglected(); brief != nil {
+				d.spinning = false // the task may wait, and then needs the role
+				d.resumeUnlocking(brief)
+				return diverted
+			}
 		}
 		if result == undecided && d.Wanted() {
 			d.ShareUnlocking()

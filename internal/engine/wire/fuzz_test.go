@@ -22,6 +22,20 @@ func FuzzReadyToSend(f *testing.F) {
 	})
 }
 
+func FuzzReadyWithPayload(f *testing.F) {
+	f.Add(ReadyWithPayload{Serial: 1, Payload: []byte("body")}.Encode(nil).Payload)
+	f.Add(ReadyWithPayload{}.Encode(nil).Payload)
+	f.Add([]byte{1})
+	f.Fuzz(func(t *testing.T, b []byte) {
+		m, payload, err := DecodeReadyWithPayload(Packet{Payload: b})
+		assert.Equal(t, len(b) >= 8 && [8]byte(b) != [8]byte{}, err == nil)
+		if err == nil {
+			assert.Equal(t, b, ReadyWithPayload{m.Message, m.Serial, payload}.Encode(nil).Payload)
+			assert.Len(t, payload, m.Size)
+		}
+	})
+}
+
 func FuzzPairing(f *testing.F) {
 	f.Add(uint64(Request), []byte("\x03tcpaddress"))
 	f.Add(uint64(Decline+1), []byte("\x09tcp"))

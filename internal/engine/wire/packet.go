@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/gorun-mpi/gorun/internal/engine/match"
@@ -32,6 +33,7 @@ const (
 	ClearToWriteID
 	WrittenID
 	ArenaKeyID
+	ReadyWithPayloadID
 
 	// Unmetered is added to TaggedID and ActiveID when the message took no credit.
 	Unmetered uct.MessageID = 1 << 7
@@ -91,9 +93,12 @@ func (m Message) Encode() uct.Header {
 // DecodeMessage undoes [Message.Encode].
 func DecodeMessage(h uct.Header) Message { return Message{h.A, match.Key(h.B), h.C, int(h.D)} }
 
+// ErrViolation is wrapped by what [Violation] makes.
+var ErrViolation = errors.New("the peer broke the protocol")
+
 // Violation makes the error for a peer that has sent what it must not.
 func Violation(format string, values ...any) error {
-	return fmt.Errorf("%w: the peer broke the protocol: %s", uct.ErrReset, fmt.Sprintf(format, values...))
+	return fmt.Errorf("%w: %w: %s", uct.ErrReset, ErrViolation, fmt.Sprintf(format, values...))
 }
 
 func flag(set bool) uint64 {

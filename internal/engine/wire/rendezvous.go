@@ -75,6 +75,37 @@ func DecodeReadyToSend(p Packet) (ReadyToSend, error) {
 	return m, nil
 }
 
+// A ReadyWithPayload is the [ReadyToSend] of a short tagged message that waits for its receive. It brings the payload,
+// which the receiver may take, and then ask for none of it. It may also ignore that, and ask as usual.
+//
+//	| serial 8 | payload |
+type ReadyWithPayload struct {
+	Message
+	Serial  uint64
+	Payload []byte
+}
+
+// ReadyOverhead is how much longer the packet of a [ReadyWithPayload] is than its payload.
+const ReadyOverhead = 8
+
+// Encode returns the packet, whose payload it appends to scratch.
+func (m ReadyWithPayload) Encode(scratch []byte) Packet {
+	return Packet{ReadyWithPayloadID, m.Message.Encode(), append(binary.LittleEndian.AppendUint64(scratch, m.Serial), m.Payload...)}
+}
+
+// DecodeReadyWithPayload returns the [ReadyToSend] that the packet stands for, and the payload.
+func DecodeReadyWithPayload(p Packet) (ReadyToSend, []byte, error) {
+	if len(p.Payload) < ReadyOverhead {
+		return ReadyToSend{}, nil, Violation("a ready-to-send of %d bytes", len(p.Payload))
+	}
+	payload := p.Payload[ReadyOverhead:]
+	m := ReadyToSend{Message: DecodeMessage(p.Header), Serial: binary.LittleEndian.Uint64(p.Payload), Size: len(payload), ID: TaggedID, Awaits: Match}
+	if m.Serial == 0 || !m.Key.Valid() {
+		return ReadyToSend{}, nil, Violation("the ready-to-send %+v", m)
+	}
+	return m, payload, nil
+}
+
 // A ClearToSend asks for the first Bytes of a payload.
 type ClearToSend struct {
 	Serial uint64

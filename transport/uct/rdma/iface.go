@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/qos"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
 )
 
@@ -23,6 +24,11 @@ const (
 	sendWindow  = sendDepth - 8 // the rest is kept for the transport's own frames
 	signalEvery = 16
 	accessDepth = 16
+
+	// The completion queue begins with room for about 50 peers. What is shared is for
+	// receives, and for what destroyed queue pairs have left.
+	firstCompletions  = 4<<10 - 1
+	sharedCompletions = receiveSlots + 2*sendDepth
 )
 
 // The driver guards an iface, but for its registrar and tickDue.
@@ -67,15 +73,19 @@ func (f *iface) open() error {
 	if f.port, err = choose(ports, f.config.Devices); err != nil {
 		return err
 	}
+	marks, err := qos.Read(f.port.Ethernet)
+	if err != nil {
+		return err
+	}
 	device, err := verbs.Open(f.port.Device)
 	if err != nil {
 		return err
 	}
-	f.registrar, f.slots.device = newRegistrar(device, f.port), device
+	f.registrar, f.slots.device = newRegistrar(device, f.port, marks), device
 	if f.inbox, err = newBlock(device, receiveSlots); err != nil {
 		return err
 	}
-	if f.completions, err = device.NewCompletionQueue(4 * receiveSlots); err != nil {
+	if f.completions, err = device.NewCompletionQueue(firstCompletions, sharedCompletions); err != nil {
 		return err
 	}
 	if f.receives, err = device.NewReceiveQueue(receiveSlots); err != nil {
@@ -107,10 +117,6 @@ func (f *iface) messageQP(inline int) verbs.QueuePairConfig {
 
 // newQP makes a queue pair that s sends on, and returns the high half of its requests' ids.
 func (f *iface) newQP(config verbs.QueuePairConfig, s sender) (*verbs.QueuePair, uint32, error) {
-	// A queue pair that fails completes every request, and an overflow would end all the others.
-	if err := f.completions.Reserve(receiveSlots + (len(f.senders)+2)*sendDepth); err != nil {
-		return nil, 0, explain(err)
-	}
 	qp, err := f.device.NewQueuePair(config)
 	if err != nil {
 		return nil, 0, explain(err)

@@ -25,7 +25,7 @@ func (r *registrar) openLoopback() (err error) {
 	if l.result, err = newBlock(r.device, 1); err != nil {
 		return err
 	}
-	if l.completions, err = r.device.NewCompletionQueue(2); err != nil {
+	if l.completions, err = r.device.NewCompletionQueue(2, 0); err != nil {
 		return err
 	}
 	if l.qp, err = r.device.NewQueuePair(verbs.QueuePairConfig{Completions: l.completions, Depth: 1}); err != nil {

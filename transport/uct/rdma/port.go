@@ -11,8 +11,8 @@ import (
 	"net/netip"
 	"os"
 	"slices"
-	"strings"
 
+	"github.com/gorun-mpi/gorun/internal/allow"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
 )
 
@@ -98,12 +98,13 @@ func (p port) matches(rule string) bool {
 
 // choose returns the best port that the rules allow. Finding none is no ErrConfig: they may be meant for TCP.
 func choose(ports []port, rules []string) (port, error) {
+	allowed := allow.Parse(rules, allow.RDMA)
 	for _, p := range ports {
-		if len(rules) == 0 || slices.ContainsFunc(rules, p.matches) {
+		if allowed.Permits(p.matches) {
 			return p, nil
 		}
 	}
-	return port{}, fmt.Errorf("no active port matches %q; `gorun info` lists them", strings.Join(rules, ","))
+	return port{}, fmt.Errorf("no active port matches %q; `gorun info` lists them", allowed)
 }
 
 func (p port) String() string {

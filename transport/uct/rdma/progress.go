@@ -119,7 +119,7 @@ func (f *iface) tick() (work int) {
 	f.timer, f.slots.growFailed = nil, false
 	f.failAll(f.device.Fault())
 	// Empty the queue of all that it held, so that no queue pair is destroyed with a buffer of the inbox in it.
-	for range 1 + (receiveSlots+len(f.senders)*sendDepth)/verbs.MaxBatch {
+	for range f.completions.Parts() * (1 + (receiveSlots+len(f.senders)*sendDepth)/verbs.MaxBatch) {
 		found := f.poll()
 		if work += found; found == 0 {
 			break

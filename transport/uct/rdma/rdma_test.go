@@ -5,12 +5,16 @@ package rdma
 import (
 	"net/netip"
 	"reflect"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/qos"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
 	"github.com/gorun-mpi/gorun/transport/uct/ucttest"
 )
@@ -63,7 +67,7 @@ func TestFastestAllowedPortAndRoutableGIDAreChosen(t *testing.T) {
 
 func TestRoutingHeaderIsUsedIfEitherPortNeedsIt(t *testing.T) {
 	for _, needs := range [][2]bool{{false, false}, {false, true}, {true, false}, {true, true}} {
-		local := newRegistrar(&verbs.Device{}, port{Port: verbs.Port{Global: needs[0]}})
+		local := newRegistrar(&verbs.Device{}, port{Port: verbs.Port{Global: needs[0]}}, qos.Marks{})
 		remote, err := decodeSite(port{Port: verbs.Port{Global: needs[1]}}.site().encode())
 		require.NoError(t, err)
 		assert.Equal(t, needs[0] || needs[1], local.pathTo(address{site: remote}, qpEnd{}, qpEnd{}, 0).Global)
@@ -80,6 +84,84 @@ func TestSlotsAreRegisteredAtTheirTrueAddress(t *testing.T) {
 	require.NoError(t, err)
 	defer b.close()
 	assert.EqualValues(t, reflect.ValueOf(b.memory).Pointer(), b.region.Address)
+}
+
+func openIface(t *testing.T) (*iface, error) {
+	needDevice(t)
+	bell, err := uct.NewBell()
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, bell.Close()) })
+	opened, err := Transport{}.Open(uct.Config{Worker: 1, Bell: bell})
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(func() { assert.NoError(t, opened.Close()) })
+	return opened.(*iface), nil
+}
+
+// selfConnected returns a queue pair that writes to itself.
+func selfConnected(t *testing.T, f *iface) *verbs.QueuePair {
+	qp, err := f.device.NewQueuePair(f.messageQP(0))
+	require.NoError(t, err)
+	t.Cleanup(qp.Close)
+	end := endOf(qp)
+	require.NoError(t, qp.Connect(f.pathTo(f.own, end, end, verbs.RemoteWrite)))
+	return qp
+}
+
+func TestQueuePairsCarryTheMarksThatWereAskedFor(t *testing.T) {
+	t.Setenv("GORUN_RDMA_TRAFFIC_CLASS", "106")
+	t.Setenv("GORUN_RDMA_SERVICE_LEVEL", "3")
+	f, err := openIface(t)
+	require.NoError(t, err)
+	class, err := selfConnected(t, f).TrafficClass()
+	require.NoError(t, err)
+	assert.EqualValues(t, 106, class)
+	assert.EqualValues(t, 3, f.pathTo(f.own, qpEnd{}, qpEnd{}, 0).Marks.ServiceLevel) // Soft-RoCE keeps none
+
+	t.Setenv("GORUN_RDMA_SERVICE_LEVEL", "16")
+	_, err = openIface(t)
+	assert.ErrorIs(t, err, uct.ErrConfig)
+}
+
+func TestNoCompletionIsLostWhenEverySendQueueFills(t *testing.T) {
+	f, err := openIface(t)
+	require.NoError(t, err)
+	var pairs []*verbs.QueuePair
+	for range firstCompletions/sendDepth + 8 {
+		pairs = append(pairs, selfConnected(t, f))
+	}
+	require.Equal(t, 2, f.completions.Parts())
+	require.NoError(t, f.completions.Arm())
+	for i, qp := range slices.Backward(pairs) {
+		for range sendDepth {
+			require.NoError(t, qp.Post([]verbs.Request{{Opcode: verbs.Write, Flags: verbs.Signalled}}, nil))
+		}
+		if i == len(pairs)-1 {
+			event := []unix.PollFd{{Fd: int32(f.completions.Descriptor()), Events: unix.POLLIN}}
+			require.Eventually(t, func() bool { n, _ := unix.Poll(event, 0); return n == 1 }, time.Minute, time.Millisecond, "the last part wakes a sleeper")
+		}
+	}
+	left := len(pairs) * sendDepth
+	for deadline := time.Now().Add(time.Minute); left > 0 && time.Now().Before(deadline); {
+		for _, c := range f.completions.Poll() {
+			require.Equal(t, verbs.Success, c.Status)
+			left--
+		}
+	}
+	assert.Zero(t, left)
+	assert.NoError(t, f.device.Fault())
+}
+
+func TestClosedQueuePairsGiveTheirRoomBack(t *testing.T) {
+	f, err := openIface(t)
+	require.NoError(t, err)
+	for range 2 * firstCompletions / sendDepth {
+		qp, err := f.device.NewQueuePair(f.messageQP(0))
+		require.NoError(t, err)
+		qp.Close()
+	}
+	assert.Equal(t, 1, f.completions.Parts())
 }
 
 func FuzzDecoders(f *testing.F) {

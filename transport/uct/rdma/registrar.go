@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/qos"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/verbs"
 )
 
@@ -19,6 +20,7 @@ type registrar struct {
 	// own is what the addresses of all endpoints have in common.
 	own            address
 	port, gidIndex uint8
+	marks          qos.Marks
 
 	// mu guards the rest, and keeps the device open.
 	mu       sync.Mutex
@@ -26,16 +28,16 @@ type registrar struct {
 	loopback *loopback                  // made on first use
 }
 
-func newRegistrar(device *verbs.Device, p port) *registrar {
+func newRegistrar(device *verbs.Device, p port, marks qos.Marks) *registrar {
 	return &registrar{
-		device: device, port: p.Number, gidIndex: p.gid.Index, live: map[*registration]struct{}{},
+		device: device, port: p.Number, gidIndex: p.gid.Index, marks: marks, live: map[*registration]struct{}{},
 		own: address{site: p.site(), mtu: p.MTU, reads: uint8(min(device.MaxReads, maxReads))},
 	}
 }
 
 func (r *registrar) pathTo(to address, local, remote qpEnd, rights verbs.Rights) verbs.Path {
 	return verbs.Path{
-		Port: r.port, GIDIndex: r.gidIndex, Global: r.own.global || to.global, GID: to.gid, LID: to.lid,
+		Port: r.port, GIDIndex: r.gidIndex, Global: r.own.global || to.global, GID: to.gid, LID: to.lid, Marks: r.marks,
 		MTU: min(r.own.mtu, to.mtu), Reads: min(r.own.reads, to.reads), Timeout: ackTimeout, Rights: rights,
 		RemoteQP: remote.number, LocalSequence: local.sequence, RemoteSequence: remote.sequence,
 	}

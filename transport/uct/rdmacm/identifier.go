@@ -21,6 +21,7 @@ import (
 	"unsafe"
 
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
+	"github.com/gorun-mpi/gorun/transport/uct/internal/qos"
 )
 
 // An identifier is an rdma_cm_id with an event channel of its own. This file holds all the package's cgo.
@@ -187,7 +188,24 @@ func (i *identifier) addresses() (local, remote netip.AddrPort) {
 	return addrPort(C.rdma_get_local_addr(i.id)), addrPort(C.rdma_get_peer_addr(i.id))
 }
 
+// mark gives the handshake the traffic class of the lanes, from which the kernel derives its service level.
+// With none, it keeps the default that the host has set for the port.
+func (i *identifier) mark() error {
+	marks, err := qos.Read(false)
+	if err != nil || marks.TrafficClass == 0 {
+		return err
+	}
+	result, errno := C.rdma_set_option(i.id, C.RDMA_OPTION_ID, C.RDMA_OPTION_ID_TOS, unsafe.Pointer(&marks.TrafficClass), 1) //nolint:gocritic // cgo's own comparison
+	return check("rdma_set_option", result, errno)
+}
+
+// trafficClass returns that of the route, once it is resolved.
+func (i *identifier) trafficClass() uint8 { return uint8(i.id.route.path_rec.traffic_class) }
+
 func (i *identifier) listen(address netip.AddrPort) error {
+	if err := i.mark(); err != nil {
+		return err
+	}
 	if result, errno := C.rdma_bind_addr(i.id, socketAddress(address)); result != 0 {
 		return check("rdma_bind_addr", result, errno)
 	}
@@ -203,6 +221,9 @@ func (i *identifier) resolveAddress(address netip.AddrPort) error {
 }
 
 func (i *identifier) resolveRoute() error {
+	if err := i.mark(); err != nil {
+		return err
+	}
 	result, errno := C.rdma_resolve_route(i.id, resolveMilliseconds)
 	return check("rdma_resolve_route", result, errno)
 }

@@ -22,6 +22,23 @@ func TestContract(t *testing.T) {
 	ucttest.RunManager(t, Manager{}, netip.MustParseAddr("10.77.0.1"))
 }
 
+func TestRouteHasTheTrafficClassThatWasAskedFor(t *testing.T) {
+	if !hasDevices() {
+		t.Skip("run this in testbeds/with-rdma")
+	}
+	t.Setenv("GORUN_RDMA_TRAFFIC_CLASS", "106")
+	c := &connection{remote: netip.MustParseAddrPort("10.77.0.1:7000")}
+	require.NoError(t, c.start())
+	defer c.id.close()
+	for _, want := range []eventKind{addressResolved, routeResolved} {
+		e, err := c.id.next()
+		require.NoError(t, err)
+		require.Equal(t, want, e.kind)
+		c.advance(e)
+	}
+	assert.EqualValues(t, 106, c.id.trafficClass())
+}
+
 func TestAddressWithNoDeviceIsLeftToAnotherManager(t *testing.T) {
 	address := netip.MustParseAddrPort("127.0.0.1:0")
 	_, err := Manager{}.Listen(address, uct.ListenConfig{})

@@ -9,7 +9,7 @@
 // Workers that have the same [uct.HostMemory] keep all of that in it, and connect without
 // a system call. A pair's first records go into a starter of a few lines, so its rings cost
 // no page unless it goes on. A worker polls only a few busy rings, and hears of the rest
-// by a bitmap in its mailbox. A datagram wakes it if it has said that it is going to sleep.
+// by its news flags. A datagram wakes it if it has said that it is going to sleep.
 //
 // Any other two workers meet on an abstract Unix socket, prove the key, and pass each other
 // memfds of their own. That socket stays open. A byte on it wakes a sleeper, and its end tells of the peer's death.

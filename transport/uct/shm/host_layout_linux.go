@@ -10,25 +10,25 @@ import (
 // A hostLayout is the segment that the workers of a job on one host share. It starts
 // as zeros, and a page costs nothing until it is touched.
 //
-//	| a mailbox for each worker | a starter for each ordered pair | a ring for each | a bulk area for each worker |
+//	| news flags for each worker | a starter for each ordered pair | a ring for each | a bulk area for each worker |
 //
 // Starters lie in the order of their readers, and then of their writers. So do the squares of
 // tile × tile rings, in which several of a worker's share each page of its page table.
 type hostLayout struct {
 	memory  []byte
 	workers int
-	// A mailbox and its bitmap take mailboxSize bytes. The rest are offsets.
-	mailboxSize, starters, rings, bulk, size int
+	// A worker's news flags and their bitmap take newsFlagsSize bytes. The rest are offsets.
+	newsFlagsSize, starters, rings, bulk, size int
 }
 
-// A mailbox is how a worker hears of the rings that it does not poll. Behind it lies a bitmap of the workers that have news.
+// newsFlags are how a worker hears of the rings that it does not poll. Behind them lies a bitmap of the workers that have news.
 //
-// A sender sets its bit, then mail, and then rings the doorbell if it sees asleep. Each does all three for
+// A sender sets its bit, then raised, and then rings the doorbell if it sees asleep. Each does all three for
 // itself, and clears asleep only once it has rung. So one that is stopped or killed in between holds up no other.
-type mailbox struct {
-	// mail is cleared by the owner before it takes the bits.
-	mail atomic.Uint64
-	// asleep is a new number for each sleep, or 0. The owner stores it, looks at mail, and sleeps.
+type newsFlags struct {
+	// raised is cleared by the owner before it takes the bits.
+	raised atomic.Uint64
+	// asleep is a new number for each sleep, or 0. The owner stores it, looks at raised, and sleeps.
 	asleep atomic.Uint64
 	// The owner stores name and worker before it gives out its address, and closed last of all.
 	name, worker, closed atomic.Uint64
@@ -47,14 +47,14 @@ const (
 	starterSize = int(unsafe.Sizeof(starter{}))
 	ringSize    = int(unsafe.Sizeof(ring{}))
 	tile        = 8
-	bitmapAt    = int(unsafe.Sizeof(mailbox{}))
+	bitmapAt    = int(unsafe.Sizeof(newsFlags{}))
 )
 
 func newHostLayout(workers int) hostLayout {
 	const largestPage = 64 << 10
 	l := hostLayout{workers: workers}
-	l.mailboxSize = roundUp(bitmapAt+8*l.bitmapWords(), 2*lineSize)
-	l.starters = roundUp(workers*l.mailboxSize, starterSize)
+	l.newsFlagsSize = roundUp(bitmapAt+8*l.bitmapWords(), 2*lineSize)
+	l.starters = roundUp(workers*l.newsFlagsSize, starterSize)
 	l.rings = roundUp(l.starters+workers*workers*starterSize, largestPage)
 	l.bulk = roundUp(l.rings+l.tiles()*l.tiles()*tile*tile*ringSize, largestPage)
 	l.size = l.bulk + workers*bulkSize + addressVersion // so a worker of another release finds the wrong size
@@ -67,13 +67,13 @@ func (l *hostLayout) bitmapWords() int { return (l.workers + 63) / 64 }
 
 func (l *hostLayout) tiles() int { return (l.workers + tile - 1) / tile }
 
-func (l *hostLayout) mailbox(worker int) *mailbox {
-	return (*mailbox)(unsafe.Pointer(&l.memory[worker*l.mailboxSize]))
+func (l *hostLayout) newsFlags(worker int) *newsFlags {
+	return (*newsFlags)(unsafe.Pointer(&l.memory[worker*l.newsFlagsSize]))
 }
 
 // bits returns one word of a worker's bitmap.
 func (l *hostLayout) bits(worker, word int) *atomic.Uint64 {
-	return (*atomic.Uint64)(unsafe.Pointer(&l.memory[worker*l.mailboxSize+bitmapAt+8*word]))
+	return (*atomic.Uint64)(unsafe.Pointer(&l.memory[worker*l.newsFlagsSize+bitmapAt+8*word]))
 }
 
 func (l *hostLayout) starter(from, to int) *starter {

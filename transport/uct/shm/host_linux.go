@@ -18,7 +18,7 @@ type hostSegment struct {
 	source     hostMemory
 	iface      *iface
 	index      int
-	own        *mailbox
+	own        *newsFlags
 	doorbell   doorbell
 	bulk       bulkArea
 	neighbours []neighbour // by index
@@ -53,7 +53,7 @@ func (f *iface) joinHost(given uct.HostMemory) (*hostSegment, error) {
 	if h.memory, err = h.source.acquire(); err != nil {
 		return nil, err
 	}
-	h.own = h.mailbox(h.index)
+	h.own = h.newsFlags(h.index)
 	name := nameAt(f.address.name, h.index)
 	if h.doorbell, err = openDoorbell(name); err == nil {
 		if err = f.sockets.Add(int(h.doorbell), h.doorbell); err == nil && !h.own.name.CompareAndSwap(0, name) {
@@ -69,7 +69,7 @@ func (f *iface) joinHost(given uct.HostMemory) (*hostSegment, error) {
 		return nil, err
 	}
 	h.own.worker.Store(uint64(f.config.Worker))
-	f.address.name, f.mail = name, &h.own.mail
+	f.address.name, f.news = name, &h.own.raised
 	h.bulk = newBulkArea(h.bulkArea(h.index))
 	h.neighbours = make([]neighbour, h.workers)
 	for i := range h.neighbours {
@@ -88,28 +88,28 @@ func (h *hostSegment) find(peer uct.Peer, a address) *neighbour {
 	if h == nil || peer.Link != 0 || a.index() >= h.workers {
 		return nil
 	}
-	if box := h.mailbox(a.index()); box.name.Load() != a.name || box.worker.Load() != uint64(peer.Worker) {
+	if flags := h.newsFlags(a.index()); flags.name.Load() != a.name || flags.worker.Load() != uint64(peer.Worker) {
 		return nil
 	}
 	return &h.neighbours[a.index()]
 }
 
 // post tells a worker that there is news from another.
-func (h *hostSegment) post(from, to int) *mailbox {
+func (h *hostSegment) post(from, to int) *newsFlags {
 	h.bits(to, from/64).Or(1 << (from % 64))
-	box := h.mailbox(to)
-	if box.mail.Load() == 0 {
-		box.mail.Store(1)
+	flags := h.newsFlags(to)
+	if flags.raised.Load() == 0 {
+		flags.raised.Store(1)
 	}
-	return box
+	return flags
 }
 
-// wake rings a mailbox's owner if that sleeps.
-func (h *hostSegment) wake(box *mailbox) {
-	switch sleep := box.asleep.Load(); {
+// wake rings the owner of these flags, if it sleeps.
+func (h *hostSegment) wake(flags *newsFlags) {
+	switch sleep := flags.asleep.Load(); {
 	case sleep == 0:
-	case h.doorbell.ring(box.name.Load()):
-		box.asleep.CompareAndSwap(sleep, 0)
+	case h.doorbell.ring(flags.name.Load()):
+		flags.asleep.CompareAndSwap(sleep, 0)
 	default:
 		h.unrung, h.iface.untilSlow = true, 0
 		h.iface.config.Bell.Ring()
@@ -120,8 +120,8 @@ func (h *hostSegment) wake(box *mailbox) {
 func (h *hostSegment) wakeAgain() {
 	h.unrung = false
 	for worker := range h.workers {
-		if box := h.mailbox(worker); box.mail.Load() != 0 {
-			h.wake(box)
+		if flags := h.newsFlags(worker); flags.raised.Load() != 0 {
+			h.wake(flags)
 		}
 	}
 }
@@ -141,7 +141,7 @@ func (h *hostSegment) withNews(yield func(*neighbour) bool) {
 	}
 }
 
-// collect follows the clearing of mail, and counts events.
+// collect follows the clearing of the raised flag, and counts events.
 func (h *hostSegment) collect() (events int) {
 	for n := range h.withNews {
 		events += n.visit()
@@ -149,7 +149,7 @@ func (h *hostSegment) collect() (events int) {
 	return events
 }
 
-// demoteAll leaves every ring to the mailbox. Those that are busy come back with their next record.
+// demoteAll leaves every ring to the news flags. Those that are busy come back with their next record.
 func (h *hostSegment) demoteAll() {
 	for _, n := range h.polled {
 		e := n.endpoint
@@ -166,7 +166,7 @@ func (h *hostSegment) demoteAll() {
 func (h *hostSegment) freeLingerers() {
 	h.lingering = slices.DeleteFunc(h.lingering, func(l lingerer) bool {
 		e, n := l.endpoint, l.neighbour
-		if e.reclaim(); e.out.inFlight.count() > 0 && n.theirs().Load() < l.turns && doorbellExists(n.mailbox().name.Load()) {
+		if e.reclaim(); e.out.inFlight.count() > 0 && n.theirs().Load() < l.turns && doorbellExists(n.newsFlags().name.Load()) {
 			return false
 		}
 		e.free()
@@ -178,10 +178,10 @@ func (h *hostSegment) freeLingerers() {
 func (h *hostSegment) arm() bool {
 	h.sleeps++
 	h.own.asleep.Store(h.sleeps)
-	return h.own.mail.Load() == 0 && !h.unrung
+	return h.own.raised.Load() == 0 && !h.unrung
 }
 
-// close follows the end of all that could store to the mailbox from this process.
+// close follows the end of all that could store to the news flags from this process.
 func (h *hostSegment) close() {
 	for i := range h.neighbours {
 		if e := h.neighbours[i].endpoint; e != nil {

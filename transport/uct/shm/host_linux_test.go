@@ -160,7 +160,7 @@ func TestRecordThatCameJustBeforeItsRingWasDemotedIsNotMissed(t *testing.T) {
 	}
 	y.payloads = nil
 	require.NoError(t, x.Send(0, uct.Header{}, nil))
-	require.Zero(t, y.iface.mail.Load(), "a ring that is polled needs no mail")
+	require.Zero(t, y.iface.news.Load(), "a ring that is polled needs no news")
 	assert.False(t, y.iface.Arm())
 	require.Empty(t, y.iface.polls)
 	y.iface.Progress()
@@ -175,7 +175,7 @@ func TestSenderThatStopsAtAnyStepOfAnAlertKeepsNoOtherFromWaking(t *testing.T) {
 		drive(t, sleeper.Arm, sleeper)
 		for _, step := range []func(){
 			func() { stopped.bits(2, 0).Or(1) },
-			func() { stopped.mailbox(2).mail.Store(1) },
+			func() { stopped.newsFlags(2).raised.Store(1) },
 		}[:steps] {
 			step()
 		}

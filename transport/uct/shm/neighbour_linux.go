@@ -24,7 +24,7 @@ type neighbour struct {
 
 var _ uct.Opener = (*endpoint)(nil)
 
-func (n *neighbour) mailbox() *mailbox { return n.host.mailbox(n.index) }
+func (n *neighbour) newsFlags() *newsFlags { return n.host.newsFlags(n.index) }
 
 func (n *neighbour) theirs() *atomic.Uint64 { return &n.host.starter(n.index, n.host.index).turns }
 
@@ -46,7 +46,7 @@ func (n *neighbour) connect(peer uct.Peer, receiver uct.Receiver) *endpoint {
 // OpenNow implements [uct.Opener].
 func (e *endpoint) OpenNow() bool {
 	n, ok := e.path.(*neighbour)
-	if !ok || e.state != connecting || n.mailbox().closed.Load() != 0 || !n.open() {
+	if !ok || e.state != connecting || n.newsFlags().closed.Load() != 0 || !n.open() {
 		return false
 	}
 	n.alert()
@@ -87,7 +87,7 @@ func (n *neighbour) takeTurns(count uint64) {
 // visit deals with whatever the peer's bit may mean, and counts events.
 func (n *neighbour) visit() (events int) {
 	// What the peer did before it closed is seen after.
-	gone := n.mailbox().closed.Load() != 0
+	gone := n.newsFlags().closed.Load() != 0
 	theirs := n.theirs().Load()
 	if n.endpoint == nil && (theirs <= n.turns || !n.accept()) {
 		return 0
@@ -125,7 +125,7 @@ func (n *neighbour) visit() (events int) {
 
 // accept offers a connection that the peer has opened to the interface's owner, and says whether that took it.
 func (n *neighbour) accept() bool {
-	f, peer := n.host.iface, uct.Peer{Worker: uct.WorkerID(n.mailbox().worker.Load())}
+	f, peer := n.host.iface, uct.Peer{Worker: uct.WorkerID(n.newsFlags().worker.Load())}
 	e := f.newEndpoint(peer.Worker, n, nil)
 	if n.endpoint = e; f.config.Accept != nil {
 		e.receiver = f.config.Accept(peer, e)

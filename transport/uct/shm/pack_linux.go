@@ -21,6 +21,7 @@ func (e *endpoint) StreamFrom(id uct.MessageID, header uct.Header, source uct.Cu
 		sent = size
 	case size <= maxCopy && sent == 0 && e.mayPutPiece() && e.bulk.hasBlock():
 		e.packBlock(kindBlock, id, header, source, size)
+		defer e.bulk.prefetch(size)
 		sent = size
 	default:
 		sent, err = e.packPieces(id, header, source, size, sent)

@@ -38,7 +38,7 @@ func (f *iface) stopPolling(e *endpoint) {
 
 func (f *iface) Progress() int {
 	events := 0
-	if f.untilSlow--; f.untilSlow < 0 || f.mail.Load() != 0 {
+	if f.untilSlow--; f.untilSlow < 0 || f.news.Load() != 0 {
 		events = f.progressSlow()
 	}
 	for i := 0; i < len(f.polls); i++ { //nolint:intrange // callbacks may shorten polls
@@ -49,7 +49,7 @@ func (f *iface) Progress() int {
 	return events
 }
 
-// progressSlow is everything but the rings that are polled: waking up, mail, new connections and deaths.
+// progressSlow is everything but the rings that are polled: waking up, news, new connections and deaths.
 func (f *iface) progressSlow() (events int) {
 	if f.untilSlow < 0 {
 		f.untilSlow = clockEvery
@@ -63,8 +63,8 @@ func (f *iface) progressSlow() (events int) {
 			f.host.wakeAgain()
 		}
 	}
-	if f.mail.Load() != 0 {
-		f.mail.Store(0)
+	if f.news.Load() != 0 {
+		f.news.Store(0)
 		if f.connector.HasResults() {
 			events = f.connector.Progress()
 		}
@@ -115,7 +115,7 @@ func (f *iface) reportFailures() int {
 func (f *iface) Arm() bool {
 	// The doorbells are emptied before the flags go up, so that no new signal is swallowed.
 	f.sweep()
-	if len(f.broken) > 0 || f.mail.Load() != 0 {
+	if len(f.broken) > 0 || f.news.Load() != 0 {
 		return false
 	}
 	f.armed, f.untilSlow = true, 0

@@ -42,7 +42,9 @@ func (e *endpoint) drain() int {
 	r := &e.in
 	// What follows a send is likely its answer, and a look at the line behind that would be a miss in vain.
 	answers := e.out.run > 0
-	e.out.run = 0
+	if answers {
+		e.out.run, e.out.burst = 0, e.out.run
+	}
 	e.draining = true
 	count, start := 0, r.tail
 	for more := true; more && count < drainLimit && e.state != closed; count++ {

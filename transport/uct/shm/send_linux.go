@@ -19,6 +19,7 @@ type writer struct {
 	head  uint64 // where the next record goes
 	end   uint64 // of the room, as last read
 	run   uint64 // records since the peer's last
+	burst uint64 // the run before this one
 	*writerState
 	// next is the ring that follows a starter. An earlier connection may have used it.
 	next       *ring
@@ -73,6 +74,8 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 	// take away the line that the reader looks at next.
 	if w.run++; w.run > prefetchAfter {
 		cpu.PrefetchForWrite(&w.lines.at(start + prefetchLines).payload[0])
+	} else if w.run == 1 && w.burst > prefetchAfter { // a step of a halo is likely as long as the last
+		cpu.PrefetchLinesForWrite(&w.lines.at(start + 1).payload[0], prefetchLines+prefetchAfter-1)
 	}
 	if cpu.Fence(); w.flags.readerAway.Load() != 0 {
 		e.path.alertReader(w.flags)

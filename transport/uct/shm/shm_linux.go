@@ -37,7 +37,7 @@ func (Transport) Open(config uct.Config) (uct.Interface, error) {
 		return nil, wrap(err)
 	}
 	f := &iface{config: config, address: address{host.Local(), rand.Uint64()}, segments: &segments{}}
-	f.mail = &f.ownMail
+	f.news = &f.ownNews
 	err := f.openBulk()
 	if err != nil {
 		return nil, wrap(err)
@@ -62,9 +62,9 @@ func wrap(err error) error { return fmt.Errorf("shm: %w", fdlimit.Explain(err)) 
 type iface struct {
 	polls     []poll // one for each ring that Progress looks at
 	untilSlow int    // calls of Progress
-	// mail is set while the connector or the host's segment has news. It is the mailbox's word if there is one.
-	mail      *atomic.Uint64
-	ownMail   atomic.Uint64
+	// news is set while the connector or the host's segment has news. It is the word of the news flags, if there are any.
+	news      *atomic.Uint64
+	ownNews   atomic.Uint64
 	host      *hostSegment // or nil
 	connector *link.Connector[mappings]
 	bulk      bulkArea // for the peers that have a socket, and map it read-only
@@ -100,7 +100,7 @@ func (f *iface) closeBulk() {
 func (f *iface) leaveHost() {
 	if f.host != nil {
 		f.host.close()
-		f.host, f.mail = nil, &f.ownMail
+		f.host, f.news = nil, &f.ownNews
 	}
 }
 
@@ -119,7 +119,7 @@ func (f *iface) listen() error {
 		NewEndpoint: f.accept,
 		Upgrade:     f.exchange,
 		Discard:     mappings.unmap,
-		OnResult:    func() { f.mail.Store(1) },
+		OnResult:    func() { f.news.Store(1) },
 		Serve:       f.segments.serve,
 	})
 	return err

@@ -44,7 +44,7 @@ func (p *pairedEndpoint) Pair(address []byte) error {
 	}
 	p.paired = true
 	if p.state == connecting {
-		p.link.Dial(targets, token)
+		p.dial(targets, token)
 	}
 	return nil
 }

@@ -29,12 +29,15 @@ func (f *iface) runDeferred() int {
 	for i := range count {
 		e := f.deferred[i]
 		e.isDeferred = false
-		if held := len(e.out.held()); held > 0 {
-			if e.write(nil, nil); len(e.out.held()) < held {
+		if e.state == open && e.out.isPending() {
+			if held := len(e.out.held()); e.Flush() == nil || len(e.out.held()) < held {
 				events++
 			}
 		}
-		if e.state != closed && e.in.ahead() {
+		if e.owesAcknowledgement() {
+			e.passGate()
+		}
+		if e.hasSocket() && e.in.ahead() {
 			events += f.read(e)
 		}
 		if e.state == open && e.out.full {
@@ -65,15 +68,15 @@ func (f *iface) sweep() int {
 	events := 0
 	for _, event := range f.sockets.Poll() {
 		e := event.Owner
-		if event.Writable && e.state != closed {
+		if event.Writable && e.hasSocket() {
 			e.out.full, e.out.watching = false, false
 			f.sockets.WantWrite(e.fd, false)
-			if e.out.buffer != nil {
+			if e.out.isPending() {
 				e.deferWork()
 			}
 			events++
 		}
-		if event.Readable && e.state != closed {
+		if event.Readable && e.hasSocket() {
 			events += f.read(e)
 		}
 	}
@@ -99,7 +102,7 @@ func (f *iface) read(e *endpoint) int {
 	if !e.receive() {
 		return 0
 	}
-	if f.hot[0] != e && e.state != closed {
+	if f.hot[0] != e && e.hasSocket() {
 		f.hot[0], f.hot[1], f.secondIdle = e, f.hot[0], 0
 	}
 	return 1
@@ -116,14 +119,15 @@ func (f *iface) cool(e *endpoint) {
 }
 
 func (f *iface) Arm() bool {
-	if f.connector.HasResults() {
+	if f.connector.HasResults() || f.retries {
+		f.retries = false
 		return false
 	}
 	for _, e := range f.deferred {
 		w := &e.out
 		switch {
-		case e.state == closed:
-		case e.in.ahead(), w.buffer != nil && !w.full:
+		case !e.hasSocket():
+		case e.in.ahead(), e.state == open && !w.full && (w.isPending() || e.owesAcknowledgement()):
 			return false
 		case w.full && !w.watching:
 			w.watching = true

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"syscall"
 
 	"github.com/gorun-mpi/gorun/internal/race"
 	"github.com/gorun-mpi/gorun/transport/uct"
@@ -18,6 +19,7 @@ type reader struct {
 	offset, missing int
 	carried         int
 	carry           [frameSize]byte
+	awaitsOffset    bool // the connection resumes another, and has yet to say from where
 	unread          bool // the stream holds bytes that it took from the socket
 }
 
@@ -32,13 +34,16 @@ func (e *endpoint) receive() bool {
 		r.carried = 0
 		e.parse(r.carry[:])
 	}
-	for i := 0; i < readLimit && e.state != closed; i++ {
+	for i := 0; i < readLimit && e.hasSocket(); i++ {
 		var n int
 		var more bool
 		var err error
-		if r.missing > maxStaged {
+		switch {
+		case r.awaitsOffset:
+			n, more, err = e.readOffset()
+		case r.missing > maxStaged:
 			n, more, err = e.readDirect()
-		} else {
+		default:
 			n, more, err = e.readStaged()
 		}
 		if err != nil {
@@ -60,6 +65,7 @@ func (e *endpoint) readStaged() (n int, more bool, err error) {
 		return 0, false, err
 	}
 	race.Received()
+	e.noteRead(n)
 	filled := copy(staging, r.carry[:r.carried]) + n
 	r.carried = 0
 	e.parse(staging[:filled])
@@ -87,6 +93,7 @@ func (e *endpoint) readDirect() (n int, more bool, err error) {
 		return 0, false, err
 	}
 	race.Received()
+	e.noteRead(n)
 	if r.carried = max(0, n-len(buffer)); r.carried == frameSize {
 		e.deferWork()
 	}
@@ -110,8 +117,11 @@ func (e *endpoint) parse(data []byte) {
 			return
 		}
 		if !f.decode((*[frameSize]byte)(data)) {
-			e.Fail(e.link.Wrap(errCorrupt))
-			return
+			if !e.onControl(data[0], &f) {
+				e.Fail(e.link.Wrap(errCorrupt))
+			}
+			data = data[frameSize:]
+			continue
 		}
 		data = data[frameSize:]
 		if f.size <= min(len(data), maxCopy) {
@@ -149,10 +159,22 @@ func (e *endpoint) advance(n int) {
 	}
 }
 
-// end fails an endpoint whose stream has ended.
+// end suspends or fails an endpoint whose stream has ended.
 func (e *endpoint) end(cause error) {
+	// A bad buffer, which only a C program can pass, would break every later connection too.
+	badBuffer := errors.Is(cause, syscall.EFAULT) || errors.Is(e.out.failure, syscall.EFAULT)
+	resumes := e.ledger != nil && !badBuffer && (errors.Is(cause, io.EOF) || errors.As(cause, new(syscall.Errno)))
+	if resumes && e.state != broken {
+		e.breakOff(cause)
+		e.noteUnread(true) // more may have come since, if only this side has shut the socket down
+		return
+	}
 	if e.out.failure != nil {
 		cause = e.out.failure
+	}
+	if resumes {
+		e.suspend(cause)
+		return
 	}
 	err := uct.ErrClosed
 	if !errors.Is(cause, io.EOF) {

@@ -17,6 +17,9 @@ type writer struct {
 	full        bool           // the last write left something over
 	watching    bool           // the socket set reports room
 	unconfirmed bool           // the kernel may hold bytes that the peer has not acknowledged
+	behind      bool           // the peer lacks bytes that an earlier connection took
+	gated       bool           // the next message must pass the gate; see acknowledge.go
+	midMessage  bool           // Stream has begun one and not finished it
 	failure     error          // why the endpoint is broken
 	frame       [frameSize]byte
 }
@@ -27,6 +30,9 @@ func (w *writer) held() []byte {
 	}
 	return w.buffer[w.start:w.end]
 }
+
+// isPending says that bytes wait for the socket.
+func (w *writer) isPending() bool { return w.buffer != nil || w.behind }
 
 func (w *writer) release() {
 	if w.buffer != nil {
@@ -54,7 +60,7 @@ func (e *endpoint) Send(id uct.MessageID, header uct.Header, payload []byte) err
 		return fmt.Errorf("tcp: Send takes at most %d bytes, not %d; use Stream", maxCopy, len(payload))
 	}
 	size := frameSize + len(payload)
-	if e.out.end+size > outSize && e.Flush() != nil {
+	if e.out.gated && !e.passGate() || e.out.end+size > outSize && e.Flush() != nil {
 		return uct.ErrBusy
 	}
 	race.Sending()
@@ -72,7 +78,7 @@ func (e *endpoint) StreamFrom(id uct.MessageID, header uct.Header, source uct.Cu
 	if size > maxPack {
 		return 0, fmt.Errorf("tcp: StreamFrom takes at most %d bytes, not %d; use Stream", maxPack, size)
 	}
-	if e.out.end+frameSize+size > outSize && e.Flush() != nil {
+	if e.out.gated && !e.passGate() || e.out.end+frameSize+size > outSize && e.Flush() != nil {
 		return 0, uct.ErrBusy
 	}
 	race.Sending()
@@ -91,34 +97,48 @@ func (e *endpoint) Stream(id uct.MessageID, header uct.Header, payload []byte, s
 	}
 	race.Sending()
 	var frame []byte
+	l, written := e.ledger, sent
 	if sent == 0 {
+		if e.out.gated && !e.passGate() {
+			return 0, uct.ErrBusy
+		}
 		encodeFrame(&e.out.frame, id, header, len(payload))
-		frame = e.out.frame[:]
+		if frame = e.out.frame[:]; l != nil {
+			l.payloadAt, l.polls = l.kept.end+uint64(len(e.out.held())+frameSize), 0
+		}
+	} else if l != nil {
+		written = e.taken() + l.unkept()
 	}
-	rest := payload[sent:]
+	rest := payload[written:]
 	n := e.write(frame, rest[:min(len(rest), maxTransfer)])
 	if n > len(frame) {
-		sent += n - len(frame)
+		written += n - len(frame)
 	} else if n > 0 {
 		// The message has begun, which only a total above 0 can tell the caller.
 		copy(e.hold(len(frame)-n), frame[n:])
-		sent = copy(e.hold(1), payload)
+		written = copy(e.hold(1), payload)
 	}
-	if sent < len(payload) {
+	if sent = written; written > 0 && l != nil {
+		sent = e.keepPayload(payload)
+	}
+	if written < len(payload) {
 		e.stall()
+	}
+	if e.out.midMessage = 0 < sent && sent < len(payload); sent < len(payload) {
 		return sent, uct.ErrBusy
 	}
+	e.scheduleAcknowledgement()
 	return sent, nil
 }
 
 func (e *endpoint) Flush() error {
-	if e.out.buffer != nil {
+	if e.out.isPending() {
 		e.write(nil, nil)
 	}
 	switch {
-	case e.state == broken || e.state == closed:
+	case e.state != open && e.state != connecting:
 		return e.refusal()
-	case e.out.buffer != nil:
+	case e.out.isPending():
 		return uct.ErrBusy
 	}
 	return nil
@@ -130,12 +150,18 @@ func (e *endpoint) write(frame, payload []byte) int {
 	w := &e.out
 	held := w.held()
 	w.unconfirmed = true
-	n, err := e.stream.write(held, frame, payload)
-	if err != nil {
-		e.state, w.failure, w.full = broken, err, false
-		w.release()
-		e.stream.abort()
+	if e.state != open || w.behind && !e.catchUp() {
 		return 0
+	}
+	n, err := 0, error(nil)
+	if len(held)+len(payload) > 0 {
+		n, err = e.stream.write(held, frame, payload)
+	}
+	if e.ledger != nil {
+		e.noteWritten(n, held, frame)
+	}
+	if err != nil {
+		e.breakOff(err)
 	}
 	if n < len(held) {
 		w.start += n

@@ -21,7 +21,8 @@ import (
 //	dialing               Silence, and connectTimeout unless the host answers a probe
 //	shaking hands         keep-alive probes, and the kernel's limit on silence
 //	open, data in flight  Silence
-//	open and idle         keep-alive probes, unless the owner is patient
+//	open and idle         keep-alive probes, which for a patient owner only look for a reset
+//	resuming              Silence
 
 var (
 	errNoAnswer          = errors.New("its host does not answer at that port")
@@ -35,10 +36,16 @@ func (e *endpoint) Silence() uct.Silence {
 		// The kernel does not say when it asks again, which at first is once a second. So a dial gets that long at least,
 		// and a peer is not blamed while the goroutine that dials is waiting for its turn.
 		return uct.Silence{Cause: errNoAnswer, Tries: uint64(time.Since(e.made) / time.Second), HostAnswers: e.link.HostAnswers()}
+	case e.state == suspended || e.state == resuming || e.state == broken && e.ledger != nil:
+		return e.breakSilence()
 	case e.state != open || !e.out.unconfirmed:
 		return uct.Silence{}
 	}
 	delivery := tcpwatch.Inspect(e.fd)
+	if e.ledger != nil {
+		e.askKernel() // so that an idle endpoint keeps nothing
+		e.leaveIfSilent(delivery)
+	}
 	if e.out.unconfirmed = delivery.Pending; !delivery.Overdue {
 		return uct.Silence{}
 	}
@@ -67,7 +74,7 @@ func (f *iface) keepAlive() net.KeepAliveConfig {
 		return net.KeepAliveConfig{Enable: true, Idle: pause, Interval: pause, Count: 4}
 	}
 	return net.KeepAliveConfig{
-		Enable: !f.config.Patient && !f.config.LoopbackOnly,
+		Enable: (!f.config.Patient || f.config.Resume) && !f.config.LoopbackOnly,
 		Idle:   10 * time.Second, Interval: 5 * time.Second, Count: 4,
 	}
 }
@@ -81,12 +88,20 @@ func (f *iface) limitHandshake(_, _ string, conn syscall.RawConn) error {
 }
 
 // liftLimit follows the handshake.
-func (f *iface) liftLimit(fd int) {
-	if f.handshakeLimit() == 0 {
+//
+// A reset may reach one side only, and that side may be unable to dial. So the dialer of a connection that can
+// resume goes on probing, which draws a reset of its own. It takes the most failures that the kernel allows to end it.
+func (f *iface) liftLimit(fd int, redials bool) {
+	const mostProbes = 127
+	if f.handshakeLimit() > 0 {
+		tcpwatch.LimitSilence(fd, 0)
+	}
+	if !f.keepAlive().Enable {
 		return
 	}
-	tcpwatch.LimitSilence(fd, 0)
-	if f.config.Patient {
+	if redials {
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPCNT, mostProbes)
+	} else if f.config.Patient {
 		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 0)
 	}
 }

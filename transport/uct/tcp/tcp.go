@@ -7,6 +7,8 @@
 // A peer proves the key when it connects. Messages then travel in the clear or, with
 // [uct.Config.Encrypt], in TLS 1.3.
 //
+// With [uct.Config.Resume], an endpoint replaces a connection that breaks, and goes on from the same byte.
+//
 // An interface is also a [uct.Pairer], and an endpoint a [uct.Monitor].
 package tcp
 
@@ -57,7 +59,8 @@ func (f *iface) open() (err error) {
 	if err := link.Check(f.config); err != nil {
 		return err
 	}
-	connector := link.Config[*tlsStream]{Config: f.config, Name: "tcp", Dial: f.dial, NewEndpoint: f.accept}
+	connector := link.Config[*tlsStream]{Config: f.config, Name: "tcp", Dial: f.dial, NewEndpoint: f.accept, Address: f.Address}
+	connector.Resumes, connector.Drains = f.config.Resume && f.config.Patient, sock.KeepsAcknowledged && !f.config.Encrypt
 	if !f.config.Patient && f.config.PeerTimeout > 0 { // a patient owner dials again by itself
 		connector.Probe = probe
 	}
@@ -98,6 +101,7 @@ type iface struct {
 	swept      time.Duration
 	opened     time.Time // what swept counts from
 	armed      bool
+	retries    bool // a send has given ErrBusy, and waits for nothing but a Progress
 
 	config  uct.Config
 	network *inet.Network
@@ -144,7 +148,7 @@ func (f *iface) Connect(peer uct.Peer, address []byte, receiver uct.Receiver) (u
 		return nil, err
 	}
 	e := f.newEndpoint(l, receiver)
-	l.Dial(targets, 0)
+	e.dial(targets, 0)
 	return e, nil
 }
 

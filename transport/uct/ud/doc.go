@@ -17,7 +17,7 @@
 //
 // A stopped peer is silent too. So an owner may set [uct.Config.PeerTimeout], and watch each
 // endpoint as a [uct.Monitor]. The endpoint then gives nobody up, and asks a silent peer's host
-// for a sign of life, by an empty datagram to the neighbouring port, and a TCP connection to the same one.
+// for a sign of life, by an empty datagram to the neighbouring port, and TCP connections to that and the same one.
 //
 // # Security
 //

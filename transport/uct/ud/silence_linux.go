@@ -47,7 +47,8 @@ func (e *endpoint) Silence() uct.Silence {
 		// UDP tests the way that messages take. But its refusals are rationed and often filtered, so TCP asks too.
 		for _, peer := range candidates {
 			s.HostAnswers += f.hosts.ask("udp", inet.Neighbour(peer))
-			s.OtherAnswers += f.hosts.ask("tcp", peer)
+			// The peer's beacon is at its own number, and takes no more connections once it has long been stopped.
+			s.OtherAnswers += f.hosts.ask("tcp", peer) + f.hosts.ask("tcp", inet.Neighbour(peer))
 		}
 	}
 	s.Tries = uint64(length)
@@ -65,6 +66,8 @@ type hostProbes struct {
 type probeKey struct {
 	network string
 	host    netip.Addr
+	// odd keeps a port and its neighbour apart.
+	odd bool
 }
 
 type hostProbe struct {
@@ -78,7 +81,7 @@ func (h *hostProbes) ask(network string, addrPort netip.AddrPort) uint64 {
 		h.byHost = map[probeKey]*hostProbe{}
 		h.ctx, h.cancel = context.WithCancel(context.Background())
 	}
-	key := probeKey{network, addrPort.Addr()}
+	key := probeKey{network, addrPort.Addr(), addrPort.Port()&1 == 1}
 	p := h.byHost[key]
 	if p == nil {
 		p = new(hostProbe)

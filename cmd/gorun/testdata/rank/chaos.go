@@ -7,63 +7,140 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
-	"strconv"
-	"syscall"
-	"time"
 
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
 const chaosSteps = 12
 
-// scheduleDeath has the seed choose up to all but one of the ranks, and for each
-// a step and a delay after it. Step -1 is before Init, and the last is Finalize.
-func scheduleDeath(step int) {
-	seed, _ := strconv.ParseUint(os.Args[2], 10, 64)
-	rank, _ := strconv.Atoi(os.Getenv("GORUN_RANK"))
-	size, _ := strconv.Atoi(os.Getenv("GORUN_SIZE"))
-	random := rand.New(rand.NewPCG(seed, 0))
-	fatal := 0
-	for i, victim := range random.Perm(size)[:1+random.IntN(size-1)] {
-		if i == 0 || random.IntN(2) == 0 { // the others die in the wake of the one before
-			fatal = random.IntN(chaosSteps+2) - 1
-		}
-		delay := time.Duration(random.Int64N(1 << (10 + random.IntN(14))))
-		if victim == rank && fatal == step {
-			go func() {
-				for began := time.Now(); time.Since(began) < delay; { // a timer is too coarse
-				}
-				syscall.Kill(os.Getpid(), syscall.SIGKILL)
-			}()
-		}
-	}
+// A history says who took part in each step that has worked.
+type history struct {
+	Steps int
+	// Members are bit masks of world ranks, and Incarnations the sums of those ranks' incarnations.
+	Members, Incarnations [chaosSteps]int
 }
 
-// chaos repeats each step until the living agree that it worked. It prints who
-// took part in each, which every survivor must tell alike.
-func chaos(ctx context.Context, world *mpi.Comm) error {
-	seed, _ := strconv.ParseUint(os.Args[2], 10, 64)
-	comm, history := world, []int{}
-	for step := range chaosSteps {
-		scheduleDeath(step)
-		var members int
-		var last, err error
-		comm, err = untilDone(ctx, comm, func(comm *mpi.Comm) error {
-			members, last = chaosStep(ctx, comm, rand.New(rand.NewPCG(seed, uint64(step+1))))
-			if last != nil && !errors.Is(last, mpi.ErrRankFailed) && !errors.Is(last, mpi.ErrRevoked) {
-				giveUp(world, step, last)
-			}
-			return last
-		})
-		if err != nil || last != nil {
-			giveUp(world, step, fmt.Errorf("the loop gave %v, after %v", err, last))
+// chaos repeats each step until the living agree that it worked, and repairs, shrinks and grows its world
+// on the way. It prints the history, which every survivor must tell alike.
+func chaos(ctx context.Context, first *mpi.Comm) error {
+	var past history
+	check := func(err error) {
+		if err != nil {
+			giveUp(first, past.Steps, err)
 		}
-		history = append(history, members)
 	}
-	fmt.Println(history)
-	scheduleDeath(chaosSteps)
-	if err := world.Finalize(ctx); err != nil {
-		giveUp(world, chaosSteps, err)
+	world := first
+	moveTo := func(next *mpi.Comm) {
+		if world != first {
+			world.Free()
+		}
+		world = next
+	}
+	faults.reach(afterInit)
+	for incarnations := unknown; past.Steps < chaosSteps; {
+		var members int
+		var failure error
+		if incarnations == unknown {
+			incarnations, failure = catchUp(ctx, world, &past)
+		}
+		if failure == nil {
+			faults.beginStep(past.Steps)
+			// What a dead incarnation has sent fits no later try.
+			members, failure = chaosStep(ctx, world, rand.New(rand.NewPCG(faults.seed, uint64(1+past.Steps+incarnations*chaosSteps))))
+		}
+		if failure == nil {
+			if faults.holds(past.Steps) {
+				faults.reach(inGrow)
+			}
+			var grown *mpi.Comm
+			if grown, failure = world.Grow(ctx); failure == nil && grown != world {
+				check(keepsRanks(world, grown))
+				moveTo(grown)
+				incarnations = unknown
+				continue
+			}
+		}
+		if errors.Is(failure, mpi.ErrRankFailed) || errors.Is(failure, mpi.ErrRevoked) {
+			world.Revoke()
+		} else {
+			check(failure)
+		}
+		worked, err := world.Agree(ctx, failure == nil)
+		check(err)
+		switch {
+		case worked:
+			check(failure)
+			past.Members[past.Steps], past.Incarnations[past.Steps] = members, incarnations
+			past.Steps++
+		case len(world.Failed()) == 0:
+			check(fmt.Errorf("the step failed though nobody died: %v", failure))
+		default:
+			next, err := repairOrShrink(ctx, world)
+			check(err)
+			moveTo(next)
+			incarnations = unknown
+		}
+	}
+	var last []int
+	for rank := range world.Size() {
+		last = append(last, world.WorldRank(rank))
+	}
+	fmt.Printf("rank %d of %v tells %v\n", faults.rank, last, past)
+	faults.reach(inFinalize)
+	check(first.Finalize(ctx))
+	return nil
+}
+
+const unknown = -1
+
+// catchUp gives the history to the newcomers, and checks it among the others. It returns the sum of the incarnations.
+func catchUp(ctx context.Context, world *mpi.Comm, past *history) (incarnations int, err error) {
+	type state struct {
+		Past              history
+		Rank, Incarnation int
+	}
+	all := make([]state, world.Size())
+	if err := mpi.Allgather(ctx, world, []state{{*past, faults.rank, faults.incarnation}}, all); err != nil {
+		return unknown, err
+	}
+	for rank, s := range all {
+		switch {
+		case s.Rank != world.WorldRank(rank):
+			return unknown, fmt.Errorf("world rank %d calls itself %d", world.WorldRank(rank), s.Rank)
+		case s.Past.Steps == 0 && faults.isNewcomer(s.Rank, s.Incarnation):
+		case past.Steps == 0 && world.Newcomer():
+			*past = s.Past
+		case s.Past != *past:
+			return unknown, fmt.Errorf("the job has split: rank %d tells %v, and this one %v", s.Rank, s.Past, *past)
+		}
+		incarnations += s.Incarnation
+	}
+	return incarnations, nil
+}
+
+// repairOrShrink does not try Repair if $SHRINK is set.
+func repairOrShrink(ctx context.Context, world *mpi.Comm) (*mpi.Comm, error) {
+	faults.reach(inRepair)
+	if os.Getenv("SHRINK") == "" {
+		switch next, err := world.Repair(ctx); {
+		case err == nil:
+			return next, keepsRanks(world, next)
+		case !errors.Is(err, mpi.ErrRankFailed):
+			return nil, err
+		}
+	}
+	next, err := world.Shrink(ctx)
+	if err == nil && next.Size() >= world.Size() {
+		err = errors.New("Shrink has kept a rank that was known to be dead")
+	}
+	return next, err
+}
+
+func keepsRanks(old, next *mpi.Comm) error {
+	for rank := range old.Size() {
+		if next.Rank() != old.Rank() || rank >= next.Size() || next.WorldRank(rank) != old.WorldRank(rank) {
+			return fmt.Errorf("the new world does not keep rank %d in its place", rank)
+		}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 // regroup makes two Alltoalls, each in the recovery loop, and prints who took part. Each waits
 // for a file of its name in the folder that is the argument. The rank in $EXHAUST has only
 // $SPARE descriptors free until there is a file "relief", and that in $RESET breaks a connection in between.
+// With $DEAF, no rank takes another connection by then.
 func regroup(ctx context.Context, world *mpi.Comm) error {
 	me := strconv.Itoa(world.Rank())
 	if os.Getenv("EXHAUST") == me {
@@ -25,6 +27,9 @@ func regroup(ctx context.Context, world *mpi.Comm) error {
 	comm := world
 	for _, step := range []string{"first", "second"} {
 		awaitFile(step)
+		if step == "second" && os.Getenv("DEAF") != "" {
+			stopListening(world)
+		}
 		if step == "second" && os.Getenv("RESET") == me {
 			breakConnection()
 			os.WriteFile(filepath.Join(os.Args[2], "broken"), nil, 0o600)
@@ -87,12 +92,21 @@ func releaseAt(name string, held []int) {
 
 // breakConnection shuts down this process's latest TCP connection. The first may be that to rank 0's seed.
 func breakConnection() {
-	for fd := mostDescriptors; fd >= 0; fd-- {
-		peer, _ := syscall.Getpeername(fd)
-		switch peer.(type) {
-		case *syscall.SockaddrInet4, *syscall.SockaddrInet6:
+	eachTCPSocket(func(fd int, connected bool) bool { return !connected || syscall.Shutdown(fd, syscall.SHUT_RDWR) != nil })
+}
+
+// stopListening returns once every rank refuses connections.
+func stopListening(world *mpi.Comm) {
+	eachTCPSocket(func(fd int, connected bool) bool {
+		local, _ := syscall.Getsockname(fd)
+		at, ok := local.(*syscall.SockaddrInet4)
+		if isSeed := ok && strings.HasSuffix(os.Getenv("GORUN_SEED"), fmt.Sprint(":", at.Port)); !connected && !isSeed {
 			syscall.Shutdown(fd, syscall.SHUT_RDWR)
-			return
 		}
+		return true
+	})
+	os.WriteFile(filepath.Join(os.Args[2], fmt.Sprint("deaf", world.Rank())), nil, 0o600)
+	for rank := range world.Size() {
+		awaitFile(fmt.Sprint("deaf", rank))
 	}
 }

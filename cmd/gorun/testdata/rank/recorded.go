@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"time"
 
@@ -41,6 +42,7 @@ func compound(ctx context.Context, world *mpi.Comm) error {
 	check(mpi.AllgatherValue(ctx, world, "text"))
 	check(mpi.ScatterValue(ctx, world, []string{"a", "b"}, 0))
 	check(mpi.SendrecvBlock(ctx, world, array, mpi.Array(2), peer, 0, mpi.Array(2), peer, 0))
+	check(nil, mpi.AllreduceHalf[mpi.Float16](ctx, world, nil, nil))
 	check(world.Dup(ctx))
 	check(world.Split(ctx, 0, 0))
 	check(world.SplitHost(ctx))
@@ -90,4 +92,19 @@ func cancelled(ctx context.Context, world *mpi.Comm) error {
 	mpi.Send(over, world, buf, 1, 0)
 	mpi.Sendrecv(over, world, buf, 1, 0, []int{0}, 1, 0)
 	return mpi.Ssend(ctx, world, buf, 1, 0)
+}
+
+// neighbours makes each of the calls among neighbours once.
+func neighbours(ctx context.Context, world *mpi.Comm) error {
+	peer := 1 - world.Rank()
+	_, exchangeErr := mpi.Exchange(ctx, world, map[int][]int{peer: {1}})
+	_, subsetErr := world.Subset(ctx, []int{1, 0})
+	graph, err := world.Graph(ctx, []int{peer})
+	return errors.Join(exchangeErr, subsetErr, err, mpi.NeighborAlltoallv(ctx, graph, [][]int{{1}}, [][]int{nil}))
+}
+
+// file saves an array at $ARRAY, and loads it.
+func file(ctx context.Context, world *mpi.Comm) error {
+	path, array, column := os.Getenv("ARRAY"), []int{1, 2}, mpi.Array(2, 2).Face(1, world.Rank())
+	return errors.Join(mpi.SaveArray(ctx, world, path, array, mpi.Array(2), column), mpi.LoadArray(ctx, world, path, array, mpi.Array(2), column))
 }

@@ -61,6 +61,9 @@ func TestDevicesAreChosenByNameBlockOrAddress(t *testing.T) {
 	assert.Equal(t, "[127.0.0.1 192.0.2.1 2001:db8::1 198.51.100.1 192.0.2.101 172.17.0.1]", published())
 	assert.Equal(t, "[192.0.2.1 2001:db8::1 192.0.2.101]", published("eth0", "eth7"))
 	assert.Equal(t, "[::1 198.51.100.1]", published("198.51.100.0/24", "0:0::1"))
+	assert.Equal(t, "[127.0.0.1 198.51.100.1]", published("^eth0", "172.17.0.0/16"))
+	assert.Equal(t, "[198.51.100.1]", published("ip:ib0", "rdma:eth0"))
+	assert.Equal(t, published(), published("rdma:mlx5_0"))
 
 	for _, loopbackOnly := range []bool{false, true} {
 		_, err := newNetwork(uct.Config{Devices: []string{"eth1"}, LoopbackOnly: loopbackOnly}, here, usual)
@@ -112,6 +115,7 @@ func TestRulesRestrictRoutesAndPinTheirSource(t *testing.T) {
 	assert.Equal(t, "[198.51.100.2:1 203.0.113.2:1]", routes(t, byName, peer), "a router may lie behind ib0")
 	assert.Equal(t, "198.51.100.1", byName.Source(peer.IPs[1]).String())
 	assert.Equal(t, "[198.51.100.2:1]", routes(t, network(t, usual, "198.51.0.0/16"), peer))
+	assert.Equal(t, "[198.51.100.2:1]", routes(t, network(t, usual, "^eth0", "203.0.113.0/24"), peer))
 	assert.False(t, network(t, usual).Source(peer.IPs[0]).IsValid())
 
 	_, err := byName.Routes(site(there, "192.0.2.2"))

@@ -27,7 +27,7 @@ func Listen[T io.Closer](n *Network, open Opener[T]) (sockets []T, site Site, er
 		if lacksAddress(err) {
 			sockets, site, err = onFreePort(n.ports, []netip.Addr{netip.IPv6Loopback()}, open)
 		}
-	case len(n.rules) > 0:
+	case n.rules.Restricts():
 		sockets, site, err = onFreePort(n.ports, n.published(), open)
 	default:
 		sockets, site, err = onFreePort(n.ports, []netip.Addr{{}}, open)

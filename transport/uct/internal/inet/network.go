@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gorun-mpi/gorun/internal/allow"
 	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/host"
 )
@@ -14,7 +15,7 @@ import (
 // A Network is this host's addresses, as one Config lets a transport use them. It does not change.
 type Network struct {
 	host         host.ID
-	rules        []string // Config.Devices
+	rules        allow.List // Config.Devices
 	ports        uct.PortRange
 	loopbackOnly bool
 
@@ -59,19 +60,19 @@ func newNetwork(config uct.Config, id host.ID, devices []device) (*Network, erro
 	if p := config.Ports; p != (uct.PortRange{}) && (p.Low < 1 || p.Low > p.High || p.High > 65535) {
 		return nil, fmt.Errorf("%w: ports %d-%d are not a rising range within 1-65535", uct.ErrConfig, p.Low, p.High)
 	}
-	n := &Network{host: id, rules: config.Devices, ports: config.Ports, loopbackOnly: config.LoopbackOnly}
+	n := &Network{host: id, rules: allow.Parse(config.Devices, allow.IP), ports: config.Ports, loopbackOnly: config.LoopbackOnly}
 	for _, d := range devices {
 		for _, l := range d.locals() {
-			if len(n.rules) == 0 || slices.ContainsFunc(n.rules, l.matches) {
+			if n.rules.Permits(l.matches) {
 				n.allowed = append(n.allowed, l)
 			} else {
 				n.excluded = append(n.excluded, l)
 			}
 		}
 	}
-	if len(n.allowed) == 0 && len(n.rules) > 0 {
+	if len(n.allowed) == 0 && n.rules.Restricts() {
 		return nil, fmt.Errorf("%w: no network interface that is up matches %q; this host has %s",
-			uct.ErrConfig, strings.Join(n.rules, ","), describe(n.excluded))
+			uct.ErrConfig, n.rules, describe(n.excluded))
 	}
 	// Every device gets its turn before any has a second address of one family.
 	slices.SortStableFunc(n.allowed, func(a, b local) int {

@@ -53,7 +53,7 @@ func (n *Network) Routes(peer Site) ([]netip.AddrPort, error) {
 
 // Source returns the address from which to send to ip, or zero to let the kernel choose.
 func (n *Network) Source(ip netip.Addr) netip.Addr {
-	if len(n.rules) == 0 {
+	if !n.rules.Restricts() {
 		return netip.Addr{}
 	}
 	sources, _, _ := n.sources(ip.WithZone(""), false)
@@ -89,7 +89,7 @@ func (n *Network) sources(ip netip.Addr, elsewhere bool) (sources []local, onLin
 		return n.allowed[i : i+1], true, nil
 	}
 	if slices.ContainsFunc(n.excluded, neighbour) || n.outsideBlocks(ip) {
-		return nil, false, fmt.Errorf("is not on %q", strings.Join(n.rules, ","))
+		return nil, false, fmt.Errorf("is not on %q", n.rules)
 	}
 	for _, l := range n.allowed {
 		if l.class != loopback && !needsZone(l.ip) && l.ip.BitLen() == ip.BitLen() {
@@ -99,10 +99,15 @@ func (n *Network) sources(ip netip.Addr, elsewhere bool) (sources []local, onLin
 	return nil, false, errNoFamily
 }
 
-// outsideBlocks says that every rule is a block, and none holds ip. A device's name says nothing of far networks.
+// outsideBlocks says that blocks alone rule ip out. A device's name says nothing of far networks.
 func (n *Network) outsideBlocks(ip netip.Addr) bool {
-	return len(n.rules) > 0 && !slices.ContainsFunc(n.rules, func(rule string) bool {
+	mayHold := func(rule string) bool {
 		block, err := netip.ParsePrefix(rule)
 		return err != nil || block.Contains(ip)
-	})
+	}
+	holds := func(rule string) bool {
+		block, _ := netip.ParsePrefix(rule)
+		return block.Contains(ip)
+	}
+	return len(n.rules.Only) > 0 && !slices.ContainsFunc(n.rules.Only, mayHold) || slices.ContainsFunc(n.rules.Except, holds)
 }

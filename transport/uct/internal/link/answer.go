@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gorun-mpi/gorun/internal/keyproof"
-	"github.com/gorun-mpi/gorun/transport/uct"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/fdlimit"
 	"github.com/gorun-mpi/gorun/transport/uct/internal/sock"
 )
@@ -45,6 +44,8 @@ func (c *Connector[T]) answer(conn Conn, greeting, request frame) {
 		if writeFrame(conn, request.answer(c.config.Key, stepReply, statusOK)) == nil {
 			c.config.Serve(conn, request.token)
 		}
+	case request.step == stepRequestResume:
+		c.arbitrateResume(conn, request)
 	case request.step != c.linkStep() && (request.step == stepRequestLink || request.step == stepRequestSecureLink):
 		c.refuse(conn, request, statusEncryptionDiffers)
 	case request.step == c.linkStep() && request.from != request.to:
@@ -60,7 +61,7 @@ func (c *Connector[T]) refuse(conn Conn, request frame, why status) {
 
 // arbitrate puts the peer's dial to the tie-break, and posts the connection if it is chosen.
 func (c *Connector[T]) arbitrate(conn Conn, request frame) {
-	s := c.hold(uct.Peer{Worker: request.from, Link: request.link})
+	s := c.hold(request.peer())
 	defer c.drop(s)
 	c.update(s, s.beginIncoming)
 	defer c.update(s, s.endIncoming)
@@ -81,12 +82,12 @@ func (c *Connector[T]) arbitrate(conn Conn, request frame) {
 		c.refuse(conn, request, statusRefused)
 		return
 	}
-	fd, extra, err := c.admit(conn, request)
-	c.update(s, func() { s.endGrant(err == nil) })
-	if err == nil {
-		_ = conn.Close() // out of the netpoller before the driver sees it
-		c.post(result[T]{state: s, token: request.token, fd: fd, extra: extra})
+	r := result[T]{state: s, token: request.token}
+	if c.config.Resumes {
+		r.session = s.newSession(newTicket(request), request.token)
+		c.update(s, func() { s.offered, s.offers = append(s.offered, r.session), s.offers+1 })
 	}
+	c.admit(conn, request, &s.tieBreak, r)
 }
 
 // withhold waits until decided succeeds. It gives up if the dialer hangs up, as
@@ -113,24 +114,48 @@ func (c *Connector[T]) withhold(conn Conn, s *peerState, decided func() bool) bo
 	return err == nil
 }
 
-// admit sends the reply, and returns the connection once the dialer has confirmed it.
-func (c *Connector[T]) admit(conn Conn, request frame) (fd int, extra T, err error) {
-	if fd, err = sock.Dup(conn); err != nil {
+// admit posts a connection that has a grant, once the dialer has confirmed it.
+func (c *Connector[T]) admit(conn Conn, request frame, granted *tieBreak, r result[T]) {
+	err := c.reply(conn, request, &r)
+	c.update(r.state, func() {
+		if granted.endGrant(err == nil); err == nil {
+			r.choose(newTicket(request))
+		}
+	})
+	if err == nil {
+		_ = conn.Close() // out of the netpoller before the driver sees it
+		c.post(r)
+	}
+}
+
+// reply runs the rest of the handshake, and completes the result.
+func (c *Connector[T]) reply(conn Conn, request frame, r *result[T]) (err error) {
+	if r.fd, err = sock.Dup(conn); err != nil {
 		if fdlimit.Reached(err) {
 			c.refuse(conn, request, statusNoDescriptors)
 		}
-		return -1, extra, err
+		return err
 	}
 	reply := request.answer(c.config.Key, stepReply, statusOK)
+	if r.session != nil {
+		reply = request.answerInSession(c.config.Key, stepReply, newTicket(request), c.path(conn, false))
+	}
 	if err = writeFrame(conn, reply); err == nil {
-		extra, err = c.upgrade(conn, false, reply)
+		r.extra, err = c.upgrade(conn, false, reply)
 	}
 	if err != nil {
-		_ = unix.Close(fd)
-		return -1, extra, err
+		_ = unix.Close(r.fd)
+		return err
 	}
-	if _, err = readAnswer(conn, c.config.Key, reply, stepConfirmation); err != nil {
-		c.free(fd, extra)
+	confirmation, err := readAnswer(conn, c.config.Key, reply, stepConfirmation)
+	if err == nil && r.session != nil && confirmation.token != 0 {
+		r.direct = isDirect(reply, confirmation)
+		r.address, err = readAddress(conn, c.config.Key, confirmation)
+	} else if !r.resumed {
+		r.session = nil
 	}
-	return fd, extra, err
+	if err != nil {
+		c.free(r.fd, r.extra)
+	}
+	return err
 }

@@ -41,6 +41,13 @@ type Config[T any] struct {
 	// passes it to Config.Accept. It runs in Progress.
 	NewEndpoint func(link *Link[T])
 
+	// Resumes offers each peer a session, in which a connection that breaks can be replaced. See [Link.Suspend].
+	Resumes bool
+	// Address is what such a peer is told, to dial this side in turn.
+	Address func() []byte
+	// Drains says that an endpoint will read all that its kernel has acknowledged, even after a reset.
+	Drains bool
+
 	// The rest are optional, and run on any goroutine.
 
 	// Upgrade runs on both ends of a connection once the key is proved.
@@ -86,6 +93,11 @@ type result[T any] struct {
 	fd     int
 	extra  T
 	err    error
+
+	session         *session
+	address         []byte // of a peer that dialed
+	resumed, direct bool
+	replaces        bool // it is for the link that has the session, and for no new one
 }
 
 // Check says what a transport over sockets misses in config.
@@ -142,12 +154,11 @@ func (c *Connector[T]) Progress() int {
 		switch l := c.linkFor(result); {
 		case l == nil || l.closed || l.attached: // only a failure can come after a connection
 			c.discard(result)
+		case result.err != nil && !result.replaces && l.session != nil: // of a first dial, which the peer's has overtaken
 		case result.err != nil:
 			l.Endpoint.Fail(l.Wrap(fdlimit.Explain(result.err)))
 		default:
-			l.attached = true
-			l.stopDialing()
-			l.Endpoint.Attach(result.fd, result.extra)
+			l.attach(result)
 		}
 		c.drop(result.state)
 	}
@@ -160,6 +171,9 @@ func (c *Connector[T]) linkFor(result result[T]) *Link[T] {
 		return result.dialer
 	}
 	l := c.links[result.state.peer]
+	if result.replaces && (l == nil || l.session != result.session) {
+		return nil
+	}
 	if result.token != 0 && (l == nil || l.token != result.token) {
 		return nil
 	}
@@ -170,10 +184,29 @@ func (c *Connector[T]) linkFor(result result[T]) *Link[T] {
 	return l
 }
 
-func (c *Connector[T]) discard(l result[T]) {
-	if l.err == nil {
-		c.free(l.fd, l.extra)
-		c.update(l.state, l.state.release)
+func (c *Connector[T]) discard(r result[T]) {
+	if r.err == nil {
+		c.update(r.state, r.giveUp)
+		c.free(r.fd, r.extra)
+	}
+}
+
+// choose records a connection, which has this ticket if it is in a session.
+func (r result[T]) choose(t ticket) {
+	if !r.replaces {
+		r.state.session, r.state.offered = r.session, nil
+	}
+	if r.session != nil {
+		r.session.choose(t, r.fd)
+	}
+}
+
+// giveUp takes back the choice of a connection that no endpoint has had.
+func (r result[T]) giveUp() {
+	if r.replaces {
+		r.session.release()
+	} else {
+		r.state.unlink()
 	}
 }
 

@@ -32,6 +32,8 @@ type search struct {
 	answered atomic.Int32
 	// hostAnswers counts the answers to Config.Probe.
 	hostAnswers atomic.Uint64
+	// failure is that of the latest redial.
+	failure atomic.Pointer[error]
 }
 
 // dial posts a connection or a failure for l, unless ctx ends first: that is
@@ -41,42 +43,68 @@ func (c *Connector[T]) dial(ctx context.Context, l *Link[T], addresses []string,
 	if c.await(ctx, s, s.beginDial) != nil {
 		return
 	}
-	fd, extra, err := c.connect(ctx, l, addresses, token)
+	r := result[T]{state: s, dialer: l, err: errOvertaken}
+	for errors.Is(r.err, errOvertaken) {
+		var offers int
+		c.update(s, func() { offers = s.offers })
+		conn, reply, err := c.request(ctx, &l.search, addresses, frame{step: c.linkStep(), to: s.peer.Worker, link: s.peer.Link, token: token})
+		if r.err = err; err == nil {
+			r.err = c.confirm(ctx, conn, reply, &r, func() error { return c.chooseFirst(ctx, s, offers) })
+		}
+	}
 	c.update(s, s.endDial)
-	if err == nil {
-		c.post(result[T]{state: s, dialer: l, fd: fd, extra: extra})
-	} else if c.await(ctx, s, s.mayFail) == nil {
-		c.post(result[T]{state: s, dialer: l, err: err})
+	if r.err == nil || c.await(ctx, s, s.mayFail) == nil {
+		c.post(r)
 	}
 }
 
-// connect takes a dial from nothing to the Peer's chosen connection.
-func (c *Connector[T]) connect(ctx context.Context, l *Link[T], addresses []string, token uint64) (fd int, extra T, err error) {
-	s := l.state
-	conn, reply, err := c.request(ctx, &l.search, addresses, frame{step: c.linkStep(), to: s.peer.Worker, link: s.peer.Link, token: token})
-	if err != nil {
-		return -1, extra, err
+var errOvertaken = errors.New("the peer may have chosen another connection")
+
+// chooseFirst chooses a first dial, unless this side has offered a session since that began. The peer may have taken
+// that one, and its confirmation been lost. Each side would then resume a session that the other does not have.
+func (c *Connector[T]) chooseFirst(ctx context.Context, s *peerState, offersBefore int) error {
+	overtaken := false
+	err := c.await(ctx, s, func() bool {
+		overtaken = s.free() && s.offers != offersBefore
+		return overtaken || s.confirm()
+	})
+	if overtaken {
+		return errOvertaken
 	}
+	return err
+}
+
+// confirm takes a dial from its reply to the chosen connection, and completes the result. It closes conn.
+func (c *Connector[T]) confirm(ctx context.Context, conn Conn, reply frame, r *result[T], choose func() error) (err error) {
+	s := r.state
 	defer closeWith(ctx, conn)()
-	if err := c.await(ctx, s, s.confirm); err != nil {
-		return -1, extra, err
+	if err := choose(); err != nil {
+		return err
 	}
-	defer func() {
-		if err != nil {
-			c.update(s, s.release)
+	if r.fd, err = sock.Dup(conn); err != nil {
+		c.update(s, r.giveUp)
+		return err
+	}
+	if r.extra, err = c.upgrade(conn, true, reply); err != nil {
+		c.update(s, r.giveUp)
+		_ = unix.Close(r.fd)
+		return err
+	}
+	last := reply.answer(c.config.Key, stepConfirmation, statusOK).encode()
+	if c.config.Resumes && reply.token != 0 {
+		t := ticketOf(reply.token)
+		confirmation := reply.answerInSession(c.config.Key, stepConfirmation, t, c.path(conn, true))
+		last = appendAddress(confirmation.encode(), c.config.Key, confirmation, c.config.Address())
+		if r.direct = isDirect(reply, confirmation); r.session == nil {
+			r.session = s.newSession(t, 0)
 		}
-	}()
-	if fd, err = sock.Dup(conn); err != nil {
-		return -1, extra, err
 	}
-	if extra, err = c.upgrade(conn, true, reply); err != nil {
-		_ = unix.Close(fd)
-		return -1, extra, err
+	// The peer may ask to resume as soon as it has the confirmation.
+	c.update(s, func() { r.choose(ticketOf(reply.token)) })
+	if _, err = conn.Write(last); err != nil {
+		c.discard(*r)
 	}
-	if err = writeFrame(conn, reply.answer(c.config.Key, stepConfirmation, statusOK)); err != nil {
-		c.free(fd, extra)
-	}
-	return fd, extra, err
+	return err
 }
 
 func (c *Connector[T]) linkStep() step {
@@ -114,30 +142,33 @@ func (c *Connector[T]) Call(ctx context.Context, worker uct.WorkerID, address st
 // the peer greets and then hangs up, it may have evicted this handshake,
 // so request dials again. That fails if the peer is gone.
 func (c *Connector[T]) request(ctx context.Context, s *search, addresses []string, request frame) (Conn, frame, error) {
-	request.from = c.config.Worker
-	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
+	for pause := firstRedial; ; pause = NextPause(pause) {
 		found := c.find(ctx, s, addresses, request.to)
 		if found.err != nil {
 			return nil, frame{}, found.err
 		}
-		request.nonce = keyproof.NewNonce()
-		reply, err := c.ask(ctx, found.conn, request.signed(c.config.Key, found.greeting))
+		reply, err := c.ask(ctx, found, request)
 		if err == nil {
 			return found.conn, reply, nil
 		}
-		_ = found.conn.Close()
 		if !errors.As(err, new(brokenError)) || !sleep(ctx, pause) {
 			return nil, frame{}, err
 		}
 	}
 }
 
-func (c *Connector[T]) ask(ctx context.Context, conn Conn, request frame) (frame, error) {
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := writeFrame(conn, request); err != nil {
-		return frame{}, err
+// ask makes a request of a peer that has greeted, and closes the connection unless that is granted.
+func (c *Connector[T]) ask(ctx context.Context, found attempt, request frame) (reply frame, err error) {
+	defer context.AfterFunc(ctx, func() { _ = found.conn.Close() })()
+	request.from, request.nonce = c.config.Worker, keyproof.NewNonce()
+	request = request.signed(c.config.Key, found.greeting)
+	if err = writeFrame(found.conn, request); err == nil {
+		reply, err = readAnswer(found.conn, c.config.Key, request, stepReply)
 	}
-	return readAnswer(conn, c.config.Key, request, stepReply)
+	if err != nil {
+		_ = found.conn.Close()
+	}
+	return reply, err
 }
 
 // An attempt is the outcome of dialing one address.
@@ -217,7 +248,7 @@ func (c *Connector[T]) tryOnce(ctx context.Context, s *search, address string, w
 	case greeting.step != stepGreeting:
 		err = errJunk
 	case greeting.from != worker:
-		err = fmt.Errorf("reached worker %016x instead", uint64(greeting.from))
+		err = fmt.Errorf("%w %016x instead", errOtherWorker, uint64(greeting.from))
 	default:
 		err = greeting.status.err()
 	}

@@ -15,4 +15,7 @@
 // Until its request checks out, a connection is unauthenticated. Such connections are few
 // and short-lived, and a real peer that is evicted with them dials again. Nothing else
 // times out here, because a peer that is stopped in a debugger is alive.
+//
+// Two sides that set [Config.Resumes] have a session (session.go). When its connection breaks, both dial again
+// (resume.go). The handshake is the same, but its request names the session and the connection that broke.
 package link

@@ -23,8 +23,8 @@ type frame struct {
 	status   status
 	from, to uct.WorkerID
 	link     uint64
-	token    uint64 // a request's PairedEndpoint, or its argument for Config.Serve
-	nonce    keyproof.Nonce
+	token    uint64         // a request's PairedEndpoint, its argument for Config.Serve, or a session's ticket
+	nonce    keyproof.Nonce // in a reply or confirmation that has a ticket, the path
 	proof    [keyproof.Size]byte
 }
 
@@ -45,6 +45,7 @@ const (
 	stepConfirmation
 	stepRequestSecureLink // under the proof, so nobody between can strip the encryption
 	stepSecret            // never sent
+	stepRequestResume
 )
 
 type status uint8
@@ -61,9 +62,10 @@ const (
 var ErrEncryptionDiffers = errors.New("one side demands encryption and the other does not; set it on both or on neither")
 
 var (
-	errJunk     = errors.New("the other side does not speak this protocol")
-	errWrongKey = errors.New("the other side has a different key; is it part of another job?")
-	errRefused  = fmt.Errorf("the peer has no such endpoint: %w", uct.ErrClosed)
+	errJunk        = errors.New("the other side does not speak this protocol")
+	errWrongKey    = errors.New("the other side has a different key; is it part of another job?")
+	errOtherWorker = errors.New("reached worker")
+	errRefused     = fmt.Errorf("the peer has no such endpoint: %w", uct.ErrClosed)
 )
 
 func (s status) err() error {
@@ -146,9 +148,16 @@ func (f frame) proves(key []byte, previous frame) bool {
 	return keyproof.StreamHandshake.Verify(f.proof[:], key, f.transcript(previous))
 }
 
+func (f frame) peer() uct.Peer { return uct.Peer{Worker: f.from, Link: f.link} }
+
 // answer makes the frame that follows f.
 func (f frame) answer(key []byte, step step, status status) frame {
 	return frame{step: step, status: status, from: f.to, to: f.from, link: f.link}.signed(key, f)
+}
+
+// answerInSession is an answer that agrees, and offers or takes a session.
+func (f frame) answerInSession(key []byte, step step, t ticket, path keyproof.Nonce) frame {
+	return frame{step: step, from: f.to, to: f.from, link: f.link, token: t.token(), nonce: path}.signed(key, f)
 }
 
 // secret derives from a reply what only the two sides know: the proof of a frame that neither sends.
@@ -168,4 +177,27 @@ func readAnswer(r io.Reader, key []byte, previous frame, want step) (frame, erro
 		return f, errWrongKey
 	}
 	return f, f.status.err()
+}
+
+// A confirmation that takes a session is followed by the dialer's address, so that either side can dial next time.
+//
+//	| length 2 | address | proof 32 |
+func appendAddress(b, key []byte, confirmation frame, address []byte) []byte {
+	b = append(binary.LittleEndian.AppendUint16(b, uint16(len(address))), address...)
+	return append(b, keyproof.StreamAddress.Sum(key, append(confirmation.encode(), address...))...)
+}
+
+func readAddress(r io.Reader, key []byte, confirmation frame) ([]byte, error) {
+	var length uint16
+	if err := binary.Read(r, binary.LittleEndian, &length); err != nil {
+		return nil, err
+	}
+	b := make([]byte, int(length)+keyproof.Size)
+	if _, err := io.ReadFull(r, b); err != nil {
+		return nil, err
+	}
+	if !keyproof.StreamAddress.Verify(b[length:], key, append(confirmation.encode(), b[:length]...)) {
+		return nil, errWrongKey
+	}
+	return b[:length], nil
 }

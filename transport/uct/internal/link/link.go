@@ -8,13 +8,13 @@ import (
 )
 
 // An Endpoint is the transport's side of a Link. It gets at most one of Attach
-// and Fail, inside Connector.Progress.
+// and Fail, inside Connector.Progress, and one more after each [Link.Suspend].
 type Endpoint[T any] interface {
 	// Attach hands over a non-blocking socket, and what Upgrade made.
 	Attach(fd int, extra T)
 	// Fail reports that there will be no connection. It must close the link.
 	Fail(err error)
-	// Close must close the link.
+	// Close must close the link, and only then its socket.
 	Close()
 }
 
@@ -28,8 +28,11 @@ type Link[T any] struct {
 	token       uint64
 	stopDialing context.CancelFunc
 	search      search
-	attached    bool
-	closed      bool
+	session     *session
+	address     []byte
+	// These describe the latest connection.
+	attached, dialed, resumed, direct bool
+	closed                            bool
 }
 
 // Reserve makes this the link of a PairedEndpoint, which takes no connection
@@ -45,14 +48,29 @@ func (l *Link[T]) Reserve() uint64 {
 // is from the peer's Reserve, or 0 to connect to its interface. Call it once.
 func (l *Link[T]) Dial(addresses []string, token uint64) {
 	c := l.connector
+	c.update(l.state, func() { l.state.unready = false })
+	l.startDialing(func(ctx context.Context) { c.dial(ctx, l, addresses, token) })
+}
+
+func (l *Link[T]) startDialing(dial func(context.Context)) {
+	c := l.connector
 	ctx, cancel := context.WithCancel(c.ctx)
 	l.stopDialing = cancel
 	s := c.hold(l.Peer)
-	c.update(s, func() { s.unready = false })
 	c.goroutines.Go(func() {
 		defer c.drop(s)
-		c.dial(ctx, l, addresses, token)
+		dial(ctx)
 	})
+}
+
+func (l *Link[T]) attach(r result[T]) {
+	if l.session = r.session; r.address != nil {
+		l.address = r.address
+	}
+	l.attached, l.dialed, l.resumed, l.direct = true, r.dialer != nil, r.resumed, r.direct
+	l.stopDialing()
+	l.search.failure.Store(nil)
+	l.Endpoint.Attach(r.fd, r.extra)
 }
 
 // Unanswered says whether a dial is under way that no host has answered yet.
@@ -71,8 +89,8 @@ func (l *Link[T]) Close() {
 	delete(l.connector.links, l.Peer)
 	l.connector.update(l.state, func() {
 		l.state.token, l.state.unready = 0, false
-		if l.attached {
-			l.state.release()
+		if l.attached || l.session != nil {
+			l.state.unlink()
 		}
 	})
 	l.connector.drop(l.state)

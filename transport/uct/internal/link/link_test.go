@@ -61,12 +61,12 @@ func listenOnLoopback(t *testing.T) Listener {
 	return listener.(Listener)
 }
 
-func start(t *testing.T, id uct.WorkerID, dial dialFunc) *worker {
+func start(t *testing.T, id uct.WorkerID, dial dialFunc, changes ...func(*Config[struct{}])) *worker {
 	bell, err := uct.NewBell()
 	require.NoError(t, err)
 	listener := listenOnLoopback(t)
 	w := &worker{t: t, id: id, address: listener.Addr().String()}
-	w.Connector, err = Start(Config[struct{}]{
+	config := Config[struct{}]{
 		Config:    uct.Config{Worker: id, Key: testKey, Bell: bell, Accept: func(uct.Peer, uct.Endpoint) uct.Receiver { return nil }},
 		Name:      "test",
 		Listeners: []Listener{listener},
@@ -75,7 +75,11 @@ func start(t *testing.T, id uct.WorkerID, dial dialFunc) *worker {
 			w.accepted = append(w.accepted, &endpoint{link: l})
 			l.Endpoint = w.accepted[len(w.accepted)-1]
 		},
-	})
+	}
+	for _, change := range changes {
+		change(&config)
+	}
+	w.Connector, err = Start(config)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		w.Close()
@@ -286,4 +290,96 @@ func FuzzFrame(f *testing.F) {
 		_, err := readAnswer(bytes.NewReader(b), testKey, previous, stepReply)
 		require.Equal(t, bytes.HasPrefix(b, good), err == nil)
 	})
+}
+
+func FuzzAddress(f *testing.F) {
+	confirmation := frame{step: stepConfirmation, from: 1, to: 2, token: 3}
+	good := appendAddress(nil, testKey, confirmation, []byte("here"))
+	f.Add(good)
+	f.Add(good[:10])
+	f.Add(appendAddress(nil, nil, confirmation, []byte("here")))
+	f.Add(appendAddress(nil, testKey, frame{}, []byte("here")))
+	f.Fuzz(func(t *testing.T, b []byte) {
+		address, err := readAddress(bytes.NewReader(b), testKey, confirmation)
+		require.Equal(t, bytes.HasPrefix(b, good), err == nil && string(address) == "here")
+	})
+}
+
+func TestResumeNeedsTheKeyAndTheSession(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	start := func(worker uct.WorkerID, key []byte, listeners ...Listener) *Connector[int] {
+		c, err := Start(Config[int]{
+			Config: uct.Config{Worker: worker, Key: key}, Listeners: listeners, Resumes: true,
+			Dial: dialTCP,
+		})
+		require.NoError(t, err)
+		t.Cleanup(c.Close)
+		return c
+	}
+	acceptor, named := start(1, testKey, listener.(Listener)), ticket{session: 5, connection: 6}
+	s := acceptor.hold(uct.Peer{Worker: 2})
+	acceptor.update(s, func() { s.session = s.newSession(named, 0) })
+	resume := func(worker uct.WorkerID, key []byte, named ticket) error {
+		conn, _, err := start(worker, key).request(t.Context(), new(search), []string{listener.Addr().String()},
+			frame{step: stepRequestResume, to: 1, token: named.token()})
+		if err == nil {
+			return conn.Close()
+		}
+		return err
+	}
+	require.ErrorIs(t, resume(2, []byte("another key"), named), errWrongKey)
+	require.ErrorIs(t, resume(2, testKey, ticket{session: 7, connection: 6}), errRefused)
+	require.ErrorIs(t, resume(3, testKey, named), errRefused)
+	require.NoError(t, resume(2, testKey, named))
+}
+
+func TestDialFailsIfItCannotConfirmASession(t *testing.T) {
+	offer := func(c *Config[struct{}]) { c.Resumes, c.Address = true, func() []byte { return nil } }
+	acceptor := start(t, 1, dialTCP, offer)
+	dialer := start(t, 2, dialTCP, offer, func(c *Config[struct{}]) {
+		c.Upgrade = func(conn Conn, _ bool) (struct{}, error) { return struct{}{}, conn.Close() }
+	})
+	e := dialer.connect(1, acceptor.address)
+	dialer.until(e.resolved)
+	require.ErrorIs(t, e.failure, net.ErrClosed)
+	acceptor.Close()
+	assert.Len(t, acceptor.peers, 1, "the acceptor cannot know that the dialer will not resume")
+	clear(acceptor.peers)
+}
+
+func resuming(c *Config[struct{}]) { c.Resumes, c.Address = true, func() []byte { return nil } }
+
+// unconfirmed has a request to another worker granted, and hangs up. It returns the reply's token.
+func (w *worker) unconfirmed(to *worker, step step, token uint64) (uint64, error) {
+	conn, reply, err := w.request(w.t.Context(), new(search), []string{to.address}, frame{step: step, to: to.id, token: token})
+	if err == nil {
+		require.NoError(w.t, conn.Close())
+		to.until(func() bool { return to.incoming(w.id) == 0 })
+	}
+	return reply.token, err
+}
+
+func TestADialThatIsAnsweredLateLeavesTheOfferBeforeItStanding(t *testing.T) {
+	dialer, acceptor := start(t, 1, dialTCP, resuming), start(t, 2, dialTCP, resuming)
+	taken, err := dialer.unconfirmed(acceptor, stepRequestLink, 0)
+	require.NoError(t, err)
+	_, err = dialer.unconfirmed(acceptor, stepRequestLink, 0)
+	require.NoError(t, err)
+	_, err = dialer.unconfirmed(acceptor, stepRequestResume, taken)
+	require.NoError(t, err)
+	dialer.connect(2, acceptor.address)
+	acceptor.until(func() bool { return len(acceptor.accepted) == 1 })
+}
+
+func TestADialIsNotChosenAfterThePeerMayHaveTakenAnOffer(t *testing.T) {
+	lower, higher := start(t, 1, dialTCP, resuming), start(t, 2, dialTCP, resuming)
+	s := higher.hold(uct.Peer{Worker: 1})
+	defer higher.drop(s)
+	_, err := lower.unconfirmed(higher, stepRequestLink, 0)
+	require.NoError(t, err)
+	require.ErrorIs(t, higher.chooseFirst(t.Context(), s, 0), errOvertaken)
+	e := higher.connect(1, lower.address)
+	higher.until(e.resolved)
+	assert.NoError(t, e.failure, "a dial that begins after the offer is safe")
 }

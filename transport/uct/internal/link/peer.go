@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -13,7 +14,22 @@ type peerState struct {
 	users   int           // goroutines, results and links that hold it
 	token   uint64        // names the PairedEndpoint, if there is one
 	unready bool          // that endpoint has not called Pair yet
+	session *session      // of the chosen connection
 	changed chan struct{} // closed at the next change, if anyone waits
+	// offered are the sessions whose confirmation may have been lost. The last need not be the peer's, since a dial that it has
+	// given up may be answered late. offers counts all that there have been.
+	offered []*session
+	offers  int
+}
+
+// sessionNamed returns the chosen session or an offered one, or nil.
+func (s *peerState) sessionNamed(t ticket) *session {
+	for _, known := range append(slices.Clip(s.offered), s.session) {
+		if known != nil && known.ticket.session == t.session {
+			return known
+		}
+	}
+	return nil
 }
 
 // hold returns peer's state, which lasts until the matching drop.
@@ -32,8 +48,17 @@ func (c *Connector[T]) hold(peer uct.Peer) *peerState {
 func (c *Connector[T]) drop(s *peerState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s.users--; s.users == 0 {
+	if s.users--; s.users == 0 && s.session == nil && s.offered == nil {
 		delete(c.peers, s.peer)
+	}
+}
+
+// unlink gives up the chosen connection, and its session.
+func (s *peerState) unlink() {
+	s.release()
+	if s.session != nil {
+		s.session.release()
+		s.session = nil
 	}
 }
 

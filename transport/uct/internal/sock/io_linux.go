@@ -3,6 +3,7 @@
 package sock
 
 import (
+	"math"
 	"net/netip"
 	"syscall"
 	"unsafe"
@@ -75,6 +76,19 @@ func asError(errno syscall.Errno) error {
 		return nil
 	}
 	return errno
+}
+
+// KeepsAcknowledged says that what a TCP socket has acknowledged can still be read after
+// a reset, or a shutdown. Linux then empties only the queue of what was to be sent.
+const KeepsAcknowledged = true
+
+// Unacknowledged is at least how many of the bytes that were written the peer's kernel may lack. A reset does not lower it.
+func Unacknowledged(fd int) int {
+	var n int32
+	if _, _, errno := syscall.RawSyscall(unix.SYS_IOCTL, uintptr(fd), unix.SIOCOUTQ, uintptr(unsafe.Pointer(&n))); errno != 0 || n < 0 {
+		return math.MaxInt32
+	}
+	return int(n)
 }
 
 // DeferPort lets a socket that is bound to an address get its port when it connects.

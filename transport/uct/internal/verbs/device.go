@@ -24,6 +24,8 @@ type Device struct {
 	context *C.struct_ibv_context
 	domain  *C.struct_ibv_pd
 
+	maxCompletions int // in one ibv_cq
+
 	// HasAtomics says that the device has atomic operations, and GlobalAtomics that they exclude the processors' too.
 	HasAtomics, GlobalAtomics bool
 	// MaxReads is how many reads and atomics a queue pair may have under way, in either role.
@@ -57,6 +59,7 @@ func Open(name string) (*Device, error) {
 	}
 	d.HasAtomics, d.GlobalAtomics = a.atomic_cap != C.IBV_ATOMIC_NONE, a.atomic_cap == C.IBV_ATOMIC_GLOB
 	d.MaxReads = int(min(a.max_qp_rd_atom, a.max_qp_init_rd_atom))
+	d.maxCompletions = int(a.max_cqe)
 	return d, nil
 }
 

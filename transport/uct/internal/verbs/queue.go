@@ -7,18 +7,22 @@ package verbs
 #cgo nocallback post_receives
 #include "batch.h"
 
-// arm takes the events that have come, and asks for another.
-static int arm(struct ibv_cq *cq) {
+// arm takes the events that have come, and asks each of the queues for another.
+static int arm(struct ibv_comp_channel *channel, struct ibv_cq **queues, int count) {
 	struct ibv_cq *which;
 	void *unused;
-	while (ibv_get_cq_event(cq->channel, &which, &unused) == 0)
+	while (ibv_get_cq_event(channel, &which, &unused) == 0)
 		ibv_ack_cq_events(which, 1);
-	return ibv_req_notify_cq(cq, 0);
+	int failed = 0;
+	for (int i = 0; i < count && !failed; i++)
+		failed = ibv_req_notify_cq(queues[i], 0);
+	return failed;
 }
 */
 import "C"
 
 import (
+	"slices"
 	"syscall"
 	"unsafe"
 )
@@ -49,50 +53,89 @@ const (
 func (s Status) String() string { return C.GoString(C.ibv_wc_status_str(uint32(s))) }
 
 // A CompletionQueue has a channel of its own, which never blocks.
+//
+// An overflow would end all its queue pairs, so each has room for its whole send queue. Some providers,
+// such as hns and qedr, cannot resize an ibv_cq. So the queue grows by parts, and a queue pair keeps to one.
 type CompletionQueue struct {
-	queue   *C.struct_ibv_cq
+	device  *Device
 	channel *C.struct_ibv_comp_channel
+	parts   []*C.struct_ibv_cq
+	room    []int // by part: the entries that are left for further queue pairs
+	shared  int
+	turn    int // the part that was polled last
 	found   [MaxBatch]Completion
 }
 
-// NewCompletionQueue makes a queue with room for size completions.
-func (d *Device) NewCompletionQueue(size int) (*CompletionQueue, error) {
+// NewCompletionQueue makes a queue that begins with room for size completions. Of those,
+// shared are kept for what no open send queue accounts for, such as receives.
+func (d *Device) NewCompletionQueue(size, shared int) (*CompletionQueue, error) {
 	channel, cause := C.ibv_create_comp_channel(d.context)
 	if channel == nil {
 		return nil, failure("ibv_create_comp_channel", cause)
 	}
 	_ = syscall.SetNonblock(int(channel.fd), true) // the descriptor is new, so this cannot fail
-	queue, cause := C.ibv_create_cq(d.context, C.int(size), nil, channel, 0)
-	if queue == nil {
-		C.ibv_destroy_comp_channel(channel)
-		return nil, failure("ibv_create_cq", cause)
+	q := &CompletionQueue{device: d, channel: channel, shared: shared}
+	if err := q.addPart(size); err != nil {
+		q.Close()
+		return nil, err
 	}
-	return &CompletionQueue{queue: queue, channel: channel}, nil
+	return q, nil
 }
 
-// Reserve grows the queue, if need be, to hold size completions.
-func (q *CompletionQueue) Reserve(size int) error {
-	if size <= int(q.queue.cqe) || C.ibv_resize_cq(q.queue, C.int(2*size)) == 0 {
-		return nil
+func (q *CompletionQueue) addPart(size int) error {
+	part, cause := C.ibv_create_cq(q.device.context, C.int(size), nil, q.channel, 0)
+	if part == nil {
+		return failure("ibv_create_cq", cause)
 	}
-	return check("ibv_resize_cq", C.ibv_resize_cq(q.queue, C.int(size)))
+	q.parts, q.room = append(q.parts, part), append(q.room, size-q.shared)
+	return nil
 }
 
-// Poll returns a batch of completions, which is valid until the next call.
+// partFor returns a part with room for a send queue of this depth.
+func (q *CompletionQueue) partFor(depth int) (int, error) {
+	if part := slices.IndexFunc(q.room, func(room int) bool { return room >= depth }); part >= 0 {
+		return part, nil
+	}
+	// Each part costs a poll, so it is four times the last, if the device and the limit on locked memory allow.
+	// Providers add an entry, and then round up to a power of two.
+	least := q.shared + depth
+	size := max(least, min(4*int(q.parts[len(q.parts)-1].cqe)+3, q.device.maxCompletions))
+	err := q.addPart(size)
+	for ; err != nil && size/2 >= least; size /= 2 {
+		err = q.addPart(size / 2)
+	}
+	return len(q.parts) - 1, err
+}
+
+// Parts returns within how many calls Poll serves every part.
+func (q *CompletionQueue) Parts() int { return len(q.parts) }
+
+// Poll returns a batch of completions, which is valid until the next call. It is empty only if every part is.
 func (q *CompletionQueue) Poll() []Completion {
-	count := C.poll_completions(q.queue, (*C.struct_completion)(unsafe.Pointer(&q.found)))
-	return q.found[:max(0, count)] // a broken queue is told by Device.Fault
+	for range q.parts {
+		if q.turn++; q.turn >= len(q.parts) {
+			q.turn = 0
+		}
+		if count := C.poll_completions(q.parts[q.turn], (*C.struct_completion)(unsafe.Pointer(&q.found))); count > 0 {
+			return q.found[:count]
+		}
+	}
+	return nil // a broken queue is told by Device.Fault
 }
 
 // Arm makes the descriptor readable at the next completion. Those that are there already do not count.
-func (q *CompletionQueue) Arm() error { return check("ibv_req_notify_cq", C.arm(q.queue)) }
+func (q *CompletionQueue) Arm() error {
+	return check("ibv_req_notify_cq", C.arm(q.channel, &q.parts[0], C.int(len(q.parts))))
+}
 
 // Descriptor returns the channel's.
 func (q *CompletionQueue) Descriptor() int { return int(q.channel.fd) }
 
 // Close follows the Close of its queue pairs.
 func (q *CompletionQueue) Close() {
-	C.ibv_destroy_cq(q.queue)
+	for _, part := range q.parts {
+		C.ibv_destroy_cq(part)
+	}
 	C.ibv_destroy_comp_channel(q.channel)
 }
 

@@ -8,12 +8,19 @@ package verbs
 */
 import "C"
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/gorun-mpi/gorun/transport/uct/internal/qos"
+)
 
 // A QueuePair is a reliable-connected queue pair.
 type QueuePair struct {
 	qp     *C.struct_ibv_qp
 	Number uint32
+
+	completions *CompletionQueue
+	part, depth int // the room that it takes there
 }
 
 // QueuePairConfig shapes a queue pair. Without Receives it can take no message.
@@ -25,7 +32,12 @@ type QueuePairConfig struct {
 
 // NewQueuePair makes a queue pair, which ignores all packets until Connect.
 func (d *Device) NewQueuePair(config QueuePairConfig) (*QueuePair, error) {
-	a := C.struct_ibv_qp_init_attr{send_cq: config.Completions.queue, recv_cq: config.Completions.queue, qp_type: C.IBV_QPT_RC}
+	q := config.Completions
+	part, err := q.partFor(config.Depth)
+	if err != nil {
+		return nil, err
+	}
+	a := C.struct_ibv_qp_init_attr{send_cq: q.parts[part], recv_cq: q.parts[part], qp_type: C.IBV_QPT_RC}
 	a.cap.max_send_wr, a.cap.max_send_sge, a.cap.max_inline_data = C.uint32_t(config.Depth), 1, C.uint32_t(config.Inline)
 	if config.Receives != nil {
 		a.srq = config.Receives.queue
@@ -36,7 +48,8 @@ func (d *Device) NewQueuePair(config QueuePairConfig) (*QueuePair, error) {
 	if qp == nil {
 		return nil, failure("ibv_create_qp", cause)
 	}
-	return &QueuePair{qp, uint32(qp.qp_num)}, nil
+	q.room[part] -= config.Depth
+	return &QueuePair{qp, uint32(qp.qp_num), q, part, config.Depth}, nil
 }
 
 // A Path is all that two queue pairs must agree on, as seen from one.
@@ -47,6 +60,7 @@ type Path struct {
 	GID    [16]byte
 	LID    uint16
 	MTU    MTU
+	Marks  qos.Marks
 	// Timeout is the wait for an acknowledgement, as the n in 4.096 µs × 2ⁿ.
 	Timeout uint8
 	Reads   uint8
@@ -70,10 +84,11 @@ func (p *QueuePair) Connect(path Path) error {
 		max_dest_rd_atomic: C.uint8_t(path.Reads), max_rd_atomic: C.uint8_t(path.Reads),
 		min_rnr_timer: retryDelay, timeout: C.uint8_t(path.Timeout), retry_cnt: retries, rnr_retry: forEver,
 	}
-	a.ah_attr.port_num, a.ah_attr.dlid = C.uint8_t(path.Port), C.uint16_t(path.LID)
+	a.ah_attr.port_num, a.ah_attr.dlid, a.ah_attr.sl = C.uint8_t(path.Port), C.uint16_t(path.LID), C.uint8_t(path.Marks.ServiceLevel)
 	if path.Global {
 		a.ah_attr.is_global = 1
 		a.ah_attr.grh = C.struct_ibv_global_route{dgid: path.GID, sgid_index: C.uint8_t(path.GIDIndex), hop_limit: 64}
+		a.ah_attr.grh.traffic_class = C.uint8_t(path.Marks.TrafficClass)
 	}
 	for _, step := range []struct {
 		state  uint32
@@ -89,6 +104,13 @@ func (p *QueuePair) Connect(path Path) error {
 		}
 	}
 	return nil
+}
+
+// TrafficClass asks the device for that of a connected queue pair.
+func (p *QueuePair) TrafficClass() (uint8, error) {
+	var a C.struct_ibv_qp_attr
+	err := check("ibv_query_qp", C.ibv_query_qp(p.qp, &a, C.IBV_QP_AV, new(C.struct_ibv_qp_init_attr)))
+	return uint8(a.ah_attr.grh.traffic_class), err
 }
 
 // A Request is a work request.
@@ -135,4 +157,7 @@ func (p *QueuePair) Stop() {
 }
 
 // Close destroys the queue pair. Completions of its may still be polled.
-func (p *QueuePair) Close() { C.ibv_destroy_qp(p.qp) }
+func (p *QueuePair) Close() {
+	C.ibv_destroy_qp(p.qp)
+	p.completions.room[p.part] += p.depth
+}

@@ -53,7 +53,7 @@ type end struct {
 	wanted, written   int
 	received          int
 	stopped           bool
-	mailbox           [][]byte
+	arrived           [][]byte
 	freeAt            time.Duration // of the bottleneck on its way out
 	datagrams, loaded int           // sent, and their bytes of payload
 }
@@ -89,7 +89,7 @@ func (e *end) output(h *Header, payload [][]byte) {
 }
 
 func (e *end) drive() {
-	for _, datagram := range e.mailbox {
+	for _, datagram := range e.arrived {
 		var h Header
 		payload, ok := h.Decode(datagram)
 		if !ok {
@@ -102,7 +102,7 @@ func (e *end) drive() {
 			e.received += len(b)
 		}
 	}
-	e.mailbox = nil
+	e.arrived = nil
 	n := min(e.Room(), e.wanted-e.written)
 	e.Write(text()[e.written:][:n])
 	e.written += n
@@ -113,7 +113,7 @@ func (e *end) drive() {
 func (s *sim) run(limit time.Duration, done func() bool) bool {
 	for limit += s.now; ; {
 		for ; len(s.flying) > 0 && s.flying[0].at <= s.now; s.flying = s.flying[1:] {
-			s.flying[0].to.mailbox = append(s.flying[0].to.mailbox, s.flying[0].datagram)
+			s.flying[0].to.arrived = append(s.flying[0].to.arrived, s.flying[0].datagram)
 		}
 		next := Never
 		for _, e := range s.ends {

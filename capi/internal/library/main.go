@@ -1,0 +1,4 @@
+// Command library is libgorun.so, the Go half of the C library, when make install-c builds it.
+package main
+
+func main() {}

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(hello C CXX)
+find_package(MPI 5.0 REQUIRED)
+add_executable(hello hello.c)
+target_link_libraries(hello MPI::MPI_C)
