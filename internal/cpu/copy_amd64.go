@@ -11,30 +11,28 @@ import (
 // copyLines writes whole lines without reading them first, where the string instruction is fast.
 func copyLines(dst, src []byte) int {
 	n := min(len(dst), len(src))
-	if n == 0 || !cpu.X86.HasERMS {
+	if n <= LineSize || !cpu.X86.HasERMS {
 		return copy(dst, src)
 	}
 	// Some processors fall to a byte at a time if the two lie just apart within their pages.
 	if apart := (address(dst) - address(src)) % 4096; apart != 0 && (apart < LineSize || apart > 4096-LineSize) {
 		return copy(dst, src)
 	}
-	moveString(&dst[0], &src[0], n)
+	// Others are slow unless it starts at a line of dst.
+	head := int(-address(dst) % LineSize)
+	if head > 0 {
+		*(*[LineSize]byte)(dst) = [LineSize]byte(src)
+	}
+	moveString(&dst[head], &src[head], n-head)
 	return n
 }
 
 // worthTheStart is the length from which the string instruction fetches faster.
-const worthTheStart = 12 << 10
+const worthTheStart = 6 << 10
 
 // Fetch is copy from memory that another core has just written. It is inlined.
 func Fetch(dst, src []byte) int {
 	if len(src) < worthTheStart {
-		return copy(dst, src)
-	}
-	return fetchLong(dst, src)
-}
-
-func fetchLong(dst, src []byte) int {
-	if len(dst) < worthTheStart || (address(dst)|address(src))%LineSize != 0 {
 		return copy(dst, src)
 	}
 	return copyLines(dst, src)

@@ -19,7 +19,7 @@ type address struct {
 }
 
 const (
-	addressVersion = 2
+	addressVersion = 3
 	addressSize    = 1 + host.Size + 8
 )
 

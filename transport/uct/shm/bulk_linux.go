@@ -14,8 +14,10 @@ type bulkArea struct {
 // A block is the index of blockSize bytes of a bulk area.
 type block uint16
 
+func (b block) in(area []byte) []byte { return area[blockSkew+int(b)*blockSize:][:blockSize] }
+
 func newBulkArea(memory []byte) bulkArea {
-	b := bulkArea{memory: memory, free: make([]block, bulkSize/blockSize)}
+	b := bulkArea{memory: memory, free: make([]block, bulkBlocks)}
 	for i := range b.free {
 		b.free[i] = block(len(b.free) - 1 - i)
 	}
@@ -43,7 +45,7 @@ func (b *bulkArea) take() block {
 // prefetch starts to take the lines that the next message will need, if it is as long as the last.
 func (b *bulkArea) prefetch(length int) {
 	if len(b.free) > 0 {
-		cpu.PrefetchLinesForWrite(&b.memory[int(b.free[len(b.free)-1])*blockSize], min(length, prefetchBlock)/lineSize)
+		cpu.PrefetchLinesForWrite(&b.free[len(b.free)-1].in(b.memory)[0], min(length, prefetchBlock)/lineSize)
 	}
 }
 

@@ -77,7 +77,7 @@ const _ = uint(ringLines - inlineLines - returnLines)
 const _ = uint(maxRecordLines - starterLines)
 
 // A record names its block in a byte.
-const _ = uint8(bulkSize/blockSize - 1)
+const _ = uint8(bulkBlocks - 1)
 
 const _ = uint(cpu.MaxShort - maxShort)
 

@@ -61,7 +61,7 @@ func (e *endpoint) packInline(k kind, id uct.MessageID, header uct.Header, sourc
 
 func (e *endpoint) packBlock(k kind, id uct.MessageID, header uct.Header, source uct.Cursor, length int) {
 	block := e.bulk.take()
-	e.out.packer.Pack(e.bulk.memory[int(block)*blockSize:][:length], source, e.iface.packScratch())
+	e.out.packer.Pack(block.in(e.bulk.memory)[:length], source, e.iface.packScratch())
 	e.publishBlock(k, id, header, block, length, 0)
 }
 

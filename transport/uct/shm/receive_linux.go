@@ -118,11 +118,11 @@ func (r *reader) block(where []byte) ([]byte, cpu.Trial) {
 		return nil, 0
 	}
 	word := binary.LittleEndian.Uint32(where)
-	start, length := int(uint8(word))*blockSize, int(word>>16)
-	if start >= bulkSize || length > blockSize {
+	named, length := block(uint8(word)), int(word>>16)
+	if named >= bulkBlocks || length > blockSize {
 		return nil, 0
 	}
-	return r.bulk[start : start+length : start+length], cpu.Trial(word >> 8)
+	return named.in(r.bulk)[:length:length], cpu.Trial(word >> 8)
 }
 
 // time tells the writer what a block costs to read.

@@ -121,7 +121,9 @@ func (e *endpoint) sendSlow(id uct.MessageID, header uct.Header, payload []byte)
 		return uct.ErrBusy
 	case e.bulk.hasBlock():
 		e.putBlock(kindBlock, id, header, payload)
-		defer e.bulk.prefetch(len(payload))
+		if len(payload) <= prefetchBlock {
+			defer e.bulk.prefetch(len(payload))
+		}
 	default:
 		if !e.hasRoom(inlineLines) {
 			return uct.ErrBusy
@@ -273,7 +275,7 @@ func (e *endpoint) mayPutPiece() bool {
 // putBlock sends data in a block, of which there is one free.
 func (e *endpoint) putBlock(k kind, id uct.MessageID, header uct.Header, data []byte) {
 	block := e.bulk.take()
-	room, trial := e.bulk.memory[int(block)*blockSize:], cpu.Trial(0)
+	room, trial := block.in(e.bulk.memory), cpu.Trial(0)
 	if len(data) <= prefetchBlock { // its lines are likely here already
 		copy(room, data)
 	} else {
