@@ -6,6 +6,7 @@
 #include <fenv.h>
 #include <limits.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,6 +88,20 @@ static void note_fork(void) {
     gorun_remove_signals();
 }
 
+static jmp_buf before_staying;
+
+static void jump_back(void) { _longjmp(before_staying, 1); }
+
+// Go takes a global lock for each call from a thread that is not already in a call from Go, which is a third of the crossing.
+// So Go calls this thread once, and is never returned to. Only one thread does so, since Go's frames outlast it.
+static void stay_in_go(void *library) {
+    void (*stay)(__typeof__(invoke) *, void (*)(void)) = dlsym(library, "gorun_stay");
+    struct thread before = gorun_thread;
+    if (!_setjmp(before_staying))
+        stay(invoke, jump_back);
+    gorun_thread = before;
+}
+
 static void load(void) {
     char path[2 * PATH_MAX];
     if (gorun_front.mpich)
@@ -102,6 +117,7 @@ static void load(void) {
     front.flush = gorun_flush;
     front.environment = environ;
     found(&(struct frame){.args = {(intptr_t)&front}});
+    stay_in_go(library);
     gorun_restore_signals();
     enter_go = found;
 }

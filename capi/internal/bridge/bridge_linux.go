@@ -18,6 +18,11 @@ var Enter func(frame uintptr) int64
 //export gorun_enter
 func gorun_enter(frame uintptr) int64 { return Enter(frame) }
 
+// gorun_stay calls a function that does not return. See stay_in_go in front/load.c.
+//
+//export gorun_stay
+func gorun_stay(through, function uintptr) { Invoke(through, function, [6]uintptr{}) }
+
 // Invoke has the C function through call another, with these arguments.
 func Invoke(through, function uintptr, args [6]uintptr) uintptr {
 	type word = C.uintptr_t
