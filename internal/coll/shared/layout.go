@@ -21,10 +21,13 @@ type layout struct {
 	// The rank sets it, and whoever wakes it clears it.
 	asleepFor []atomic.Uint64
 	ranks     int
-	slots     []slot
-	medium    []mediumData
-	long      []longData
-	buffers   []buffer
+	// Calls can overlap if their data is no longer than mediumCapacity.
+	mediumCapacity int
+
+	slots   []slot
+	medium  []byte // places of mediumCapacity, and their padding
+	long    []longData
+	buffers []buffer
 }
 
 // A flag announces some data. Its rank writes the data and the hash first, and the number last.
@@ -43,9 +46,8 @@ func (f *flag) is(number, hash uint64) bool { return f.number.Load() == number &
 
 const (
 	// SlotCapacity keeps a step's data in the second-level cache.
-	SlotCapacity   = 128 << 10
-	mediumCapacity = 2 << 10
-	shortCapacity  = 2*cpu.LineSize - 24
+	SlotCapacity  = 128 << 10
+	shortCapacity = 2*cpu.LineSize - 24
 	// MaxAhead is how many steps a rank may have posted and not yet read.
 	MaxAhead = 16
 	// lap is the steps after which a slot is used again. Its rank has then collected the
@@ -61,12 +63,16 @@ type slot struct {
 	short [shortCapacity]byte // beside the flag, so that one miss fetches all
 }
 
-// These hold what is too long for a slot. A rank may write another's long data only between the
-// step that posted it and the next, and only if no third reads it. The padding spreads them over the cache's sets.
-type (
-	mediumData [mediumCapacity + 2*cpu.LineSize]byte
-	longData   [SlotCapacity + 2*cpu.LineSize]byte
-)
+// Medium and long data are what is too long for a slot. The padding spreads them over the cache's sets.
+const padding = 2 * cpu.LineSize
+
+// mediumCapacity falls as the ranks grow, since each then touches a lap of every other's pages.
+func mediumCapacity(ranks int) int { return min(max(2, 512/ranks), 32) << 10 }
+
+func mediumSize(ranks int) int { return lap * ranks * (mediumCapacity(ranks) + padding) }
+
+// A rank may write another's longData only between the step that posted it and the next, and only if no third reads it.
+type longData [SlotCapacity + padding]byte
 
 // A buffer is the short broadcasts whose root its rank has been since the last step. That rank alone writes it.
 type buffer struct {
@@ -112,8 +118,8 @@ func headerSize(ranks int) int { return (128 + 8*ranks + 127) &^ 127 }
 
 // Size returns how many bytes a segment takes.
 func Size(ranks int) int {
-	const each = lap*(unsafe.Sizeof(slot{})+unsafe.Sizeof(mediumData{})) + 2*unsafe.Sizeof(longData{}) + unsafe.Sizeof(buffer{})
-	return headerSize(ranks) + ranks*int(each)
+	const each = lap*unsafe.Sizeof(slot{}) + 2*unsafe.Sizeof(longData{}) + unsafe.Sizeof(buffer{})
+	return headerSize(ranks) + mediumSize(ranks) + ranks*int(each)
 }
 
 func newLayout(memory []byte, ranks int) layout {
@@ -122,16 +128,18 @@ func newLayout(memory []byte, ranks int) layout {
 		firstVote: (*atomic.Uint64)(unsafe.Pointer(&memory[cpu.LineSize])),
 		asleepFor: unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(&memory[128])), ranks),
 		ranks:     ranks,
+
+		mediumCapacity: mediumCapacity(ranks),
 	}
 	rest := memory[headerSize(ranks):]
 	l.slots, rest = carve[slot](rest, lap*ranks)
-	l.medium, rest = carve[mediumData](rest, lap*ranks)
+	l.medium, rest = carve[byte](rest, mediumSize(ranks))
 	l.long, rest = carve[longData](rest, 2*ranks)
 	l.buffers, _ = carve[buffer](rest, ranks)
 	return l
 }
 
-func carve[T slot | mediumData | longData | buffer](memory []byte, count int) (_ []T, rest []byte) {
+func carve[T slot | byte | longData | buffer](memory []byte, count int) (_ []T, rest []byte) {
 	return unsafe.Slice((*T)(unsafe.Pointer(&memory[0])), count), memory[count*int(unsafe.Sizeof(*new(T))):]
 }
 
@@ -141,8 +149,8 @@ func (l *layout) entry(f Flags) *entry { return &l.buffers[f.root].entries[f.ent
 
 // longer returns the place of data that is too long for its slot.
 func (l *layout) longer(step uint64, rank, size int) []byte {
-	if size <= mediumCapacity {
-		return l.medium[int(step%lap)*l.ranks+rank][:size]
+	if size <= l.mediumCapacity {
+		return l.medium[(int(step%lap)*l.ranks+rank)*(l.mediumCapacity+padding):][:size:l.mediumCapacity]
 	}
 	return l.long[int(step%2)*l.ranks+rank][:size]
 }

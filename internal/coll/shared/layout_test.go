@@ -23,7 +23,7 @@ func TestNoDataLiesOnAFlag(t *testing.T) {
 	for rank := range ranks {
 		for step := range uint64(lap) {
 			fill(l.slot(step, rank).short[:])
-			fill(l.longer(step, rank, mediumCapacity))
+			fill(l.longer(step, rank, l.mediumCapacity))
 			fill(l.longer(step, rank, SlotCapacity))
 		}
 		for _, longest := range []int{shortBuffered, 200, 3000, MaxBuffered} {

@@ -85,7 +85,7 @@ func (s *Segment) data(step uint64, rank, size int) []byte {
 	if size <= shortCapacity {
 		return s.layout.slot(step, rank).short[:size]
 	}
-	s.Exclusive = s.Exclusive || size > mediumCapacity
+	s.Exclusive = s.Exclusive || size > s.layout.mediumCapacity
 	return s.layout.longer(step, rank, size)
 }
 
