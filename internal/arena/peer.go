@@ -155,6 +155,10 @@ func (v *View) Populate(start, end int) {
 	}
 }
 
+// IsBetterWritten reports whether a payload's sender should copy it, where either side could. A short one is likely in the sender's
+// cache. A reader would leave its lines shared, and the program's next stores there would have to take each of them back.
+func IsBetterWritten(size int) bool { return size < 1<<20 }
+
 // Claim takes one of so many pieces to write, if the owner has left any. EndWrite follows a run of claims.
 func (v *View) Claim(pieces int) bool { return v.claim(pieces, peerPiece, writing) }
 

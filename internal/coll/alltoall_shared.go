@@ -27,12 +27,18 @@ func alltoallShared(t *Team, c *Call) {
 	t.move(blockOf(c.Recv, t.rank, size), blockOf(c.Send, t.rank, size))
 }
 
-// alltoallDirect: each rank reads its block from every other's buffer. It does not work in place.
+// alltoallDirect: each block is copied once, by its sender if the receiver has granted its buffer. It does not work in place.
 func alltoallDirect(t *Team, c *Call) {
-	size := len(c.Send) / t.size
+	size, ranks := len(c.Send)/t.size, t.direct.ranks
+	start, end := t.rank*size, (t.rank+1)*size
 	for steps := 1; steps < t.size; steps++ {
-		from := t.all.ahead(-steps)
-		t.fetch(blockOf(c.Recv, from, size), from, t.direct.ranks[from].source.Bytes(t.rank*size, (t.rank+1)*size))
+		to, from := t.all.ahead(steps), t.all.ahead(-steps)
+		if ranks[to].target.Populate(start, end); !t.writeTarget(to, start, blockOf(c.Send, to, size)) {
+			return
+		}
+		if ranks[t.rank].targetAt.IsZero() {
+			t.fetch(blockOf(c.Recv, from, size), from, ranks[from].source.Bytes(start, end))
+		}
 	}
 	t.copy(blockOf(c.Recv, t.rank, size), blockOf(c.Send, t.rank, size))
 }

@@ -94,10 +94,15 @@ type offer []arena.Location
 var noSource = arena.Location{0, 1}
 
 func (t *Team) offerSize(c *Call) int {
-	if c.hasWholeResultAt(c.Root) {
+	if c.hasWholeResultAt(c.Root) || t.writesBlocks(c) {
 		return (1 + t.size) * elem.Size[arena.Location]()
 	}
 	return elem.Size[arena.Location]()
+}
+
+// writesBlocks reports whether the call is an Alltoall whose senders copy, to each rank that can let them.
+func (t *Team) writesBlocks(c *Call) bool {
+	return c.Kind == Alltoall && arena.IsBetterWritten(len(c.Send)/t.size)
 }
 
 // tryDirect reports whether it has carried out the call. Otherwise no buffer has been touched, or the call has failed.
@@ -135,15 +140,29 @@ func (t *Team) grantBuffers(c *Call, mine offer) bool {
 		return true
 	}
 	d.source = heap.Grant(c.source())
-	mine[0] = d.source.Location
-	able := !mine[0].IsZero()
-	for rank := 0; rank < t.size && able && c.hasWholeResultAt(t.rank); rank++ {
-		if grant := &d.ranks[rank].grant; rank != t.rank {
-			*grant = heap.Grant(c.Recv)
-			mine[1+rank], able = grant.Location, !grant.Location.IsZero()
-		}
+	switch mine[0] = d.source.Location; {
+	case mine[0].IsZero():
+		return false
+	case c.hasWholeResultAt(t.rank):
+		return t.grantTarget(c.Recv, mine[1:])
+	case t.writesBlocks(c):
+		t.grantTarget(c.Recv, mine[1:])
 	}
-	return able
+	return true
+}
+
+// grantTarget offers a buffer to all other ranks, or else to none.
+func (t *Team) grantTarget(buffer []byte, targets []arena.Location) bool {
+	for steps := 1; steps < t.size; steps++ {
+		rank := t.all.ahead(steps)
+		grant := &t.direct.ranks[rank].grant
+		if *grant = t.hub.worker.Heap().Grant(buffer); grant.Location.IsZero() {
+			clear(targets)
+			return false
+		}
+		targets[rank] = grant.Location
+	}
+	return true
 }
 
 // takeOffers reports whether every rank can take part.
@@ -179,6 +198,19 @@ func (t *Team) viewBuffers(c *Call) bool {
 			t.awaitFault(rank)
 			return false
 		}
+	}
+	return true
+}
+
+// writeTarget writes into a rank's result if it has granted that, and reports whether the call may go on.
+func (t *Team) writeTarget(rank, offset int, data []byte) bool {
+	switch target := &t.direct.ranks[rank].target; {
+	case target.IsZero():
+	case target.Write(offset, data):
+		t.noteTraffic(t.rank, rank, len(data))
+	default:
+		t.awaitFault(rank)
+		return false
 	}
 	return true
 }

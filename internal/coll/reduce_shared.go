@@ -123,12 +123,7 @@ func reduceDirect(t *Team, c *Call) {
 // handOut writes a part of the result to the ranks that want it, and reports whether the call may go on.
 func (t *Team) handOut(result []byte, offset int) bool {
 	for rank := range t.direct.ranks {
-		switch target := &t.direct.ranks[rank].target; {
-		case target.IsZero():
-		case target.Write(offset, result):
-			t.noteTraffic(t.rank, rank, len(result))
-		default:
-			t.awaitFault(rank)
+		if !t.writeTarget(rank, offset, result) {
 			return false
 		}
 	}

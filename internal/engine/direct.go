@@ -6,6 +6,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/arena"
 	"github.com/gorun-mpi/gorun/internal/cpu"
 	"github.com/gorun-mpi/gorun/internal/engine/lane"
+	"github.com/gorun-mpi/gorun/internal/engine/progress"
 	"github.com/gorun-mpi/gorun/internal/engine/wire"
 	"github.com/gorun-mpi/gorun/transport/uct"
 )
@@ -39,6 +40,7 @@ func (out *outbound) grantPayload() bool {
 func (out *outbound) newTransfer() *transfer {
 	out.direct = out.endpoint.worker.transfers.get()
 	out.direct.out = out
+	out.direct.queue.sends++
 	return out.direct
 }
 
@@ -76,7 +78,7 @@ func (ep *Endpoint) onClearToWrite(m wire.ClearToWrite) error {
 		}
 		out.direct.peer = target
 		out.direct.divide(m.Bytes)
-		ep.startCopying(out.direct, m.Reading)
+		ep.startCopying(out.direct, m.Reading && !arena.IsBetterWritten(m.Bytes))
 	case !m.Reading:
 		return ep.onClearToSend(m.ClearToSend)
 	}
@@ -132,7 +134,12 @@ func (m *inbound) beginDirect() bool {
 	t.in, t.peer, t.grant = m, source, grant
 	m.direct, m.stage, m.missing = t, arriving, size
 	if t.divide(size); reading {
-		ep.startCopying(t, false)
+		// A worker that has nothing to write shares the copy from the start.
+		leftToSender := granted && arena.IsBetterWritten(size) && t.queue.sends > 0
+		if leftToSender {
+			t.readsFrom = progress.Now() + headStart
+		}
+		ep.startCopying(t, leftToSender)
 	}
 	if granted {
 		ep.post(wire.ClearToWrite{ClearToSend: wire.ClearToSend{Serial: m.serial, Bytes: size}, Target: grant.Location, Reading: reading}.Encode())

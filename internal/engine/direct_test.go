@@ -131,6 +131,35 @@ func TestEitherSideDoesWhatTheOtherLeaves(t *testing.T) {
 	}
 }
 
+func TestInAnExchangeEachSideWritesWhatItsCacheHolds(t *testing.T) {
+	a, b := joinHeaps(t)
+	for size, writes := range map[int]bool{2 * maxPiece: true, severalTurns: false} {
+		sides := []*side{a, b}
+		var resumes []func()
+		var requests [2][]*Request
+		var targets [2][]byte
+		for i, s := range sides {
+			resumes, targets[i] = append(resumes, s.holdCopying()), s.alloc(size)
+			requests[i] = append(requests[i], s.isend(1, s.allocOf(content(i, size))))
+		}
+		for i, s := range sides {
+			requests[i] = append(requests[i], s.ch.Irecv(s.peer, tag(1), targets[i]))
+		}
+		for _, s := range sides {
+			s.until("it could both read and write", func() bool { return !s.transfers.owed.Empty() && !s.transfers.optional.Empty() })
+			s.withTransfer(func(first *transfer) { assert.Equal(t, writes, first.out != nil, size) })
+		}
+		resumes[0]() // one side alone finishes both messages
+		a.finish(requests[0]...)
+		resumes[1]()
+		b.finish(requests[1]...)
+		for i, s := range sides {
+			assert.True(t, bytes.Equal(content(1-i, size), targets[i]))
+			assert.Zero(t, locked(s, func() int { return s.transfers.sends }))
+		}
+	}
+}
+
 func TestPiecesCoverAPayloadOfAnySize(t *testing.T) {
 	for _, size := range []int{1, 4097, lane.MinEager + 1, 1 << 20, 1<<20 + 1, 1<<33 + 5, 1 << 46} {
 		tr := transfer{}

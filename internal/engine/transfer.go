@@ -15,6 +15,8 @@ const (
 	pieceAlignment = 4 << 10
 	// piecesPerTurn bounds how long a poll copies, and so holds the worker's lock.
 	piecesPerTurn = 4
+	// headStart is time enough for a sender that is polling to begin to write.
+	headStart = 5 * time.Microsecond
 )
 
 // A transfer is one side's part in a direct rendezvous. See direct.go.
@@ -39,6 +41,7 @@ type transfer struct {
 	// These are a receiver's. If it is spoilt, segments will replace all that was copied.
 	spoilt, abandoned bool
 	cause             error
+	readsFrom         time.Duration // or 0 for at once
 }
 
 // divide cuts the payload into pieces of about one size. Their number is even, so that each side can take half.
@@ -81,6 +84,9 @@ func (t *transfer) end() {
 	t.dequeue()
 	t.grant.Release()
 	t.peer.Release()
+	if t.out != nil {
+		t.queue.sends--
+	}
 	*t = transfer{queue: t.queue, node: t.node}
 	t.queue.spare.Put(t)
 }
@@ -88,9 +94,9 @@ func (t *transfer) end() {
 // A transferQueue is a worker's transfers that have pieces to copy. They are copied as the worker is polled.
 type transferQueue struct {
 	worker *Worker
-	// A peer is waiting for those that are owed. With the optional ones, a sender only helps its receiver. They
-	// come last, so that in an exchange each side reads, which leaves the data in the cache that will use it.
+	// Those that are owed come first. With the optional ones, this side only helps its peer.
 	owed, optional list.List[transfer]
+	sends          int // transfers that are a sender's, listed or not
 	backlogged     bool
 	spare          list.Stack[transfer]
 	// read and written count bytes.
@@ -155,10 +161,10 @@ func (q *transferQueue) Retry() bool {
 	t := q.next()
 	switch {
 	case t == nil:
-	case t.in != nil:
-		t.in.readPieces()
-	default:
+	case t.out != nil:
 		t.out.writePieces()
+	case t.readsFrom == 0 || progress.Now() >= t.readsFrom:
+		t.in.readPieces()
 	}
 	q.backlogged = false
 	q.schedule()

@@ -95,6 +95,24 @@ func TestRanksMayDifferInWhetherTheirBuffersAreAllocated(t *testing.T) {
 	})
 }
 
+func TestAlltoallIsDirectThoughOnlySomeResultsAreAllocated(t *testing.T) {
+	runDirect(t, 3, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
+		beginVoting(ctx, t, c)
+		for _, block := range []int{8 << 10, 128 << 10} { // the senders copy only the shorter
+			send, recv := allocator[int](t, c)(3*block), make([]int, 3*block)
+			if c.Rank() != 1 {
+				recv = allocator[int](t, c)(3 * block)
+			}
+			want := make([]int, 3*block)
+			for i := range send {
+				send[i], want[i] = i*3+c.Rank(), (c.Rank()*block+i%block)*3+i/block
+			}
+			assert.EqualValues(t, 2, countSteps(c, func() { require.NoError(t, mpi.Alltoall(ctx, c, send, recv)) }))
+			assert.True(t, slices.Equal(want, recv), block)
+		}
+	})
+}
+
 func TestRanksAgreeWhenToVoteThoughOneHasStartedManyCalls(t *testing.T) {
 	runDirect(t, 2, func(ctx context.Context, t *testing.T, c *mpi.Comm) {
 		require.True(t, harness.WarmUp(ctx, t, c))

@@ -52,7 +52,7 @@ func TestNoDataLiesOnAFlag(t *testing.T) {
 func TestShortDataSharesACacheLineWithItsFlag(t *testing.T) {
 	assert.EqualValues(t, cpu.LineSize, unsafe.Sizeof(entry{}))
 	assert.EqualValues(t, 2*cpu.LineSize, unsafe.Sizeof(slot{}))
-	for _, offset := range []int{headerSize(3), len(mediumData{}), len(longData{}), int(unsafe.Sizeof(buffer{}))} {
+	for _, offset := range []int{headerSize(3), mediumSize(100) / lap / 100, len(longData{}), int(unsafe.Sizeof(buffer{}))} {
 		assert.Zero(t, offset%cpu.LineSize)
 	}
 }

@@ -134,7 +134,7 @@ func TestStepsAndBroadcastsDeliverTheirDataAndLoseNoWakeUp(t *testing.T) {
 }
 
 func TestARankThatPostsAheadOverwritesNothingUnread(t *testing.T) {
-	const steps, size = 500, 200
+	const steps, size = 200, 32 << 10
 	segments, _ := newSegments(shared.Config{Ranks: 3})
 	var ranks sync.WaitGroup
 	for rank, ahead := range []int{1, 5, shared.MaxAhead} {
@@ -153,7 +153,7 @@ func TestARankThatPostsAheadOverwritesNothingUnread(t *testing.T) {
 				}
 				if step >= 0 && assert.True(t, s.Collect(flags[step], 7)) {
 					for other, got := range posted[step] {
-						assert.Equal(t, bytes.Repeat([]byte{byte(step + other)}, size), got)
+						assert.Equal(t, size, bytes.Count(got, []byte{byte(step + other)}))
 					}
 				}
 			}
