@@ -252,10 +252,10 @@ func TestBlocksComeBackOnlyOnceTheirReceiverHasClosedOrDied(t *testing.T) {
 			x.Close()
 			h := x.iface.host
 			x.iface.sweep()
-			require.Len(t, h.bulk.free, bulkSize/blockSize-maxHeldBlocks)
+			require.Len(t, h.bulk.free, bulkBlocks-maxHeldBlocks)
 			end(y)
 			x.iface.sweep()
-			assert.Len(t, h.bulk.free, bulkSize/blockSize)
+			assert.Len(t, h.bulk.free, bulkBlocks)
 			assert.Empty(t, h.bulk.users)
 		})
 	}

@@ -171,7 +171,7 @@ func TestCorruptRingFailsItsEndpoint(t *testing.T) {
 		"negative size":       func(x *side) { x.out.put(kindBegin, 0, uct.Header{}, size(1<<63)) },
 		"piece of nothing":    func(x *side) { x.out.put(kindInlinePiece, 0, uct.Header{}, size(1)) },
 		"piece too long":      begun(kindBlockPiece, []byte{0, 0, 101, 0}),
-		"piece past the area": begun(kindBlockPiece, []byte{bulkSize / blockSize, 0, 2, 0}),
+		"piece past the area": begun(kindBlockPiece, []byte{bulkBlocks, 0, 2, 0}),
 		"piece from nowhere":  begun(kindBlockPiece, nil),
 		"block in a message":  begun(kindBlock, []byte{0, 0, 2, 0}),
 		"block too long":      func(x *side) { x.out.put(kindBlock, 0, uct.Header{}, []byte{0, 0, 1, blockSize >> 8}) },
@@ -198,7 +198,7 @@ func TestStoppedReceiversWedgeNobody(t *testing.T) {
 	sender := openWorker(t, 100)
 	payload := bytes.Repeat([]byte("0123456"), maxHeldBlocks*blockSize/5)
 	var stopped []*side
-	for id := range uct.WorkerID(bulkSize / blockSize / maxHeldBlocks) {
+	for id := range uct.WorkerID(bulkBlocks / maxHeldBlocks) {
 		x, y := join(t, sender, openWorker(t, id+1))
 		sent, err := x.Stream(0, uct.Header{}, payload, 0)
 		require.Equal(t, uct.ErrBusy, err)
@@ -239,7 +239,7 @@ func TestStoppedReceiversWedgeNobody(t *testing.T) {
 	for _, y := range stopped {
 		require.NoError(t, y.iface.Close())
 	}
-	drive(t, func() bool { return len(sender.bulk.free) == bulkSize/blockSize }, sender)
+	drive(t, func() bool { return len(sender.bulk.free) == bulkBlocks }, sender)
 	assert.Len(t, sender.bulk.users, 1)
 }
 

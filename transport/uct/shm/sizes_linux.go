@@ -15,11 +15,12 @@ const (
 	maxInline = 1 << 10             // the longest payload in a ring
 	blockSize = 16 << 10            // the unit of the bulk area, and a long message's piece
 	maxCopy   = blockSize           // the longest message in one record
-	bulkSize  = 2 << 20             // a sender's bulk area
+
+	bulkBlocks = 2 << 20 / blockSize // in a sender's bulk area
 	// blockSkew is where the first block begins. Long buffers mostly begin near the start of a page,
 	// and a copy is slow if its two sides lie just apart within their pages.
-	blockSkew  = 2 << 10
-	bulkBlocks = (bulkSize - blockSkew) / blockSize
+	blockSkew = 2 << 10
+	bulkSize  = (bulkBlocks + 1) * blockSize
 
 	starterLines = 1<<10/lineSize - 1 // room for a hello, a few messages and a close
 	maxWorkers   = 1 << 12            // in a host's segment, which then spans 560 GiB of addresses
