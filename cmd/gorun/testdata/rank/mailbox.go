@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/gorun-mpi/gorun/mpi"
 )
@@ -11,7 +12,7 @@ import (
 func mailbox(ctx context.Context, world *mpi.Comm) error {
 	var answered error
 	m, err := mpi.NewMailbox(ctx, world, func(m *mpi.Mailbox[int64], source int, batch []int64) {
-		if batch[0] == 1 {
+		if slices.Contains(batch, 1) { // the peer's answer may come before it
 			answered = m.Post(ctx, 2, source)
 		}
 	})
