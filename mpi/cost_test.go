@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/harness"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -98,8 +99,8 @@ func TestWaitingRankSleeps(t *testing.T) {
 	})
 }
 
-func TestTenThousandCommunicatorsWorkAndLeaveNothingBehind(t *testing.T) {
-	const count = 10_000
+func TestThousandsOfCommunicatorsWorkAndLeaveNothingBehind(t *testing.T) {
+	count := testsize.Pick(2000, 10_000)
 	harness.Run(t, 2, func(ctx context.Context, t *testing.T, world *mpi.Comm) {
 		// liveAfter returns the size of the heap once some communicators have come and gone.
 		liveAfter := func(count, perBatch int) int64 {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gorun-mpi/gorun/internal/harness"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
@@ -20,7 +21,7 @@ func atOnce(t *testing.T, call func(goroutine int) error) {
 	var running sync.WaitGroup
 	for goroutine := range 4 {
 		running.Go(func() {
-			for range 25 {
+			for range testsize.Pick(10, 25) {
 				if !assert.NoError(t, call(goroutine)) {
 					return
 				}

@@ -17,6 +17,7 @@ import (
 	"github.com/gorun-mpi/gorun/internal/bootstrap"
 	"github.com/gorun-mpi/gorun/internal/coll"
 	"github.com/gorun-mpi/gorun/internal/elem"
+	"github.com/gorun-mpi/gorun/internal/testsize"
 	"github.com/gorun-mpi/gorun/internal/uctmock"
 	"github.com/gorun-mpi/gorun/mpi"
 	"github.com/gorun-mpi/gorun/mpi/mpitest"
@@ -44,7 +45,8 @@ func Setups() []Setup {
 	for i := range list {
 		list[i].Options = append(list[i].Options, mpi.WithTransports(list[i].Transport))
 	}
-	return slices.DeleteFunc(list, func(s Setup) bool { return !Available(s.Transport) })
+	// Pairs differ from plain tcp only in their wire-up, which the engine's own tests cover in either form.
+	return slices.DeleteFunc(list, func(s Setup) bool { return !Available(s.Transport) || s.Name == "tcp-pairs" && !testsize.Full })
 }
 
 type auxiliary struct{ tcp.Transport }
