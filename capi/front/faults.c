@@ -9,7 +9,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-static bool is_librarys_thread(void) {
+bool gorun_runs_library(void) {
+    if (gorun_thread.frame)
+        return true;
     char name[16] = "";
     prctl(PR_GET_NAME, name);
     return strcmp(name, THREAD_NAME) == 0;
@@ -23,7 +25,7 @@ static bool is_bad_pointer(const siginfo_t *info) {
 
 bool gorun_explain_fault(const siginfo_t *info) {
     struct frame *frame = gorun_thread.frame;
-    if (!is_bad_pointer(info) || !(frame || is_librarys_thread()))
+    if (!is_bad_pointer(info))
         return false;
     char text[256], rank[32] = "", place[32] = "";
     if (gorun_world_rank >= 0)

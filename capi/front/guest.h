@@ -16,6 +16,9 @@ HIDDEN void gorun_restore_signals(void);
 // gorun_remove_signals takes Go's handlers out of a forked child.
 HIDDEN void gorun_remove_signals(void);
 
+// gorun_runs_library says that this thread is one of the library's, or is in a call and not in a callback.
+HIDDEN bool gorun_runs_library(void);
+
 // gorun_explain_fault says where the library has met a bad pointer of the program's. It returns false for any other fault.
 HIDDEN bool gorun_explain_fault(const siginfo_t *);
 

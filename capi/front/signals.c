@@ -42,8 +42,8 @@ sighandler_t signal(int number, sighandler_t handler) { return set_handler(numbe
 // A program in strict ISO C calls this for signal.
 sighandler_t __sysv_signal(int number, sighandler_t handler) { return set_handler(number, handler, SA_RESETHAND | SA_NODEFER); }
 
-// These are the signals that Go takes. It passes on a fault or a broken pipe of the program's.
-static struct {
+// These are the signals that Go takes.
+static struct taken {
     int number;
     struct sigaction program, go;
 } taken[] = {{.number = SIGSEGV}, {.number = SIGBUS}, {.number = SIGFPE}, {.number = SIGPIPE}, {.number = SIGURG}};
@@ -56,36 +56,52 @@ void gorun_save_signals(void) {
         set_action(taken[i].number, NULL, &taken[i].program);
 }
 
-// A bad pointer faults again on return, and then does what it would have done in any other library.
-static void on_fault(int number, siginfo_t *info, void *context) {
-    size_t i = 0;
-    while (taken[i].number != number)
-        i++;
-    if (gorun_explain_fault(info))
-        set_action(number, &taken[i].program, NULL);
+// act_as_program does what the signal would have done if Go had not taken it.
+static void act_as_program(const struct taken *t, siginfo_t *info, void *context) {
+    bool faults_again = t->number != SIGPIPE && info->si_code > 0;
+    if (t->program.sa_handler == SIG_DFL || (t->program.sa_handler == SIG_IGN && faults_again)) {
+        set_action(t->number, &t->program, NULL);
+        if (!faults_again)
+            raise(t->number);
+    } else if (t->program.sa_handler != SIG_IGN) {
+        if (t->program.sa_flags & SA_RESETHAND)
+            set_handler(t->number, SIG_DFL, 0);
+        if (t->program.sa_flags & SA_SIGINFO)
+            t->program.sa_sigaction(t->number, info, context);
+        else
+            t->program.sa_handler(t->number);
+    }
+}
+
+// Go would take a signal in the program's code for its own, on any thread that it has called.
+static void on_taken(int number, siginfo_t *info, void *context) {
+    const struct taken *t = taken;
+    while (t->number != number)
+        t++;
+    if (!gorun_runs_library())
+        act_as_program(t, info, context);
+    else if ((number == SIGSEGV || number == SIGBUS) && gorun_explain_fault(info))
+        set_action(number, &t->program, NULL); // it faults again on return, as it would have in any other library
     else
-        taken[i].go.sa_sigaction(number, info, context);
+        t->go.sa_sigaction(number, info, context);
 }
 
 void gorun_restore_signals(void) {
     for (size_t i = 0; i < TAKEN; i++) {
         int number = taken[i].number;
         set_action(number, NULL, &taken[i].go);
-        if (number == SIGSEGV || number == SIGBUS) {
-            struct sigaction ours = taken[i].go;
-            ours.sa_sigaction = on_fault;
-            set_action(number, &ours, NULL);
-        }
+        struct sigaction ours = taken[i].go;
+        ours.sa_sigaction = on_taken;
         // Go is built to send no SIGURG. An ignored SIGPIPE suits it too, and must reach the program's children.
-        if (number == SIGURG || (number == SIGPIPE && taken[i].program.sa_handler == SIG_IGN))
-            set_action(number, &taken[i].program, NULL);
+        bool stays_programs = number == SIGURG || (number == SIGPIPE && taken[i].program.sa_handler == SIG_IGN);
+        set_action(number, stays_programs ? &taken[i].program : &ours, NULL);
     }
 }
 
 void gorun_remove_signals(void) {
     for (size_t i = 0; i < TAKEN; i++) {
         struct sigaction now;
-        if (set_action(taken[i].number, NULL, &now) == 0 && (now.sa_sigaction == on_fault || now.sa_handler == taken[i].go.sa_handler))
+        if (set_action(taken[i].number, NULL, &now) == 0 && (now.sa_sigaction == on_taken || now.sa_handler == taken[i].go.sa_handler))
             set_action(taken[i].number, &taken[i].program, NULL);
     }
 }
