@@ -27,6 +27,10 @@ int main(void) {
     MPI_Comm_group(MPI_COMM_WORLD, &world);
     MPI_Group_translate_ranks(failed, 1, (int[]){0}, world, &dead);
     EQUAL(dead, 1);
+    MPI_Group known;
+    MPIX_Comm_get_failed(MPI_COMM_WORLD, &known);
+    MPI_Group_compare(known, failed, &n);
+    EQUAL(n, MPI_IDENT);
 
     // A death that is acknowledged fails no receive from any source.
     EQUAL(MPI_Sendrecv(&rank, 1, MPI_INT, 2 - rank, 0, &n, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);

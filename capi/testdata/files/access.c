@@ -84,6 +84,8 @@ static void shared(MPI_File f) {
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_File_set_size(f, 0);
     MPI_File_set_atomicity(f, 1);
+    MPI_File_get_atomicity(f, &sum);
+    EQUAL(sum, 1);
     MPI_File_write_shared(f, mine, 1, MPI_INT, &s);
     MPI_File_iwrite_shared(f, mine, 1, MPI_INT, &r);
     MPI_Wait(&r, &s);

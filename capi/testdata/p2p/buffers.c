@@ -33,6 +33,8 @@ int main(void) {
     for (int i = 4; i < 7; i++)
         expect(i, MPI_COMM_SELF);
     MPI_Comm_flush_buffer(MPI_COMM_SELF);
+    FAILS(MPI_Comm_iflush_buffer(MPI_COMM_SELF, &flush), MPI_SUCCESS);
+    FAILS(MPI_Wait(&flush, MPI_STATUS_IGNORE), MPI_SUCCESS);
     MPI_Comm_detach_buffer(MPI_COMM_SELF, &address, &length);
     CHECK(address == MPI_BUFFER_AUTOMATIC || !on_gorun());
 
@@ -43,6 +45,7 @@ int main(void) {
     MPI_Wait(&flush, MPI_STATUS_IGNORE);
     FAILS(give(7, MPI_COMM_WORLD), MPI_SUCCESS);
     expect(7, MPI_COMM_WORLD);
+    FAILS(MPI_Buffer_flush(), MPI_SUCCESS);
     MPI_Buffer_detach(&address, &length);
     CHECK(address == buffer && length == sizeof buffer);
     return MPI_Finalize();

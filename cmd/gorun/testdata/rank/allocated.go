@@ -13,9 +13,9 @@ import (
 )
 
 // allocated has the ranks copy in each other's memory from Alloc, until the last is killed in the middle of that.
-// Its argument says whether they do so by "messages" or by "collectives".
+// Its argument says whether they do so by "messages", by "collectives", or by "blocks", which their senders write.
 func allocated(ctx context.Context, world *mpi.Comm) error {
-	const n, turnsAlive = 1 << 17, 40
+	const n, turnsAlive = 3 << 16, 40
 	memory, err := mpi.Alloc[int64](world, 2*n)
 	if err != nil {
 		return err
@@ -29,9 +29,12 @@ func allocated(ctx context.Context, world *mpi.Comm) error {
 			out[i] = turn
 		}
 		want := turn
-		if os.Args[2] == "messages" {
+		switch os.Args[2] {
+		case "blocks":
+			err = mpi.Alltoall(ctx, world, out, in)
+		case "messages":
 			_, err = mpi.Sendrecv(ctx, world, out, (world.Rank()+1)%size, 0, in, (world.Rank()+size-1)%size, 0)
-		} else {
+		default:
 			want, err = turn*int64(size), mpi.Allreduce(ctx, world, out, in, mpi.Sum)
 		}
 		if err == nil && slices.ContainsFunc(in, func(x int64) bool { return x != want }) {
