@@ -95,6 +95,8 @@ int PMPI_Comm_size(MPI_Comm comm, int *size) {
     return comm == MPI_COMM_WORLD && world_size && size ? put(size, world_size) : go_MPI_Comm_size(comm, size);
 }
 
+#include "sizes.c"
+
 int PMPI_Initialized(int *flag) { return put(flag, initialized); }
 int PMPI_Finalized(int *flag) { return put(flag, finalized || (initialized && gorun_is_forked())); }
 int PMPI_Is_thread_main(int *flag) { return put(flag, initialized && pthread_equal(main_thread, pthread_self())); }

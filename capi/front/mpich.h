@@ -5,7 +5,7 @@ typedef long long MPI_Offset;
 typedef long long MPI_Count;
 
 typedef struct {
-    int internal[2];
+    int MPI_internal[2];
     int MPI_SOURCE;
     int MPI_TAG;
     int MPI_ERROR;
