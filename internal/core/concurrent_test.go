@@ -16,12 +16,14 @@ import (
 	"github.com/gorun-mpi/gorun/mpi"
 )
 
+var callsAtOnce = testsize.Pick(10, 25)
+
 // atOnce has four goroutines each make a call many times.
 func atOnce(t *testing.T, call func(goroutine int) error) {
 	var running sync.WaitGroup
 	for goroutine := range 4 {
 		running.Go(func() {
-			for range testsize.Pick(10, 25) {
+			for range callsAtOnce {
 				if !assert.NoError(t, call(goroutine)) {
 					return
 				}
@@ -97,7 +99,7 @@ func TestGoroutinesThatBroadcastValuesAtOnceGetWholeOnes(t *testing.T) {
 				return err
 			})
 			for _, v := range letters {
-				assert.Equal(t, 25, got[v], "values of %d letters", len(v))
+				assert.Equal(t, callsAtOnce, got[v], "values of %d letters", len(v))
 			}
 		})
 	})
