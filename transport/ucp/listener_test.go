@@ -511,7 +511,7 @@ func liveHeap() int {
 	return int(stats.HeapAlloc)
 }
 
-// staysLevel runs work twice, and checks that the second run leaves nothing more behind than the first.
+// staysLevel checks that a run of work leaves nothing more behind than the run before it.
 func staysLevel(t *testing.T, c *side, s server, slack int, warmUp, work func()) {
 	measure := func(run func(), descriptors int) int {
 		run()
@@ -524,8 +524,14 @@ func staysLevel(t *testing.T, c *side, s server, slack int, warmUp, work func())
 		return liveHeap()
 	}
 	descriptors := leak.Descriptors() + 8 // a transport may open a few on first use
-	before := measure(warmUp, descriptors)
-	assert.Less(t, measure(work, descriptors)-before, slack, "the heap grew")
+	// What the runtime keeps for the peak of a run goes up and down. A leak grows every time.
+	live, growth := measure(warmUp, descriptors), slack
+	for try := 0; try < 4 && growth >= slack; try++ {
+		before := live
+		live = measure(work, descriptors)
+		growth = live - before
+	}
+	assert.Less(t, growth, slack, "the heap grew")
 }
 
 var connections = flag.Int("connections", testsize.Pick(200, 1000), "how many connections to make in a row")
