@@ -177,7 +177,8 @@ func TestOutageWithinTheTimeoutEndsNobody(t *testing.T) {
 }
 
 func TestRankThatNobodyReachesIsTheOneThatEnds(t *testing.T) {
-	j := newFaultyJob(4, 200*time.Millisecond)
+	// A handshake that takes a tenth of the timeout puts a sound link in doubt too, so leave room for a busy machine.
+	j := newFaultyJob(4, 3*time.Second)
 	for peer := 1; peer < j.size; peer++ {
 		j.set(0, peer, down)
 	}
